@@ -1,0 +1,28 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.braid</groupId>
+    <artifactId>braid-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>nccl-net-shim</artifactId>
+  <description>The NCCL net plugin</description>
+
+  <properties>
+    <module.name>io.braid.nccl</module.name>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.braid</groupId>
+      <artifactId>transport-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.braid</groupId>
+      <artifactId>transport-core</artifactId>
+      <type>test-jar</type>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,162 @@
+package io.braid;
+
+import io.braid.internal.host.Deadline;
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Channel;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One end of a one-way, ordered channel of messages. The end from {@link Transport#connect} sends, and the end from a
+ * {@link Listener} receives. The n-th send fills the n-th receive, and requests complete in the order of posting.
+ *
+ * <p>A request borrows its memory until it completes or fails, or until {@link #close} returns. A send of any size may
+ * wait for its receive. At most 65,536 requests may be unfinished, and a message has at most 1 TiB. Thread-safe.
+ */
+public final class Link implements AutoCloseable {
+    /** Polling beats a sleep and a wake-up for about as long as a large message takes on a fast link. */
+    private static final long SPIN_NS = 500_000;
+
+    private final Channel channel;
+    private final boolean sending;
+    private final ArrayDeque<Request> open = new ArrayDeque<>();
+    private final ArrayDeque<Thread> waiters = new ArrayDeque<>();
+
+    Link(Channel channel, boolean sending) {
+        this.channel = channel;
+        this.sending = sending;
+        channel.keepReachable(this);
+    }
+
+    /**
+     * Whether the peer has admitted this link yet. Does not block.
+     *
+     * @throws BraidException if it never will
+     */
+    public boolean isConnected() {
+        return channel.isConnected();
+    }
+
+    /** Sends the bytes between the position and the limit of a direct buffer. Neither is moved. */
+    public Request send(ByteBuffer payload) {
+        return post(true, addressOf(payload), payload.remaining(), payload);
+    }
+
+    /** Sends native memory. Braid cannot check the address: the caller keeps it valid while it is borrowed. */
+    public Request send(long address, long sizeBytes) {
+        return post(true, address, sizeBytes, null);
+    }
+
+    /**
+     * Receives the next message between the position and the limit of a direct buffer. Neither is moved; the request
+     * reports the message's size. A message that does not fit fails the link with a {@link UsageException}.
+     */
+    public Request receive(ByteBuffer space) {
+        if (space.isReadOnly()) {
+            throw new UsageException("cannot receive into a read-only buffer: pass a writable one");
+        }
+        return post(false, addressOf(space), space.remaining(), space);
+    }
+
+    /** Receives into native memory. Braid cannot check the address: the caller keeps it valid while it is borrowed. */
+    public Request receive(long address, long capacityBytes) {
+        return post(false, address, capacityBytes, null);
+    }
+
+    /**
+     * Fails the unfinished requests and hands their memory back. Completed sends get up to 1 s to reach the peer.
+     * Closing again does nothing.
+     */
+    @Override
+    public void close() {
+        channel.close();
+    }
+
+    /** Names the peer. */
+    @Override
+    public String toString() {
+        return (sending ? "link to " : "link from ") + channel.peer();
+    }
+
+    private static long addressOf(ByteBuffer buffer) {
+        if (!buffer.isDirect()) {
+            throw new UsageException("the buffer is on the Java heap: use ByteBuffer.allocateDirect");
+        }
+        return Memory.addressOf(buffer) + buffer.position();
+    }
+
+    private synchronized Request post(boolean send, long address, long sizeBytes, @Nullable ByteBuffer owner) {
+        if (send != sending) {
+            throw new UsageException("cannot " + (send ? "send" : "receive") + " on the " + this
+                    + ": links are one-way, so make a second one for the other direction");
+        }
+        if (sizeBytes < 0 || sizeBytes > Channel.MAX_MESSAGE_BYTES || (address == 0 && sizeBytes > 0)) {
+            throw new UsageException(sizeBytes + " bytes at address 0x" + Long.toHexString(address)
+                    + " is not a message: give real memory of 0 to " + Channel.MAX_MESSAGE_BYTES + " bytes");
+        }
+        if (open.size() == Channel.MAX_OPEN_REQUESTS) {
+            collect(open.getLast());
+        }
+        channel.post(address, sizeBytes);
+        Request request = new Request(this, owner);
+        open.add(request);
+        return request;
+    }
+
+    /** Settles finished requests, oldest first, and stops after {@code wanted}. */
+    synchronized void collect(Request wanted) {
+        int openBefore = open.size();
+        try {
+            while (!wanted.isSettled()) {
+                long sizeBytes = channel.poll();
+                if (sizeBytes == Channel.PENDING) {
+                    break;
+                }
+                open.remove().complete(sizeBytes);
+            }
+        } catch (BraidException e) {
+            while (!open.isEmpty()) {
+                open.remove().fail(e);
+            }
+        }
+        // The channel wakes one thread only, and another thread may have taken the result that a waiter sleeps on.
+        while (open.size() != openBefore && !waiters.isEmpty()) {
+            LockSupport.unpark(waiters.remove());
+        }
+    }
+
+    void await(Request request, Duration timeout) {
+        Deadline deadline = Deadline.after(timeout);
+        long spinUntilNs = System.nanoTime() + SPIN_NS;
+        for (collect(request); !request.isSettled(); collect(request)) {
+            if (System.nanoTime() - spinUntilNs < 0 && !deadline.passed()) {
+                Thread.onSpinWait();
+            } else if (!park(request, deadline)) {
+                throw new WaitTimeoutException("a " + (sending ? "send" : "receive") + " on the " + this
+                        + " did not complete within " + deadline + ": check that the peer has posted its "
+                        + (sending ? "receive" : "send") + "; the request stays open");
+            }
+        }
+    }
+
+    private boolean park(Request request, Deadline deadline) {
+        Thread self = Thread.currentThread();
+        synchronized (this) {
+            if (request.isSettled()) {
+                return true;
+            }
+            waiters.add(self);
+            channel.unparkOnProgress(self);
+        }
+        try {
+            return deadline.park();
+        } finally {
+            synchronized (this) {
+                waiters.remove(self);
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+package io.braid;
+
+import io.braid.internal.host.Deadline;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import java.time.Duration;
+import java.util.Optional;
+
+/** Admits any number of links that show its {@link Address}, until it is closed. One thread at a time may accept. */
+public final class Listener implements AutoCloseable {
+    private final Acceptor acceptor;
+
+    Listener(Acceptor acceptor) {
+        this.acceptor = acceptor;
+    }
+
+    /** What a peer passes to {@link Transport#connect}. */
+    public Address address() {
+        return Address.fromBytes(acceptor.address());
+    }
+
+    /** The receiving end of the next link, if one is waiting. Does not block. */
+    public Optional<Link> tryAccept() {
+        Channel channel = acceptor.accept();
+        return channel == null ? Optional.empty() : Optional.of(new Link(channel, false));
+    }
+
+    /**
+     * Waits for the next link and returns its receiving end.
+     *
+     * @throws WaitTimeoutException if none comes in time
+     */
+    public Link accept(Duration timeout) {
+        Deadline deadline = Deadline.after(timeout);
+        while (true) {
+            Optional<Link> link = tryAccept();
+            if (link.isPresent()) {
+                return link.get();
+            }
+            acceptor.unparkOnProgress(Thread.currentThread());
+            if (!deadline.park()) {
+                throw new WaitTimeoutException("no peer connected within " + deadline
+                        + ": check that it got this listener's address and can reach this host");
+            }
+        }
+    }
+
+    /** Stops admitting, and closes the links that nobody accepted. Accepted links live on. */
+    @Override
+    public void close() {
+        acceptor.close();
+    }
+}

@@ -1,0 +1,27 @@
+package io.braid.internal;
+
+import io.braid.BraidException;
+import io.braid.internal.config.Config;
+import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.Device;
+import io.braid.internal.spi.Engine;
+import java.util.List;
+
+/** Puts an engine together; the one place that knows all of its parts. */
+public final class Engines {
+    private Engines() {}
+
+    /** Opens an engine on the interfaces that the settings choose. */
+    public static Engine open(Config config) {
+        return open(config, List.of(new Device("lo", java.net.InetAddress.getLoopbackAddress(), 8, 0, null)));
+    }
+
+    /** Opens an engine on the given interfaces. */
+    public static Engine open(Config config, List<Device> devices) {
+        return openTcp(config, devices);
+    }
+
+    private static Carrier openTcp(Config config, List<Device> devices) {
+        throw new BraidException("the TCP engine is not built yet: " + config.variable("x") + devices);
+    }
+}

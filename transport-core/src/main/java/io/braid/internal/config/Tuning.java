@@ -1,0 +1,163 @@
+package io.braid.internal.config;
+
+import java.time.Duration;
+import java.util.List;
+
+/** The settings of the TCP transport. */
+public final class Tuning {
+    /** Who reads and writes the sockets. */
+    public enum Progress {
+        AUTO,
+        CALLER,
+        THREADS
+    }
+
+    /** Which socket implementation runs. */
+    public enum Sockets {
+        AUTO,
+        EPOLL,
+        JDK
+    }
+
+    /** How bulk data gets from the caller's memory into a socket. */
+    public enum ZeroCopy {
+        AUTO,
+        MSG_ZEROCOPY,
+        SPLICE,
+        OFF
+    }
+
+    private static final long MIB = 1 << 20;
+
+    public static final Option<Integer> STREAMS = new Option<>(
+            "BRAID_STREAMS",
+            Types.integerOrAuto(1, 64),
+            "auto",
+            "Streams of a link that carries bulk data. With auto, a link widens while that raises its throughput.");
+
+    public static final Option<Duration> PEER_TIMEOUT = new Option<>(
+            "BRAID_PEER_TIMEOUT",
+            Types.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
+            "2min",
+            "How long a peer may be frozen or unreachable before its links fail; 0 waits for ever. A peer that is"
+                    + " merely late never counts.");
+
+    public static final Option<PortRange> PORT_RANGE = new Option<>(
+            "BRAID_PORT_RANGE",
+            Types.portRange(),
+            "any",
+            "Ports to listen on. A process takes one per interface, however many links it has.");
+
+    public static final Option<Boolean> MULTI_INTERFACE = new Option<>(
+            "BRAID_MULTI_INTERFACE",
+            Types.flag(),
+            "on",
+            "Lets one link stripe over up to four interfaces, where both ends have one in the same subnet.");
+
+    public static final Option<Progress> PROGRESS = new Option<>(
+            "BRAID_PROGRESS",
+            Types.choice(Progress.class),
+            "auto",
+            "Who moves the bytes while the caller polls: the caller, Braid's threads, or with auto the threads for"
+                    + " bulk data when cores are spare.");
+
+    public static final Option<Integer> THREADS = new Option<>(
+            "BRAID_THREADS",
+            Types.integerOrAuto(1, 64),
+            "auto",
+            "Event loops for bulk data, shared by all links. With auto, the cores that this rank can spare.");
+
+    public static final Option<Duration> SPIN = new Option<>(
+            "BRAID_SPIN",
+            Types.durationOrNever(Duration.ofNanos(1000), Duration.ofHours(1)),
+            "2ms",
+            "How long an event loop for bulk data keeps polling after its last work before it sleeps; 0 sleeps at"
+                    + " once.");
+
+    public static final Option<List<Integer>> SEND_CPUS = new Option<>(
+            "BRAID_SEND_CPUS",
+            Types.cpuList(),
+            "none",
+            "CPUs to pin the event loops that send bulk data to, one each.");
+
+    public static final Option<List<Integer>> RECEIVE_CPUS = new Option<>(
+            "BRAID_RECEIVE_CPUS",
+            Types.cpuList(),
+            "none",
+            "CPUs to pin the event loops that receive bulk data to, one each.");
+
+    public static final Option<Boolean> FLOW_PLACEMENT = new Option<>(
+            "BRAID_FLOW_PLACEMENT",
+            Types.flag(),
+            "on",
+            "Gives each incoming stream to the event loop nearest the CPU that handles its receive queue.");
+
+    public static final Option<Long> INLINE_BYTES = new Option<>(
+            "BRAID_INLINE_BYTES",
+            Types.size(0, 65_536),
+            "32KiB",
+            "Messages up to this size are copied and sent without waiting for their receive.");
+
+    public static final Option<Long> CHUNK_BYTES = new Option<>(
+            "BRAID_CHUNK_BYTES",
+            Types.size(4096, 16 * MIB),
+            "1MiB",
+            "The largest chunk. Below it, each chunk is sized by its stream's measured rate.");
+
+    public static final Option<ZeroCopy> ZERO_COPY = new Option<>(
+            "BRAID_ZERO_COPY",
+            Types.choice(ZeroCopy.class),
+            "auto",
+            "How large chunks avoid the kernel's send copy. With auto, MSG_ZEROCOPY, and splice where the kernel"
+                    + " would copy anyway.");
+
+    public static final Option<Long> ZERO_COPY_MIN_BYTES = new Option<>(
+            "BRAID_ZERO_COPY_MIN_BYTES",
+            Types.size(1, 1024 * MIB),
+            "128KiB",
+            "The smallest chunk sent without a copy.");
+
+    public static final Option<Long> SEND_BUFFER_BYTES = new Option<>(
+            "BRAID_SEND_BUFFER_BYTES", Types.size(0, 1024 * MIB), "0", "SO_SNDBUF; 0 lets the kernel tune it.");
+
+    public static final Option<Long> RECEIVE_BUFFER_BYTES = new Option<>(
+            "BRAID_RECEIVE_BUFFER_BYTES", Types.size(0, 1024 * MIB), "0", "SO_RCVBUF; 0 lets the kernel tune it.");
+
+    public static final Option<Long> NOT_SENT_BYTES = new Option<>(
+            "BRAID_NOT_SENT_BYTES", Types.size(0, 1024 * MIB), "0", "TCP_NOTSENT_LOWAT; 0 keeps the system's value.");
+
+    public static final Option<Duration> BUSY_POLL = new Option<>(
+            "BRAID_BUSY_POLL",
+            Types.durationOrNever(Duration.ofNanos(1000), Duration.ofSeconds(1)),
+            "0",
+            "SO_BUSY_POLL: how long a read polls the device's queue; 0 keeps the system's value.");
+
+    public static final Option<Sockets> SOCKETS = new Option<>(
+            "BRAID_SOCKETS",
+            Types.choice(Sockets.class),
+            "auto",
+            "Netty's native epoll, or plain JDK sockets. With auto, epoll wherever it loads.");
+
+    public static final List<Option<?>> ALL = List.of(
+            STREAMS,
+            PEER_TIMEOUT,
+            PORT_RANGE,
+            MULTI_INTERFACE,
+            PROGRESS,
+            THREADS,
+            SPIN,
+            SEND_CPUS,
+            RECEIVE_CPUS,
+            FLOW_PLACEMENT,
+            INLINE_BYTES,
+            CHUNK_BYTES,
+            ZERO_COPY,
+            ZERO_COPY_MIN_BYTES,
+            SEND_BUFFER_BYTES,
+            RECEIVE_BUFFER_BYTES,
+            NOT_SENT_BYTES,
+            BUSY_POLL,
+            SOCKETS);
+
+    private Tuning() {}
+}

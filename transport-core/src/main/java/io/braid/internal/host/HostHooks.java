@@ -1,0 +1,26 @@
+package io.braid.internal.host;
+
+/** What a native host needs to hear from the transport. In a plain JVM the hooks do nothing. */
+public class HostHooks {
+    private static volatile HostHooks current = new HostHooks();
+
+    protected HostHooks() {}
+
+    public static HostHooks current() {
+        return current;
+    }
+
+    /** Must come before the first engine is opened. */
+    public static void install(HostHooks hooks) {
+        current = hooks;
+    }
+
+    /** Each of Braid's threads calls this first thing after it has slept, and about once a millisecond while awake. */
+    public void awake() {}
+
+    /** A socket or pipe now exists that a forked child must not keep open. */
+    public void descriptorOpened(int descriptor) {}
+
+    /** Comes just before the descriptor is closed. */
+    public void descriptorClosing(int descriptor) {}
+}

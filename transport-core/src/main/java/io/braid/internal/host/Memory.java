@@ -1,0 +1,64 @@
+package io.braid.internal.host;
+
+import java.nio.ByteBuffer;
+import org.agrona.BufferUtil;
+import org.agrona.UnsafeAccess;
+import org.jspecify.annotations.Nullable;
+
+/** Raw native memory, in the machine's byte order. Nothing here checks bounds. */
+public final class Memory {
+    private Memory() {}
+
+    /** Uninitialised memory, to be returned through {@link #free}. */
+    public static long allocate(long sizeBytes) {
+        return UnsafeAccess.UNSAFE.allocateMemory(sizeBytes);
+    }
+
+    /** Does nothing for address 0. */
+    public static void free(long address) {
+        UnsafeAccess.UNSAFE.freeMemory(address);
+    }
+
+    public static void copy(long from, long to, long sizeBytes) {
+        UnsafeAccess.UNSAFE.copyMemory(from, to, sizeBytes);
+    }
+
+    /** Copies between primitive arrays and native memory: a null base makes its offset an address. */
+    public static void copy(
+            @Nullable Object fromBase, long fromOffset, @Nullable Object toBase, long toOffset, long sizeBytes) {
+        UnsafeAccess.UNSAFE.copyMemory(fromBase, fromOffset, toBase, toOffset, sizeBytes);
+    }
+
+    public static void fill(long address, long sizeBytes, byte value) {
+        UnsafeAccess.UNSAFE.setMemory(address, sizeBytes, value);
+    }
+
+    public static byte getByte(long address) {
+        return UnsafeAccess.UNSAFE.getByte(address);
+    }
+
+    public static void putByte(long address, byte value) {
+        UnsafeAccess.UNSAFE.putByte(address, value);
+    }
+
+    public static int getInt(long address) {
+        return UnsafeAccess.UNSAFE.getInt(address);
+    }
+
+    public static void putInt(long address, int value) {
+        UnsafeAccess.UNSAFE.putInt(address, value);
+    }
+
+    public static long getLong(long address) {
+        return UnsafeAccess.UNSAFE.getLong(address);
+    }
+
+    public static void putLong(long address, long value) {
+        UnsafeAccess.UNSAFE.putLong(address, value);
+    }
+
+    /** The address of index 0 of a direct buffer; valid while the buffer is reachable. */
+    public static long addressOf(ByteBuffer direct) {
+        return BufferUtil.address(direct);
+    }
+}

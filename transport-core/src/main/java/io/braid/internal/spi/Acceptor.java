@@ -1,0 +1,27 @@
+package io.braid.internal.spi;
+
+import org.jspecify.annotations.Nullable;
+
+/** Admits any number of links that show its address, until it is closed. Holds no descriptor of its own. */
+public interface Acceptor extends AutoCloseable {
+    /** The longest address. It leaves 16 bytes of NCCL's 128-byte handle to the plugin. */
+    int MAX_ADDRESS_BYTES = 112;
+
+    /** What a peer passes to {@link Engine#connect}. It holds a secret token. */
+    byte[] address();
+
+    /**
+     * The receiving end of the next link, or null if none is waiting.
+     *
+     * @throws io.braid.BraidException if peers are knocking and cannot be admitted, as when descriptors have run out
+     */
+    @Nullable
+    Channel accept();
+
+    /** Unparks {@code waiter} once, as soon as {@link #accept} has something to report, which may be at once. */
+    void unparkOnProgress(Thread waiter);
+
+    /** Stops admitting, and closes the links that nobody accepted. Accepted links live on. */
+    @Override
+    void close();
+}

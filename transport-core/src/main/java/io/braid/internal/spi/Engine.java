@@ -1,0 +1,30 @@
+package io.braid.internal.spi;
+
+import java.util.List;
+
+/** A running transport: its ports, its threads and its links. Thread-safe. */
+public interface Engine extends AutoCloseable {
+    /** The interfaces in use; never empty. Other methods take an index into this list. */
+    List<Device> devices();
+
+    /** Opens a new address that is reached through the given device first. */
+    Acceptor listen(int deviceIndex);
+
+    /**
+     * Starts a link and returns its sending end without waiting.
+     *
+     * @param address from {@link Acceptor#address}; bytes after its end are ignored
+     * @throws io.braid.UsageException if that is no Braid address of this wire version; nothing is dialled then
+     */
+    Channel connect(int deviceIndex, byte[] address);
+
+    /** Shows the totals and every live link to {@code sink}, on the calling thread and without allocating. */
+    void report(StatsSink sink);
+
+    /** Waits up to 1 s until completed sends have reached their peers; for a process that exits with links open. */
+    void flush();
+
+    /** Closes every link, within 1 s in all, then frees the ports and ends the threads. */
+    @Override
+    void close();
+}

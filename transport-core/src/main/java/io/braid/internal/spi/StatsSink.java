@@ -1,0 +1,78 @@
+package io.braid.internal.spi;
+
+/** Receives an engine's figures. The objects are reused: copy what is wanted before returning, and do not block. */
+public interface StatsSink {
+    /** The engine's counts since it was opened, closed links included. Comes last. */
+    void totals(Totals totals);
+
+    /** One live link; its streams follow. */
+    void link(LinkStats link);
+
+    /** One stream of the link reported last. */
+    void stream(StreamStats stream);
+
+    /** What a link is waiting for. */
+    enum Waiting {
+        /** No request is open. */
+        NOTHING,
+        /** The link has no stream yet, or has lost them all. */
+        CONNECTION,
+        /** Data is on its way. */
+        NETWORK,
+        /** The peer has not posted its side of the next message. */
+        PEER,
+        /** The peer is ready, and this process has not posted its side. */
+        CALLER
+    }
+
+    /** Counts that only grow. Each payload byte that was sent is also counted under the path that it took. */
+    final class Totals {
+        public long linksOpened;
+        public long messagesSent;
+        public long messagesReceived;
+        public long bytesSent;
+        public long bytesReceived;
+        public long copiedBytes;
+        public long zeroCopyBytes;
+        public long splicedBytes;
+        public long zeroCopyFallbacks;
+        public long redials;
+        public long resentBytes;
+        public long strangers;
+    }
+
+    /** One end of a link. */
+    final class LinkStats {
+        /** The same on both ends. */
+        public long id;
+
+        public boolean sending;
+        public String backend = "tcp";
+        public String peer = "";
+        public long messages;
+        public long bytes;
+        public int openRequests;
+        public int streamCount;
+        public long redials;
+        public Waiting waiting = Waiting.NOTHING;
+
+        /** Time since anything came from the peer. */
+        public long silentNs;
+    }
+
+    /** One TCP connection. */
+    final class StreamStats {
+        /** Unique within its link, and the same on both ends. */
+        public int id;
+
+        public String device = "";
+        public int localPort;
+        public long bytes;
+
+        /** The rate while it has data outstanding, as the sender measures it; 0 on the receiving end. */
+        public long bytesPerSecond;
+
+        public long roundTripNs;
+        public long retransmits;
+    }
+}

@@ -1,0 +1,16 @@
+package io.braid.testing;
+
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+/** Skips a test on a machine that lacks something, except in CI, where a skip would hide a gap. */
+public final class Needs {
+    private Needs() {}
+
+    public static void that(boolean present, String reason) {
+        if ("true".equals(System.getenv("CI"))) {
+            assertTrue(present, reason);
+        }
+        assumeTrue(present, reason);
+    }
+}
