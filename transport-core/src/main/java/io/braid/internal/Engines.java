@@ -2,6 +2,7 @@ package io.braid.internal;
 
 import io.braid.BraidException;
 import io.braid.internal.config.Config;
+import io.braid.internal.host.Interfaces;
 import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
@@ -13,7 +14,7 @@ public final class Engines {
 
     /** Opens an engine on the interfaces that the settings choose. */
     public static Engine open(Config config) {
-        return open(config, List.of(new Device("lo", java.net.InetAddress.getLoopbackAddress(), 8, 0, null)));
+        return open(config, Interfaces.select(config));
     }
 
     /** Opens an engine on the given interfaces. */

@@ -15,7 +15,7 @@ public final class Config {
     /** @throws UsageException if any setting has a value that it does not allow */
     public static Config of(Map<String, String> variables) {
         Config config = new Config(variables);
-        Tuning.ALL.forEach(config::get);
+        Catalog.ALL.forEach(config::get);
         return config;
     }
 

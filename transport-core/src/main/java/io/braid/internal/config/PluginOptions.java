@@ -1,0 +1,20 @@
+package io.braid.internal.config;
+
+import java.util.List;
+
+/** The settings of the JVM inside the NCCL plugin. The C shim reads them, since no JVM runs yet at that point. */
+public final class PluginOptions {
+    public static final Option<String> JAVA_HOME = new Option<>(
+            "BRAID_JAVA_HOME",
+            Types.text(),
+            "",
+            "The Java installation that the plugin and the braid command try first, before the bundled runtime,"
+                    + " JAVA_HOME and PATH.");
+
+    public static final Option<String> JAVA_OPTS = new Option<>(
+            "BRAID_JAVA_OPTS", Types.text(), "", "More options for the plugin's JVM, separated by spaces.");
+
+    public static final List<Option<?>> ALL = List.of(JAVA_HOME, JAVA_OPTS);
+
+    private PluginOptions() {}
+}
