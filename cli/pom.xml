@@ -41,4 +41,54 @@
       <artifactId>HdrHistogram</artifactId>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>install-tree</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>${project.basedir}/../packaging/assemble-tree</executable>
+              <arguments>
+                <argument>${java.home}</argument>
+                <argument>${project.build.directory}/${project.build.finalName}.jar</argument>
+                <classpath/>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <!-- Tests named *IT run after the package phase, and find the install tree in the property braid.home. -->
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <trimStackTrace>false</trimStackTrace>
+          <environmentVariables>
+            <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
+            <UCX_NET_DEVICES>lo</UCX_NET_DEVICES>
+          </environmentVariables>
+          <systemPropertyVariables>
+            <braid.root>${maven.multiModuleProjectDirectory}</braid.root>
+            <braid.home>${maven.multiModuleProjectDirectory}/target/braid</braid.home>
+            <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
+          </systemPropertyVariables>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>
