@@ -1,0 +1,129 @@
+package io.braid.internal.cli.launch;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.host.Log;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** This node's place in a job, and from it the variables that tell each local rank its own. */
+public final class NodeOptions {
+    private static final String SECRET = "BRAID_JOB_SECRET";
+    private static final int MAX_LOCAL_RANKS = 1024;
+    private static final int MAX_NODES = 65_536;
+    private static final Pattern HOST_AND_PORT = Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:\\s]+)):(\\d{1,5})");
+
+    /** Below the kernel's own range, so that no outgoing connection takes a port before rank 0 listens on it. */
+    private static final int FIRST_PORT = 20_000;
+
+    private static final int PORT_COUNT = 9_000;
+    private static final int PORT_ATTEMPTS = 200;
+
+    @Option(names = "--nodes", paramLabel = "COUNT", description = "Nodes in the job; run this on each (default: 1).")
+    int nodes = 1;
+
+    @Option(names = "--node-rank", paramLabel = "INDEX", description = "This node's number, from 0.")
+    @Nullable
+    Integer nodeRank;
+
+    @Option(
+            names = "--rendezvous",
+            paramLabel = "HOST:PORT",
+            description = "Where node 0 listens; the same on every node. PyTorch gets the port after it.")
+    @Nullable
+    String rendezvous;
+
+    /** Whether the user asked for anything but a job on this node alone. */
+    public boolean given() {
+        return nodes != 1 || nodeRank != null || rendezvous != null;
+    }
+
+    /** The variables of each of this node's ranks. */
+    List<Map<String, String>> rankVariables(int localRanks, Map<String, String> environment) {
+        check(localRanks);
+        SecureRandom random = new SecureRandom();
+        String meetingPoint = rendezvous == null ? "127.0.0.1:" + freePortPair(random) : rendezvous.strip();
+        Matcher parts = HOST_AND_PORT.matcher(meetingPoint);
+        int port = parts.matches() ? Integer.parseInt(parts.group(3)) : 0;
+        if (port < 1 || port > 65_534) {
+            throw new UsageException("--rendezvous " + meetingPoint
+                    + " is not allowed: use HOST:PORT or [IPV6]:PORT, with a port from 1 to 65534");
+        }
+        Map<String, String> shared = new HashMap<>();
+        shared.put("BRAID_RENDEZVOUS", meetingPoint);
+        shared.put("MASTER_ADDR", parts.group(1) != null ? parts.group(1) : parts.group(2));
+        shared.put("MASTER_PORT", Integer.toString(port + 1));
+        put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes * localRanks);
+        put(shared, "BRAID_LOCAL_SIZE", "LOCAL_WORLD_SIZE", localRanks);
+        if (environment.getOrDefault(SECRET, "").isBlank()) {
+            if (nodes == 1) {
+                byte[] secret = new byte[16];
+                random.nextBytes(secret);
+                shared.put(SECRET, HexFormat.of().formatHex(secret));
+            } else {
+                Log.warn(SECRET + " is not set, so whoever reaches " + meetingPoint
+                        + " can join this job: set it to the same text on every node");
+            }
+        }
+        List<Map<String, String>> ranks = new ArrayList<>();
+        for (int localRank = 0; localRank < localRanks; localRank++) {
+            Map<String, String> own = new HashMap<>(shared);
+            put(own, "BRAID_RANK", "RANK", firstRank(localRanks) + localRank);
+            put(own, "BRAID_LOCAL_RANK", "LOCAL_RANK", localRank);
+            ranks.add(own);
+        }
+        return ranks;
+    }
+
+    int firstRank(int localRanks) {
+        return nodeRank == null ? 0 : nodeRank * localRanks;
+    }
+
+    private void check(int localRanks) {
+        if (localRanks < 1 || localRanks > MAX_LOCAL_RANKS) {
+            throw new UsageException(localRanks + " ranks on a node are not allowed: use 1 to " + MAX_LOCAL_RANKS);
+        }
+        if (nodes < 1 || nodes > MAX_NODES) {
+            throw new UsageException("--nodes " + nodes + " is not allowed: use 1 to " + MAX_NODES);
+        }
+        if (nodes > 1 && (nodeRank == null || rendezvous == null)) {
+            throw new UsageException("--nodes " + nodes + " needs --node-rank (0 to " + (nodes - 1)
+                    + ", another on each node) and --rendezvous (node 0's HOST:PORT)");
+        }
+        if (nodeRank != null && (nodeRank < 0 || nodeRank >= nodes)) {
+            throw new UsageException(
+                    "--node-rank " + nodeRank + " is not allowed with --nodes " + nodes + ": use 0 to " + (nodes - 1));
+        }
+    }
+
+    private static void put(Map<String, String> variables, String braidName, String torchName, int value) {
+        variables.put(braidName, Integer.toString(value));
+        variables.put(torchName, Integer.toString(value));
+    }
+
+    private static int freePortPair(SecureRandom random) {
+        IOException last = null;
+        for (int attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
+            int port = FIRST_PORT + 2 * random.nextInt(PORT_COUNT / 2);
+            try (ServerSocket first = new ServerSocket(port, 1, InetAddress.getByName("127.0.0.1"));
+                    ServerSocket second = new ServerSocket(port + 1, 1, first.getInetAddress())) {
+                return second.getLocalPort() - 1;
+            } catch (IOException e) {
+                last = e;
+            }
+        }
+        throw new BraidException(
+                "no free port on 127.0.0.1 (" + last + "): bring loopback up, or name one with --rendezvous", last);
+    }
+}
