@@ -1,0 +1,252 @@
+package io.braid.collective;
+
+import io.braid.Settings;
+import io.braid.internal.algorithms.Group;
+import io.braid.internal.algorithms.Planner;
+import io.braid.internal.algorithms.Task;
+import io.braid.internal.config.Config;
+import io.braid.internal.rendezvous.Formation;
+
+/**
+ * One rank's membership of a group, and the operations that the group does together.
+ *
+ * <pre>{@code
+ * try (Communicator world = Communicator.fromEnvironment()) {
+ *     float[] gradients = compute(world.rank(), world.size());
+ *     world.allReduce(gradients, ReduceOp.SUM);
+ * }
+ * }</pre>
+ *
+ * <p>Every rank starts the same collectives in the same order, blocking or not, and they run in that order. Ranks that
+ * disagree on operation, type or length all get a {@link io.braid.UsageException} that shows both sides. Sends and
+ * receives run beside the collectives, and match in order for each pair of ranks. Results have the same bits on every
+ * rank, and in every run with the same number of ranks and settings.
+ *
+ * <p>Failures are unchecked {@link io.braid.BraidException}s. A bad argument starts nothing and harms nothing. Any
+ * other failure, a blocking call's interruption and {@code BRAID_OPERATION_TIMEOUT} included, ends the communicator on
+ * all ranks: unfinished outputs are undefined, no tensor is touched again, and {@link #shrink} and {@link #close} are
+ * all that is left. Thread-safe, and several ranks may live in one JVM.
+ */
+public final class Communicator implements AutoCloseable {
+    private final Group group;
+    private final Planner plan;
+
+    private Communicator(Group group) {
+        this.group = group;
+        this.plan = group.planner();
+    }
+
+    /**
+     * Joins the job that {@code braid run}, torchrun, Open MPI's {@code mpirun} or Slurm's {@code srun} started, and
+     * waits for its other ranks.
+     *
+     * @throws io.braid.WaitTimeoutException after {@code BRAID_JOIN_TIMEOUT}, with the ranks that are missing
+     */
+    public static Communicator fromEnvironment() {
+        return fromSettings(Settings.fromEnvironment());
+    }
+
+    /**
+     * As {@link #fromEnvironment()}, with the variables in {@code settings}. With no launcher, set {@code BRAID_RANK},
+     * {@code BRAID_WORLD_SIZE}, {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET} there.
+     */
+    public static Communicator fromSettings(Settings settings) {
+        return new Communicator(Formation.atRendezvous(Config.of(settings.toMap())));
+    }
+
+    /** Forms a group of {@code size} ranks through the caller's own all-gather, with no rendezvous port. */
+    public static Communicator form(int rank, int size, Exchange exchange, Settings settings) {
+        return new Communicator(Formation.through(exchange, rank, size, Config.of(settings.toMap())));
+    }
+
+    /** This rank's number, from 0 to {@code size() - 1}. */
+    public int rank() {
+        return group.rank();
+    }
+
+    /** The number of ranks. */
+    public int size() {
+        return group.size();
+    }
+
+    /** Combines all ranks' arrays, in place on every rank. */
+    public void allReduce(float[] data, ReduceOp op) {
+        allReduce(Tensor.of(data), op);
+    }
+
+    /** Combines all ranks' tensors, in place on every rank. */
+    public void allReduce(Tensor data, ReduceOp op) {
+        allReduce(data, data, op);
+    }
+
+    /** Combines all ranks' inputs into every rank's output, which has the same type and count. */
+    public void allReduce(Tensor input, Tensor output, ReduceOp op) {
+        run(plan.allReduce(input.span(), output.span(), op));
+    }
+
+    /** Starts {@link #allReduce(Tensor, ReduceOp)}. */
+    public Operation allReduceAsync(Tensor data, ReduceOp op) {
+        return allReduceAsync(data, data, op);
+    }
+
+    /** Starts {@link #allReduce(Tensor, Tensor, ReduceOp)}. */
+    public Operation allReduceAsync(Tensor input, Tensor output, ReduceOp op) {
+        return start(plan.allReduce(input.span(), output.span(), op));
+    }
+
+    /** Combines all ranks' inputs into the root's output, which may be its input. Other ranks' outputs are ignored. */
+    public void reduce(Tensor input, Tensor output, ReduceOp op, int root) {
+        run(plan.reduce(input.span(), output.span(), op, root));
+    }
+
+    /** Starts {@link #reduce}. */
+    public Operation reduceAsync(Tensor input, Tensor output, ReduceOp op, int root) {
+        return start(plan.reduce(input.span(), output.span(), op, root));
+    }
+
+    /** Copies the root's array into every other rank's. */
+    public void broadcast(float[] data, int root) {
+        broadcast(Tensor.of(data), root);
+    }
+
+    /** Copies the root's tensor into every other rank's. */
+    public void broadcast(Tensor data, int root) {
+        run(plan.broadcast(data.span(), root));
+    }
+
+    /** Starts {@link #broadcast(Tensor, int)}. */
+    public Operation broadcastAsync(Tensor data, int root) {
+        return start(plan.broadcast(data.span(), root));
+    }
+
+    /** Returns every rank's value, by rank: for example the counts for {@link #allGather(Tensor, Tensor, long[])}. */
+    public long[] allGather(long value) {
+        long[] values = new long[size()];
+        allGather(Tensor.of(new long[] {value}), Tensor.of(values));
+        return values;
+    }
+
+    /**
+     * Lays all ranks' inputs end to end, by rank, in every rank's output, which is {@code size()} times as long. The
+     * input may be this rank's own slice of the output.
+     */
+    public void allGather(Tensor input, Tensor output) {
+        run(plan.allGather(input.span(), output.span()));
+    }
+
+    /** As {@link #allGather(Tensor, Tensor)}, where the input of rank r has {@code counts[r]} elements. */
+    public void allGather(Tensor input, Tensor output, long[] counts) {
+        run(plan.allGather(input.span(), output.span(), counts));
+    }
+
+    /** Starts {@link #allGather(Tensor, Tensor)}. */
+    public Operation allGatherAsync(Tensor input, Tensor output) {
+        return start(plan.allGather(input.span(), output.span()));
+    }
+
+    /** Starts {@link #allGather(Tensor, Tensor, long[])}. */
+    public Operation allGatherAsync(Tensor input, Tensor output, long[] counts) {
+        return start(plan.allGather(input.span(), output.span(), counts));
+    }
+
+    /**
+     * Combines all ranks' inputs, and leaves the r-th of {@code size()} equal blocks in the output of rank r. The
+     * output may be this rank's own slice of the input.
+     */
+    public void reduceScatter(Tensor input, Tensor output, ReduceOp op) {
+        run(plan.reduceScatter(input.span(), output.span(), op));
+    }
+
+    /** Starts {@link #reduceScatter}. */
+    public Operation reduceScatterAsync(Tensor input, Tensor output, ReduceOp op) {
+        return start(plan.reduceScatter(input.span(), output.span(), op));
+    }
+
+    /**
+     * Cuts input and output into {@code size()} equal blocks, and copies block j of the input of rank i to block i of
+     * the output of rank j. The output may be the input.
+     */
+    public void allToAll(Tensor input, Tensor output) {
+        run(plan.allToAll(input.span(), output.span()));
+    }
+
+    /** Starts {@link #allToAll}. */
+    public Operation allToAllAsync(Tensor input, Tensor output) {
+        return start(plan.allToAll(input.span(), output.span()));
+    }
+
+    /** Returns once every rank has called it. */
+    public void barrier() {
+        run(plan.barrier());
+    }
+
+    /** Starts {@link #barrier}. */
+    public Operation barrierAsync() {
+        return start(plan.barrier());
+    }
+
+    /**
+     * Sends to a rank, whose receive must have the same type and count. It may wait for that receive, so ranks that
+     * send to each other use {@link #sendAsync}.
+     */
+    public void send(Tensor data, int destination) {
+        run(plan.send(data.span(), destination));
+    }
+
+    /** Starts {@link #send}. */
+    public Operation sendAsync(Tensor data, int destination) {
+        return start(plan.send(data.span(), destination));
+    }
+
+    /** Receives the next tensor that {@code source} sends to this rank. */
+    public void receive(Tensor data, int source) {
+        run(plan.receive(data.span(), source));
+    }
+
+    /** Starts {@link #receive}. */
+    public Operation receiveAsync(Tensor data, int source) {
+        return start(plan.receive(data.span(), source));
+    }
+
+    /**
+     * A collective that puts the ranks with the same {@code color} in a new group, numbered by {@code key} and then by
+     * their present rank. The new communicator and this one are closed separately, in any order.
+     */
+    public Communicator split(int color, int key) {
+        return new Communicator(group.split(color, key));
+    }
+
+    /**
+     * After a failure, forms a new group of the ranks that are left, numbered in their present order. Every one of them
+     * calls it, before closing this communicator.
+     *
+     * @throws io.braid.WaitTimeoutException if a rank lives and does not call it within {@code BRAID_JOIN_TIMEOUT}
+     */
+    public Communicator shrink() {
+        return new Communicator(group.shrink());
+    }
+
+    /**
+     * Leaves the group without waiting for the other ranks, fails this rank's unfinished operations, and frees its
+     * threads, sockets and scratch memory. Works on an interrupted thread. Closing again does nothing.
+     */
+    @Override
+    public void close() {
+        group.close();
+    }
+
+    /** Such as {@code rank 2 of 4}. */
+    @Override
+    public String toString() {
+        return "rank " + rank() + " of " + size();
+    }
+
+    private void run(Task task) {
+        group.driver().run(task);
+    }
+
+    private Operation start(Task task) {
+        group.driver().start(task);
+        return new Operation(group.driver(), task);
+    }
+}

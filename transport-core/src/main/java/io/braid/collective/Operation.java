@@ -1,0 +1,53 @@
+package io.braid.collective;
+
+import io.braid.internal.algorithms.Driver;
+import io.braid.internal.algorithms.Task;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+
+/**
+ * An operation that runs in the background. It borrows its tensors until it completes or fails, or until its
+ * communicator is closed. Thread-safe.
+ */
+public final class Operation {
+    private final Driver driver;
+    private final Task task;
+
+    Operation(Driver driver, Task task) {
+        this.driver = driver;
+        this.task = task;
+    }
+
+    /**
+     * Whether it has completed. Does not block.
+     *
+     * @throws io.braid.BraidException if it has failed
+     */
+    public boolean poll() {
+        return task.isComplete();
+    }
+
+    /**
+     * Waits until it completes. A lost rank ends the wait; a late one does not.
+     *
+     * @throws io.braid.BraidException if it fails, or if the thread is interrupted, which leaves it running
+     */
+    public void await() {
+        await(ChronoUnit.FOREVER.getDuration());
+    }
+
+    /**
+     * As {@link #await()}, for a limited time.
+     *
+     * @throws io.braid.WaitTimeoutException if the time runs out, which leaves it running
+     */
+    public void await(Duration timeout) {
+        driver.await(task, timeout);
+    }
+
+    /** Names the operation, its type and its length. */
+    @Override
+    public String toString() {
+        return task.toString();
+    }
+}

@@ -1,0 +1,2 @@
+/** Collective operations among the ranks of a job. Start with {@link io.braid.collective.Communicator}. */
+package io.braid.collective;
