@@ -17,24 +17,34 @@ public final class Settings {
         return new Settings(Map.of());
     }
 
-    /** The settings in this process's environment. */
+    /**
+     * The {@code BRAID_*}, {@code NCCL_*} and {@code UCX_*} variables of this process. They are checked when a
+     * transport is opened, so {@link #with} can still replace a wrong one.
+     */
     public static Settings fromEnvironment() {
-        return new Settings(System.getenv());
+        Map<String, String> relevant = new HashMap<>();
+        for (Map.Entry<String, String> variable : System.getenv().entrySet()) {
+            if (Config.concerns(variable.getKey())) {
+                relevant.put(variable.getKey(), variable.getValue());
+            }
+        }
+        return new Settings(relevant);
     }
 
     /**
-     * A copy with one variable changed, for example {@code with("BRAID_PEER_TIMEOUT", "90s")}.
+     * A copy with one variable changed, for example {@code with("BRAID_PEER_TIMEOUT", "90s")}. An empty value
+     * stands for the default.
      *
-     * @throws UsageException if the value is not allowed
+     * @throws UsageException if the name is not a setting or the value is not allowed
      */
     public Settings with(String name, String value) {
-        Config.of(Map.of(name, value));
+        Config.check(name, value);
         Map<String, String> changed = new HashMap<>(variables);
         changed.put(name, value);
         return new Settings(changed);
     }
 
-    /** The variables that are set, as they were given. */
+    /** The variables that are set, as they were given, a job's secret among them. The map cannot be changed. */
     public Map<String, String> toMap() {
         return variables;
     }

@@ -2,97 +2,299 @@ package io.braid.internal.config;
 
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
-import java.util.function.Function;
 
-/** The kinds of value that a setting can have. */
+/**
+ * The kinds of value that a setting can have. Each takes what people type, and refuses what could mean two things.
+ *
+ * <p>These are classes and not lambdas because they load while the plugin starts, where each lambda costs time.
+ */
 public final class Types {
     /** What {@link #integerOrAuto} gives for "auto". */
     public static final int AUTO = 0;
 
-    private Types() {}
+    static final int MAX_CPU = 8191;
 
-    private record Kind<T>(String allowed, Function<String, T> parser) implements Option.Type<T> {
-        @Override
-        public T parse(String text) {
-            return parser.apply(text);
+    private static final int MAX_PORT = 65_535;
+    private static final int MAX_LISTED_CPUS = 1024;
+    private static final List<String> YES = List.of("on", "true", "yes", "y", "1", "enable", "enabled");
+    private static final List<String> NO = List.of("off", "false", "no", "n", "0", "disable", "disabled");
+
+    /** A type whose values run from {@code min} to {@code max}: a count, bytes or nanoseconds. */
+    abstract static class Bounded<T> implements Option.Type<T> {
+        final long min;
+        final long max;
+
+        Bounded(long min, long max) {
+            this.min = min;
+            this.max = max;
+        }
+
+        /** {@code value} as a user would type it. */
+        abstract String format(long value);
+
+        final long within(long value) {
+            if (value < min || value > max) {
+                throw new IllegalArgumentException(value < min ? "it is too small" : "it is too large");
+            }
+            return value;
+        }
+
+        final String range() {
+            return format(min) + " to " + format(max);
         }
     }
 
+    private Types() {}
+
     /** Any text; empty when unset. */
     public static Option.Type<String> text() {
-        return new Kind<>("any text", text -> text);
+        return new Words(false);
+    }
+
+    /** Like {@link #text}, but {@link Config#text} never shows it. */
+    public static Option.Type<String> secret() {
+        return new Words(true);
     }
 
     public static Option.Type<Boolean> flag() {
-        return new Kind<>("on or off", text -> within(List.of("off", "on").indexOf(text), 0, 1) == 1);
+        return new Flag();
     }
 
+    /** @param min not negative */
     public static Option.Type<Integer> integer(int min, int max) {
-        return new Kind<>(min + " to " + max, text -> (int) within(Long.parseLong(text), min, max));
+        return new Count(min, max, false);
     }
 
     public static Option.Type<Integer> integerOrAuto(int min, int max) {
-        return new Kind<>(
-                "auto, or " + min + " to " + max,
-                text -> text.equals("auto") ? AUTO : integer(min, max).parse(text));
+        return new Count(min, max, true);
     }
 
     public static Option.Type<Long> size(long minBytes, long maxBytes) {
-        return new Kind<>(minBytes + " to " + maxBytes + " bytes", text -> {
-            int shift = text.endsWith("KiB") ? 10 : text.endsWith("MiB") ? 20 : 0;
-            return within(Long.parseLong(text.replaceAll("[KM]iB$", "")) << shift, minBytes, maxBytes);
-        });
+        return new Size(minBytes, maxBytes);
+    }
+
+    public static Option.Type<Duration> duration(Duration min, Duration max) {
+        return new Time(min, max, false);
     }
 
     /** A length of time, or "0", which gives {@link Duration#ZERO}. */
     public static Option.Type<Duration> durationOrNever(Duration min, Duration max) {
-        return new Kind<>("0, or a time such as 90s", text -> {
-            if (text.equals("0")) {
-                return Duration.ZERO;
-            }
-            String unit = text.replaceAll("^[0-9]+", "");
-            int unitIndex = (int) within(List.of("us", "ms", "s", "min").indexOf(unit), 0, 3);
-            long unitNs = new long[] {1_000, 1_000_000, 1_000_000_000, 60_000_000_000L}[unitIndex];
-            long count = Long.parseLong(text.substring(0, text.length() - unit.length()));
-            return Duration.ofNanos(within(count * unitNs, min.toNanos(), max.toNanos()));
-        });
+        return new Time(min, max, true);
     }
 
     public static Option.Type<PortRange> portRange() {
-        return new Kind<>("any, or a range such as 40000-40009", text -> {
-            if (text.equals("any")) {
-                return PortRange.ANY;
-            }
-            int dash = text.indexOf('-');
-            int first = integer(1, 65_535).parse(dash < 0 ? text : text.substring(0, dash));
-            return new PortRange(first, integer(first, 65_535).parse(text.substring(dash + 1)));
-        });
+        return new Ports();
     }
 
     /** CPU numbers; empty for "none". */
     public static Option.Type<List<Integer>> cpuList() {
-        return new Kind<>("none, or CPU numbers such as 4,5", text -> {
-            List<Integer> cpus = new ArrayList<>();
-            for (String cpu : text.equals("none") ? new String[0] : text.split(",", -1)) {
-                cpus.add(integer(0, 8191).parse(cpu));
-            }
-            return List.copyOf(cpus);
-        });
+        return new Cpus();
     }
 
     public static <E extends Enum<E>> Option.Type<E> choice(Class<E> choices) {
-        return new Kind<>(
-                "one of " + Arrays.toString(choices.getEnumConstants()).toLowerCase(Locale.ROOT),
-                text -> Enum.valueOf(choices, text.toUpperCase(Locale.ROOT)));
+        return new Choice<>(choices.getEnumConstants());
     }
 
-    private static long within(long value, long min, long max) {
-        if (value < min || value > max) {
-            throw new IllegalArgumentException("out of range");
+    static boolean isSecret(Option.Type<?> type) {
+        return type instanceof Words words && words.secret();
+    }
+
+    private static String word(String text) {
+        return Text.clean(text).toLowerCase(Locale.ROOT);
+    }
+
+    /** The ends of {@code first-last}, or the one number twice. */
+    private static int[] span(String text, Count ends) {
+        String plain = text.replace("..", "-").replace('\u2013', '-').replace(':', '-');
+        int dash = plain.indexOf('-', 1);
+        int first = ends.parse(dash < 0 ? plain : plain.substring(0, dash));
+        int last = dash < 0 ? first : ends.parse(plain.substring(dash + 1));
+        if (last < first) {
+            throw new IllegalArgumentException("the range ends before it starts");
         }
-        return value;
+        return new int[] {first, last};
+    }
+
+    private record Words(boolean secret) implements Option.Type<String> {
+        @Override
+        public String parse(String text) {
+            return Text.clean(text);
+        }
+
+        @Override
+        public String allowed() {
+            return "any text";
+        }
+    }
+
+    private static final class Flag implements Option.Type<Boolean> {
+        @Override
+        public Boolean parse(String text) {
+            String word = word(text);
+            if (!YES.contains(word) && !NO.contains(word)) {
+                throw new IllegalArgumentException();
+            }
+            return YES.contains(word);
+        }
+
+        @Override
+        public String allowed() {
+            return "on or off";
+        }
+    }
+
+    private static final class Count extends Bounded<Integer> {
+        private final boolean orAuto;
+
+        Count(int min, int max, boolean orAuto) {
+            super(min, max);
+            this.orAuto = orAuto;
+        }
+
+        @Override
+        public Integer parse(String text) {
+            String word = word(text);
+            return orAuto && word.equals("auto") ? AUTO : (int) within(Quantity.count(word));
+        }
+
+        @Override
+        public String allowed() {
+            return (orAuto ? "auto, or " : "") + range();
+        }
+
+        @Override
+        String format(long value) {
+            return Long.toString(value);
+        }
+    }
+
+    private static final class Size extends Bounded<Long> {
+        Size(long minBytes, long maxBytes) {
+            super(minBytes, maxBytes);
+        }
+
+        @Override
+        public Long parse(String text) {
+            return within(Quantity.bytes(Text.clean(text)));
+        }
+
+        @Override
+        public String allowed() {
+            return "a size from " + range();
+        }
+
+        @Override
+        String format(long value) {
+            return Quantity.ofBytes(value);
+        }
+    }
+
+    private static final class Time extends Bounded<Duration> {
+        private final boolean orNever;
+
+        Time(Duration min, Duration max, boolean orNever) {
+            super(min.toNanos(), max.toNanos());
+            this.orNever = orNever;
+        }
+
+        @Override
+        public Duration parse(String text) {
+            String word = word(text);
+            long ns = word.equals("never") || word.equals("none") || NO.contains(word) ? 0 : Quantity.nanoseconds(word);
+            return Duration.ofNanos(orNever && ns == 0 ? 0 : within(ns));
+        }
+
+        @Override
+        public String allowed() {
+            return (orNever ? "0, or " : "") + "a time from " + range();
+        }
+
+        @Override
+        String format(long value) {
+            return Quantity.ofNanoseconds(value);
+        }
+    }
+
+    private static final class Ports implements Option.Type<PortRange> {
+        @Override
+        public PortRange parse(String text) {
+            String word = word(text);
+            if (word.equals("any") || word.equals("auto") || word.equals("0")) {
+                return PortRange.ANY;
+            }
+            if (word.indexOf(',') >= 0) {
+                throw new IllegalArgumentException("a comma could mean two ports or all between them");
+            }
+            int[] ends = span(word, new Count(1, MAX_PORT, false));
+            return new PortRange(ends[0], ends[1]);
+        }
+
+        @Override
+        public String allowed() {
+            return "any, or a port or a range such as 40000-40009, within 1 to " + MAX_PORT;
+        }
+    }
+
+    private static final class Cpus implements Option.Type<List<Integer>> {
+        @Override
+        public List<Integer> parse(String text) {
+            String word = word(text);
+            if (word.equals("none") || word.equals("off")) {
+                return List.of();
+            }
+            // To taskset, 0-10:2 is every second CPU.
+            if (word.indexOf(':') >= 0) {
+                throw new IllegalArgumentException("a colon could mark a range or a stride");
+            }
+            List<Integer> cpus = new ArrayList<>();
+            for (String part : word.split(",", -1)) {
+                int[] ends = span(Text.strip(part), new Count(0, MAX_CPU, false));
+                if (cpus.size() + ends[1] - ends[0] >= MAX_LISTED_CPUS) {
+                    throw new IllegalArgumentException("it lists more than " + MAX_LISTED_CPUS + " CPUs");
+                }
+                for (int cpu = ends[0]; cpu <= ends[1]; cpu++) {
+                    cpus.add(cpu);
+                }
+            }
+            return List.copyOf(cpus);
+        }
+
+        @Override
+        public String allowed() {
+            return "none, or CPU numbers such as 4-7,12, within 0 to " + MAX_CPU;
+        }
+    }
+
+    private static final class Choice<E extends Enum<E>> implements Option.Type<E> {
+        private final E[] constants;
+
+        Choice(E[] constants) {
+            this.constants = constants;
+        }
+
+        @Override
+        public E parse(String text) {
+            String word = word(text).replace('-', '_');
+            // YAML turns an unquoted off into false.
+            String meant = NO.contains(word) ? "off" : YES.contains(word) ? "on" : word;
+            for (E constant : constants) {
+                if (constant.name().toLowerCase(Locale.ROOT).equals(meant)) {
+                    return constant;
+                }
+            }
+            throw new IllegalArgumentException();
+        }
+
+        @Override
+        public String allowed() {
+            StringBuilder names = new StringBuilder();
+            for (int i = 0; i < constants.length; i++) {
+                names.append(i == 0 ? "" : i == constants.length - 1 ? " or " : ", ");
+                names.append(constants[i].name().toLowerCase(Locale.ROOT));
+            }
+            return names.toString();
+        }
     }
 }

@@ -1,0 +1,56 @@
+package io.braid.internal.config;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+
+class SettingsPageTest {
+    private static final String REGENERATE = "mvn -q -pl transport-core test -Dtest=SettingsPageTest -Dregenerate";
+    private static final String BEGIN = "<!-- Generated from the declarations by: " + REGENERATE + " -->\n";
+    private static final String END = "<!-- End of the generated part. -->\n";
+
+    @Test
+    void shouldMatchTheDeclarations() throws IOException {
+        Path path = Path.of(System.getProperty("braid.root"), "docs", "settings.md");
+        String page = Files.readString(path);
+        assertThat(page).containsSubsequence(BEGIN, END);
+        String current = page.substring(0, page.indexOf(BEGIN)) + BEGIN + tables() + page.substring(page.indexOf(END));
+        if (Boolean.getBoolean("regenerate")) {
+            Files.writeString(path, current);
+        }
+        assertThat(Files.readString(path))
+                .withFailMessage("docs/settings.md is out of date. Run: %s", REGENERATE)
+                .isEqualTo(current);
+    }
+
+    @Test
+    void shouldDeclareEachNameOnceWithHelp() {
+        assertThat(Catalog.ALL).extracting(Option::name).doesNotHaveDuplicates().allMatch(n -> n.startsWith("BRAID_"));
+        assertThat(Catalog.ALL).extracting(Option::help).allMatch(help -> help.endsWith("."));
+    }
+
+    private static String tables() {
+        StringBuilder text = new StringBuilder();
+        for (Catalog.Section section : Catalog.SECTIONS) {
+            text.append("\n## ").append(section.title());
+            text.append("\n\n| Variable | Default | Allowed | Meaning |\n|---|---|---|---|\n");
+            for (Option<?> option : section.options()) {
+                text.append("| `%s` | %s | %s | %s |"
+                                .formatted(
+                                        option.name(),
+                                        option.defaultText().isEmpty() ? "unset" : "`" + option.defaultText() + "`",
+                                        cell(option.type().allowed()),
+                                        cell(option.help())))
+                        .append('\n');
+            }
+        }
+        return text.append('\n').toString();
+    }
+
+    private static String cell(String text) {
+        return text.replace("|", "\\|").replace("<", "&lt;");
+    }
+}
