@@ -3,6 +3,7 @@ package io.braid.internal;
 import io.braid.BraidException;
 import io.braid.internal.config.Config;
 import io.braid.internal.host.Interfaces;
+import io.braid.internal.host.SettingsLog;
 import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
@@ -19,6 +20,7 @@ public final class Engines {
 
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
+        SettingsLog.write(config);
         return openTcp(config, devices);
     }
 
