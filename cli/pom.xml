@@ -12,6 +12,7 @@
 
   <properties>
     <module.name>io.braid.cli</module.name>
+    <packages.skip>false</packages.skip>
   </properties>
 
   <dependencies>
@@ -60,6 +61,20 @@
                 <argument>${java.home}</argument>
                 <argument>${project.build.directory}/${project.build.finalName}.jar</argument>
                 <classpath/>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>packages</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${packages.skip}</skip>
+              <executable>${project.basedir}/../packaging/make-packages</executable>
+              <arguments>
+                <argument>${project.version}</argument>
               </arguments>
             </configuration>
           </execution>
