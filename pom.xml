@@ -287,6 +287,14 @@
       </properties>
     </profile>
 
+    <!-- Spark and DJL are several hundred megabytes, so they are built only on request. -->
+    <profile>
+      <id>training</id>
+      <modules>
+        <module>integrations</module>
+      </modules>
+    </profile>
+
     <!-- Spotless and Error Prone on all code, NullAway on the source alone. Needs JDK 17 or 21. -->
     <profile>
       <id>lint</id>

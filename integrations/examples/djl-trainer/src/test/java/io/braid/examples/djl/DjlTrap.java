@@ -1,0 +1,33 @@
+package io.braid.examples.djl;
+
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.Arrays;
+
+/** Runs the trainer's jar until it asks for a class of DJL, then prints DJL's switches and exits. DJL never runs. */
+final class DjlTrap extends URLClassLoader {
+    static final int SPRUNG = 42;
+
+    private DjlTrap(URL jar) {
+        super(new URL[] {jar}, ClassLoader.getPlatformClassLoader());
+    }
+
+    public static void main(String[] args) throws Exception {
+        try (DjlTrap loader = new DjlTrap(Path.of(args[0]).toUri().toURL())) {
+            loader.loadClass("io.braid.examples.djl.DjlTrainer")
+                    .getMethod("main", String[].class)
+                    .invoke(null, (Object) Arrays.copyOfRange(args, 1, args.length));
+        }
+    }
+
+    @Override
+    protected Class<?> findClass(String name) throws ClassNotFoundException {
+        if (name.startsWith("ai.djl.")) {
+            System.out.println("ai.djl.offline=" + System.getProperty("ai.djl.offline") + " OPT_OUT_TRACKING="
+                    + System.getProperty("OPT_OUT_TRACKING"));
+            System.exit(SPRUNG);
+        }
+        return super.findClass(name);
+    }
+}

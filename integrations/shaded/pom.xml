@@ -1,0 +1,116 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>io.braid</groupId>
+    <artifactId>braid-integrations</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>transport-core-shaded</artifactId>
+  <description>transport-core with Netty and Agrona relocated, for hosts that bring their own</description>
+
+  <properties>
+    <module.name>io.braid</module.name>
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>io.braid</groupId>
+      <artifactId>transport-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.braid</groupId>
+      <artifactId>transport-core</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../..</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+      </resource>
+    </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <!-- Otherwise a second build shades the first one's output, whose stale classes win. -->
+          <forceCreation>true</forceCreation>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <artifactSet>
+                <!-- JNA's native code is bound to its class names, so it cannot move. Braid runs without it. -->
+                <excludes>
+                  <exclude>net.java.dev.jna:*</exclude>
+                </excludes>
+              </artifactSet>
+              <relocations>
+                <relocation>
+                  <pattern>io.netty</pattern>
+                  <shadedPattern>io.braid.internal.shaded.io.netty</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.agrona</pattern>
+                  <shadedPattern>io.braid.internal.shaded.org.agrona</shadedPattern>
+                </relocation>
+                <!-- A relocated Netty looks for its native library under its package prefix. -->
+                <relocation>
+                  <pattern>META-INF/native/libnetty</pattern>
+                  <shadedPattern>META-INF/native/libio_braid_internal_shaded_netty</shadedPattern>
+                  <rawString>true</rawString>
+                </relocation>
+              </relocations>
+              <filters>
+                <filter>
+                  <artifact>io.netty:*</artifact>
+                  <includes>
+                    <include>io/netty/**</include>
+                    <include>META-INF/native/*</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>org.agrona:*</artifact>
+                  <includes>
+                    <include>org/agrona/**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>io.braid:transport-core</artifact>
+                  <excludes>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <systemPropertyVariables>
+            <shaded.jar>${project.build.directory}/${project.build.finalName}.jar</shaded.jar>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>

@@ -1,0 +1,58 @@
+package io.braid.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.jna.Native;
+import io.braid.collective.Communicator;
+import io.braid.testing.Program;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.spi.ToolProvider;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Runs the packaged jars on two executor processes with two ranks each. One cluster serves all the stories. */
+class SparkClusterIT {
+    private static final Path SUBMIT = Path.of(System.getProperty("braid.root"), "integrations/local-spark/submit");
+    private static final String RETRIED = "[0 retried [10], 1 retried [10], 2 retried [10], 3 retried [10]]";
+
+    @ParameterizedTest(name = "Spark {0}, JNA {1}")
+    @CsvSource({"3.5, false", "4, true"})
+    void shouldRunBesideSparksNettyAndOutliveKilledTasks(String version, boolean withJna, @TempDir Path folder)
+            throws Exception {
+        String stories = folder.resolve("stories.jar").toString();
+        ToolProvider.findFirst("jar")
+                .orElseThrow()
+                .run(System.out, System.err, "cf", stories, "-C", Program.origin(ClusterStories.class), ".");
+        String shaded = Program.origin(Communicator.class);
+        assertThat(shaded).contains("transport-core-shaded");
+        String jars =
+                shaded + "," + Program.origin(BraidSpark.class) + (withJna ? "," + Program.origin(Native.class) : "");
+
+        String output = Program.run(
+                0,
+                Map.of(),
+                SUBMIT,
+                version,
+                "--master=local-cluster[2,2,1024]",
+                "--conf=spark.cores.max=4",
+                "--conf=spark.rpc.io.mode=EPOLL",
+                "--conf=spark.shuffle.io.mode=EPOLL",
+                "--jars=" + jars,
+                "--class=" + ClusterStories.class.getName(),
+                stories,
+                folder);
+
+        assertThat(output.lines())
+                .contains(
+                        "executors: 2",
+                        "seen at work: true",
+                        "native epoll: [Spark's true, Braid's true]",
+                        "after a kill: " + RETRIED,
+                        "slots after a cancel: 4",
+                        "executors counted: 2",
+                        "leftovers: []",
+                        "after a crash: " + RETRIED);
+    }
+}
