@@ -1,6 +1,8 @@
 package io.braid.internal;
 
 import io.braid.BraidException;
+import io.braid.internal.backend.Backends;
+import io.braid.internal.backend.Rdma;
 import io.braid.internal.config.Config;
 import io.braid.internal.host.Interfaces;
 import io.braid.internal.host.SettingsLog;
@@ -21,7 +23,7 @@ public final class Engines {
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
         SettingsLog.write(config);
-        return openTcp(config, devices);
+        return Backends.open(config, openTcp(config, devices), Rdma.ports());
     }
 
     private static Carrier openTcp(Config config, List<Device> devices) {

@@ -28,6 +28,7 @@ public final class Catalog {
     private static List<Section> sections() {
         List<Section> sections = new ArrayList<>();
         sections.add(new Section("Transport", Tuning.ALL));
+        sections.add(new Section("Backends", BackendOptions.ALL));
         sections.add(new Section("Jobs and collectives", GroupOptions.ALL));
         sections.add(new Section("Java runtime", PluginOptions.ALL));
         return List.copyOf(sections);

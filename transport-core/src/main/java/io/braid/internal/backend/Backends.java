@@ -1,0 +1,93 @@
+package io.braid.internal.backend;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.config.BackendOptions;
+import io.braid.internal.config.BackendOptions.Kind;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Log;
+import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.Device;
+import io.braid.internal.spi.Engine;
+import java.lang.System.Logger.Level;
+import java.util.List;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
+import org.jspecify.annotations.Nullable;
+
+/** Starts the backend that the settings and this node's RDMA ports call for. */
+public final class Backends {
+    private Backends() {}
+
+    /**
+     * Puts the choice of backend in front of {@code carrier}, which the result owns, also if this throws.
+     *
+     * @param ports every RDMA port of this node
+     * @throws BraidException if a backend that was asked for by name cannot start
+     */
+    public static Engine open(Config config, Carrier carrier, List<RdmaPort> ports) {
+        Kind kind = config.get(BackendOptions.BACKEND);
+        List<RdmaPort> usable = Rdma.usable(ports, config);
+        if (kind == Kind.TCP) {
+            return plain(carrier, kind, "BRAID_BACKEND=tcp");
+        }
+        if (kind == Kind.AUTO && usable.isEmpty()) {
+            return plain(carrier, kind, Rdma.whyNoneIsUsable(ports, config));
+        }
+        Kind started = kind == Kind.AUTO ? Kind.UCX : kind;
+        Backend backend;
+        try {
+            backend = start(started, config, carrier.devices(), usable);
+        } catch (BraidException e) {
+            if (kind != Kind.AUTO) {
+                carrier.close();
+                throw e;
+            }
+            Log.once(Level.WARNING, "RDMA (" + Rdma.names(usable) + ") stays unused: " + e.getMessage());
+            return plain(carrier, kind, "UCX cannot start: " + e.getMessage());
+        }
+        Log.info("backend " + started.label() + " because "
+                + (kind == Kind.AUTO
+                        ? "RDMA is active on " + Rdma.names(usable) + ", for each peer that a round trip reaches"
+                        : "BRAID_BACKEND=" + kind.label())
+                + ": " + backend.describe());
+        return new ChoosingEngine(carrier, kind, "", new Bridge(config, carrier, backend, started));
+    }
+
+    /**
+     * Starts UCX or Aeron as an engine on {@code devices} would, tells what was loaded, and stops it again.
+     *
+     * @throws BraidException if it cannot start; the message says what is missing
+     */
+    public static Backend.Description describe(Kind kind, Config config, List<Device> devices) {
+        try (Backend backend = start(kind, config, devices, Rdma.usable(Rdma.ports(), config))) {
+            return backend.describe();
+        }
+    }
+
+    private static Engine plain(Carrier carrier, Kind kind, String reason) {
+        Log.info("backend tcp because " + reason);
+        return new ChoosingEngine(carrier, kind, reason, null);
+    }
+
+    private static Backend start(Kind kind, Config config, List<Device> devices, List<RdmaPort> usable) {
+        try {
+            // Our own loader, as the plugin and Spark run with context loaders that know nothing of Braid.
+            for (BackendProvider provider :
+                    ServiceLoader.load(BackendProvider.class, Backends.class.getClassLoader())) {
+                if (provider.kind() == kind) {
+                    return provider.open(config, devices, usable);
+                }
+            }
+        } catch (LinkageError | ServiceConfigurationError e) {
+            throw missingJar(kind, e);
+        }
+        throw missingJar(kind, null);
+    }
+
+    private static UsageException missingJar(Kind kind, @Nullable Throwable cause) {
+        return new UsageException("the " + kind.label() + " backend "
+                + (cause == null ? "is not on the class path" : "cannot be loaded (" + cause + ")")
+                + ": add io.braid:transport-ucx-bridge with its dependencies, or set BRAID_BACKEND=tcp");
+    }
+}

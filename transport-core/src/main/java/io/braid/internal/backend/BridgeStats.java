@@ -1,0 +1,105 @@
+package io.braid.internal.backend;
+
+import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.StatsSink;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The live bridged links. Reports them in place of their control links, beside the carrier's other links. */
+final class BridgeStats implements StatsSink {
+    private final boolean copies;
+    private final List<BridgedChannel> live = new ArrayList<>();
+    private final LinkStats link = new LinkStats();
+    private final Totals retired = new Totals();
+    private final Totals sum = new Totals();
+    private final Object reporting = new Object();
+    private final List<BridgedChannel> reported = new ArrayList<>();
+    private @Nullable StatsSink target;
+    private boolean hidingStreams;
+
+    BridgeStats(boolean copies) {
+        this.copies = copies;
+    }
+
+    synchronized void add(BridgedChannel channel) {
+        live.add(channel);
+    }
+
+    /** The caller holds the channel's lock; nothing else here takes one while it holds this object's. */
+    synchronized void retire(BridgedChannel channel) {
+        if (live.remove(channel)) {
+            LinkStats last = new LinkStats();
+            channel.describe(last);
+            count(last, retired);
+        }
+    }
+
+    synchronized List<BridgedChannel> live() {
+        return List.copyOf(live);
+    }
+
+    void report(Carrier carrier, StatsSink sink) {
+        synchronized (reporting) {
+            target = sink;
+            carrier.report(this);
+        }
+    }
+
+    @Override
+    public void link(LinkStats tcp) {
+        hidingStreams = tcp.peer.contains(Control.LABEL);
+        if (!hidingStreams) {
+            Objects.requireNonNull(target).link(tcp);
+        }
+    }
+
+    @Override
+    public void stream(StreamStats stream) {
+        if (!hidingStreams) {
+            Objects.requireNonNull(target).stream(stream);
+        }
+    }
+
+    @Override
+    public void totals(Totals tcp) {
+        StatsSink sink = Objects.requireNonNull(target);
+        synchronized (this) {
+            for (int i = 0; i < live.size(); i++) {
+                reported.add(live.get(i));
+            }
+            sum.messagesSent = tcp.messagesSent + retired.messagesSent;
+            sum.messagesReceived = tcp.messagesReceived + retired.messagesReceived;
+            sum.bytesSent = tcp.bytesSent + retired.bytesSent;
+            sum.bytesReceived = tcp.bytesReceived + retired.bytesReceived;
+            sum.copiedBytes = tcp.copiedBytes + retired.copiedBytes;
+            sum.zeroCopyBytes = tcp.zeroCopyBytes + retired.zeroCopyBytes;
+        }
+        sum.linksOpened = tcp.linksOpened;
+        sum.splicedBytes = tcp.splicedBytes;
+        sum.zeroCopyFallbacks = tcp.zeroCopyFallbacks;
+        sum.redials = tcp.redials;
+        sum.resentBytes = tcp.resentBytes;
+        sum.strangers = tcp.strangers;
+        for (int i = 0; i < reported.size(); i++) {
+            reported.get(i).describe(link);
+            count(link, sum);
+            sink.link(link);
+        }
+        reported.clear();
+        sink.totals(sum);
+    }
+
+    private void count(LinkStats stats, Totals totals) {
+        if (stats.sending) {
+            totals.messagesSent += stats.messages;
+            totals.bytesSent += stats.bytes;
+            totals.copiedBytes += copies ? stats.bytes : 0;
+            totals.zeroCopyBytes += copies ? 0 : stats.bytes;
+        } else {
+            totals.messagesReceived += stats.messages;
+            totals.bytesReceived += stats.bytes;
+        }
+    }
+}

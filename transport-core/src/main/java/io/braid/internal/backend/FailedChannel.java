@@ -1,0 +1,40 @@
+package io.braid.internal.backend;
+
+import io.braid.BraidException;
+import io.braid.internal.spi.Channel;
+import java.util.concurrent.locks.LockSupport;
+
+/** The receiving end of a link that failed while it was set up. As on TCP, it is accepted and then fails on use. */
+record FailedChannel(String peer, BraidException failure) implements Channel {
+    @Override
+    public boolean isConnected() {
+        throw failure;
+    }
+
+    @Override
+    public void post(long address, long sizeBytes) {
+        throw failure;
+    }
+
+    @Override
+    public long poll() {
+        throw failure;
+    }
+
+    @Override
+    public void unparkOnProgress(Thread waiter) {
+        LockSupport.unpark(waiter);
+    }
+
+    @Override
+    public void deregister(long address, long sizeBytes) {}
+
+    @Override
+    public void keepReachable(Object owner) {}
+
+    @Override
+    public void labelPeer(String label) {}
+
+    @Override
+    public void close() {}
+}
