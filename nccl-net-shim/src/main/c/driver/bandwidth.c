@@ -1,0 +1,163 @@
+/*
+ * Every link keeps its requests in flight until the time is up. Receivers count the messages that finish inside the
+ * measured window. A message's first byte says whether it is one of the closing ones: a sender ends with one per slot,
+ * which uses up the receives that are posted by then.
+ */
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "modes.h"
+
+enum { MORE_FOLLOWS = 'm', CLOSING = 'c' };
+
+struct meter {
+    const struct options *options;
+    double opens_at;
+    double closes_at;
+    double bytes;
+    double *interval_bytes;
+    size_t interval_count;
+};
+
+struct flow {
+    struct link *link;
+    /* The number of the first closing message, once known. */
+    uint64_t end;
+    /* The send buffer of this message already holds its pattern, if the plugin asked us to try again. */
+    uint64_t filled;
+};
+
+static bool is_over(const struct flow *flow) {
+    return flow->end != UINT64_MAX && flow->link->finished == flow->end + (uint64_t)flow->link->slot_count;
+}
+
+static bool post_next(struct flow *flow, const struct meter *meter, double now) {
+    struct link *link = flow->link;
+    if (link->sending && now >= meter->closes_at && flow->end == UINT64_MAX) {
+        flow->end = link->posted;
+    }
+    bool ending = link->posted >= flow->end;
+    if (!link_has_room(link) || (ending && link->posted == flow->end + (uint64_t)link->slot_count)) {
+        return false;
+    }
+    char *slot = link_slot(link, link->posted);
+    slot[0] = !link->sending ? '\0' : ending ? CLOSING : MORE_FOLLOWS;
+    if (link->sending && meter->options->verify && flow->filled != link->posted) {
+        flow->filled = link->posted;
+        pattern_fill(slot + 1, link->slot_bytes - 1, link->seed + link->posted);
+    }
+    return link_try_post(link, link->sending && ending ? 1 : link->slot_bytes);
+}
+
+static bool finish_next(struct flow *flow, struct meter *meter) {
+    struct link *link = flow->link;
+    uint64_t message = link->finished;
+    int size_bytes;
+    if (!link_try_finish(link, &size_bytes)) {
+        return false;
+    }
+    if (link->sending) {
+        return true;
+    }
+    const char *slot = link_slot(link, message);
+    if (slot[0] == CLOSING) {
+        flow->end = message < flow->end ? message : flow->end;
+        return true;
+    }
+    EXPECT(slot[0] == MORE_FOLLOWS, "message %#llx is wrong at offset 0", (unsigned long long)(link->seed + message));
+    link_expect_size(link, size_bytes, link->slot_bytes);
+    double now = now_seconds();
+    if (now >= meter->opens_at && now < meter->closes_at) {
+        meter->bytes += (double)link->slot_bytes;
+        if (meter->interval_count > 0) {
+            /* The array has one more element, for a last interval that is not whole. */
+            size_t interval = (size_t)((now - meter->opens_at) / meter->options->interval_seconds);
+            meter->interval_bytes[interval] += (double)link->slot_bytes;
+        }
+    }
+    if (meter->options->verify) {
+        pattern_verify(slot + 1, link->slot_bytes - 1, link->seed + message);
+    }
+    return true;
+}
+
+/* Returns the CPU seconds used inside the window. */
+static double pump(struct flow *flows, int count, struct meter *meter, bool announcing) {
+    double cpu_at_open = -1, cpu_at_close = -1, progress_noted_at = 0;
+    for (bool running = true; running || cpu_at_close < 0;) {
+        double now = now_seconds();
+        if (cpu_at_open < 0 && now >= meter->opens_at) {
+            cpu_at_open = cpu_seconds();
+            fputs(announcing ? "measuring\n" : "", stderr);
+        }
+        if (cpu_at_close < 0 && now >= meter->closes_at) {
+            cpu_at_close = cpu_seconds();
+        }
+        bool moved = false;
+        running = false;
+        for (int i = 0; i < count; i++) {
+            moved |= post_next(&flows[i], meter, now);
+            moved |= finish_next(&flows[i], meter);
+            running |= !is_over(&flows[i]);
+        }
+        if (!moved) {
+            sched_yield();
+        } else if (now - progress_noted_at > 0.25) {
+            progress_noted_at = now;
+            job_progress();
+        }
+    }
+    return cpu_at_close - cpu_at_open;
+}
+
+static void report(const struct run *run, const struct meter *meter, double own_cpu) {
+    const struct options *options = &run->options;
+    double bytes = report_sum(run, meter->bytes), cpu = report_sum(run, own_cpu);
+    double *series = job_gather(meter->interval_bytes, meter->interval_count * sizeof *series);
+    if (report_begin(run, own_cpu)) {
+        printf(",\"pattern\":\"%s\",\"links\":%d,\"size_bytes\":%zu,\"inflight\":%d,\"seconds\":%g,\"bytes\":%.0f,"
+               "\"gb_per_s\":%.6f,\"verified\":%s,\"cpu_seconds_per_gb\":",
+               PATTERN_NAMES[options->pattern], options->links, options->size_bytes, options->inflight, options->seconds,
+               bytes, bytes / options->seconds / 1e9, options->verify ? "true" : "false");
+        if (bytes > 0) {
+            printf("%.4f", cpu / bytes * 1e9);
+        } else {
+            printf("null");
+        }
+        printf(",\"series_gb_per_s\":[");
+        for (size_t i = 0; i < meter->interval_count; i++) {
+            double sum = 0;
+            for (int rank = 0; rank < options->ranks; rank++) {
+                sum += series[(size_t)rank * meter->interval_count + i];
+            }
+            printf("%s%.6f", i == 0 ? "" : ",", sum / options->interval_seconds / 1e9);
+        }
+        putchar(']');
+        report_end();
+    }
+    free(series);
+}
+
+void run_bandwidth(struct run *run) {
+    const struct options *options = &run->options;
+    struct links links = job_plan_links(&run->net, options->pattern, options->links);
+    links_open(links, options->inflight, options->size_bytes);
+    struct flow *flows = allocate((size_t)links.count, sizeof *flows);
+    for (int i = 0; i < links.count; i++) {
+        flows[i] = (struct flow){.link = &links.all[i], .end = UINT64_MAX, .filled = UINT64_MAX};
+    }
+    struct meter meter = {.options = options};
+    if (options->interval_seconds > 0) {
+        meter.interval_count = (size_t)(options->seconds / options->interval_seconds + 1e-6);
+    }
+    meter.interval_bytes = allocate(meter.interval_count + 1, sizeof *meter.interval_bytes);
+
+    job_barrier();
+    meter.opens_at = now_seconds() + options->warmup_seconds;
+    meter.closes_at = meter.opens_at + options->seconds;
+    report(run, &meter, pump(flows, links.count, &meter, run->rank == 0));
+    links_close(links);
+    free(meter.interval_bytes);
+    free(flows);
+}

@@ -1,0 +1,24 @@
+#include "modes.h"
+
+int main(int argc, char **argv) {
+    static void (*const MODES[MODE_COUNT])(struct run *) = {
+        [MODE_CHECK] = run_check, [MODE_BANDWIDTH] = run_bandwidth, [MODE_PINGPONG] = run_pingpong,
+        [MODE_IDLE] = run_idle,   [MODE_START] = run_start};
+    struct run run = {.options = options_parse(argc, argv)};
+    run.rank = job_join(&run.options);
+
+    run.loading_at = now_seconds();
+    run.net = net_load(run.options.plugin, run.options.abi, run.options.device);
+    run.net.lenient = run.options.mode != MODE_CHECK || run.options.portable;
+    MUST(net_init(&run.net));
+    int device_count = 0;
+    MUST(run.net.v6->devices(&device_count));
+    EXPECT(run.options.device < device_count, "--device %d is not among the plugin's %d", run.options.device, device_count);
+    net_device_name(&run.net, run.options.device);
+    run.initialised_at = now_seconds();
+
+    MODES[run.options.mode](&run);
+    job_barrier();
+    MUST(net_finalize(&run.net));
+    return 0;
+}

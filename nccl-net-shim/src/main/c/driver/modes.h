@@ -1,0 +1,30 @@
+/* What the driver can do with a plugin. Each mode runs on every rank, and rank 0 prints its result. */
+#ifndef DRIVER_MODES_H
+#define DRIVER_MODES_H
+
+#include "job.h"
+
+struct run {
+    struct options options;
+    int rank;
+    struct net net;
+    double loading_at;
+    double initialised_at;
+};
+
+void run_check(struct run *run);
+void run_bandwidth(struct run *run);
+void run_pingpong(struct run *run);
+void run_idle(struct run *run);
+void run_start(struct run *run);
+
+/* Collective. On rank 0, prints the fields that every result has and returns true: the mode adds its own. */
+bool report_begin(const struct run *run, double own_cpu_seconds);
+void report_text(const char *text);
+void report_end(void);
+
+/* Collective: over all ranks. */
+double report_largest(const struct run *run, double own);
+double report_sum(const struct run *run, double own);
+
+#endif

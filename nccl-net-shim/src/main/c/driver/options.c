@@ -1,0 +1,165 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "../nccl_net.h"
+
+enum { MAX_RANKS = 256, MAX_LINKS = 4096, MAX_INTERVALS = 100000, DAY_SECONDS = 86400 };
+
+const char *const MODE_NAMES[] = {"check", "bandwidth", "pingpong", "idle", "start"};
+const char *const PATTERN_NAMES[] = {"oneway", "both", "across", "ring", "alltoall"};
+
+static const char HELP[] =
+    "Usage: braid-plugin-driver MODE --plugin PATH [OPTION]...\n"
+    "Loads an NCCL net plugin in several processes and uses it as NCCL's proxy does, with no GPU.\n"
+    "Rank 0 prints one line of JSON. Exit status: 0 success, 1 failure, 2 bad command line.\n"
+    "\n"
+    "Modes:\n"
+    "  check      conformance, with NCCL's awkward habits (2 ranks)\n"
+    "  bandwidth  bytes received per second, summed over all links\n"
+    "  pingpong   median and 99th percentile of a round trip (2 ranks)\n"
+    "  idle       threads, descriptors, CPU and memory with open, silent links\n"
+    "  start      time from dlopen to the first message\n"
+    "\n"
+    "Options:\n"
+    "  --plugin PATH       the plugin's shared library\n"
+    "  --abi N             ABI version, 6 to 12 (the newest exported)\n"
+    "  --device N          the plugin's device (0)\n"
+    "  --ranks N           number of processes (2)\n"
+    "  --rank R --dir DIR  be rank R only; the ranks meet in DIR, an empty local folder\n"
+    "  --timeout SECONDS   give up after this long without progress (60)\n"
+    "  --portable          check: leave out what only Braid promises\n"
+    "  --pattern NAME      oneway or both (rank r with r + N/2), across (each rank with all of the\n"
+    "                      other half), ring or alltoall (oneway)\n"
+    "  --links N           links per pair and direction (1)\n"
+    "  --size BYTES        message size, such as 4096, 512K or 1MiB (512K; pingpong 8)\n"
+    "  --inflight N        open requests per link, up to 32 (8)\n"
+    "  --warmup SECONDS    before measuring (1); rank 0 then says 'measuring' on standard error\n"
+    "  --seconds SECONDS   length of the measurement (3)\n"
+    "  --interval SECONDS  bandwidth: also give the rate in each such interval\n"
+    "  --verify            bandwidth: check every byte\n"
+    "  --help              show this text\n"
+    "\n"
+    "The plugin's warnings go to standard error, and with NCCL_DEBUG=INFO all its lines do.\n";
+
+__attribute__((format(printf, 1, 2))) static _Noreturn void refuse(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("braid-plugin-driver: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs(" (see --help)\n", stderr);
+    va_end(arguments);
+    exit(2);
+}
+
+static int integer(const char *flag, int min, int max) {
+    char *end;
+    long value = strtol(optarg, &end, 10);
+    if (end == optarg || *end != '\0' || value < min || value > max) {
+        refuse("--%s %s is not allowed: use a whole number from %d to %d", flag, optarg, min, max);
+    }
+    return (int)value;
+}
+
+static double seconds(const char *flag, double min) {
+    char *end;
+    double value = strtod(optarg, &end);
+    if (end == optarg || (*end != '\0' && strcmp(end, "s") != 0) || !(value >= min && value <= DAY_SECONDS)) {
+        refuse("--%s %s is not allowed: use %g to %d seconds", flag, optarg, min, DAY_SECONDS);
+    }
+    return value;
+}
+
+static size_t size(void) {
+    static const char *const UNITS[] = {"", "B", "B", "K", "KB", "KiB", "M", "MB", "MiB", "G", "GB", "GiB"};
+    char *end;
+    long long count = strtoll(optarg, &end, 10);
+    for (size_t i = 0; i < sizeof UNITS / sizeof *UNITS && end != optarg; i++) {
+        int shift = (int)i / 3 * 10;
+        if (strcasecmp(end + strspn(end, " "), UNITS[i]) == 0 && count >= 1 && count <= (1LL << 30) >> shift) {
+            return (size_t)count << shift;
+        }
+    }
+    refuse("--size %s is not allowed: use 1 byte to 1G, such as 512K", optarg);
+}
+
+static int choice(const char *what, const char *text, const char *const *names, int count) {
+    char allowed[128] = "";
+    for (int i = 0; i < count; i++) {
+        if (strcasecmp(text, names[i]) == 0) {
+            return i;
+        }
+        strcat(strcat(allowed, i == 0 ? "" : ", "), names[i]);
+    }
+    refuse("'%s' is not a %s: use one of %s", text, what, allowed);
+}
+
+static void check_together(const struct options *options) {
+    if (options->plugin == NULL) {
+        refuse("--plugin is missing: give the path of an NCCL net plugin");
+    }
+    if ((options->rank >= 0) != (options->folder != NULL)) {
+        refuse("--rank and --dir go together");
+    }
+    if (options->rank >= options->ranks) {
+        refuse("--rank %d is not below --ranks %d", options->rank, options->ranks);
+    }
+    if ((options->mode == MODE_CHECK || options->mode == MODE_PINGPONG) && options->ranks != 2) {
+        refuse("%s runs on 2 ranks, not %d", MODE_NAMES[options->mode], options->ranks);
+    }
+    if (options->pattern <= PATTERN_ACROSS && options->ranks % 2 != 0) {
+        refuse("--pattern %s cannot pair %d ranks: use an even number, ring or alltoall",
+               PATTERN_NAMES[options->pattern], options->ranks);
+    }
+    if (options->interval_seconds > 0 && options->seconds / options->interval_seconds > MAX_INTERVALS) {
+        refuse("--interval %g gives more than %d intervals: lengthen it", options->interval_seconds, MAX_INTERVALS);
+    }
+}
+
+struct options options_parse(int argc, char **argv) {
+    static const struct option FLAGS[] = {
+        {"plugin", 1, NULL, 'p'},  {"abi", 1, NULL, 'a'},      {"device", 1, NULL, 'd'},   {"ranks", 1, NULL, 'N'},
+        {"rank", 1, NULL, 'r'},    {"dir", 1, NULL, 'D'},      {"timeout", 1, NULL, 't'},  {"portable", 0, NULL, 'P'},
+        {"pattern", 1, NULL, 'g'}, {"links", 1, NULL, 'l'},    {"size", 1, NULL, 'b'},     {"inflight", 1, NULL, 'f'},
+        {"warmup", 1, NULL, 'w'},  {"seconds", 1, NULL, 's'},  {"interval", 1, NULL, 'i'}, {"verify", 0, NULL, 'v'},
+        {"help", 0, NULL, 'h'},    {0}};
+    struct options options = {
+        .timeout_seconds = 60, .ranks = 2, .rank = -1, .links = 1, .inflight = 8, .warmup_seconds = 1, .seconds = 3};
+    for (int flag; (flag = getopt_long(argc, argv, ":h", FLAGS, NULL)) != -1;) {
+        switch (flag) {
+        case 'p': options.plugin = optarg; break;
+        case 'a': options.abi = integer("abi", NET_OLDEST_ABI, NET_NEWEST_ABI); break;
+        case 'd': options.device = integer("device", 0, 127); break;
+        case 'N': options.ranks = integer("ranks", 2, MAX_RANKS); break;
+        case 'r': options.rank = integer("rank", 0, MAX_RANKS - 1); break;
+        case 'D': options.folder = optarg; break;
+        case 't': options.timeout_seconds = integer("timeout", 1, DAY_SECONDS); break;
+        case 'P': options.portable = true; break;
+        case 'g': options.pattern = (enum pattern)choice("pattern", optarg, PATTERN_NAMES, PATTERN_COUNT); break;
+        case 'l': options.links = integer("links", 1, MAX_LINKS); break;
+        case 'b': options.size_bytes = size(); break;
+        case 'f': options.inflight = integer("inflight", 1, NET_MAX_REQUESTS); break;
+        case 'w': options.warmup_seconds = seconds("warmup", 0); break;
+        case 's': options.seconds = seconds("seconds", 0.001); break;
+        case 'i': options.interval_seconds = seconds("interval", 0.001); break;
+        case 'v': options.verify = true; break;
+        case 'h': fputs(HELP, stdout); exit(0);
+        case ':': refuse("%s needs a value", argv[optind - 1]);
+        default: refuse("%s is not an option", argv[optind - 1]);
+        }
+    }
+    if (optind != argc - 1) {
+        refuse("give one mode, not %d", argc - optind);
+    }
+    options.mode = (enum mode)choice("mode", argv[optind], MODE_NAMES, MODE_COUNT);
+    if (options.size_bytes == 0) {
+        options.size_bytes = options.mode == MODE_BANDWIDTH ? 512 << 10 : 8;
+    }
+    check_together(&options);
+    return options;
+}

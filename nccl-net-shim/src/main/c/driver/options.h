@@ -1,0 +1,39 @@
+/* The command line. */
+#ifndef DRIVER_OPTIONS_H
+#define DRIVER_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum mode { MODE_CHECK, MODE_BANDWIDTH, MODE_PINGPONG, MODE_IDLE, MODE_START, MODE_COUNT };
+enum pattern { PATTERN_ONEWAY, PATTERN_BOTH, PATTERN_ACROSS, PATTERN_RING, PATTERN_ALLTOALL, PATTERN_COUNT };
+
+extern const char *const MODE_NAMES[MODE_COUNT];
+extern const char *const PATTERN_NAMES[PATTERN_COUNT];
+
+struct options {
+    enum mode mode;
+    const char *plugin;
+    int abi;
+    int device;
+    int timeout_seconds;
+    int ranks;
+    /* -1 if this process starts all ranks. */
+    int rank;
+    const char *folder;
+    bool portable;
+    enum pattern pattern;
+    int links;
+    size_t size_bytes;
+    int inflight;
+    double warmup_seconds;
+    double seconds;
+    /* 0 for no series. */
+    double interval_seconds;
+    bool verify;
+};
+
+/* Exits after --help, and with status 2 on a mistake. */
+struct options options_parse(int argc, char **argv);
+
+#endif

@@ -1,0 +1,183 @@
+/* The tables that NCCL looks up. Comms, requests, regions and contexts are Java's numbers dressed as pointers. */
+#include <limits.h>
+
+#include "classes.h"
+#include "java.h"
+#include "log.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+#define UNUSED __attribute__((unused))
+#define POINTER(pointer) {.j = (jlong)(intptr_t)(pointer)}
+#define CALL(method, ...) java_call(method, (const jvalue[]){__VA_ARGS__})
+
+static net_result status(jlong result) {
+    return result < 0 ? (net_result)-result : NET_SUCCESS;
+}
+
+/* The output is written on every path: NCCL presets some, and reads some after an error. */
+static net_result deliver(jlong result, void **output) {
+    *output = result >= JAVA_FIRST_VALUE ? (void *)(intptr_t)result : NULL;
+    return status(result);
+}
+
+static net_result init_v6(net_logger logger) {
+    return status(java_init(logger, false));
+}
+
+static net_result init_v10(net_logger logger, void *profiler UNUSED) {
+    return init_v6(logger);
+}
+
+static net_result init_v11(void **context, uint64_t communicator_id UNUSED, struct net_config *config UNUSED,
+                           net_logger logger, void *profiler UNUSED) {
+    return deliver(java_init(logger, true), context);
+}
+
+static net_result count_devices(int *count) {
+    *count = java_is_ready() ? device_count : 0;
+    return *count > 0 ? NET_SUCCESS : NET_INVALID_USAGE;
+}
+
+static bool is_device(int index) {
+    if (!java_is_ready()) {
+        return false;
+    }
+    if (index < 0 || index >= device_count) {
+        log_line(LOG_WARNING, "there is no device %d: use 0 to %d", index, device_count - 1);
+        return false;
+    }
+    return true;
+}
+
+/* One receive per request keeps NCCL from sharing a comm between peers' buffers. Fields not named are zero. */
+#define DEFINE_PROPERTIES(version, ...)                                                                             \
+    static net_result properties_##version(int index, void *properties) {                                           \
+        if (!is_device(index)) {                                                                                    \
+            return NET_INVALID_ARGUMENT;                                                                            \
+        }                                                                                                           \
+        *(struct net_properties_##version *)properties = (struct net_properties_##version){                         \
+            .name = devices[index].name, .pci_path = devices[index].pci_path, .guid = (uint64_t)index,              \
+            .memory_kinds = NET_HOST_MEMORY, .speed_mbps = devices[index].speed_mbps, .max_comms = 65536,           \
+            .max_receives = 1, __VA_ARGS__};                                                                        \
+        return NET_SUCCESS;                                                                                         \
+    }
+
+/* The size limit is what test can report. */
+#define SINCE_V9 .member_count = 1, .members = {index}, .max_message_bytes = INT_MAX, .max_collective_bytes = INT_MAX
+
+DEFINE_PROPERTIES(v6, )
+DEFINE_PROPERTIES(v7, )
+DEFINE_PROPERTIES(v8, )
+DEFINE_PROPERTIES(v9, SINCE_V9)
+DEFINE_PROPERTIES(v11, SINCE_V9, .max_multi_request = 1)
+DEFINE_PROPERTIES(v12, SINCE_V9, .max_multi_request = 1, .rail = -1, .plane = -1)
+
+static net_result listen_v11(void *context, int device, void *handle, void **listener) {
+    return deliver(CALL(JAVA_LISTEN, POINTER(context), {.i = device}, POINTER(handle)), listener);
+}
+
+static net_result listen_v6(int device, void *handle, void **listener) {
+    return listen_v11(NULL, device, handle, listener);
+}
+
+static net_result connect_v11(void *context, int device, void *handle, void **comm, void **offload UNUSED) {
+    return deliver(CALL(JAVA_CONNECT, POINTER(context), {.i = device}, POINTER(handle)), comm);
+}
+
+static net_result connect_v10(int device, struct net_config *config UNUSED, void *handle, void **comm, void **offload) {
+    return connect_v11(NULL, device, handle, comm, offload);
+}
+
+static net_result connect_v7(int device, void *handle, void **comm, void **offload) {
+    return connect_v11(NULL, device, handle, comm, offload);
+}
+
+static net_result connect_v6(int device, void *handle, void **comm) {
+    return connect_v11(NULL, device, handle, comm, NULL);
+}
+
+static net_result accept_v6(void *listener, void **comm) {
+    return deliver(CALL(JAVA_ACCEPT, POINTER(listener)), comm);
+}
+
+static net_result accept_v7(void *listener, void **comm, void **offload UNUSED) {
+    return accept_v6(listener, comm);
+}
+
+static net_result register_v8(void *comm, void *data, size_t size_bytes, int memory_kind, void **region) {
+    return deliver(CALL(JAVA_REGISTER, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}, {.i = memory_kind}), region);
+}
+
+static net_result register_v6(void *comm, void *data, int size_bytes, int memory_kind, void **region) {
+    return register_v8(comm, data, (size_t)size_bytes, memory_kind, region);
+}
+
+static net_result deregister_region(void *comm, void *region) {
+    return status(CALL(JAVA_DEREGISTER, POINTER(comm), POINTER(region)));
+}
+
+static net_result send_v9(void *comm, void *data, size_t size_bytes, int tag UNUSED, void *region UNUSED, void **request) {
+    return deliver(CALL(JAVA_SEND, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}), request);
+}
+
+static net_result send_v6(void *comm, void *data, int size_bytes, int tag, void *region, void **request) {
+    return send_v9(comm, data, (size_t)size_bytes, tag, region, request);
+}
+
+static net_result send_v10(void *comm, void *data, size_t size_bytes, int tag, void *region, void *profile UNUSED,
+                           void **request) {
+    return send_v9(comm, data, size_bytes, tag, region, request);
+}
+
+static net_result receive_v9(void *comm, int count, void **data, size_t *sizes, int *tags UNUSED, void **regions UNUSED,
+                             void **request) {
+    return deliver(CALL(JAVA_RECEIVE, POINTER(comm), {.i = count}, POINTER(count > 0 ? data[0] : NULL),
+                        {.j = count > 0 ? (jlong)sizes[0] : 0}),
+                   request);
+}
+
+static net_result receive_v6(void *comm, int count, void **data, int *sizes, int *tags, void **regions, void **request) {
+    size_t size_bytes = count > 0 ? (size_t)sizes[0] : 0;
+    return receive_v9(comm, count, data, &size_bytes, tags, regions, request);
+}
+
+static net_result receive_v10(void *comm, int count, void **data, size_t *sizes, int *tags, void **regions,
+                              void **profiles UNUSED, void **request) {
+    return receive_v9(comm, count, data, sizes, tags, regions, request);
+}
+
+/* Host memory needs no flush. */
+static net_result flush(void *comm UNUSED, int count UNUSED, void **data UNUSED, int *sizes UNUSED,
+                        void **regions UNUSED, void **request) {
+    return deliver(JAVA_NOTHING, request);
+}
+
+static net_result test(void *request, int *done, int *sizes) {
+    jlong result = CALL(JAVA_TEST, POINTER(request));
+    *done = result >= JAVA_FIRST_VALUE;
+    if (*done && sizes != NULL) {
+        jlong size_bytes = result - JAVA_FIRST_VALUE;
+        sizes[0] = size_bytes < INT_MAX ? (int)size_bytes : INT_MAX;
+    }
+    return status(result);
+}
+
+static net_result close_any(void *resource) {
+    return resource == NULL ? NET_SUCCESS : status(CALL(JAVA_CLOSE, POINTER(resource)));
+}
+
+#define TABLE(init_v, properties_v, listen_v, connect_v, accept_v, register_v, transfer_v)                          \
+    .name = "Braid", .init = init_##init_v, .devices = count_devices, .properties = properties_##properties_v,      \
+    .listen = listen_##listen_v, .connect = connect_##connect_v, .accept = accept_##accept_v,                       \
+    .register_region = register_##register_v, .deregister_region = deregister_region, .send = send_##transfer_v,    \
+    .receive = receive_##transfer_v, .flush = flush, .test = test, .close_send = close_any,                         \
+    .close_receive = close_any, .close_listen = close_any
+
+/* Not const, as NCCL takes them through pointers to writable tables. */
+EXPORTED struct net_v6 ncclNetPlugin_v6 = {TABLE(v6, v6, v6, v6, v6, v6, v6)};
+EXPORTED struct net_v7 ncclNetPlugin_v7 = {TABLE(v6, v7, v6, v7, v7, v6, v6)};
+EXPORTED struct net_v8 ncclNetPlugin_v8 = {TABLE(v6, v8, v6, v7, v7, v8, v6)};
+EXPORTED struct net_v9 ncclNetPlugin_v9 = {TABLE(v6, v9, v6, v7, v7, v8, v9)};
+EXPORTED struct net_v10 ncclNetPlugin_v10 = {TABLE(v10, v9, v6, v10, v7, v8, v10)};
+EXPORTED struct net_v11 ncclNetPlugin_v11 = {TABLE(v11, v11, v11, v11, v7, v8, v10), .finalize = close_any};
+EXPORTED struct net_v11 ncclNetPlugin_v12 = {TABLE(v11, v12, v11, v11, v7, v8, v10), .finalize = close_any};

@@ -1,0 +1,42 @@
+/* The way into Entry.java, which makes every decision. */
+#ifndef BRAID_JAVA_H
+#define BRAID_JAVA_H
+
+#include <jni.h>
+#include <stdbool.h>
+
+#include "../nccl_net.h"
+
+enum java_method {
+    JAVA_INIT,
+    JAVA_EXIT,
+    JAVA_LISTEN,
+    JAVA_CONNECT,
+    JAVA_ACCEPT,
+    JAVA_REGISTER,
+    JAVA_DEREGISTER,
+    JAVA_SEND,
+    JAVA_RECEIVE,
+    JAVA_TEST,
+    JAVA_CLOSE,
+    JAVA_METHOD_COUNT
+};
+
+/*
+ * Every method returns one of these: a negated net_result; JAVA_NOTHING, for "done" or "not yet"; or a value from
+ * JAVA_FIRST_VALUE up. Zero is left out, as JNI returns it when a method throws.
+ */
+enum { JAVA_NOTHING = 1, JAVA_FIRST_VALUE = 2 };
+
+/*
+ * Starts or joins the JVM if need be, and returns a context. One that is not `finalized_later` is the context of the
+ * whole process, which a NULL context stands for.
+ */
+jlong java_init(net_logger logger, bool finalized_later);
+
+/* Whether calls can be made: an init has succeeded, and this is not a forked child. Warns if not. */
+bool java_is_ready(void);
+
+jlong java_call(enum java_method method, const jvalue *arguments);
+
+#endif

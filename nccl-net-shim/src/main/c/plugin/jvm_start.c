@@ -1,0 +1,190 @@
+#include "jvm_start.h"
+
+#include <dlfcn.h>
+#include <locale.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "jvm_options.h"
+#include "log.h"
+#include "signal_guard.h"
+#include "variables.h"
+
+/* The JVM's hooks take no argument, so the one attempt of this process keeps its state here. */
+static struct {
+    jint (*create)(JavaVM **vm, void **env, void *arguments);
+    struct jvm_options options;
+    atomic_bool under_way;
+    sem_t ended;
+    JavaVM *vm;
+    pthread_mutex_t output_lock;
+    char output[LOG_LINE_BYTES / 2];
+    char failure[LOG_LINE_BYTES];
+} attempt = {.output_lock = PTHREAD_MUTEX_INITIALIZER};
+
+int jvm_spawn(pthread_t *thread, void *(*work)(void *), void *argument) {
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGILL);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 4 << 20);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int error = pthread_create(thread, &attributes, work, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+JavaVM *jvm_running(const struct jvm_library *library) {
+    jint (*list)(JavaVM **, jsize, jsize *) = dlsym(library->handle, "JNI_GetCreatedJavaVMs");
+    JavaVM *vm;
+    jsize count;
+    /* A JVM that gave up halfway through our attempt may count itself as created. */
+    return attempt.failure[0] == '\0' && list != NULL && list(&vm, 1, &count) == JNI_OK && count > 0 ? vm : NULL;
+}
+
+/* Keeps the JVM off the host's standard output, and holds back what it says while starting, to explain a failure. */
+__attribute__((format(printf, 2, 0))) static jint JNICALL on_output(FILE *stream, const char *format, va_list arguments) {
+    if (stream != stdout && stream != stderr) {
+        return vfprintf(stream, format, arguments);
+    }
+    if (!attempt.under_way) {
+        return vfprintf(stderr, format, arguments);
+    }
+    pthread_mutex_lock(&attempt.output_lock);
+    size_t length = strlen(attempt.output);
+    int written = vsnprintf(attempt.output + length, sizeof attempt.output - length, format, arguments);
+    pthread_mutex_unlock(&attempt.output_lock);
+    return written;
+}
+
+/* The JVM ends the process when this returns, so during the start it never does. */
+static void JNICALL on_abort(void) {
+    if (attempt.under_way) {
+        sem_post(&attempt.ended);
+        for (;;) {
+            pause();
+        }
+    }
+}
+
+static void JNICALL on_exit_call(jint status) {
+    (void)status;
+    on_abort();
+}
+
+static void *create(void *unused) {
+    JavaVMInitArgs arguments = {
+        .version = JNI_VERSION_1_8, .nOptions = attempt.options.count, .options = attempt.options.items};
+    JavaVM *vm;
+    void *env;
+    if (attempt.create(&vm, &env, &arguments) == JNI_OK) {
+        (*vm)->DetachCurrentThread(vm);
+        attempt.vm = vm;
+    }
+    attempt.under_way = false;
+    sem_post(&attempt.ended);
+    return unused;
+}
+
+/* For the JVM to suspend threads with, instead of SIGUSR2. Its class library takes SIGRTMAX - 2. */
+static int free_realtime_signal(void) {
+    int number = SIGRTMAX - 3;
+    struct sigaction action;
+    while (number > SIGRTMIN && (sigaction(number, NULL, &action) != 0 || action.sa_handler != SIG_DFL)) {
+        number--;
+    }
+    return number;
+}
+
+static bool is_ascii(const char *text) {
+    while (*text != '\0' && (unsigned char)*text < 0x80) {
+        text++;
+    }
+    return *text == '\0';
+}
+
+static void create_as_guest(const struct tree *tree, jvm_signal_handler *handler) {
+    static char hidden[2][1], suspend_signal[32];
+    snprintf(suspend_signal, sizeof suspend_signal, "_JAVA_SR_SIGNUM=%d", free_realtime_signal());
+    struct override overrides[] = {
+        {.name = "JAVA_TOOL_OPTIONS", .entry = hidden[0]},
+        {.name = "_JAVA_OPTIONS", .entry = hidden[1]},
+        {.name = "_JAVA_SR_SIGNUM", .entry = suspend_signal},
+        /* Java spells file names in the locale's encoding, which in most containers is ASCII. */
+        {.name = "LC_ALL", .entry = "LC_ALL=C.UTF-8"},
+    };
+    int override_count = is_ascii(tree->lib) ? 3 : 4;
+    char *locale = strdup(setlocale(LC_ALL, NULL));
+    if (locale == NULL || !variables_override(overrides, override_count)) {
+        free(locale);
+        strcpy(attempt.output, "the process is out of memory");
+        return;
+    }
+    signal_guard_install(handler);
+
+    pthread_t thread;
+    sem_init(&attempt.ended, 0, 0);
+    attempt.under_way = true;
+    int error = jvm_spawn(&thread, create, NULL);
+    if (error != 0) {
+        snprintf(attempt.output, sizeof attempt.output, "no thread for it: %s", strerror(error));
+    }
+    while (error == 0 && sem_wait(&attempt.ended) != 0) {
+    }
+    if (attempt.vm != NULL) {
+        pthread_join(thread, NULL);
+    }
+
+    signal_guard_reclaim();
+    variables_restore(overrides, override_count);
+    setlocale(LC_ALL, locale);
+    free(locale);
+}
+
+JavaVM *jvm_start(const struct jvm_library *library, const struct tree *tree, char *problem) {
+    if (attempt.failure[0] != '\0') {
+        log_append(problem, "%s", attempt.failure);
+        return NULL;
+    }
+    attempt.create = dlsym(library->handle, "JNI_CreateJavaVM");
+    jvm_signal_handler *handler = dlsym(library->handle, "JVM_handle_linux_signal");
+    if (attempt.create == NULL || handler == NULL) {
+        log_append(problem, "the Java found is not built on HotSpot: name an OpenJDK in BRAID_JAVA_HOME");
+        return NULL;
+    }
+    attempt.options = (struct jvm_options){
+        .items = {{"vfprintf", on_output}, {"abort", on_abort}, {"exit", on_exit_call}}, .count = 3};
+    if (!jvm_options_add(&attempt.options, tree, library->release, problem)) {
+        return NULL;
+    }
+
+    create_as_guest(tree, handler);
+    pthread_mutex_lock(&attempt.output_lock);
+    for (size_t end = strlen(attempt.output); end > 0 && attempt.output[end - 1] == '\n'; end--) {
+        attempt.output[end - 1] = '\0';
+    }
+    if (attempt.vm == NULL) {
+        const char *user_options = getenv("BRAID_JAVA_OPTS");
+        log_append(attempt.failure, "the JVM did not start (%s): ", attempt.output[0] ? attempt.output : "no reason given");
+        if (user_options != NULL) {
+            log_append(attempt.failure, "check BRAID_JAVA_OPTS=%s", user_options);
+        } else {
+            log_append(attempt.failure, "check the memory limits (ulimit -v), or name another Java in BRAID_JAVA_HOME");
+        }
+        log_append(problem, "%s", attempt.failure);
+    } else if (attempt.output[0] != '\0') {
+        log_line(LOG_INFO, "the JVM says: %s", attempt.output);
+    }
+    pthread_mutex_unlock(&attempt.output_lock);
+    return attempt.vm;
+}

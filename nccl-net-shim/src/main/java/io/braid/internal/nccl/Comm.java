@@ -1,0 +1,135 @@
+package io.braid.internal.nccl;
+
+import io.braid.UsageException;
+import io.braid.internal.host.Log;
+import io.braid.internal.spi.Channel;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * One end of a link, as NCCL sees it. One thread at a time posts and tests, with no lock and no allocation; another
+ * may register memory meanwhile.
+ */
+final class Comm extends Resource {
+    /** NCCL keeps at most 32 open. Past this many, a post answers "try again". */
+    static final int MAX_OPEN_REQUESTS = 1 << Resources.REQUEST_BITS;
+
+    private static final int SLOT_MASK = MAX_OPEN_REQUESTS - 1;
+    private static final int HOST_MEMORY = 1;
+    private static final long FREE = -2;
+
+    private record Region(long address, long sizeBytes) {}
+
+    final boolean sending;
+    private final Context owner;
+    private final Channel channel;
+
+    /** Per request: FREE, Channel.PENDING, or the size of a message that test has yet to report. */
+    private final long[] slots = new long[MAX_OPEN_REQUESTS];
+
+    private int nextToPost;
+    private int nextToFinish;
+
+    /** The result of the link's failure, once it has been logged; else 0. */
+    private long failure;
+
+    private final Map<Long, Region> regions = new HashMap<>();
+    private long nextRegionId = Results.FIRST_VALUE;
+
+    Comm(Context owner, Channel channel, boolean sending) {
+        this.owner = owner;
+        this.channel = channel;
+        this.sending = sending;
+        Arrays.fill(slots, FREE);
+    }
+
+    boolean isConnected() {
+        return channel.isConnected();
+    }
+
+    long post(long address, long sizeBytes) {
+        int slot = nextToPost;
+        if (failure != 0 || slots[slot] != FREE) {
+            return failure != 0 ? failure : Results.NOTHING;
+        }
+        if (sizeBytes < 0 || (address == 0 && sizeBytes != 0)) {
+            Log.warn(call() + " was given " + sizeBytes + " bytes at address 0x" + Long.toHexString(address));
+            return Results.INVALID_ARGUMENT;
+        }
+        try {
+            channel.post(address, sizeBytes);
+        } catch (RuntimeException e) {
+            return Results.warn(call(), e);
+        }
+        slots[slot] = Channel.PENDING;
+        nextToPost = (slot + 1) & SLOT_MASK;
+        return id() | slot;
+    }
+
+    /** NCCL tests only the oldest request, but any order works: the channel finishes them in the order of posting. */
+    long test(long requestId) {
+        int slot = (int) requestId & SLOT_MASK;
+        while (slots[slot] == Channel.PENDING) {
+            if (!finishOldest()) {
+                return failure != 0 ? failure : Results.NOTHING;
+            }
+        }
+        long sizeBytes = slots[slot];
+        if (sizeBytes == FREE) {
+            Log.warn("test was given a request that it had already reported as done");
+            return Results.INVALID_ARGUMENT;
+        }
+        slots[slot] = FREE;
+        return Results.FIRST_VALUE + sizeBytes;
+    }
+
+    synchronized long register(long address, long sizeBytes, int memoryKind) {
+        if (memoryKind != HOST_MEMORY) {
+            throw new UsageException("memory of type " + memoryKind + " is not host memory, the only kind supported");
+        }
+        if (sizeBytes < 0) {
+            throw new UsageException("a region cannot have " + sizeBytes + " bytes");
+        }
+        channel.register(address, sizeBytes);
+        regions.put(nextRegionId, new Region(address, sizeBytes));
+        return nextRegionId++;
+    }
+
+    synchronized void deregister(long regionId) {
+        Region region = regions.remove(regionId);
+        if (region != null) {
+            channel.deregister(region.address(), region.sizeBytes());
+        }
+    }
+
+    @Override
+    boolean belongsTo(Context context) {
+        return context.equals(owner);
+    }
+
+    @Override
+    void release() {
+        channel.close();
+    }
+
+    private boolean finishOldest() {
+        long sizeBytes;
+        try {
+            sizeBytes = failure == 0 ? channel.poll() : Channel.PENDING;
+        } catch (RuntimeException e) {
+            failure = Results.warn(call(), e);
+            return false;
+        }
+        if (sizeBytes == Channel.PENDING) {
+            return false;
+        }
+        slots[nextToFinish] = sizeBytes;
+        nextToFinish = (nextToFinish + 1) & SLOT_MASK;
+        return true;
+    }
+
+    private String call() {
+        return sending ? "isend" : "irecv";
+    }
+}

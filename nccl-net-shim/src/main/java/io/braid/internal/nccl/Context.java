@@ -1,0 +1,85 @@
+package io.braid.internal.nccl;
+
+import io.braid.UsageException;
+import io.braid.internal.host.Log;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one init opened: one rank of one communicator. NCCL never closes a listener or a pending connect that it gave
+ * up on, so those go with their context.
+ */
+final class Context extends Resource {
+    private final Engine engine;
+
+    Context(Engine engine) {
+        this.engine = engine;
+    }
+
+    ListenComm listen(int deviceIndex, long handleAddress) {
+        Acceptor acceptor = engine.listen(checked(deviceIndex));
+        Handle.write(handleAddress, acceptor.address());
+        return Resources.add(new ListenComm(this, acceptor));
+    }
+
+    /** Null until the peer has admitted the link. NCCL then calls again, in a busy loop, with the same handle. */
+    @Nullable
+    Comm connect(int deviceIndex, long handleAddress) {
+        Comm comm = Resources.find(Handle.pendingId(handleAddress)) instanceof Comm pending
+                ? pending
+                : dial(deviceIndex, handleAddress);
+        try {
+            if (!comm.isConnected()) {
+                return null;
+            }
+        } catch (RuntimeException e) {
+            comm.close();
+            Handle.setPendingId(handleAddress, 0);
+            throw e;
+        }
+        Handle.setPendingId(handleAddress, 0);
+        return comm;
+    }
+
+    @Override
+    boolean belongsTo(Context context) {
+        return false;
+    }
+
+    @Override
+    void release() {
+        List<Resource> abandoned = Resources.of(this);
+        for (Resource resource : abandoned) {
+            resource.close();
+        }
+        if (!abandoned.isEmpty()) {
+            Log.debug("closed " + abandoned.size() + " comms and listeners that their communicator left behind");
+        }
+    }
+
+    private Comm dial(int deviceIndex, long handleAddress) {
+        int device = checked(deviceIndex);
+        Channel channel;
+        try {
+            channel = engine.connect(device, Handle.address(handleAddress));
+        } catch (UsageException e) {
+            throw new UsageException("the peer's handle was refused (" + e.getMessage()
+                    + "): run the same Braid on every rank, with NCCL_NET=Braid so that none falls back to another"
+                    + " network");
+        }
+        Comm comm = Resources.add(new Comm(this, channel, true));
+        Handle.setPendingId(handleAddress, comm.id());
+        return comm;
+    }
+
+    private int checked(int deviceIndex) {
+        int count = engine.devices().size();
+        if (deviceIndex < 0 || deviceIndex >= count) {
+            throw new UsageException("there is no device " + deviceIndex + ": use 0 to " + (count - 1));
+        }
+        return deviceIndex;
+    }
+}

@@ -1,0 +1,90 @@
+package io.braid.internal.nccl;
+
+import io.braid.UsageException;
+import io.braid.internal.Engines;
+import io.braid.internal.backend.Rdma;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Log;
+import io.braid.internal.host.Version;
+import io.braid.internal.spi.Device;
+import io.braid.internal.spi.Engine;
+import java.nio.charset.StandardCharsets;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one engine of the process. It stays open, asleep, between communicators: some NCCL releases use a reloaded plugin
+ * without another init, and the next communicator starts at once.
+ */
+final class Plugin {
+    private static volatile @Nullable Engine engine;
+
+    /** Serves the ABIs before version 11, which have no contexts. */
+    private static volatile @Nullable Context processContext;
+
+    private Plugin() {}
+
+    /** Settings are read until an init succeeds, and hold from then on. */
+    static synchronized Context init(byte[] environment, boolean finalizedLater, boolean sharedJvm) {
+        Engine open = engine;
+        if (open == null) {
+            open = start(environment, sharedJvm);
+            engine = open;
+            processContext = Resources.add(new Context(open));
+        }
+        return finalizedLater ? Resources.add(new Context(open)) : context(0);
+    }
+
+    static Context context(long id) {
+        if ((id == 0 ? processContext : Resources.find(id)) instanceof Context context) {
+            return context;
+        }
+        throw new UsageException("the context has been finalized, or did not come from Braid's init");
+    }
+
+    /** For a process that exits: lets completed sends arrive, and logs the totals. */
+    static void flush() {
+        Engine open = engine;
+        if (open != null) {
+            open.flush();
+        }
+    }
+
+    /** The first definition of a name wins, as in getenv. */
+    static Map<String, String> parseEnvironment(byte[] environment) {
+        Map<String, String> variables = new HashMap<>();
+        for (String entry : new String(environment, StandardCharsets.UTF_8).split("\0", -1)) {
+            int equals = entry.indexOf('=');
+            if (equals > 0) {
+                variables.putIfAbsent(entry.substring(0, equals), entry.substring(equals + 1));
+            }
+        }
+        return variables;
+    }
+
+    private static Engine start(byte[] environment, boolean sharedJvm) {
+        // Service look-ups go by this loader, and the threads that the engine starts inherit it.
+        Thread.currentThread().setContextClassLoader(Plugin.class.getClassLoader());
+        Native.install();
+        Config config = Config.of(parseEnvironment(environment));
+        Engine started = Engines.open(config);
+        StringBuilder interfaces = new StringBuilder();
+        int index = 0;
+        for (Device device : started.devices()) {
+            interfaces.append(index == 0 ? "" : ", ").append(device.name());
+            interfaces.append(" <").append(device.address().getHostAddress()).append('>');
+            Native.describe(index++, device);
+        }
+        Log.info("using Braid " + Version.CURRENT + " on " + interfaces + ", with " + (sharedJvm ? "the host's " : "")
+                + "Java " + System.getProperty("java.version") + " from " + System.getProperty("java.home"));
+        String rdmaWarning = Rdma.ncclWarning(config);
+        if (rdmaWarning != null) {
+            Log.warn(rdmaWarning);
+        }
+        if (sharedJvm) {
+            Runtime.getRuntime().addShutdownHook(new Thread(Plugin::flush, "braid-exit"));
+        }
+        return started;
+    }
+}
