@@ -1,1 +1,168 @@
-package io.braid.internal.algorithms; public final class Group { public int rank() { throw new io.braid.BraidException("the collectives are not built yet"); } public int size() { throw new io.braid.BraidException("the collectives are not built yet"); } public Planner planner() { throw new io.braid.BraidException("the collectives are not built yet"); } public Driver driver() { throw new io.braid.BraidException("the collectives are not built yet"); } public Group split(int c, int k) { throw new io.braid.BraidException("the collectives are not built yet"); } public Group shrink() { throw new io.braid.BraidException("the collectives are not built yet"); } public void close() { throw new io.braid.BraidException("the collectives are not built yet"); } }
+package io.braid.internal.algorithms;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.collective.DataType;
+import io.braid.internal.host.Deadline;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Engine;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+
+/** One rank's side of a group, from its forming to its close. Thread-safe. */
+public final class Group {
+    private final SharedEngine shared;
+    private final GroupConfig config;
+    private final Switchboard switchboard;
+    private final Watch watch;
+    private final Driver driver;
+    private final Planner planner;
+    private final AtomicBoolean shrunk = new AtomicBoolean();
+
+    /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
+    private final Thread exitHook = Threads.daemon("braid-exit", this::close);
+
+    private boolean closed;
+
+    private Group(SharedEngine shared, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
+        this.shared = shared;
+        this.config = config;
+        this.switchboard = new Switchboard(shared.engine, acceptor, rank, addresses);
+        this.watch = new Watch(switchboard);
+        Wires wires = new Wires(switchboard, config);
+        this.driver = new Driver(wires, watch, config);
+        this.planner = new Planner(wires);
+    }
+
+    /**
+     * Takes over the engine, closing it on failure too, and returns once all ranks are in touch.
+     *
+     * @param addresses each rank's, of which this rank's own is the acceptor's
+     */
+    public static Group form(Engine engine, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
+        return new Group(new SharedEngine(engine), acceptor, rank, addresses, config).join();
+    }
+
+    public int rank() {
+        return switchboard.rank;
+    }
+
+    public int size() {
+        return switchboard.size;
+    }
+
+    public Planner planner() {
+        return planner;
+    }
+
+    public Driver driver() {
+        return driver;
+    }
+
+    public Group split(int color, int key) {
+        return derive("split", address -> {
+            ByteBuffer own = new Seat(rank(), color, key, address).write(ByteBuffer.allocate(Seat.BYTES));
+            ByteBuffer all = ByteBuffer.allocate(Seat.BYTES * size());
+            driver.run(planner.allGather(
+                    Signature.of(Signature.Kind.SPLIT),
+                    Span.ofBuffer(own.flip(), DataType.INT8),
+                    Span.ofBuffer(all, DataType.INT8)));
+            List<Seat> seats = new ArrayList<>();
+            while (all.hasRemaining()) {
+                seats.add(Seat.read(all));
+            }
+            seats.removeIf(seat -> seat.color() != color);
+            seats.sort(Comparator.comparingInt(Seat::key));
+            return seats;
+        });
+    }
+
+    public Group shrink() {
+        Failure failure = watch.failure();
+        if (failure == null) {
+            throw new UsageException("shrink is for a communicator that has failed, and this one works: use split");
+        }
+        int lost = failure.kind() == Failure.Kind.LOST ? failure.rank() : Wires.NOBODY;
+        if (lost == rank()) {
+            throw new BraidException("shrink failed: the others go on without this rank, as " + failure.reason());
+        }
+        if (shrunk.getAndSet(true)) {
+            throw new UsageException("shrink was called before: use the communicator that it returned");
+        }
+        return derive("shrink", address -> new RollCall(switchboard, new Seat(rank(), 0, 0, address), lost, Deadline.after(config.joinTimeout())).hold());
+    }
+
+    public synchronized void close() {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        boolean interrupted = Thread.interrupted();
+        watch.stop(driver.close());
+        shared.release(switchboard::close);
+        try {
+            Runtime.getRuntime().removeShutdownHook(exitHook);
+        } catch (IllegalStateException exiting) {
+            // The hook is running or about to, and finds the group closed.
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** @param seating turns this rank's new address into the new group's members, in their order */
+    private Group derive(String call, Function<byte[], List<Seat>> seating) {
+        synchronized (this) {
+            if (closed) {
+                throw new UsageException(call + " failed: the communicator is closed");
+            }
+            shared.retain();
+        }
+        Acceptor acceptor = null;
+        Group derived = null;
+        try {
+            acceptor = shared.engine.listen(0);
+            List<Seat> seats = seating.apply(acceptor.address());
+            int rank = seats.stream().map(Seat::rank).toList().indexOf(rank());
+            if (rank < 0) {
+                throw new BraidException(call + " failed: the others took rank " + rank() + " for lost, and go on without it");
+            }
+            derived = new Group(shared, acceptor, rank, seats.stream().map(Seat::address).toList(), config);
+        } finally {
+            if (derived == null) {
+                shared.release(acceptor == null ? () -> {} : acceptor::close);
+            }
+        }
+        return derived.join();
+    }
+
+    /** No rank gets past this before every rank is watched. */
+    private Group join() {
+        boolean joined = false;
+        try {
+            watch.start(driver::wake);
+            Step watched = () -> watch.isLinked() ? Step.Progress.DONE : Step.Progress.IDLE;
+            Step barrier = planner.agreement(Signature.of(Signature.Kind.BARRIER));
+            driver.run(Task.collective("forming the group", watched.then(barrier)), config.joinTimeout(), "BRAID_JOIN_TIMEOUT");
+            addExitHook();
+            joined = true;
+            return this;
+        } finally {
+            if (!joined) {
+                close();
+            }
+        }
+    }
+
+    private void addExitHook() {
+        try {
+            Runtime.getRuntime().addShutdownHook(exitHook);
+        } catch (IllegalStateException exiting) {
+            // A group that is formed during the exit is its maker's to close.
+        }
+    }
+}

@@ -127,31 +127,52 @@ public final class Span {
                 : 0;
     }
 
+    /** The address from which a range can be sent: its own, or else {@code slot}, to which it is then copied. */
+    long stage(long position, long lengthBytes, long slot) {
+        long address = address(position, lengthBytes);
+        if (address == 0) {
+            read(position, null, slot, lengthBytes);
+        }
+        return address == 0 ? slot : address;
+    }
+
+    /** The address at which a range can be received: its own, or else {@code slot}. */
+    long landing(long position, long lengthBytes, long slot) {
+        long address = address(position, lengthBytes);
+        return address == 0 ? slot : address;
+    }
+
+    /** Moves a range that was received at its {@link #landing} to its place, unless it is there. */
+    void unstage(long position, long lengthBytes, long slot) {
+        if (address(position, lengthBytes) == 0) {
+            write(position, null, slot, lengthBytes);
+        }
+    }
+
     /** The index of the piece that holds a byte. Only a span of one piece has an empty one. */
-    int pieceAt(long position) {
+    private int pieceAt(long position) {
         int found = pieces.length == 1 ? 0 : Arrays.binarySearch(starts, position);
         return found >= 0 ? found : -found - 2;
     }
 
     /** With {@link #offset}, a byte's place as {@link Memory} takes it. */
-    @Nullable
-    Object array(int piece) {
+    private @Nullable Object array(int piece) {
         return pieces[piece].array;
     }
 
-    long offset(int piece, long position) {
+    private long offset(int piece, long position) {
         return pieces[piece].offset + position - starts[piece];
     }
 
-    long contiguousBytes(int piece, long position) {
+    private long contiguousBytes(int piece, long position) {
         return starts[piece] + pieces[piece].sizeBytes - position;
     }
 
-    void read(long position, long toAddress, long lengthBytes) {
+    void read(long position, @Nullable Object toArray, long toOffset, long lengthBytes) {
         for (long done = 0, step; done < lengthBytes; done += step) {
             int piece = pieceAt(position + done);
             step = Math.min(lengthBytes - done, contiguousBytes(piece, position + done));
-            Memory.copy(array(piece), offset(piece, position + done), null, toAddress + done, step);
+            Memory.copy(array(piece), offset(piece, position + done), toArray, toOffset + done, step);
         }
     }
 

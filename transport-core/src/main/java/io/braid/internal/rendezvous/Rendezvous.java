@@ -1,1 +1,103 @@
-package io.braid.internal.rendezvous; import io.braid.internal.config.Config; import java.util.List; public final class Rendezvous implements AutoCloseable { public static Rendezvous join(Config c) { throw new io.braid.BraidException("the collectives are not built yet"); } public int rank() { throw new io.braid.BraidException("the collectives are not built yet"); } public int size() { throw new io.braid.BraidException("the collectives are not built yet"); } public List<String> allGather(String text) { throw new io.braid.BraidException("the collectives are not built yet"); }  public List<io.braid.internal.spi.Device> devices() { throw new io.braid.BraidException("the collectives are not built yet"); } @Override public void close() { throw new io.braid.BraidException("the collectives are not built yet"); } }
+package io.braid.internal.rendezvous;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.algorithms.GroupConfig;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Interfaces;
+import io.braid.internal.spi.Device;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.channels.Selector;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** All ranks of a job, in touch through plain connections to rank 0 and with no links. One thread at a time. */
+public final class Rendezvous implements AutoCloseable {
+    private final Config config;
+    private final Job job;
+    private @Nullable Selector selector;
+
+    /** Null in a job of one rank. */
+    private @Nullable Meeting meeting;
+
+    private InetAddress route = InetAddress.getLoopbackAddress();
+
+    private Rendezvous(Config config) {
+        this.config = config;
+        this.job = Job.require(config);
+    }
+
+    /** Waits for all ranks of the job that the variables describe. */
+    public static Rendezvous join(Config config) {
+        Rendezvous rendezvous = new Rendezvous(config);
+        boolean joined = false;
+        try {
+            rendezvous.convene();
+            joined = true;
+            return rendezvous;
+        } catch (IOException e) {
+            throw rendezvous.failure(e);
+        } finally {
+            if (!joined) {
+                rendezvous.close();
+            }
+        }
+    }
+
+    public int rank() {
+        return job.rank();
+    }
+
+    public int size() {
+        return job.size();
+    }
+
+    /** Every rank's text, by rank. Each has at most 64 KiB. */
+    public List<String> allGather(String text) {
+        int sizeBytes = text.getBytes(StandardCharsets.UTF_8).length;
+        if (sizeBytes > Frame.MAX_TEXT_BYTES) {
+            throw new UsageException("the rendezvous carries " + Frame.MAX_TEXT_BYTES + " bytes for each rank, not " + sizeBytes + ": send less at a time");
+        }
+        try {
+            return meeting == null ? List.of(text) : meeting.allGather(text);
+        } catch (IOException e) {
+            throw failure(e);
+        }
+    }
+
+    /** The interfaces that the user named, or else the one that routes to the rendezvous. */
+    public List<Device> devices() {
+        if (Interfaces.isSetByUser(config)) {
+            return Interfaces.select(config);
+        }
+        Device device = Interfaces.withAddress(route);
+        if (device == null && route.isLoopbackAddress()) {
+            device = Interfaces.withAddress(InetAddress.getLoopbackAddress());
+        }
+        return device == null ? Interfaces.select(config) : List.of(device);
+    }
+
+    @Override
+    public void close() {
+        if (meeting != null) {
+            meeting.close();
+        }
+        Line.closeQuietly(selector);
+    }
+
+    private void convene() throws IOException {
+        if (job.size() > 1) {
+            Duration timeout = GroupConfig.joinTimeout(config);
+            selector = Selector.open();
+            meeting = job.rank() == 0 ? new Host(job, timeout, selector) : new Guest(job, timeout, selector);
+            route = meeting.convene();
+        }
+    }
+
+    private BraidException failure(IOException cause) {
+        return new BraidException("rank " + rank() + " failed at the rendezvous " + job.endpoint() + ": " + cause.getMessage(), cause);
+    }
+}

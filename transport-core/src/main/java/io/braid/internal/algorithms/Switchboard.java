@@ -1,0 +1,127 @@
+package io.braid.internal.algorithms;
+
+import io.braid.BraidException;
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's links within one group. Each group has an address of its own on each rank, so a link needs to say only
+ * its lane and its sender's rank, as two ints in its first message. Thread-safe, but for {@link #admit}.
+ */
+final class Switchboard {
+    static final int GREETING_BYTES = 8;
+
+    private static final Lane[] LANES = Lane.values();
+
+    private record Caller(Channel channel, ByteBuffer greeting) {}
+
+    private record Key(Lane lane, int rank) {}
+
+    final int rank;
+    final int size;
+    private final Engine engine;
+    private final Acceptor acceptor;
+    private final List<byte[]> addresses;
+    private final ByteBuffer greetings = nativeBuffer(GREETING_BYTES * LANES.length);
+    private final List<Caller> callers = new ArrayList<>();
+    private final Map<Key, Channel> arrived = new ConcurrentHashMap<>();
+    private final Set<Channel> open = ConcurrentHashMap.newKeySet();
+
+    Switchboard(Engine engine, Acceptor acceptor, int rank, List<byte[]> addresses) {
+        this.engine = engine;
+        this.acceptor = acceptor;
+        this.rank = rank;
+        this.size = addresses.size();
+        this.addresses = addresses;
+        for (int lane = 0; lane < LANES.length; lane++) {
+            greetings.putInt(lane).putInt(rank);
+        }
+    }
+
+    static ByteBuffer nativeBuffer(int sizeBytes) {
+        return ByteBuffer.allocateDirect(sizeBytes).order(ByteOrder.nativeOrder());
+    }
+
+    /** A new link, whose first request is the greeting. */
+    @SuppressWarnings("EnumOrdinal")
+    Channel dial(Lane lane, int peer) {
+        Channel channel = engine.connect(0, addresses.get(peer));
+        open.add(channel);
+        channel.keepReachable(this);
+        channel.labelPeer("rank " + peer);
+        channel.post(Memory.addressOf(greetings) + (long) GREETING_BYTES * lane.ordinal(), GREETING_BYTES);
+        return channel;
+    }
+
+    /** The link from a rank, once it has come. */
+    @Nullable
+    Channel take(Lane lane, int peer) {
+        return arrived.remove(new Key(lane, peer));
+    }
+
+    /** Sorts the incoming links, and tells whether there is a new one to {@link #take}. For the watch thread. */
+    boolean admit() {
+        for (Channel channel = acceptor.accept(); channel != null; channel = acceptor.accept()) {
+            Caller caller = new Caller(channel, nativeBuffer(GREETING_BYTES));
+            open.add(channel);
+            channel.keepReachable(this);
+            try {
+                channel.post(Memory.addressOf(caller.greeting), GREETING_BYTES);
+                callers.add(caller);
+            } catch (BraidException e) {
+                hangUp(channel);
+            }
+        }
+        return callers.removeIf(this::sort);
+    }
+
+    void unparkOnProgress(Thread waiter) {
+        acceptor.unparkOnProgress(waiter);
+        for (Caller caller : callers) {
+            caller.channel.unparkOnProgress(waiter);
+        }
+    }
+
+    void hangUp(Channel channel) {
+        channel.close();
+        open.remove(channel);
+    }
+
+    void close() {
+        acceptor.close();
+        open.forEach(this::hangUp);
+    }
+
+    /** A link that breaks before it has greeted is dropped: whoever misses it finds out by a probe. */
+    private boolean sort(Caller caller) {
+        long greetingBytes;
+        try {
+            greetingBytes = caller.channel.poll();
+        } catch (BraidException e) {
+            greetingBytes = 0;
+        }
+        if (greetingBytes == Channel.PENDING) {
+            return false;
+        }
+        int lane = caller.greeting.getInt(0);
+        int peer = caller.greeting.getInt(4);
+        boolean valid = greetingBytes == GREETING_BYTES && lane >= 0 && lane < LANES.length && peer >= 0 && peer < size;
+        if (valid && LANES[lane] != Lane.PROBE) {
+            caller.channel.labelPeer("rank " + peer);
+            arrived.put(new Key(LANES[lane], peer), caller.channel);
+        } else {
+            hangUp(caller.channel);
+        }
+        return true;
+    }
+}

@@ -1,0 +1,70 @@
+package io.braid.internal.rendezvous;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.WaitTimeoutException;
+import io.braid.collective.RankLostException;
+import io.braid.internal.host.Log;
+import java.io.ByteArrayOutputStream;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+
+/**
+ * A rendezvous message after the {@link Handshake}: a rank's text, or why the meeting has failed.
+ *
+ * <pre>
+ *  0      1      5        9
+ *  | kind | rank | length | text in UTF-8 ...
+ * </pre>
+ *
+ * @param rank whose text it is, or who was lost
+ */
+record Frame(Kind kind, int rank, String text) {
+    enum Kind {
+        TEXT,
+        LOST,
+        USAGE,
+        TIMEOUT
+    }
+
+    static final int HEADER_BYTES = 9;
+    static final int MAX_TEXT_BYTES = 64 * 1024;
+
+    /** The length of the text that follows a header. */
+    static int textBytes(byte[] header) throws ProtocolException {
+        int length = ByteBuffer.wrap(header).getInt(5);
+        if (header[0] < 0 || header[0] >= Kind.values().length || length < 0 || length > MAX_TEXT_BYTES) {
+            throw new ProtocolException("it sent a message of kind " + header[0] + " and " + length + " bytes");
+        }
+        return length;
+    }
+
+    /** For a header that has passed {@link #textBytes}. */
+    static Frame decode(byte[] header, byte[] text) {
+        return new Frame(
+                Kind.values()[header[0]], ByteBuffer.wrap(header).getInt(1), new String(text, StandardCharsets.UTF_8));
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The handshake checks the version.
+    static byte[] encode(List<Frame> frames) {
+        ByteArrayOutputStream all = new ByteArrayOutputStream();
+        for (Frame frame : frames) {
+            byte[] text = frame.text.getBytes(StandardCharsets.UTF_8);
+            ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES);
+            all.writeBytes(header.put((byte) frame.kind.ordinal()).putInt(frame.rank).putInt(text.length).array());
+            all.writeBytes(text);
+        }
+        return all.toByteArray();
+    }
+
+    BraidException toException() {
+        String message = Log.printable(text);
+        return switch (kind) {
+            case LOST -> new RankLostException(rank, message);
+            case TIMEOUT -> new WaitTimeoutException(message);
+            case USAGE, TEXT -> new UsageException(message);
+        };
+    }
+}

@@ -1,0 +1,173 @@
+package io.braid.internal.rendezvous;
+
+import io.braid.UsageException;
+import io.braid.WaitTimeoutException;
+import io.braid.collective.RankLostException;
+import io.braid.internal.host.Deadline;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.SocketTimeoutException;
+import java.net.StandardSocketOptions;
+import java.net.UnknownHostException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
+import java.nio.channels.SocketChannel;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The rendezvous as any rank but 0 sees it. It keeps dialling until rank 0 is there. */
+final class Guest implements Meeting {
+    /** For one attempt to connect and be challenged. */
+    private static final Duration ATTEMPT_TIMEOUT = Duration.ofSeconds(5);
+
+    /** How much longer than its own limit a guest waits, so that it hears from rank 0 who is missing. */
+    private static final Duration GRACE = Duration.ofSeconds(3);
+
+    private static final Duration LONGEST = Duration.ofDays(36_500);
+
+    /** One attempt to read, which gives null if it is too early. */
+    private interface Reading<T> {
+        @Nullable
+        T attempt() throws IOException;
+    }
+
+    private final Job job;
+    private final Endpoint endpoint;
+    private final Duration timeout;
+    private final Selector selector;
+    private final Handshake handshake;
+    private @Nullable Line line;
+
+    Guest(Job job, Duration timeout, Selector selector) {
+        this.job = job;
+        this.endpoint = job.endpoint();
+        this.timeout = timeout.compareTo(LONGEST) < 0 ? timeout : LONGEST;
+        this.selector = selector;
+        this.handshake = new Handshake(job.secret());
+    }
+
+    @Override
+    public InetAddress convene() throws IOException {
+        long endNs = System.nanoTime() + timeout.toNanos();
+        Deadline deadline = Deadline.after(timeout);
+        Deadline withGrace = Deadline.after(timeout.plus(GRACE));
+        for (int attempt = 0; ; attempt++) {
+            try {
+                InetAddress[] addresses = InetAddress.getAllByName(endpoint.host());
+                introduce(dial(addresses[attempt % addresses.length], deadline), endNs, deadline, withGrace);
+                break;
+            } catch (ProtocolException e) {
+                throw new UsageException("rank " + job.rank() + " cannot meet at " + endpoint + ", as " + e.getMessage()
+                        + ": set BRAID_RENDEZVOUS to a port that only this job uses");
+            } catch (IOException e) {
+                close();
+                if (deadline.passed()) {
+                    throw new WaitTimeoutException("rank 0 did not open the rendezvous " + endpoint + " within " + deadline
+                            + " (" + (e instanceof UnknownHostException ? "unknown host " : "") + e.getMessage()
+                            + "): check that it runs there and that rank " + job.rank()
+                            + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
+                }
+                // Slower and slower, up to twice a second: a thousand ranks may be knocking.
+                for (int tick = 0; tick <= Math.min(attempt / 20, 9); tick++) {
+                    Line.select(selector);
+                }
+            }
+        }
+        String rankZero = nextText(withGrace);
+        InetAddress own = Objects.requireNonNull(line).localAddress();
+        // By loopback means from rank 0's own host, where the address that others reach it by serves this rank too.
+        return own.isLoopbackAddress() ? InetAddress.getByName(rankZero) : own;
+    }
+
+    @Override
+    public List<String> allGather(String text) {
+        Objects.requireNonNull(line).queue(Frame.encode(List.of(new Frame(Frame.Kind.TEXT, job.rank(), text))));
+        Deadline deadline = Deadline.after(timeout.plus(GRACE));
+        List<String> texts = new ArrayList<>();
+        while (texts.size() < job.size()) {
+            texts.add(nextText(deadline));
+        }
+        return texts;
+    }
+
+    @Override
+    public void close() {
+        Line.closeQuietly(line);
+    }
+
+    private Line dial(InetAddress address, Deadline deadline) throws IOException {
+        SocketChannel socket = SocketChannel.open();
+        Line dialled = new Line(socket, selector);
+        line = dialled;
+        dialled.key.interestOps(SelectionKey.OP_CONNECT);
+        socket.connect(new InetSocketAddress(address, endpoint.port()));
+        Deadline attempt = Deadline.after(ATTEMPT_TIMEOUT);
+        await(() -> socket.finishConnect() ? socket : null, attempt, deadline);
+        if (socket.getLocalAddress().equals(socket.getRemoteAddress())) {
+            // TCP connects a socket to itself if it draws the port that it dials; the reset frees that port at once.
+            socket.setOption(StandardSocketOptions.SO_LINGER, 0);
+            throw new IOException("nothing listens there");
+        }
+        dialled.key.interestOps(SelectionKey.OP_READ);
+        return dialled;
+    }
+
+    private void introduce(Line to, long endNs, Deadline deadline, Deadline withGrace) throws IOException {
+        byte[] challenge = await(() -> to.read(Handshake.CHALLENGE_BYTES), Deadline.after(ATTEMPT_TIMEOUT), deadline);
+        long patienceMs = Math.max(0, TimeUnit.NANOSECONDS.toMillis(endNs - System.nanoTime()));
+        byte[] claim = handshake.claim(challenge, new Handshake.Claim(job.rank(), job.size(), patienceMs));
+        to.write(claim);
+        byte[] verdict = await(() -> to.read(Handshake.VERDICT_BYTES), withGrace, withGrace);
+        if (!MessageDigest.isEqual(verdict, handshake.admission(challenge, claim))) {
+            throw new UsageException("rank " + job.rank() + " was refused at the rendezvous " + endpoint
+                    + ", which has another job secret: give all ranks the same BRAID_JOB_SECRET, and each job its own"
+                    + " BRAID_RENDEZVOUS");
+        }
+    }
+
+    private String nextText(Deadline deadline) {
+        Line from = Objects.requireNonNull(line);
+        Frame frame;
+        try {
+            frame = await(() -> readOrFlush(from), deadline, deadline);
+        } catch (SocketTimeoutException e) {
+            throw new WaitTimeoutException("rank 0 fell silent at the rendezvous " + endpoint + " for " + deadline
+                    + ": see that rank's log, or raise BRAID_JOIN_TIMEOUT");
+        } catch (IOException e) {
+            throw new RankLostException(0, "rank 0 was lost at the rendezvous " + endpoint + " (" + e.getMessage() + "): see that rank's log");
+        }
+        if (frame.kind() != Frame.Kind.TEXT) {
+            throw frame.toException();
+        }
+        return frame.text();
+    }
+
+    /** Reading comes first, as rank 0 may have said why it hung up. */
+    private static @Nullable Frame readOrFlush(Line from) throws IOException {
+        Frame frame = from.readFrame();
+        if (frame == null) {
+            from.flush();
+        }
+        return frame;
+    }
+
+    private <T> T await(Reading<T> reading, Deadline one, Deadline other) throws IOException {
+        for (boolean first = true; ; first = false) {
+            T result = reading.attempt();
+            if (result != null) {
+                return result;
+            }
+            if (!first && (one.passed() || other.passed())) {
+                throw new SocketTimeoutException("no answer");
+            }
+            Line.select(selector);
+        }
+    }
+}
