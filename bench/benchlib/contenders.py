@@ -64,7 +64,9 @@ def variant(text: str) -> tuple[str, dict[str, str]]:
     """Reads NAME:VAR=VALUE,VAR=VALUE. A comma that no VAR= follows belongs to the value."""
     name, _, rest = text.partition(":")
     assignments = [part.partition("=") for part in re.split(r",(?=[A-Z_][A-Z0-9_]*=)", rest)]
-    if name in ("", "default") or not all(re.fullmatch(r"[A-Z_][A-Z0-9_]*=", key + sign) for key, sign, _ in assignments):
+    if name in ("", "default") or not all(
+        re.fullmatch(r"[A-Z_][A-Z0-9_]*=", key + sign) for key, sign, _ in assignments
+    ):
         raise argparse.ArgumentTypeError(f"'{text}' is no variant: write it like two:BRAID_THREADS=2,BRAID_SPIN=0")
     return name, {key: value for key, _, value in assignments}
 

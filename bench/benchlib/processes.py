@@ -62,6 +62,9 @@ class Job:
                 tick(elapsed_s)
             time.sleep(0.02)
 
+    def process_ids(self) -> list[int]:
+        return [process.pid for process, _out, _err in self._members]
+
     def output(self, index: int = 0) -> str:
         """What a process has written to standard output so far."""
         return _text(self._members[index][1])

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """An allreduce through CuPy's NcclCommunicator, checked. It starts its own ranks, and one GPU is enough.
 
-    eval "$(braid env)"
-    python3 samples/python/cupy_allreduce.py --ranks 2
+eval "$(braid env)"
+python3 samples/python/cupy_allreduce.py --ranks 2
 """
 
 from __future__ import annotations

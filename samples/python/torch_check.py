@@ -14,6 +14,7 @@ its own communicators and destroys them, and rank 0 prints one `ok` line for it:
 from __future__ import annotations
 
 import argparse
+import gc
 import hashlib
 import os
 import statistics
@@ -59,7 +60,9 @@ def operations(count: int, device: torch.device) -> Iterator[tuple[str, Tensor, 
     yield "broadcast", got, whole[size - 1]
 
     got, before, after = blank(count), (rank - 1) % size, (rank + 1) % size
-    for work in dist.batch_isend_irecv([dist.P2POp(dist.isend, whole[rank], after), dist.P2POp(dist.irecv, got, before)]):
+    for work in dist.batch_isend_irecv(
+        [dist.P2POp(dist.isend, whole[rank], after), dist.P2POp(dist.irecv, got, before)]
+    ):
         work.wait()
     yield "send/recv", got, whole[before]
 
@@ -82,7 +85,9 @@ def collectives(max_bytes: int, device: torch.device) -> str:
         for name, got, expected in operations(size_bytes // 4, device):
             wrong = (got != expected).nonzero()
             if len(wrong):
-                raise RuntimeError(f"{name} of {size_bytes} bytes: {len(wrong)} wrong elements, from {int(wrong[0])} on")
+                raise RuntimeError(
+                    f"{name} of {size_bytes} bytes: {len(wrong)} wrong elements, from {int(wrong[0])} on"
+                )
     return f"six operations exact from 4 to {max_bytes} bytes on {dist.get_world_size()} ranks"
 
 
@@ -196,6 +201,7 @@ def main() -> None:
         else:
             result = train(name == "fsdp", arguments.epochs, device)
         dist.barrier()
+        gc.collect()  # Left to a forked DataLoader worker, freeing CUDA objects would end it.
         dist.destroy_process_group()
         if protocol:
             del os.environ["NCCL_PROTO"]

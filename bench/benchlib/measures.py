@@ -1,0 +1,168 @@
+"""The kinds of run that scenarios are made of. Each takes a contender and returns one sample."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import statistics
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from .contenders import Contender
+from .driver import Drive, Event, drive
+from .iperf import iperf
+from .lab import Lab
+from .outcome import IPERF, Sample
+from .processes import JobError
+
+INTERVAL_S = 0.1
+
+
+@dataclass(frozen=True)
+class Timing:
+    tree: Path
+    warm_up_s: float
+    seconds: float
+
+    def arguments(self) -> list[str]:
+        return ["--warmup", f"{self.warm_up_s:g}", "--seconds", f"{self.seconds:g}"]
+
+    def timeout_s(self, ranks: int = 2) -> float:
+        return self.warm_up_s + self.seconds + 8 + 1.5 * ranks
+
+
+Measure = Callable[[Timing, Contender], Sample]
+
+
+@dataclass(frozen=True)
+class Bandwidth:
+    """`links` join each pair of ranks that `pattern` connects. With no `profile`, on loopback."""
+
+    profile: str | None
+    size: str = "512K"
+    links: int = 1
+    lab_variables: Mapping[str, str] = field(default_factory=dict)
+    in_flight: int = 8
+    pattern: str = "oneway"
+    sides: Sequence[int] = (0, 1)
+
+    def arguments(self) -> list[str]:
+        options = {"pattern": self.pattern, "links": self.links, "size": self.size, "inflight": self.in_flight}
+        return ["bandwidth", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
+
+    def link_count(self) -> int:
+        ranks = len(self.sides)
+        return self.links * {"oneway": ranks // 2, "across": ranks * ranks // 2}.get(self.pattern, ranks)
+
+    def __call__(self, timing: Timing, who: Contender) -> Sample:
+        if not self.profile:
+            return iperf(None, both_ways=False) if who == IPERF else self._run(timing, who, None, [])
+        # Every run gets a new lab, so that each meets the slow flows in the same order.
+        with Lab(self.profile, self.lab_variables) as lab:
+            if who == IPERF:
+                return iperf(lab, both_ways=self.pattern != "oneway")
+            counts: list[int] = []
+            sample = self._run(timing, who, lab, [(timing.seconds * 0.8, lambda _: counts.append(lab.connections()))])
+            if counts:
+                sample["streams"] = counts[0] / self.link_count()
+                sample["redials"] = (lab.dials() - counts[0]) / self.link_count()
+            return sample
+
+    def _run(self, timing: Timing, who: Contender, lab: Lab | None, events: Sequence[Event]) -> Sample:
+        run = Drive(self.arguments() + timing.arguments(), timing.timeout_s(len(self.sides)), lab, self.sides, events)
+        result = drive(timing.tree, who, run)
+        sample = {"value": result["gb_per_s"]}
+        if result["bytes"]:
+            sample["cpu_seconds_per_gb"] = result["cpu_seconds_per_gb"]
+        return sample
+
+
+def changing_rates(timing: Timing, who: Contender) -> Sample:
+    """The lowest share of the link, in per cent, over the stretches from a second after one change to the next."""
+    changes = [({"LAB_PHASE": "0"}, 0.25), ({"LAB_LINK": "1gbit", "LAB_PHASE": "1"}, 0.125), ({"LAB_PHASE": "3"}, 0.25)]
+    stretch_s = 1 + timing.seconds
+
+    def change(variables: Mapping[str, str], _process_ids: Sequence[int]) -> None:
+        lab.netlab("shape", "uneven", **variables)
+
+    with Lab("uneven") as lab:
+        events = [(index * stretch_s, partial(change, variables)) for index, (variables, _) in enumerate(changes)]
+        whole = Timing(timing.tree, timing.warm_up_s, len(changes) * stretch_s)
+        arguments = [*Bandwidth("uneven").arguments(), *whole.arguments(), "--interval", str(INTERVAL_S)]
+        series = drive(timing.tree, who, Drive(arguments, whole.timeout_s(), lab, events=events))["series_gb_per_s"]
+        sample = {"dials": float(lab.dials())}
+    for index, (_, link_gb_per_s) in enumerate(changes):
+        first, end = (round((index * stretch_s + offset_s) / INTERVAL_S) for offset_s in (1, stretch_s))
+        sample[f"percent_after_change_{index + 1}"] = 100 * statistics.mean(series[first:end] or [0]) / link_gb_per_s
+    return {"value": min(value for key, value in sample.items() if key != "dials"), **sample}
+
+
+def ping_pong(timing: Timing, who: Contender) -> Sample:
+    result = drive(timing.tree, who, Drive(["pingpong", "--size", "8", *timing.arguments()], timing.timeout_s()))
+    return {"value": result["median_us"], "p99_us": result["p99_us"]}
+
+
+def start(timing: Timing, who: Contender) -> Sample:
+    result = drive(timing.tree, who, Drive(["start"], timing.timeout_s()))
+    return {"value": result["first_message_seconds"], "resident_mb": result["rss_bytes"] / 1e6}
+
+
+def idle(timing: Timing, who: Contender) -> Sample:
+    few, many = (
+        drive(timing.tree, who, Drive(["idle", "--links", str(links), "--seconds", str(seconds)], seconds + 30))
+        for links, seconds in ((2, 1.0), (256, timing.seconds))
+    )
+    return {
+        "value": many["cpu_percent"],
+        "extra_threads": many["threads"] - few["threads"],
+        "descriptors_per_link": (many["descriptors"] - few["descriptors"]) / (256 - 2),
+    }
+
+
+def steady(timing: Timing, who: Contender) -> Sample:
+    """Heap growth in both ranks, from the JVM's own counters. Without thread-local buffers they show every byte."""
+    folder = Path(f"/tmp/hsperfdata_{pwd.getpwuid(os.getuid()).pw_name}")
+    readings: list[tuple[int, int]] = []
+    files: list[Path] = []
+
+    def read(process_ids: Sequence[int]) -> None:
+        files[:] = [folder / str(process_id) for process_id in process_ids]
+        used = sum(_jvm_counter(file, "sun.gc.generation.0.space.0.used") for file in files)
+        collections = sum(
+            _jvm_counter(file, f"sun.gc.collector.{kind}.invocations") for file in files for kind in (0, 1)
+        )
+        readings.append((used, collections))
+
+    options = f"{who.variables.get('BRAID_JAVA_OPTS', '')} -XX:+UsePerfData -XX:-UseTLAB".strip()
+    longer = Timing(timing.tree, timing.warm_up_s, timing.seconds + 0.5)
+    run = Drive(
+        Bandwidth(None).arguments() + longer.arguments(),
+        longer.timeout_s(),
+        events=[(0, read), (timing.seconds, read)],
+        variables={"BRAID_JAVA_OPTS": options},
+    )
+    try:
+        result = drive(timing.tree, who, run)
+    finally:
+        for file in files:
+            file.unlink(missing_ok=True)
+    (used_before, collections_before), (used, collections) = readings
+    messages = result["gb_per_s"] * 1e9 * timing.seconds / result["size_bytes"]
+    sample = {"value": float(collections - collections_before), "messages": messages}
+    if not sample["value"]:
+        sample["allocated_bytes"] = used - used_before
+        sample["bytes_per_message"] = (used - used_before) / messages
+    return sample
+
+
+def _jvm_counter(file: Path, name: str) -> int:
+    """An entry is a 20-byte header that ends with the offset of its value, and then its name."""
+    try:
+        data = file.read_bytes()
+        entry = data.index(name.encode() + b"\0") - 20
+    except (OSError, ValueError) as error:
+        raise JobError(f"cannot read the JVM's counter {name} from {file}: {error}") from error
+    return int(struct.unpack_from("=q", data, entry + struct.unpack_from("=i", data, entry + 16)[0])[0])

@@ -1,0 +1,193 @@
+"""Every scenario of `compare`: what runs, against which tunings, for how long, and what Braid has to reach."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from . import measures
+from .contenders import Contender, tuned
+from .measures import Bandwidth, Measure
+from .targets import Target, at_most, faster_than, share_of
+
+LINK_GB_PER_S = 0.25
+SIXTEEN_SOCKETS = "1x16"
+
+Tunings = Callable[[Contender], list[Contender]]
+
+
+def no_peers(_peer: Contender) -> list[Contender]:
+    return []
+
+
+def sixteen_sockets(peer: Contender) -> list[Contender]:
+    return tuned(peer, [(1, 16)])[-1:]
+
+
+def for_shaped_links(peer: Contender) -> list[Contender]:
+    """The default, 16 sockets, the most sockets, and the most sockets with smaller pieces."""
+    found = tuned(peer, [(1, 16), (1, 64 if peer.network == "Socket" else 32)])
+    if len(found) == 1:
+        return found
+    pieces = {"NCCL_SOCKET_MIN_TASKSIZE": "8192", "NCCL_DYNAMIC_CHUNK_SIZE": "16384"}
+    return [*found, replace(found[-1], tuning=f"{found[-1].tuning} fine", variables={**found[-1].variables, **pieces})]
+
+
+def for_loopback(peer: Contender) -> list[Contender]:
+    return tuned(peer, [(1, 1), (2, 1), (1, 4), (2, 16), (2, 32)])
+
+
+def for_latency(peer: Contender) -> list[Contender]:
+    found = tuned(peer, [(1, 1)])
+    if peer.network == "FastSocket":
+        found.append(
+            replace(found[-1], tuning="inline", variables={**found[-1].variables, "NCCL_INLINE_THRESHOLD": "2048"})
+        )
+    return found
+
+
+def for_many_links(peer: Contender) -> list[Contender]:
+    """Fast Socket's default dials thousands of times a link on a small machine, and would not finish."""
+    return tuned(peer, [(1, 1), (1, 8)])[peer.network == "FastSocket" :]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """All tunings run in the first `search_rounds` of the `rounds`; after that, only each peer's best."""
+
+    name: str
+    title: str
+    measure: Measure
+    targets: Sequence[Target]
+    tunings: Tunings = no_peers
+    unit: str = "GB/s"
+    rounds: int = 3
+    search_rounds: int = 1
+    warm_up_s: float = 0.8
+    seconds: float = 1
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.unit not in ("GB/s", "% of the link")
+
+
+def uneven_targets(link_gb_per_s: float) -> list[Target]:
+    return [
+        share_of(link_gb_per_s, 0.9),
+        at_most("streams", 16, "{} streams a link", worst_run=True),
+        faster_than(2, "the peers at 16 sockets", lambda peer: peer.tuning == SIXTEEN_SOCKETS),
+    ]
+
+
+def shaped() -> Iterator[Scenario]:
+    for profile, words in (("capped", "Capped flows"), ("uneven", "Every fourth flow slow")):
+        for links in (1, 2):
+            for size in ("128K", "512K", "1M"):
+                uneven = profile == "uneven"
+                searched = size == "512K" and (uneven or links == 2)
+                yield Scenario(
+                    f"{profile}-{links}-{size}",
+                    f"{words}, {'one link' if links == 1 else 'two links'}, {size[:-1]} {size[-1]}iB",
+                    Bandwidth(profile, size, links),
+                    uneven_targets(LINK_GB_PER_S) if uneven else [share_of(LINK_GB_PER_S, 0.95)],
+                    for_shaped_links if searched else sixteen_sockets if uneven else no_peers,
+                )
+    thirds = {"LAB_LINK": "1gbit", "LAB_FLOW": "150mbit", "LAB_SLOW": "10mbit", "LAB_EVERY": "3"}
+    for name, title, size, variables, link_gb_per_s in (
+        ("2mbit-128K", "Slow flows of 2 Mbit/s, one link, 128 KiB", "128K", {"LAB_SLOW": "2mbit"}, LINK_GB_PER_S),
+        ("2mbit-512K", "Slow flows of 2 Mbit/s, one link, 512 KiB", "512K", {"LAB_SLOW": "2mbit"}, LINK_GB_PER_S),
+        ("thirds", "1 Gbit/s, flows of 150 Mbit/s, every third 10, 512 KiB", "512K", thirds, LINK_GB_PER_S / 2),
+    ):
+        measure = Bandwidth("uneven", size, lab_variables=variables)
+        yield Scenario(f"uneven-{name}", title, measure, uneven_targets(link_gb_per_s), sixteen_sockets)
+
+
+def many_ranks() -> Iterator[Scenario]:
+    targets = [
+        faster_than(1, "the best peer"),
+        at_most("streams", 16, "{} streams a link", worst_run=True),
+        at_most("redials", 16, "{} redials a link", worst_run=True),
+    ]
+    # The ring changes sides at every hop, so all of its links cross the shaped one.
+    for name, title, measure in (
+        ("ring", "Ring, 8 processes a side, 512 KiB", Bandwidth("uneven", pattern="ring", sides=(0, 1) * 8)),
+        (
+            "alltoall",
+            "All-to-all, 8 processes a side, 128 KiB",
+            Bandwidth("uneven", "128K", pattern="across", sides=(0,) * 8 + (1,) * 8),
+        ),
+    ):
+        yield Scenario(name, title, measure, targets, for_many_links, rounds=2, warm_up_s=4, seconds=2)
+
+
+def beyond() -> Iterator[Scenario]:
+    yield Scenario(
+        "rates",
+        "Rates change three times in mid-run",
+        measures.changing_rates,
+        [share_of(100, 0.9, "the link a second after the worst change")],
+        unit="% of the link",
+        rounds=2,
+    )
+    far = {"LAB_RTT_MS": "20", "LAB_LINK": "400mbit", "LAB_FLOW": "100mbit"}
+    for name, words, kib, in_flight in (("long", "4 MiB", 512, 8), ("long-window", "512 KiB", 128, 4)):
+        limit_gb_per_s = min(0.05, kib * 1024 * in_flight / 0.020 / 1e9)
+        yield Scenario(
+            name,
+            f"20 ms round trip, 400 Mbit/s, {words} in flight",
+            Bandwidth("capped", f"{kib}K", lab_variables=far, in_flight=in_flight),
+            [share_of(limit_gb_per_s, 0.8, "what the rate and the bytes in flight allow")],
+            sixteen_sockets,
+            rounds=2,
+            warm_up_s=2,
+        )
+    for name, first, second in (("equal", 1000, 1000), ("unequal", 1500, 300)):
+        yield Scenario(
+            f"interfaces-{name}",
+            f"One link over interfaces of {first} and {second} Mbit/s",
+            Bandwidth("capped", lab_variables={"LAB_LINK": f"{first}mbit", "LAB_LINK2": f"{second}mbit"}),
+            [share_of((first + second) / 8000, 0.9, "both together")],
+            rounds=2,
+        )
+
+
+def local() -> Iterator[Scenario]:
+    paired = Scenario(
+        "loopback",
+        "Loopback, 2 cores, 512 KiB",
+        Bandwidth(None),
+        [faster_than(1, "the best peer")],
+        for_loopback,
+        rounds=15,
+        search_rounds=2,
+        warm_up_s=0.6,
+        seconds=0.5,
+    )
+    yield paired
+    yield replace(
+        paired,
+        name="pingpong",
+        title="Loopback, 8-byte round trip",
+        measure=measures.ping_pong,
+        targets=[faster_than(1, "NCCL's Socket", lambda peer: str(peer) == "Socket")],
+        tunings=for_latency,
+        unit="µs",
+        search_rounds=1,
+        seconds=0.3,
+    )
+    targets = [at_most("value", 0.6, "first message after {} s"), at_most("resident_mb", 100, "{} MB resident")]
+    yield Scenario("start", "Plugin start", measures.start, targets, unit="s", rounds=5)
+    targets = [
+        at_most("extra_threads", 0, "{} threads more than with 2 links"),
+        at_most("value", 1, "{}% of a core"),
+        at_most("descriptors_per_link", 1, "{} descriptors a link"),
+    ]
+    yield Scenario("idle", "256 idle links", measures.idle, targets, unit="% of a core", rounds=1, seconds=5)
+    # The smallest object has 16 bytes, so less than one a message is the work of timers and not of the polling path.
+    targets = [at_most("value", 0, "{} collections"), at_most("bytes_per_message", 1, "{} bytes allocated a message")]
+    yield Scenario(
+        "steady", "Steady polling", measures.steady, targets, unit="collections", rounds=1, warm_up_s=3, seconds=60
+    )
+
+
+SCENARIOS = [*shaped(), *local(), *many_ranks(), *beyond()]

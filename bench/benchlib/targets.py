@@ -1,0 +1,47 @@
+"""Targets. Each looks at an outcome for one Braid, and says what it found and whether that is enough."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Optional
+
+from .contenders import Contender
+from .outcome import Outcome
+
+# The verdict is None when the run lacks what the target needs, such as a peer.
+Finding = tuple[str, Optional[bool]]
+Target = Callable[[Outcome, Contender], Finding]
+
+
+def share_of(limit_gb_per_s: float, wanted: float, what: str = "the link") -> Target:
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        share = outcome.median(who) / limit_gb_per_s
+        return f"{share:.1%} of {what} (at least {wanted:.0%})", share >= wanted
+
+    return judge
+
+
+def at_most(key: str, limit: float, words: str, worst_run: bool = False) -> Target:
+    """`words` has a place for the figure."""
+
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        if not all(key in sample for sample in outcome.samples[who]):
+            return words.format("unknown"), None
+        value = outcome.most(who, key) if worst_run else outcome.median(who, key)
+        return f"{words.format(f'{value:.3g}')} (at most {limit:g})", value <= limit
+
+    return judge
+
+
+def faster_than(wanted: float, what: str, admits: Callable[[Contender], bool] | None = None) -> Target:
+    """Against the best of the peers that `admits` lets in; with none given, against the best tuning of any."""
+
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        peers = filter(admits, outcome.peers()) if admits else outcome.finalists()
+        ratios = [ratio for peer in peers if (ratio := outcome.speedup(who, peer))]
+        if not ratios:
+            return f"no run of {what}", None
+        ratio = min(ratios, key=lambda each: each.median)
+        return f"{ratio} times {what} (at least {wanted:g})", ratio.median >= wanted
+
+    return judge

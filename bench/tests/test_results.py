@@ -1,0 +1,88 @@
+"""The arithmetic behind the published figures."""
+
+import argparse
+import unittest
+from xml.etree import ElementTree
+
+from benchlib import contenders, results, targets
+from benchlib.contenders import Contender
+from benchlib.outcome import IPERF, Outcome
+from benchlib.report import table
+from benchlib.stats import Summary, alternate, figure, summarize
+
+BRAID = Contender("Braid", None)
+SOCKET, WIDE = Contender("Socket", None), Contender("Socket", None, "1x16")
+
+
+def outcome(values, lower_is_better=False):
+    """None stands for a round in which that contender has no run."""
+    samples = {
+        who: [{"value": value, "round": index} for index, value in enumerate(runs) if value is not None]
+        for who, runs in values.items()
+    }
+    return Outcome(lower_is_better, samples)
+
+
+class StatisticsTest(unittest.TestCase):
+    def test_spread_is_the_extremes_of_few_runs_and_the_quartiles_of_many(self):
+        self.assertEqual(summarize([3, 1, 9]), Summary(3, 1, 9, 3))
+        self.assertEqual(summarize([1, 2, 3, 4, 100]), Summary(3, 2, 4, 5))
+
+    def test_figures_keep_three_digits(self):
+        self.assertEqual([figure(x) for x in (0.24849, 2, 99.97, 12345.6)], ["0.248", "2.00", "100", "12346"])
+
+    def test_the_order_turns_each_round(self):
+        self.assertEqual("".join(who for _, who in alternate("abc", 3)), "abccbaabc")
+
+
+class OutcomeTest(unittest.TestCase):
+    def test_ratios_pair_runs_of_the_same_round(self):
+        found = outcome({BRAID: [2, 100, 8], SOCKET: [1, None, 4]})
+        self.assertEqual(found.speedup(BRAID, SOCKET), Summary(2, 2, 2, 2))
+
+    def test_a_lower_time_counts_as_faster(self):
+        found = outcome({BRAID: [10], SOCKET: [20], WIDE: [40]}, lower_is_better=True)
+        self.assertEqual(found.finalists(), [SOCKET])
+        self.assertEqual(found.speedup(BRAID, SOCKET).median, 2)
+
+    def test_neither_braid_nor_iperf_is_a_peer(self):
+        self.assertEqual(outcome({BRAID: [9], IPERF: [9], SOCKET: [1], WIDE: [2]}).finalists(), [WIDE])
+
+    def test_a_target_is_judged_against_the_strongest_peer(self):
+        found = outcome({BRAID: [3], WIDE: [1], Contender("FastSocket", None): [4]})
+        self.assertIs(targets.faster_than(1, "the best peer")(found, BRAID)[1], False)
+
+    def test_a_target_without_its_peer_is_not_met(self):
+        self.assertIsNone(targets.faster_than(1, "the best peer")(outcome({BRAID: [3]}), BRAID)[1])
+
+    def test_results_survive_json(self):
+        found = outcome({BRAID: [1, 2], WIDE: [3]})
+        self.assertEqual(Outcome.from_json(found.to_json()), found)
+
+
+class OutputTest(unittest.TestCase):
+    def test_a_miss_is_spelt_out(self):
+        text = results.markdown({"capped-1-1M": outcome({BRAID: [0.2]})}, "a machine")
+        self.assertIn("MISSED: 80.0% of the link", text)
+
+    def test_a_plugins_name_stays_text(self):
+        svg = results.svg({"loopback": outcome({BRAID: [2], Contender("<a&b>", None): [1]})}, "a machine")
+        self.assertIn("<a&b>, default", list(ElementTree.fromstring(svg).itertext()))
+        self.assertIn("a\\|b c", table(["name"], [["a|b\nc"]]))
+
+
+class ContendersTest(unittest.TestCase):
+    def test_a_variants_value_may_hold_commas(self):
+        self.assertEqual(
+            contenders.variant("pin:BRAID_SEND_CPUS=1,2,BRAID_SPIN=0"),
+            ("pin", {"BRAID_SEND_CPUS": "1,2", "BRAID_SPIN": "0"}),
+        )
+
+    def test_bad_variants_are_refused(self):
+        for text in ("BRAID_SPIN=0", ":A=1", "name:", "name:A", "default:A=1"):
+            with self.subTest(text), self.assertRaises(argparse.ArgumentTypeError):
+                contenders.variant(text)
+
+    def test_tunings_stop_at_a_peers_most_sockets(self):
+        found = contenders.tuned(Contender("FastSocket", None), [(2, 16), (2, 32)])
+        self.assertEqual([who.tuning for who in found], ["default", "2x16"])
