@@ -1,0 +1,159 @@
+package io.braid.internal.ucx;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.backend.Backend;
+import io.braid.internal.backend.Pipe;
+import io.braid.internal.backend.RdmaPort;
+import io.braid.internal.config.BackendOptions;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Log;
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Device;
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** One UCX context, with the memory that is registered in it. Each pipe has a worker of its own. */
+final class UcxBackend implements Backend {
+    private record Range(long address, long sizeBytes) {}
+
+    private record Registration(long handle, int users) {}
+
+    private final UcxLibrary library;
+    private final UcxContext context;
+    private final Map<Range, Registration> registrations = new HashMap<>();
+
+    UcxBackend(Config config, List<Device> devices, List<RdmaPort> rdmaPorts) {
+        library = UcxLibrary.load(config.get(BackendOptions.UCX_HOME));
+        Map<String, String> settings = new HashMap<>();
+        String transports = config.variable("UCX_TLS");
+        if (transports != null && !transports.isBlank()) {
+            settings.put("TLS", transports.strip());
+        }
+        List<String> existing;
+        List<String> existingTransports;
+        try (UcxContext everything = new UcxContext(Map.of("TLS", "all", "NET_DEVICES", "all"))) {
+            existing = everything.networkDevices();
+            existingTransports = everything.transports();
+        }
+        settings.put("NET_DEVICES", chooseDevices(config, devices, rdmaPorts, existing));
+        try {
+            context = new UcxContext(settings);
+        } catch (BraidException e) {
+            throw new UsageException(e.getMessage() + "; UCX_TLS is " + settings.getOrDefault("TLS", "unset")
+                    + ", the devices are " + settings.get("NET_DEVICES") + ", and " + this + " has the transports "
+                    + String.join(",", existingTransports));
+        }
+    }
+
+    /** The user's UCX_NET_DEVICES; else the allowed RDMA ports and, unless auto is choosing, Braid's interfaces. */
+    private String chooseDevices(Config config, List<Device> devices, List<RdmaPort> rdmaPorts, List<String> existing) {
+        String setting = config.variable("UCX_NET_DEVICES");
+        String known = this + " has the devices " + String.join(",", existing);
+        if (setting != null && !setting.isBlank()) {
+            List<String> named =
+                    Stream.of(setting.split(",", -1)).map(String::strip).toList();
+            List<String> unknown =
+                    named.stream().filter(name -> !existing.contains(name)).toList();
+            if (!named.contains("all") && !named.get(0).startsWith("^") && !unknown.isEmpty()) {
+                String text = "UCX_NET_DEVICES=" + setting + " names " + String.join(",", unknown) + ", but " + known;
+                if (unknown.size() == named.size()) {
+                    throw new UsageException(text + ": name some of those, or unset it");
+                }
+                Log.once(Level.WARNING, text);
+            }
+            return String.join(",", named);
+        }
+        List<String> wanted = new ArrayList<>();
+        rdmaPorts.forEach(port -> wanted.add(port.name()));
+        if (config.get(BackendOptions.BACKEND) != BackendOptions.Kind.AUTO || wanted.isEmpty()) {
+            devices.forEach(device -> wanted.add(device.name()));
+        }
+        List<String> found = wanted.stream().filter(existing::contains).toList();
+        if (found.isEmpty()) {
+            throw new UsageException("UCX cannot use " + String.join(",", wanted) + ", as " + known
+                    + ": install a UCX with support for them, or name others in UCX_NET_DEVICES");
+        }
+        return String.join(",", found);
+    }
+
+    @Override
+    public Description describe() {
+        return new Description(
+                library.file().toString(), library.version(), context.transports(), context.networkDevices());
+    }
+
+    @Override
+    public boolean copies() {
+        return false;
+    }
+
+    @Override
+    public Pipe openSender(Device device) {
+        return new UcxPipe(new UcxWorker(context, library.release()), true);
+    }
+
+    @Override
+    public Pipe openReceiver(Device device, byte[] senderAddress) {
+        UcxPipe pipe = new UcxPipe(new UcxWorker(context, library.release()), false);
+        try {
+            pipe.connect(senderAddress);
+            return pipe;
+        } catch (BraidException e) {
+            pipe.close();
+            throw e;
+        }
+    }
+
+    @Override
+    public synchronized long pin(long address, long sizeBytes) {
+        Range range = new Range(address, sizeBytes);
+        Registration known = registrations.get(range);
+        Registration now =
+                known == null ? new Registration(map(range), 1) : new Registration(known.handle(), known.users() + 1);
+        registrations.put(range, now);
+        return now.handle();
+    }
+
+    private long map(Range range) {
+        try (Scratch params = new Scratch(Ucp.MapParams.FIELDS)) {
+            Memory.putLong(params.struct + Ucp.MapParams.ADDRESS, range.address());
+            Memory.putLong(params.struct + Ucp.MapParams.LENGTH, range.sizeBytes());
+            Ucp.check(
+                    Ucp.ucp_mem_map(context.handle, params.struct, params.out),
+                    "register " + range.sizeBytes() + " bytes",
+                    "raise the limit on locked memory (ulimit -l)");
+            return params.result();
+        }
+    }
+
+    @Override
+    public synchronized void unpin(long address, long sizeBytes) {
+        Range range = new Range(address, sizeBytes);
+        Registration known = registrations.remove(range);
+        if (known != null && known.users() > 1) {
+            registrations.put(range, new Registration(known.handle(), known.users() - 1));
+        } else if (known != null) {
+            Ucp.ucp_mem_unmap(context.handle, known.handle());
+        }
+    }
+
+    /** How many ranges UCX has registered. */
+    synchronized int registrationCount() {
+        return registrations.size();
+    }
+
+    @Override
+    public void close() {
+        context.close();
+    }
+
+    @Override
+    public String toString() {
+        return "UCX " + library.version() + " (" + library.file() + ")";
+    }
+}
