@@ -9,6 +9,7 @@ import io.braid.internal.host.SettingsLog;
 import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.stats.ObservedEngine;
 import java.util.List;
 
 /** Puts an engine together; the one place that knows all of its parts. */
@@ -23,7 +24,7 @@ public final class Engines {
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
         SettingsLog.write(config);
-        return Backends.open(config, openTcp(config, devices), Rdma.ports());
+        return ObservedEngine.around(Backends.open(config, openTcp(config, devices), Rdma.ports()), config);
     }
 
     private static Carrier openTcp(Config config, List<Device> devices) {

@@ -2,8 +2,12 @@ package io.braid.internal.cli;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.cli.doctor.DoctorCommand;
 import io.braid.internal.cli.launch.EnvCommand;
 import io.braid.internal.cli.launch.RunCommand;
+import io.braid.internal.cli.perf.AllReduceCommand;
+import io.braid.internal.cli.perf.PerfCommand;
+import io.braid.internal.cli.stat.StatCommand;
 import io.braid.internal.host.Log;
 import io.braid.internal.host.Version;
 import java.io.PrintWriter;
@@ -22,14 +26,14 @@ import picocli.CommandLine.UnmatchedArgumentException;
         scope = ScopeType.INHERIT,
         mixinStandardHelpOptions = true,
         sortOptions = false,
-        sortSynopsis = false,
+        abbreviateSynopsis = true,
         usageHelpAutoWidth = true,
         versionProvider = Main.class,
-        subcommands = {RunCommand.class, EnvCommand.class, CommandLine.HelpCommand.class})
+        subcommands = {AllReduceCommand.class, PerfCommand.class, RunCommand.class, EnvCommand.class, DoctorCommand.class, StatCommand.class, CommandLine.HelpCommand.class})
 public final class Main implements CommandLine.IVersionProvider {
     public static void main(String[] args) {
         Log.redirect(Main::log);
-        System.exit(commandLine().execute(args));
+        System.exit(commandLine().execute(args.length == 0 ? new String[] {"--help"} : args));
     }
 
     static CommandLine commandLine() {

@@ -30,6 +30,7 @@ public final class Catalog {
         sections.add(new Section("Transport", Tuning.ALL));
         sections.add(new Section("Backends", BackendOptions.ALL));
         sections.add(new Section("Jobs and collectives", GroupOptions.ALL));
+        sections.add(new Section("Counters", StatsOptions.ALL));
         sections.add(new Section("Java runtime", PluginOptions.ALL));
         return List.copyOf(sections);
     }

@@ -11,6 +11,7 @@ import java.util.Map;
 public record InstallTree(Path home) {
     public static final String NETWORK_NAME = "Braid";
     public static final String LIBRARY_PATH = "LD_LIBRARY_PATH";
+    public static final String PLUGIN_FILE = "libnccl-net-braid.so";
 
     /** The tree that this command was started from. */
     public static InstallTree current() {
@@ -26,7 +27,7 @@ public record InstallTree(Path home) {
     }
 
     public Path plugin() {
-        return libraries().resolve("libnccl-net-braid.so");
+        return libraries().resolve(PLUGIN_FILE);
     }
 
     public Path pluginDriver() {

@@ -44,13 +44,17 @@ public final class NodeOptions {
     @Nullable
     String rendezvous;
 
+    public int nodes() {
+        return nodes;
+    }
+
     /** Whether the user asked for anything but a job on this node alone. */
     public boolean given() {
         return nodes != 1 || nodeRank != null || rendezvous != null;
     }
 
     /** The variables of each of this node's ranks. */
-    List<Map<String, String>> rankVariables(int localRanks, Map<String, String> environment) {
+    public List<Map<String, String>> rankVariables(int localRanks, Map<String, String> environment) {
         check(localRanks);
         SecureRandom random = new SecureRandom();
         String meetingPoint = rendezvous == null ? "127.0.0.1:" + freePortPair(random) : rendezvous.strip();
@@ -90,7 +94,8 @@ public final class NodeOptions {
         return nodeRank == null ? 0 : nodeRank * localRanks;
     }
 
-    private void check(int localRanks) {
+    /** @throws UsageException if the options do not fit together */
+    public void check(int localRanks) {
         if (localRanks < 1 || localRanks > MAX_LOCAL_RANKS) {
             throw new UsageException(localRanks + " ranks on a node are not allowed: use 1 to " + MAX_LOCAL_RANKS);
         }

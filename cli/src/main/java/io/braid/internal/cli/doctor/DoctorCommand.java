@@ -1,0 +1,63 @@
+package io.braid.internal.cli.doctor;
+
+import io.braid.internal.cli.launch.InstallTree;
+import io.braid.internal.cli.launch.NodeOptions;
+import io.braid.internal.cli.launch.OwnRanks;
+import io.braid.internal.cli.text.Converter;
+import io.braid.internal.host.Log;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code braid doctor}. */
+@Command(
+        name = "doctor",
+        description = {
+            "Check this node, and tell how to cure what is wrong.",
+            "With --nodes, or started by a launcher, it also tries every pair of ranks and compares their settings."
+                    + " The status is 1 if a job would fail."
+        })
+@SuppressWarnings("NullAway.Init") // picocli fills the fields.
+public final class DoctorCommand implements Callable<Integer> {
+    @Option(names = "--json", description = "Print one JSON object.")
+    boolean json;
+
+    @Mixin
+    NodeOptions node;
+
+    @Option(
+            names = "--timeout",
+            paramLabel = "TIME",
+            converter = Converter.Time.class,
+            description = "How long a connection or a message may take (default: 5s).")
+    Duration timeout = Duration.ofSeconds(5);
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        if (node.given()) {
+            environment.putAll(node.rankVariables(1, environment).get(0));
+        }
+        // The findings say all that the library would log, with a cure.
+        Log.redirect((level, line) -> {});
+        Examination examination = new Examination(environment, timeout);
+        examination.checkNode(InstallTree.current());
+        if (OwnRanks.isRank(examination.config)) {
+            examination.checkJob();
+        }
+        DoctorReport report = new DoctorReport(
+                examination.settings.settings(), examination.findings, examination.members, examination.pairs);
+        if (examination.rank != 0) {
+            System.err.println(report.summary() + " Rank 0 has the report.");
+        } else if (json) {
+            System.out.println(report.json());
+        } else {
+            report.lines().forEach(System.out::println);
+        }
+        return report.passes() ? 0 : 1;
+    }
+}

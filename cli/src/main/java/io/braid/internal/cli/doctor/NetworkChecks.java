@@ -1,0 +1,94 @@
+package io.braid.internal.cli.doctor;
+
+import static io.braid.internal.cli.doctor.Finding.Area.NETWORK;
+
+import io.braid.BraidException;
+import io.braid.internal.Engines;
+import io.braid.internal.cli.text.Units;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.PortRange;
+import io.braid.internal.config.Tuning;
+import io.braid.internal.host.Interfaces;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Device;
+import io.braid.internal.spi.Engine;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** The interfaces, and whether the library can pass a message on the chosen one. */
+final class NetworkChecks {
+    private static final String NAME_ONE = "set NCCL_SOCKET_IFNAME to the interface that reaches the other nodes";
+
+    private NetworkChecks() {}
+
+    static List<Finding> interfaces(Config config, Interfaces.Choice choice) {
+        List<Finding> findings = new ArrayList<>();
+        List<String> names = choice.devices().stream().map(Device::name).toList();
+        String chosen = String.join(", ", names) + (names.size() == 1 ? " is" : " are") + " chosen, because "
+                + choice.reason();
+        boolean local = names.stream().allMatch(name -> name.matches("(lo|docker|virbr).*"));
+        findings.add(
+                local && !Interfaces.isSetByUser(config)
+                        ? NETWORK.warn(chosen + "; other nodes cannot reach it", "bring a network interface up")
+                        : NETWORK.ok(chosen));
+        choice.devices().forEach(device -> findings.add(NETWORK.info(describe(device))));
+        List<String> others = Interfaces.all().stream()
+                .filter(device -> !names.contains(device.name()))
+                .map(NetworkChecks::describe)
+                .toList();
+        others.stream().limit(8).forEach(other -> findings.add(NETWORK.info(other + ", not chosen")));
+        if (others.size() > 8) {
+            findings.add(NETWORK.info(Units.count(others.size() - 8, "more interface") + " not chosen"));
+        }
+        boolean anyPhysical = choice.devices().stream().anyMatch(device -> device.pciPath() != null);
+        String virtual = choice.devices().stream()
+                .filter(device -> device.pciPath() == null)
+                .map(Device::name)
+                .collect(Collectors.joining(", "));
+        if (anyPhysical && !virtual.isEmpty() && !Interfaces.isSetByUser(config)) {
+            findings.add(NETWORK.warn("NCCL may also use " + virtual + ", with no adapter behind it", NAME_ONE));
+        }
+        return findings;
+    }
+
+    static Finding noInterface(BraidException cause) {
+        return NETWORK.fail(String.valueOf(cause.getMessage()), NAME_ONE);
+    }
+
+    /** Takes a port and starts the backend, as a rank would. */
+    static Finding selfTest(Config config, List<Device> devices, Duration timeout) {
+        PortRange ports = config.get(Tuning.PORT_RANGE);
+        try (Engine engine = Engines.open(config, devices);
+                Acceptor acceptor = engine.listen(0);
+                Probe probe = new Probe(engine, acceptor, acceptor.address(), timeout)) {
+            probe.loop();
+            return NETWORK.ok("the Java library passed messages to itself on "
+                    + devices.get(0).name() + (ports.equals(PortRange.ANY) ? "" : ", with a port of " + ports));
+        } catch (BraidException e) {
+            return NETWORK.fail(
+                    "the Java library cannot pass a message to itself: " + e.getMessage(),
+                    "mend what it names, and let this node's firewall admit its own address");
+        }
+    }
+
+    /** 0 if the system does not tell. */
+    static int mtu(Device device) {
+        try {
+            NetworkInterface found = NetworkInterface.getByName(device.name());
+            return found == null ? 0 : found.getMTU();
+        } catch (SocketException e) {
+            return 0;
+        }
+    }
+
+    private static String describe(Device device) {
+        int mbps = device.speedMbps();
+        String speed = mbps <= 0 ? "speed unknown" : mbps % 1000 == 0 ? mbps / 1000 + " Gbit/s" : mbps + " Mbit/s";
+        return device.name() + ": " + device.address().getHostAddress() + "/" + device.prefixBits() + ", " + speed
+                + ", MTU " + mtu(device);
+    }
+}

@@ -1,0 +1,125 @@
+package io.braid.internal.cli.perf;
+
+import io.braid.BraidException;
+import io.braid.Settings;
+import io.braid.collective.Communicator;
+import io.braid.internal.cli.launch.NodeOptions;
+import io.braid.internal.cli.launch.OwnRanks;
+import io.braid.internal.cli.text.Units;
+import io.braid.internal.config.Config;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** What {@code braid perf} and {@code braid allreduce} both do: start the ranks, or be one of them. */
+@SuppressWarnings("NullAway.Init") // picocli fills the fields.
+abstract class Measurement implements Callable<Integer> {
+    private static final String AS_RANK = "--as-rank";
+    private static final String BACKEND = "BRAID_BACKEND";
+
+    @Spec
+    CommandSpec spec;
+
+    @Mixin
+    Sweep sweep;
+
+    @Option(
+            names = {"-g", "--ranks"},
+            paramLabel = "COUNT",
+            description = "Processes to start here (default: 2 to 4, by the cores; with --nodes, 1).")
+    @Nullable
+    Integer localRanks;
+
+    @Mixin
+    NodeOptions node;
+
+    @Option(names = "--backend", paramLabel = "NAME", description = "auto, tcp, ucx or aeron, as in BRAID_BACKEND.")
+    @Nullable
+    String backend;
+
+    @Option(names = "--json", description = "Print one JSON object at the end, with percentiles too.")
+    boolean json;
+
+    @Option(names = AS_RANK, hidden = true)
+    boolean asRank;
+
+    abstract List<Workload> workloads();
+
+    @Override
+    public Integer call() throws InterruptedException {
+        Config config = Config.of(System.getenv());
+        Settings settings = backend == null
+                ? Settings.fromEnvironment()
+                : Settings.fromEnvironment().with(BACKEND, backend);
+        if (asRank || (!node.given() && (localRanks == null || localRanks == 1) && OwnRanks.isRank(config))) {
+            try (Progress progress = new Progress();
+                    Communicator world = Communicator.fromSettings(settings)) {
+                String chosen = settings.toMap().getOrDefault(BACKEND, "auto");
+                measure(world, new Report(world.size(), chosen.strip().toLowerCase(Locale.ROOT)), progress);
+            }
+            return 0;
+        }
+        int cores = Runtime.getRuntime().availableProcessors();
+        int count = localRanks != null ? localRanks : node.nodes() > 1 ? 1 : Math.max(2, Math.min(cores, 4));
+        // One refusal here is easier to read than one from every rank.
+        node.check(count);
+        sweep.points(workloads(), node.nodes() * count);
+        List<String> arguments = new ArrayList<>(spec.commandLine().getParseResult().originalArgs());
+        arguments.add(1, AS_RANK);
+        return OwnRanks.launch(arguments, node, count);
+    }
+
+    private void measure(Communicator world, Report report, Progress progress) {
+        boolean speaks = world.rank() == 0;
+        if (!speaks) {
+            progress.close();
+        }
+        progress.stage("setting up");
+        List<Point> points = sweep.points(workloads(), world.size());
+        long largestBytes = points.stream().mapToLong(Point::sizeBytes).max().orElseThrow();
+        Meter meter = new Meter(world, sweep, largestBytes, progress);
+        List<Row> rows = new ArrayList<>();
+        int tableStart = 0;
+        for (int i = 0; i < points.size(); i++) {
+            Point point = points.get(i);
+            progress.stage("row " + (i + 1) + " of " + points.size() + ": " + Units.word(point.workload()) + " of "
+                    + point.sizeBytes() + " bytes");
+            if (i == tableStart) {
+                print(speaks, progress, report.header(point.workload()));
+            }
+            if (i == 0 || !point.sameSeries(points.get(i - 1))) {
+                meter.warmUp(point);
+            }
+            rows.add(meter.measure(point));
+            print(speaks, progress, report.line(rows.get(i)));
+            if (i + 1 == points.size() || points.get(i + 1).workload() != point.workload()) {
+                print(speaks, progress, report.footer(rows.subList(tableStart, i + 1)));
+                tableStart = i + 1;
+            }
+        }
+        if (speaks && json) {
+            System.out.println(report.json(rows));
+        }
+        long wrong = rows.stream().mapToLong(Row::wrong).sum();
+        if (wrong > 0) {
+            throw new BraidException(Units.count(wrong, "element") + " came out wrong: do not train on this set-up;"
+                    + " try --backend tcp with BRAID_ZERO_COPY=off, and report it");
+        }
+    }
+
+    private void print(boolean speaks, Progress progress, String text) {
+        if (speaks && !json) {
+            System.out.println(text);
+            progress.printed();
+            if (System.out.checkError()) {
+                throw new BraidException("standard output is closed, so the measurement stops");
+            }
+        }
+    }
+}

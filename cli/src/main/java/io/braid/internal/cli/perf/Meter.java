@@ -1,0 +1,97 @@
+package io.braid.internal.cli.perf;
+
+import io.braid.collective.Communicator;
+import io.braid.collective.ReduceOp;
+import io.braid.collective.Tensor;
+import io.braid.internal.cli.perf.Row.Timing;
+import org.HdrHistogram.Histogram;
+import org.jspecify.annotations.Nullable;
+
+/** Times and checks points. All ranks call it alike, and take every decision from figures that they have agreed on. */
+final class Meter {
+    private static final long COMPILE_NS = 500_000_000;
+    private static final long AUTO_NS = 50_000_000;
+    private static final int MIN_AUTO_ITERATIONS = 5;
+    private static final int MAX_AUTO_ITERATIONS = 5_000;
+
+    private final Communicator world;
+    private final Sweep sweep;
+    private final Progress progress;
+    private final Elements first;
+    private final Elements second;
+    private final Histogram latenciesNs = new Histogram(3);
+
+    Meter(Communicator world, Sweep sweep, long largestBytes, Progress progress) {
+        this.world = world;
+        this.sweep = sweep;
+        this.progress = progress;
+        first = new Elements(largestBytes);
+        second = new Elements(largestBytes);
+    }
+
+    /** Opens the links and lets the JVM compile a series' code, which a few iterations would not. */
+    void warmUp(Point point) {
+        Trial trial = new Trial(world, point, point.workload().runs(false) ? first : second, second);
+        long spentNs = 0;
+        for (int batch = 1; sweep.warmUps > 0 && spentNs < COMPILE_NS; batch *= 2) {
+            spentNs += time(trial, batch);
+        }
+    }
+
+    Row measure(Point point) {
+        return new Row(point, measure(point, false), measure(point, true));
+    }
+
+    private @Nullable Timing measure(Point point, boolean inPlace) {
+        if (!point.workload().runs(inPlace)) {
+            return null;
+        }
+        Trial trial = new Trial(world, point, inPlace ? second : first, second);
+        long warmUpNs = time(trial, sweep.warmUps);
+        int iterations = sweep.iterations != null
+                ? sweep.iterations
+                : (int) Math.max(
+                        MIN_AUTO_ITERATIONS, Math.min(MAX_AUTO_ITERATIONS, AUTO_NS * sweep.warmUps / (warmUpNs + 1)));
+        double nsPerUs = point.workload() == Workload.PINGPONG ? 2000 : 1000;
+        double meanUs = time(trial, iterations) / nsPerUs / iterations;
+        double gbPerS = point.sizeBytes() / meanUs / 1000;
+        return new Timing(
+                iterations,
+                meanUs,
+                latenciesNs.getValueAtPercentile(50) / nsPerUs,
+                latenciesNs.getValueAtPercentile(99) / nsPerUs,
+                gbPerS,
+                gbPerS * point.workload().busFactor(world.size()),
+                sweep.checks == 0 ? null : check(trial));
+    }
+
+    /** The slowest rank's time: a root that only sends is done long before its data has arrived. */
+    private long time(Trial trial, int iterations) {
+        latenciesNs.reset();
+        world.barrier();
+        long startNs = System.nanoTime();
+        long lastNs = startNs;
+        for (int i = 0; i < iterations; i++) {
+            progress.iteration(i, iterations);
+            trial.run();
+            long nowNs = System.nanoTime();
+            latenciesNs.recordValue(nowNs - lastNs);
+            lastNs = nowNs;
+        }
+        return combine(lastNs - startNs, ReduceOp.MAX);
+    }
+
+    private long check(Trial trial) {
+        long wrong = 0;
+        for (int i = 0; i < sweep.checks; i++) {
+            wrong += trial.check();
+        }
+        return combine(wrong, ReduceOp.SUM);
+    }
+
+    private long combine(long own, ReduceOp op) {
+        long[] value = {own};
+        world.allReduce(Tensor.of(value), op);
+        return value[0];
+    }
+}

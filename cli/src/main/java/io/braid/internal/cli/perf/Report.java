@@ -1,0 +1,109 @@
+package io.braid.internal.cli.perf;
+
+import io.braid.internal.cli.perf.Row.Timing;
+import io.braid.internal.cli.text.Json;
+import io.braid.internal.cli.text.Units;
+import io.braid.internal.host.Version;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The results: as a table in the layout of nccl-tests, which scripts already parse, or as JSON. */
+record Report(int ranks, String backend) {
+    private static final String POINT = "%11s  %12s  %8s  %6s  %6s";
+    private static final String TIMING = "  %7s  %6s  %6s  %6s";
+
+    String header(Workload workload) {
+        return String.join(
+                "\n",
+                "# Braid " + Version.CURRENT + ": " + Units.word(workload) + " on " + Units.count(ranks, "rank")
+                        + ", backend " + backend,
+                "#",
+                "#" + " ".repeat(63) + "out-of-place" + " ".repeat(23) + "in-place",
+                "#" + format(POINT, "size", "count", "type", "redop", "root")
+                        + format(TIMING, "time", "algbw", "busbw", "#wrong").repeat(2),
+                "#" + format(POINT, "(B)", "(elements)", "", "", "")
+                        + format(TIMING, "(us)", "(GB/s)", "(GB/s)", "").repeat(2).stripTrailing());
+    }
+
+    String line(Row row) {
+        Point point = row.point();
+        return " "
+                + format(POINT, point.sizeBytes(), point.count(), Names.of(point.type()), op(point), root(point))
+                + cells(row.outOfPlace())
+                + cells(row.inPlace());
+    }
+
+    String footer(List<Row> rows) {
+        long wrong = rows.stream().mapToLong(Row::wrong).sum();
+        boolean checked = rows.stream().flatMap(Row::timings).allMatch(timing -> timing.wrong() != null);
+        double meanBus = rows.stream()
+                .flatMap(Row::timings)
+                .mapToDouble(Timing::busGbPerS)
+                .average()
+                .orElse(0);
+        return "# Out of bounds values : " + (!checked ? "not checked" : wrong + (wrong == 0 ? " OK" : " FAILED"))
+                + format("\n# Avg bus bandwidth    : %.4f\n#", meanBus);
+    }
+
+    Json json(List<Row> rows) {
+        return new Json()
+                .put("version", Version.CURRENT)
+                .put("ranks", ranks)
+                .put("backend", backend)
+                .put("wrong", rows.stream().mapToLong(Row::wrong).sum())
+                .put("results", rows.stream().map(Report::json).toList());
+    }
+
+    private static Json json(Row row) {
+        Point point = row.point();
+        return new Json()
+                .put("operation", Units.word(point.workload()))
+                .put("size_bytes", point.sizeBytes())
+                .put("count", point.count())
+                .put("type", Names.of(point.type()))
+                .put("redop", op(point))
+                .put("root", root(point))
+                .put("out_of_place", json(row.outOfPlace()))
+                .put("in_place", json(row.inPlace()));
+    }
+
+    private static @Nullable Json json(@Nullable Timing timing) {
+        return timing == null
+                ? null
+                : new Json()
+                        .put("iterations", timing.iterations())
+                        .put("time_us", timing.meanUs())
+                        .put("median_us", timing.medianUs())
+                        .put("p99_us", timing.p99Us())
+                        .put("algbw_gb_per_s", timing.algorithmGbPerS())
+                        .put("busbw_gb_per_s", timing.busGbPerS())
+                        .put("wrong", timing.wrong());
+    }
+
+    private static String cells(@Nullable Timing timing) {
+        if (timing == null) {
+            return format(TIMING, "N/A", "N/A", "N/A", "N/A");
+        }
+        return format(
+                TIMING,
+                format(timing.meanUs() >= 10_000 ? "%.0f" : timing.meanUs() >= 100 ? "%.1f" : "%.2f", timing.meanUs()),
+                format("%.2f", timing.algorithmGbPerS()),
+                format("%.2f", timing.busGbPerS()),
+                Objects.toString(timing.wrong(), "N/A"));
+    }
+
+    private static String op(Point point) {
+        return point.workload().reduces() ? Names.of(point.op()) : "none";
+    }
+
+    private static int root(Point point) {
+        return point.workload().hasRoot() ? point.root() : -1;
+    }
+
+    @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a new dependency.
+    private static String format(String layout, Object... cells) {
+        return String.format(Locale.ROOT, layout, cells);
+    }
+}

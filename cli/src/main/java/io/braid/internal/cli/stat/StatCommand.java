@@ -1,0 +1,107 @@
+package io.braid.internal.cli.stat;
+
+import io.braid.BraidException;
+import io.braid.internal.cli.text.Converter;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.StatsOptions;
+import io.braid.internal.host.Log;
+import io.braid.internal.stats.Snapshot;
+import io.braid.internal.stats.StatsFolder;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code braid stat}. */
+@Command(name = "stat", description = "Show the live links of your running processes on this node.")
+public final class StatCommand implements Callable<Integer> {
+    @Parameters(paramLabel = "PID", description = "Only these processes.")
+    List<Long> pids = new ArrayList<>();
+
+    @Option(
+            names = {"-w", "--watch"},
+            description = "Keep showing them, until Ctrl-C.")
+    boolean watch;
+
+    @Option(
+            names = {"-i", "--interval"},
+            paramLabel = "TIME",
+            converter = Converter.Time.class,
+            description = "The pause between two views with --watch (default: 1s).")
+    Duration interval = Duration.ofSeconds(1);
+
+    @Option(
+            names = {"-a", "--all"},
+            description = "Show idle links too.")
+    boolean all;
+
+    @Option(names = "--json", description = "Print one line of JSON for each view, with every link.")
+    boolean json;
+
+    @Override
+    public Integer call() throws InterruptedException {
+        // No other setting matters here, so a wrong one must not keep the user from looking.
+        String name = StatsOptions.STATS_DIR.name();
+        List<StatsFolder> folders =
+                StatsFolder.candidates(Config.of(Map.of(name, System.getenv().getOrDefault(name, ""))));
+        Screen screen = new Screen(watch && !json);
+        while (true) {
+            List<Snapshot> processes = read(folders);
+            long nowMs = System.currentTimeMillis();
+            if (processes.isEmpty() && !pids.isEmpty() && !watch) {
+                throw new BraidException(String.join("\n", nothingFound(folders)));
+            }
+            if (json) {
+                System.out.println(StatJson.render(processes, nowMs));
+            } else {
+                screen.show(processes.isEmpty() ? nothingFound(folders) : StatTable.render(processes, all, nowMs));
+            }
+            if (!watch || System.out.checkError()) {
+                return 0;
+            }
+            Thread.sleep(interval.toMillis());
+        }
+    }
+
+    private List<Snapshot> read(List<StatsFolder> folders) {
+        List<Snapshot> processes = new ArrayList<>();
+        for (StatsFolder folder : folders) {
+            try {
+                for (Path file : folder.liveFiles()) {
+                    try {
+                        processes.add(Snapshot.read(file));
+                    } catch (IOException e) {
+                        skip(file, e);
+                    }
+                }
+            } catch (IOException e) {
+                skip(folder.path(), e);
+            }
+        }
+        processes.removeIf(process -> !pids.isEmpty() && !pids.contains(process.pid()));
+        return processes;
+    }
+
+    private static void skip(Path path, IOException reason) {
+        if (!(reason instanceof NoSuchFileException)) {
+            Log.once(Level.WARNING, "skipping " + path + ": " + reason.getMessage());
+        }
+    }
+
+    private List<String> nothingFound(List<StatsFolder> folders) {
+        String which = pids.isEmpty() ? "" : pids.stream().map(String::valueOf).collect(Collectors.joining(" or ", " with pid ", ""));
+        return List.of(
+                "No running process" + which + " has counters in "
+                        + folders.stream().map(f -> f.path().toString()).collect(Collectors.joining(" or ")) + ".",
+                "Run this as the job's user, in its container, with its BRAID_STATS_DIR.");
+    }
+}

@@ -1,0 +1,112 @@
+package io.braid.internal.cli.stat;
+
+import io.braid.internal.cli.text.Paint;
+import io.braid.internal.cli.text.Units;
+import io.braid.internal.host.Log;
+import io.braid.internal.stats.Snapshot;
+import io.braid.internal.stats.Snapshot.Link;
+import io.braid.internal.stats.Snapshot.Stream;
+import io.braid.internal.stats.Total;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** Snapshots for people. Whatever has a symptom comes first, so that it is on the first screen. */
+final class StatTable {
+    private static final String STREAM_ROW = "    %6s  %-16s %10s %10s %8s %7s";
+
+    private final List<String> lines = new ArrayList<>();
+    private final boolean showIdle;
+    private final long nowMs;
+
+    private StatTable(boolean showIdle, long nowMs) {
+        this.showIdle = showIdle;
+        this.nowMs = nowMs;
+    }
+
+    static List<String> render(List<Snapshot> processes, boolean showIdle, long nowMs) {
+        StatTable table = new StatTable(showIdle, nowMs);
+        processes.stream()
+                .sorted(Comparator.<Snapshot, Boolean>comparing(table::isHealthy).thenComparing(Snapshot::pid))
+                .forEach(table::addProcess);
+        return table.lines;
+    }
+
+    private boolean isHealthy(Snapshot process) {
+        return Symptoms.of(process, nowMs).isEmpty() && process.links().stream().allMatch(StatTable::isHealthy);
+    }
+
+    private static boolean isHealthy(Link link) {
+        return Symptoms.of(link).isEmpty()
+                && link.streams().stream().allMatch(stream -> Symptoms.of(link, stream).isEmpty());
+    }
+
+    private void addProcess(Snapshot process) {
+        if (!lines.isEmpty()) {
+            lines.add("");
+        }
+        String title = "pid " + process.pid() + " (" + Log.printable(process.process()) + ")";
+        add(
+                Paint.STRONG.on(title) + ": " + Units.count(process.links().size() + process.omittedLinks(), "link")
+                        + ", sent " + Units.bytes(total(process, Total.BYTES_SENT))
+                        + ", received " + Units.bytes(total(process, Total.BYTES_RECEIVED))
+                        + ", " + Units.count(total(process, Total.REDIALS), "redial"),
+                Symptoms.of(process, nowMs));
+        List<Link> shown = process.links().stream()
+                .filter(link -> showIdle || !isHealthy(link) || link.throughput() > 0 || link.openRequests() > 0)
+                .sorted(Comparator.<Link, Boolean>comparing(StatTable::isHealthy)
+                        .thenComparing(Link::peer)
+                        .thenComparing(Link::id))
+                .toList();
+        shown.forEach(this::addLink);
+        if (shown.size() < process.links().size()) {
+            lines.add("  " + Units.count(process.links().size() - shown.size(), "idle link") + " (--all shows them)");
+        }
+        if (process.omittedLinks() > 0) {
+            lines.add("  " + Units.count(process.omittedLinks(), "more link") + ", for which the file has no room");
+        }
+    }
+
+    private void addLink(Link link) {
+        String state =
+                switch (link.waiting()) {
+                    case NOTHING -> "no request open";
+                    case CONNECTION -> "waits for a connection";
+                    case NETWORK -> "waits for the network";
+                    case PEER -> "waits for the peer";
+                    case CALLER -> "waits for this process";
+                };
+        lines.add("  " + (link.sending() ? "to " : "from ") + Log.printable(link.peer() + " by " + link.backend()));
+        add(
+                "    " + Units.rate(link.throughput()) + ", " + Units.count(link.redials(), "redial") + ", " + state,
+                Symptoms.of(link));
+        if (!link.streams().isEmpty()) {
+            lines.add(row("stream", "interface:port", "throughput", "rate", "rtt", "retrans"));
+        }
+        for (Stream stream : link.streams()) {
+            add(
+                    row(
+                            stream.id(),
+                            Log.printable(stream.device()) + ":" + stream.localPort(),
+                            Units.rate(stream.throughput()),
+                            stream.rate() == 0 ? "-" : Units.rate(stream.rate()),
+                            stream.roundTripNs() == 0 ? "-" : Units.time(stream.roundTripNs()),
+                            stream.retransmits()),
+                    Symptoms.of(link, stream));
+        }
+    }
+
+    private void add(String line, Optional<String> symptom) {
+        lines.add(line + symptom.map(text -> "  " + Paint.BAD.on("<< " + text)).orElse(""));
+    }
+
+    private static String row(Object... cells) {
+        return String.format(Locale.ROOT, STREAM_ROW, cells);
+    }
+
+    private static long total(Snapshot process, Total total) {
+        return process.totals().getOrDefault(total, 0L);
+    }
+}

@@ -1,0 +1,58 @@
+package io.braid.internal.cli.stat;
+
+import io.braid.internal.cli.text.Units;
+import io.braid.internal.stats.Snapshot;
+import io.braid.internal.stats.Snapshot.Link;
+import io.braid.internal.stats.Snapshot.Stream;
+import java.util.Optional;
+
+/** What in a snapshot deserves a second look. */
+final class Symptoms {
+    private static final long STALL_NS = 1_000_000_000;
+    private static final long STALE_MS = 5_000;
+
+    /** Heartbeats come several times within this. */
+    private static final long SILENCE_NS = 5_000_000_000L;
+
+    private static final int SLOW_FACTOR = 4;
+
+    private Symptoms() {}
+
+    static Optional<String> of(Snapshot process, long nowMs) {
+        long ageMs = nowMs - process.timeMs();
+        return ageMs < STALE_MS
+                ? Optional.empty()
+                : Optional.of("FROZEN: these figures are " + Units.time(ageMs * 1e6) + " old");
+    }
+
+    static Optional<String> of(Link link) {
+        if (link.stalledNs() < STALL_NS) {
+            return Optional.empty();
+        }
+        String span = " for " + Units.time(link.stalledNs());
+        String silence = "SILENT PEER: nothing heard for " + Units.time(link.silentNs());
+        // Only TCP has heartbeats; on another backend a peer that is merely late is silent too.
+        boolean silent = link.backend().equals("tcp") && link.silentNs() >= SILENCE_NS;
+        return Optional.ofNullable(
+                switch (link.waiting()) {
+                    case NOTHING -> null;
+                    case CONNECTION -> "NO CONNECTION" + span;
+                    case NETWORK -> silent ? silence : "STALLED: nothing moved" + span;
+                    case PEER -> silent ? silence : "LATE PEER: no " + (link.sending() ? "receive" : "send") + span;
+                    case CALLER -> "LATE HERE: no " + (link.sending() ? "send" : "receive") + span;
+                });
+    }
+
+    /** Only the sender measures rates; a stream that carries little may just not be needed. */
+    static Optional<String> of(Link link, Stream stream) {
+        long[] rates = link.streams().stream()
+                .mapToLong(Stream::rate)
+                .filter(rate -> rate > 0)
+                .sorted()
+                .toArray();
+        if (link.throughput() == 0 || stream.rate() == 0 || stream.rate() * SLOW_FACTOR >= rates[rates.length / 2]) {
+            return Optional.empty();
+        }
+        return Optional.of("SLOW STREAM: 1/" + rates[rates.length / 2] / stream.rate() + " of the median");
+    }
+}

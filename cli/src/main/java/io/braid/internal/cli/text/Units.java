@@ -1,0 +1,40 @@
+package io.braid.internal.cli.text;
+
+import java.util.Locale;
+
+/** Quantities for people, to three digits or so. Data is in powers of 1,000, as rates on a network are. */
+public final class Units {
+    private Units() {}
+
+    public static String bytes(double count) {
+        return scale(count, "B", "kB", "MB", "GB", "TB", "PB");
+    }
+
+    public static String rate(double bytesPerSecond) {
+        return bytes(bytesPerSecond) + "/s";
+    }
+
+    public static String time(double nanoseconds) {
+        return scale(nanoseconds, "ns", "us", "ms", "s");
+    }
+
+    /** For example "1 link" or "2 links". */
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
+    /** A word of the code, such as an enum's constant, as users see it. */
+    public static String word(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static String scale(double value, String... units) {
+        int unit = 0;
+        double scaled = value;
+        for (; scaled >= 999.5 && unit < units.length - 1; unit++) {
+            scaled /= 1000;
+        }
+        int decimals = unit == 0 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
+        return String.format(Locale.ROOT, "%." + decimals + "f %s", scaled, units[unit]);
+    }
+}

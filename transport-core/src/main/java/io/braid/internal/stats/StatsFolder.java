@@ -1,0 +1,126 @@
+package io.braid.internal.stats;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import io.braid.internal.config.Config;
+import io.braid.internal.config.StatsOptions;
+import io.braid.internal.host.Log;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.channels.OverlappingFileLockException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * One user's private folder of counters files. Its parent is shared, so whatever stands under its name counts only if
+ * it is a real folder that this user alone can enter.
+ *
+ * <p>A process keeps a lock on its file. That tells the living from the dead where process ids cannot: across
+ * containers, and after an id has been used again.
+ */
+public record StatsFolder(Path path) {
+    static final String SUFFIX = ".counters";
+
+    /** A file has this suffix until it is locked and filled. */
+    static final String DRAFT_SUFFIX = ".draft";
+
+    private static final long DRAFT_LIFE_MS = 60_000;
+    private static final int USER_ID = userId();
+
+    /** Where this user's processes would publish, in the order of their preference. */
+    public static List<StatsFolder> candidates(Config config) {
+        String chosen = config.get(StatsOptions.STATS_DIR);
+        List<StatsFolder> folders = new ArrayList<>();
+        for (String parent : chosen.isEmpty() ? List.of("/dev/shm", "/tmp") : List.of(chosen)) {
+            folders.add(new StatsFolder(Path.of(parent, "braid-" + USER_ID)));
+        }
+        return folders;
+    }
+
+    /** Makes the folder if it is missing, and removes the files of dead processes. */
+    public void prepare() throws IOException {
+        try {
+            Files.createDirectory(
+                    path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        } catch (FileAlreadyExistsException e) {
+            Log.debug("counters go to the existing " + path);
+        }
+        liveFiles();
+    }
+
+    /** The files of other running processes. Those of dead ones are removed on the way. */
+    public List<Path> liveFiles() throws IOException {
+        Map<String, Object> status = Files.readAttributes(path, "unix:isDirectory,uid,mode", NOFOLLOW_LINKS);
+        if (!Boolean.TRUE.equals(status.get("isDirectory"))
+                || !Integer.valueOf(USER_ID).equals(status.get("uid"))
+                || !(status.get("mode") instanceof Integer mode && (mode & 0b000_111_111) == 0)) {
+            throw new IOException(path + " is not a folder of mode 700 that belongs to user " + USER_ID);
+        }
+        // Closing any descriptor of a file drops this process's lock on it, so its own files must not be opened.
+        String ownPrefix = ProcessHandle.current().pid() + "-";
+        List<Path> live = new ArrayList<>();
+        try (DirectoryStream<Path> files = Files.newDirectoryStream(path)) {
+            for (Path file : files) {
+                if (!file.getFileName().toString().startsWith(ownPrefix) && survivesSweep(file)) {
+                    live.add(file);
+                }
+            }
+        }
+        live.sort(null);
+        return live;
+    }
+
+    private static boolean survivesSweep(Path file) {
+        String name = file.getFileName().toString();
+        try {
+            if (!Files.isRegularFile(file, NOFOLLOW_LINKS)) {
+                return false;
+            }
+            if (name.endsWith(SUFFIX)) {
+                if (isLocked(file)) {
+                    return true;
+                }
+                Files.deleteIfExists(file);
+            } else if (name.endsWith(DRAFT_SUFFIX)
+                    && System.currentTimeMillis() - Files.getLastModifiedTime(file).toMillis() > DRAFT_LIFE_MS) {
+                Files.deleteIfExists(file);
+            }
+        } catch (IOException e) {
+            Log.debug("skipping " + file + ", which is gone or unreadable: " + e);
+        }
+        return false;
+    }
+
+    private static boolean isLocked(Path file) throws IOException {
+        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.READ, NOFOLLOW_LINKS)) {
+            return channel.tryLock(0, Long.MAX_VALUE, true) == null;
+        } catch (OverlappingFileLockException e) {
+            return false; // Another thread here holds the lock that it got for the same test.
+        }
+    }
+
+    /** The user's name will not do: in a container there often is none. */
+    private static int userId() {
+        try {
+            Path status = Path.of("/proc/self/status");
+            if (Files.exists(status)) {
+                for (String line : Files.readAllLines(status, StandardCharsets.ISO_8859_1)) {
+                    if (line.startsWith("Uid:")) {
+                        return Integer.parseUnsignedInt(line.split("\t", -1)[2]);
+                    }
+                }
+            }
+            return (Integer) Files.getAttribute(Path.of(System.getProperty("user.home")), "unix:uid");
+        } catch (IOException | RuntimeException e) {
+            return -1; // No folder belongs to this id, so none is trusted.
+        }
+    }
+}
