@@ -19,6 +19,8 @@ from .outcome import IPERF, Sample
 from .processes import JobError
 
 INTERVAL_S = 0.1
+# Scenarios on the same shaped network share one run of iperf3.
+_raw_limits: dict[tuple[str, str, bool], Sample] = {}
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,10 @@ class Bandwidth:
         # Every run gets a new lab, so that each meets the slow flows in the same order.
         with Lab(self.profile, self.lab_variables) as lab:
             if who == IPERF:
-                return iperf(lab, both_ways=self.pattern != "oneway")
+                network = (self.profile, str(self.lab_variables), self.pattern != "oneway")
+                if network not in _raw_limits:
+                    _raw_limits[network] = iperf(lab, both_ways=network[2])
+                return dict(_raw_limits[network])
             counts: list[int] = []
             sample = self._run(timing, who, lab, [(timing.seconds * 0.8, lambda _: counts.append(lab.connections()))])
             if counts:

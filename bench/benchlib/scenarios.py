@@ -38,17 +38,16 @@ def for_loopback(peer: Contender) -> list[Contender]:
 
 
 def for_latency(peer: Contender) -> list[Contender]:
-    found = tuned(peer, [(1, 1)])
-    if peer.network == "FastSocket":
-        found.append(
-            replace(found[-1], tuning="inline", variables={**found[-1].variables, "NCCL_INLINE_THRESHOLD": "2048"})
-        )
-    return found
+    """NCCL's Socket sends 8 bytes on its control socket, whatever the tuning."""
+    if peer.network != "FastSocket":
+        return [peer]
+    one = tuned(peer, [(1, 1)])[-1]
+    return [peer, replace(one, tuning="inline", variables={**one.variables, "NCCL_INLINE_THRESHOLD": "2048"})]
 
 
 def for_many_links(peer: Contender) -> list[Contender]:
-    """Fast Socket's default dials thousands of times a link on a small machine, and would not finish."""
-    return tuned(peer, [(1, 1), (1, 8)])[peer.network == "FastSocket" :]
+    """On a small machine Fast Socket's default dials 4,000 times a link, which here would take too long."""
+    return tuned(peer, [(1, 1), (1, 8)])[1:] if peer.network == "FastSocket" else tuned(peer, [(1, 8)])
 
 
 @dataclass(frozen=True)
@@ -65,6 +64,11 @@ class Scenario:
     search_rounds: int = 1
     warm_up_s: float = 0.8
     seconds: float = 1
+
+    @property
+    def repeats_peers(self) -> bool:
+        """At 16 sockets on a shaped link, a peer gives the same figure every time."""
+        return self.tunings is not sixteen_sockets
 
     @property
     def lower_is_better(self) -> bool:
@@ -117,7 +121,7 @@ def many_ranks() -> Iterator[Scenario]:
             Bandwidth("uneven", "128K", pattern="across", sides=(0,) * 8 + (1,) * 8),
         ),
     ):
-        yield Scenario(name, title, measure, targets, for_many_links, rounds=2, warm_up_s=4, seconds=2)
+        yield Scenario(name, title, measure, targets, for_many_links, rounds=2, warm_up_s=3, seconds=2)
 
 
 def beyond() -> Iterator[Scenario]:

@@ -72,7 +72,8 @@ public final class RingAllReduce {
             for (int index = 0; index < size; index++) {
                 int rank = index;
                 ranks.add(() -> {
-                    try (Link toNext = transport.connect(listeners.get((rank + 1) % size).address());
+                    try (Link toNext = transport.connect(
+                                    listeners.get((rank + 1) % size).address());
                             Link fromPrevious = listeners.get(rank).accept(Duration.ofSeconds(30))) {
                         allReduce(rank, size, toNext, fromPrevious, dataByRank.get(rank));
                     }

@@ -29,7 +29,8 @@ class RingAllReduceTest {
 
         RingAllReduce.runRanks(dataByRank);
 
-        assertThat(dataByRank).allSatisfy(data -> assertThat(data.mismatch(sums)).isEqualTo(-1));
+        assertThat(dataByRank)
+                .allSatisfy(data -> assertThat(data.mismatch(sums)).isEqualTo(-1));
     }
 
     @Test

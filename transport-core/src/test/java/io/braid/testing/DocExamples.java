@@ -62,17 +62,18 @@ public final class DocExamples {
     }
 
     private static List<Diagnostic<? extends JavaFileObject>> compile(String source, Path outputDir) {
-        JavaFileObject file = new SimpleJavaFileObject(URI.create("string:///Example.java"), JavaFileObject.Kind.SOURCE) {
-            @Override
-            public CharSequence getCharContent(boolean ignoreEncodingErrors) {
-                return source;
-            }
+        JavaFileObject file =
+                new SimpleJavaFileObject(URI.create("string:///Example.java"), JavaFileObject.Kind.SOURCE) {
+                    @Override
+                    public CharSequence getCharContent(boolean ignoreEncodingErrors) {
+                        return source;
+                    }
 
-            @Override
-            public boolean isNameCompatible(String simpleName, Kind kind) {
-                return !simpleName.endsWith("-info");
-            }
-        };
+                    @Override
+                    public boolean isNameCompatible(String simpleName, Kind kind) {
+                        return !simpleName.endsWith("-info");
+                    }
+                };
         DiagnosticCollector<JavaFileObject> diagnostics = new DiagnosticCollector<>();
         List<String> options =
                 List.of("-proc:none", "-cp", System.getProperty("java.class.path"), "-d", outputDir.toString());
