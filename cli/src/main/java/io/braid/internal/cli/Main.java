@@ -29,7 +29,15 @@ import picocli.CommandLine.UnmatchedArgumentException;
         abbreviateSynopsis = true,
         usageHelpAutoWidth = true,
         versionProvider = Main.class,
-        subcommands = {AllReduceCommand.class, PerfCommand.class, RunCommand.class, EnvCommand.class, DoctorCommand.class, StatCommand.class, CommandLine.HelpCommand.class})
+        subcommands = {
+            AllReduceCommand.class,
+            PerfCommand.class,
+            RunCommand.class,
+            EnvCommand.class,
+            DoctorCommand.class,
+            StatCommand.class,
+            CommandLine.HelpCommand.class
+        })
 public final class Main implements CommandLine.IVersionProvider {
     public static void main(String[] args) {
         Log.redirect(Main::log);

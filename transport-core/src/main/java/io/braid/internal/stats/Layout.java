@@ -73,7 +73,9 @@ final class Layout {
     static UnsafeBuffer metadata(ByteBuffer file) {
         int capacity = capacity(file);
         return new UnsafeBuffer(
-                file, HEADER_BYTES + capacity * CountersReader.COUNTER_LENGTH, capacity * CountersReader.METADATA_LENGTH);
+                file,
+                HEADER_BYTES + capacity * CountersReader.COUNTER_LENGTH,
+                capacity * CountersReader.METADATA_LENGTH);
     }
 
     /** Where a figure lies in the metadata. */

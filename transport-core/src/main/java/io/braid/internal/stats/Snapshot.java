@@ -123,7 +123,8 @@ public record Snapshot(
         }
 
         String label() {
-            int length = counters.metaDataBuffer().getInt(CountersReader.metaDataOffset(id) + CountersReader.LABEL_OFFSET);
+            int length =
+                    counters.metaDataBuffer().getInt(CountersReader.metaDataOffset(id) + CountersReader.LABEL_OFFSET);
             if (length > CountersReader.MAX_LABEL_LENGTH) {
                 throw new IllegalArgumentException("a label of " + length + " bytes");
             }

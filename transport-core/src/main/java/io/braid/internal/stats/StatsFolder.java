@@ -90,7 +90,9 @@ public record StatsFolder(Path path) {
                 }
                 Files.deleteIfExists(file);
             } else if (name.endsWith(DRAFT_SUFFIX)
-                    && System.currentTimeMillis() - Files.getLastModifiedTime(file).toMillis() > DRAFT_LIFE_MS) {
+                    && System.currentTimeMillis()
+                                    - Files.getLastModifiedTime(file).toMillis()
+                            > DRAFT_LIFE_MS) {
                 Files.deleteIfExists(file);
             }
         } catch (IOException e) {

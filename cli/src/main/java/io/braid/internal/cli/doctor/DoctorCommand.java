@@ -2,7 +2,6 @@ package io.braid.internal.cli.doctor;
 
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.cli.launch.NodeOptions;
-import io.braid.internal.cli.launch.OwnRanks;
 import io.braid.internal.cli.text.Converter;
 import io.braid.internal.host.Log;
 import java.time.Duration;
@@ -46,12 +45,10 @@ public final class DoctorCommand implements Callable<Integer> {
         Log.redirect((level, line) -> {});
         Examination examination = new Examination(environment, timeout);
         examination.checkNode(InstallTree.current());
-        if (OwnRanks.isRank(examination.config)) {
-            examination.checkJob();
-        }
+        examination.checkJob();
         DoctorReport report = new DoctorReport(
                 examination.settings.settings(), examination.findings, examination.members, examination.pairs);
-        if (examination.rank != 0) {
+        if (examination.reportedElsewhere) {
             System.err.println(report.summary() + " Rank 0 has the report.");
         } else if (json) {
             System.out.println(report.json());

@@ -50,7 +50,11 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
                 .put("ok", passes())
                 .put("findings", findings.stream().map(DoctorReport::json).toList())
                 .put("settings", settings.stream().map(DoctorReport::json).toList())
-                .put("ranks", IntStream.range(0, members.size()).mapToObj(this::member).toList())
+                .put(
+                        "ranks",
+                        IntStream.range(0, members.size())
+                                .mapToObj(this::member)
+                                .toList())
                 .put("pairs", pairs.stream().map(DoctorReport::json).toList());
     }
 
@@ -64,13 +68,12 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
     }
 
     private static void add(List<String> lines, Finding finding) {
-        String label =
-                switch (finding.level()) {
-                    case OK -> Paint.GOOD.on("  ok    ");
-                    case INFO -> INDENT;
-                    case WARN -> Paint.DOUBTFUL.on("  WARN  ");
-                    case FAIL -> Paint.BAD.on("  FAIL  ");
-                };
+        String label = switch (finding.level()) {
+            case OK -> Paint.GOOD.on("  ok    ");
+            case INFO -> INDENT;
+            case WARN -> Paint.DOUBTFUL.on("  WARN  ");
+            case FAIL -> Paint.BAD.on("  FAIL  ");
+        };
         for (String line : finding.message().lines().toList()) {
             lines.add(label + Log.printable(line));
             label = INDENT + "  ";

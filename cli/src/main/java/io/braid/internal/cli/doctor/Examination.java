@@ -13,6 +13,7 @@ import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.Option;
 import io.braid.internal.host.Interfaces;
 import io.braid.internal.host.Version;
+import io.braid.internal.rendezvous.Job;
 import io.braid.internal.rendezvous.Rendezvous;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
@@ -47,7 +48,9 @@ final class Examination {
     final Config config;
     List<Member> members = List.of();
     List<Pair> pairs = List.of();
-    int rank;
+
+    /** Whether rank 0 has heard all that this rank found. */
+    boolean reportedElsewhere;
 
     private final NcclEnvironment nccl;
     private final Duration timeout;
@@ -88,7 +91,21 @@ final class Examination {
         facts.put("Java's version", new Fact(System.getProperty("java.version")));
     }
 
+    /** Does nothing unless this process is one of several ranks. */
     void checkJob() {
+        try {
+            Job.find(config).filter(job -> job.size() > 1).ifPresent(this::join);
+        } catch (BraidException e) {
+            findings.add(
+                    JOB.fail(
+                            String.valueOf(e.getMessage()),
+                            "run the doctor on every node at once, with one rendezvous that all reach and one BRAID_JOB_SECRET"));
+        }
+    }
+
+    private void join(Job place) {
+        System.err.println("braid: joining as rank " + place.rank() + " of " + place.size()
+                + "; --nodes 1 would check this node alone");
         // A rank with no usable interface still joins, so that the others learn why and do not wait for it.
         Map<String, String> variables = new HashMap<>(settings.usable());
         if (devices.isEmpty()) {
@@ -97,16 +114,12 @@ final class Examination {
         Config joining = Config.of(variables);
         try (Rendezvous job = Rendezvous.join(joining);
                 Engine engine = openEngine(joining, job.devices())) {
-            rank = job.rank();
             members = job.allGather(describe(job.devices().get(0)).encode()).stream()
                     .map(Member::decode)
                     .toList();
-            pairs = job.size() == 1 ? List.of() : new PairTrials(job, timeout).run(engine);
-            findings.addAll(new JobVerdict(members, pairs, rank).findings());
-        } catch (BraidException e) {
-            findings.add(JOB.fail(
-                    String.valueOf(e.getMessage()),
-                    "run the doctor on every node at once, with one rendezvous that all reach and one BRAID_JOB_SECRET"));
+            pairs = new PairTrials(job, timeout).run(engine);
+            findings.addAll(new JobVerdict(members, pairs, job.rank()).findings());
+            reportedElsewhere = job.rank() != 0;
         }
     }
 

@@ -116,7 +116,8 @@ record JobVerdict(List<Member> members, List<Pair> pairs, int reader) {
                         "look for a bad cable, a busy node or a congested path; braid stat shows the retransmits"));
             }
         }
-        long[] roundTrips = working.stream().mapToLong(Pair::roundTripNs).sorted().toArray();
+        long[] roundTrips =
+                working.stream().mapToLong(Pair::roundTripNs).sorted().toArray();
         findings.add(JOB.ok(Units.count(working.size() / 2, "pair") + (sameNode ? " within a node" : " across nodes")
                 + " passed data both ways: " + Units.rate(working.get(0).bytesPerSecond()) + " to "
                 + Units.rate(working.get(working.size() - 1).bytesPerSecond()) + ", round trip "

@@ -61,7 +61,9 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
         }
         List<Path> files = new ArrayList<>();
         for (String name : nccl.get(PLUGIN).split(",", -1)) {
-            loader.open(name).or(() -> loader.open("libnccl-net-" + name + ".so")).ifPresent(files::add);
+            loader.open(name)
+                    .or(() -> loader.open("libnccl-net-" + name + ".so"))
+                    .ifPresent(files::add);
         }
         return files.stream()
                 .filter(file -> insists() && isBraid(file))
@@ -94,7 +96,9 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
         if (byDefault.filter(NcclChecks::isBraid).isEmpty() && !staysLoaded) {
             findings.add(NCCL.warn(
                     "after its last communicator is destroyed, NCCL 2.28 or 2.29 would look for " + DEFAULT_FILE
-                            + byDefault.map(file -> ", and " + file + " shadows Braid's").orElse(", and find none"),
+                            + byDefault
+                                    .map(file -> ", and " + file + " shadows Braid's")
+                                    .orElse(", and find none"),
                     ACTIVATE));
         }
         return findings;
@@ -110,7 +114,8 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
         }
         String message = chosen.map(file -> file + " shadows Braid's " + DEFAULT_FILE + ": NCCL would load that")
                 .orElse("Braid is not activated in this shell: NCCL would not find the plugin");
-        boolean meant = insists() || loader.folders().stream().anyMatch(folder -> isBraid(folder.resolve(DEFAULT_FILE)));
+        boolean meant =
+                insists() || loader.folders().stream().anyMatch(folder -> isBraid(folder.resolve(DEFAULT_FILE)));
         return meant ? NCCL.fail(message, ACTIVATE) : NCCL.warn(message, ACTIVATE);
     }
 

@@ -28,8 +28,8 @@ final class NetworkChecks {
     static List<Finding> interfaces(Config config, Interfaces.Choice choice) {
         List<Finding> findings = new ArrayList<>();
         List<String> names = choice.devices().stream().map(Device::name).toList();
-        String chosen = String.join(", ", names) + (names.size() == 1 ? " is" : " are") + " chosen, because "
-                + choice.reason();
+        String chosen =
+                String.join(", ", names) + (names.size() == 1 ? " is" : " are") + " chosen, because " + choice.reason();
         boolean local = names.stream().allMatch(name -> name.matches("(lo|docker|virbr).*"));
         findings.add(
                 local && !Interfaces.isSetByUser(config)

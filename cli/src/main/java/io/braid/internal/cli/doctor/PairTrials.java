@@ -85,7 +85,8 @@ record PairTrials(Rendezvous job, Duration timeout) {
             try {
                 probe = new Probe(engine, acceptor, Base64.getDecoder().decode(address), timeout);
             } catch (BraidException e) {
-                return job.allGather(Seen.only(Outcome.NO_CONNECTION, e.getMessage()).text());
+                return job.allGather(
+                        Seen.only(Outcome.NO_CONNECTION, e.getMessage()).text());
             }
             // The links stay open until the peer has finished too.
             try (probe) {

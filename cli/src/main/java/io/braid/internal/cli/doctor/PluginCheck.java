@@ -36,7 +36,9 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
         for (int abi : abis) {
             findings.add(load(List.of("--abi", Integer.toString(abi))));
         }
-        return abis.isEmpty() ? List.of(load(List.of())) : findings.stream().distinct().toList();
+        return abis.isEmpty()
+                ? List.of(load(List.of()))
+                : findings.stream().distinct().toList();
     }
 
     private Finding load(List<String> options) throws InterruptedException {

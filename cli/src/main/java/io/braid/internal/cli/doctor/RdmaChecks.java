@@ -23,8 +23,8 @@ record RdmaChecks(List<Finding> findings, String ucxVersion) {
     static RdmaChecks run(Config config, List<Device> devices, List<RdmaPort> ports) {
         List<Finding> findings = new ArrayList<>();
         for (RdmaPort port : ports) {
-            findings.add(RDMA.info(
-                    port.name() + ": " + (port.active() ? "active" : "down") + ", " + port.linkLayer() + ", " + port.rate()));
+            findings.add(RDMA.info(port.name() + ": " + (port.active() ? "active" : "down") + ", " + port.linkLayer()
+                    + ", " + port.rate()));
         }
         List<RdmaPort> usable = Rdma.usable(ports, config);
         findings.add(
@@ -39,7 +39,10 @@ record RdmaChecks(List<Finding> findings, String ucxVersion) {
         String version = "none";
         try {
             Backend.Description ucx = Backends.describe(Kind.UCX, config, devices);
-            findings.add(wanted ? RDMA.ok("UCX loads: " + ucx) : RDMA.info("with BRAID_BACKEND=ucx, this would load: " + ucx));
+            findings.add(
+                    wanted
+                            ? RDMA.ok("UCX loads: " + ucx)
+                            : RDMA.info("with BRAID_BACKEND=ucx, this would load: " + ucx));
             version = wanted ? ucx.version() : version;
         } catch (BraidException e) {
             String message = "UCX cannot start: " + e.getMessage();
@@ -47,7 +50,9 @@ record RdmaChecks(List<Finding> findings, String ucxVersion) {
             findings.add(
                     kind == Kind.UCX
                             ? RDMA.fail(message, cure)
-                            : wanted ? RDMA.warn(message, cure) : RDMA.info("not needed here, " + message));
+                            : wanted
+                                    ? RDMA.warn(message, cure)
+                                    : RDMA.info("UCX is not needed, and would not start: " + e.getMessage()));
         }
         return new RdmaChecks(findings, version);
     }

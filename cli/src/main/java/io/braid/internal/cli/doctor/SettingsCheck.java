@@ -28,7 +28,8 @@ record SettingsCheck(Map<String, String> usable, List<Setting> settings, List<Fi
             } catch (UsageException e) {
                 usable.remove(option.name());
                 findings.add(SETTINGS.fail(
-                        String.valueOf(e.getMessage()), "correct or unset " + option.name() + nccl.origin(option.name())));
+                        String.valueOf(e.getMessage()),
+                        "correct or unset " + option.name() + nccl.origin(option.name())));
             }
         }
         Config config = Config.of(usable);
@@ -40,7 +41,9 @@ record SettingsCheck(Map<String, String> usable, List<Setting> settings, List<Fi
             if (nccl.variables().containsKey(option.name()) && !usable.containsKey(option.name())) {
                 source += ", as the value given is refused";
             } else if (source.equals(option.name())) {
-                source = nccl.files().containsKey(source) ? nccl.files().get(source).toString() : "environment";
+                source = nccl.files().containsKey(source)
+                        ? nccl.files().get(source).toString()
+                        : "environment";
             }
             settings.add(new Setting(option.name(), config.text(option), source + nccl.origin(source)));
         }

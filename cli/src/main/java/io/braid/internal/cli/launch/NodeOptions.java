@@ -31,7 +31,8 @@ public final class NodeOptions {
     private static final int PORT_ATTEMPTS = 200;
 
     @Option(names = "--nodes", paramLabel = "COUNT", description = "Nodes in the job; run this on each (default: 1).")
-    int nodes = 1;
+    @Nullable
+    Integer nodeCount;
 
     @Option(names = "--node-rank", paramLabel = "INDEX", description = "This node's number, from 0.")
     @Nullable
@@ -45,12 +46,12 @@ public final class NodeOptions {
     String rendezvous;
 
     public int nodes() {
-        return nodes;
+        return nodeCount == null ? 1 : nodeCount;
     }
 
-    /** Whether the user asked for anything but a job on this node alone. */
+    /** Whether the user described a job, which then wins over any launcher's. */
     public boolean given() {
-        return nodes != 1 || nodeRank != null || rendezvous != null;
+        return nodeCount != null || nodeRank != null || rendezvous != null;
     }
 
     /** The variables of each of this node's ranks. */
@@ -68,10 +69,10 @@ public final class NodeOptions {
         shared.put("BRAID_RENDEZVOUS", meetingPoint);
         shared.put("MASTER_ADDR", parts.group(1) != null ? parts.group(1) : parts.group(2));
         shared.put("MASTER_PORT", Integer.toString(port + 1));
-        put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes * localRanks);
+        put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes() * localRanks);
         put(shared, "BRAID_LOCAL_SIZE", "LOCAL_WORLD_SIZE", localRanks);
         if (environment.getOrDefault(SECRET, "").isBlank()) {
-            if (nodes == 1) {
+            if (nodes() == 1) {
                 byte[] secret = new byte[16];
                 random.nextBytes(secret);
                 shared.put(SECRET, HexFormat.of().formatHex(secret));
@@ -96,6 +97,7 @@ public final class NodeOptions {
 
     /** @throws UsageException if the options do not fit together */
     public void check(int localRanks) {
+        int nodes = nodes();
         if (localRanks < 1 || localRanks > MAX_LOCAL_RANKS) {
             throw new UsageException(localRanks + " ranks on a node are not allowed: use 1 to " + MAX_LOCAL_RANKS);
         }

@@ -2,6 +2,7 @@ package io.braid.internal.cli.launch;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.rendezvous.Job;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -10,16 +11,18 @@ import java.util.Map;
 public final class OwnRanks {
     private OwnRanks() {}
 
-    /** Whether braid run, torchrun, mpirun or srun started this process as a rank. */
+    /** Whether a launcher started this process as a rank. A job of one is more likely a shell that srun opened. */
     public static boolean isRank(Config config) {
-        return config.get(GroupOptions.RANK) != GroupOptions.UNSET;
+        return Job.find(config)
+                .filter(job -> job.size() > 1 || config.isSet(GroupOptions.RANK))
+                .isPresent();
     }
 
     /** Runs {@code braid ARGUMENTS} as this node's ranks, and returns the job's status. */
     public static int launch(List<String> arguments, NodeOptions node, int localRanks) throws InterruptedException {
-        List<String> command =
-                new ArrayList<>(List.of(InstallTree.current().home().resolve("bin/braid").toString()));
+        List<String> command = new ArrayList<>(
+                List.of(InstallTree.current().home().resolve("bin/braid").toString()));
         command.addAll(arguments);
-        return new Job(command, Map.of(), false, false).run(node, localRanks);
+        return new Launcher(command, Map.of(), false, false).run(node, localRanks);
     }
 }

@@ -49,12 +49,12 @@ public final class RunCommand implements Callable<Integer> {
         Config.of(environment);
         String program = command.get(0);
         if (program.matches("\\p{ASCII}*") && Shell.find(program).isEmpty()) {
-            Log.warn("cannot run '" + program + "': no such executable file"
-                    + (program.contains("/") ? "" : " on PATH") + "; check its name and its permissions");
+            Log.warn("cannot run '" + program + "': no such executable file" + (program.contains("/") ? "" : " on PATH")
+                    + "; check its name and its permissions");
             return NOT_FOUND;
         }
-        Job job = new Job(Shell.verbatim(command), variables(environment), keepGoing, !noPrefix);
-        return job.run(node, localRanks);
+        Launcher launcher = new Launcher(Shell.verbatim(command), variables(environment), keepGoing, !noPrefix);
+        return launcher.run(node, localRanks);
     }
 
     private Map<String, String> variables(Map<String, String> environment) {

@@ -59,7 +59,8 @@ final class Shell {
 
     /** Leaves the single quotes, prints {@code bytes} and enters them again. */
     private static String printf(String bytes) {
-        String octal = bytes.chars().mapToObj(b -> "\\" + Integer.toOctalString(b)).collect(Collectors.joining());
+        String octal =
+                bytes.chars().mapToObj(b -> "\\" + Integer.toOctalString(b)).collect(Collectors.joining());
         return Matcher.quoteReplacement("'\"$(printf '" + octal + "')\"'");
     }
 }

@@ -20,8 +20,8 @@ final class Signals {
             int number = (Integer) signalType.getMethod("getNumber").invoke(signal);
             MethodHandle accept = MethodHandles.publicLookup()
                     .findVirtual(IntConsumer.class, "accept", MethodType.methodType(void.class, int.class));
-            MethodHandle call =
-                    MethodHandles.dropArguments(MethodHandles.insertArguments(accept, 0, handler, number), 0, signalType);
+            MethodHandle call = MethodHandles.dropArguments(
+                    MethodHandles.insertArguments(accept, 0, handler, number), 0, signalType);
             signalType
                     .getMethod("handle", signalType, handlerType)
                     .invoke(null, signal, MethodHandleProxies.asInterfaceInstance(handlerType, call));

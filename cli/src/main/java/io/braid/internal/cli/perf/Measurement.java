@@ -70,7 +70,8 @@ abstract class Measurement implements Callable<Integer> {
         // One refusal here is easier to read than one from every rank.
         node.check(count);
         sweep.points(workloads(), node.nodes() * count);
-        List<String> arguments = new ArrayList<>(spec.commandLine().getParseResult().originalArgs());
+        List<String> arguments =
+                new ArrayList<>(spec.commandLine().getParseResult().originalArgs());
         arguments.add(1, AS_RANK);
         return OwnRanks.launch(arguments, node, count);
     }

@@ -35,7 +35,8 @@ final class Names {
     static <E extends Enum<E>> List<E> parse(String what, String text, E[] constants, Function<E, String> name) {
         String word = text.strip().toLowerCase(Locale.ROOT).replaceAll("_perf$|[-_]", "");
         List<E> found = Arrays.stream(constants)
-                .filter(constant -> List.of("all", name.apply(constant), Units.word(constant)).contains(word))
+                .filter(constant -> List.of("all", name.apply(constant), Units.word(constant))
+                        .contains(word))
                 .toList();
         if (found.isEmpty()) {
             throw new UsageException("'" + text + "' is no " + what + ": use "

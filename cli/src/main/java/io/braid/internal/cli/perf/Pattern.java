@@ -42,17 +42,16 @@ record Pattern(Point point, int ranks) {
 
     boolean isRight(int rank, long index, double value) {
         long count = point.count();
-        double expected =
-                switch (point.workload()) {
-                    case ALLREDUCE, REDUCE -> reduced(index);
-                    case REDUCESCATTER -> reduced(rank * count + index);
-                    case BROADCAST -> input(point.root(), index);
-                    case ALLGATHER -> input((int) (index / count), index % count);
-                    case ALLTOALL -> input((int) (index / count), rank * count + index % count);
-                    case SENDRECV -> input((rank + ranks - 1) % ranks, index);
-                    case PINGPONG -> input(ranks - 1 - rank, index);
-                    case BARRIER -> POISON;
-                };
+        double expected = switch (point.workload()) {
+            case ALLREDUCE, REDUCE -> reduced(index);
+            case REDUCESCATTER -> reduced(rank * count + index);
+            case BROADCAST -> input(point.root(), index);
+            case ALLGATHER -> input((int) (index / count), index % count);
+            case ALLTOALL -> input((int) (index / count), rank * count + index % count);
+            case SENDRECV -> input((rank + ranks - 1) % ranks, index);
+            case PINGPONG -> input(ranks - 1 - rank, index);
+            case BARRIER -> POISON;
+        };
         boolean divided = point.workload().reduces() && point.op() == ReduceOp.AVERAGE;
         return divided ? isQuotient(value, expected / ranks) : value == expected;
     }

@@ -24,7 +24,9 @@ record Report(int ranks, String backend) {
                 "#" + format(POINT, "size", "count", "type", "redop", "root")
                         + format(TIMING, "time", "algbw", "busbw", "#wrong").repeat(2),
                 "#" + format(POINT, "(B)", "(elements)", "", "", "")
-                        + format(TIMING, "(us)", "(GB/s)", "(GB/s)", "").repeat(2).stripTrailing());
+                        + format(TIMING, "(us)", "(GB/s)", "(GB/s)", "")
+                                .repeat(2)
+                                .stripTrailing());
     }
 
     String line(Row row) {

@@ -5,7 +5,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What was measured at one point; null for a form that the workload does not have. */
-record Row(Point point, @Nullable Timing outOfPlace, @Nullable Timing inPlace) {
+record Row(
+        Point point, @Nullable Timing outOfPlace, @Nullable Timing inPlace) {
     /**
      * @param meanUs the slowest rank's time for one operation
      * @param medianUs of rank 0's operations, as is {@code p99Us}

@@ -105,7 +105,9 @@ final class Sweep {
     }
 
     private long lastBytes() {
-        return maxBytes != null ? maxBytes : minBytes != null ? Math.max(minBytes, DEFAULT_MAX_BYTES) : DEFAULT_MAX_BYTES;
+        return maxBytes != null
+                ? maxBytes
+                : minBytes != null ? Math.max(minBytes, DEFAULT_MAX_BYTES) : DEFAULT_MAX_BYTES;
     }
 
     private long next(long size) {

@@ -31,7 +31,10 @@ final class Screen {
             return;
         }
         List<String> lines = new ArrayList<>(view);
-        lines.add(0, "braid stat at " + LocalTime.now(ZoneId.systemDefault()).format(DateTimeFormatter.ofPattern("HH:mm:ss")));
+        lines.add(
+                0,
+                "braid stat at "
+                        + LocalTime.now(ZoneId.systemDefault()).format(DateTimeFormatter.ofPattern("HH:mm:ss")));
         OptionalInt rows = Ansi.AUTO.enabled() ? terminalRows() : OptionalInt.empty();
         if (rows.isEmpty()) {
             System.out.println(String.join("\n", lines) + "\n");
@@ -44,7 +47,8 @@ final class Screen {
             lines.subList(room - 1, lines.size()).clear();
             lines.add("... " + hidden + " more lines: name a pid, or leave out --watch");
         }
-        System.out.print(HOME + WRAP_OFF + ERASE_LINE + String.join("\n" + ERASE_LINE, lines) + "\n" + ERASE_BELOW + WRAP_ON);
+        System.out.print(
+                HOME + WRAP_OFF + ERASE_LINE + String.join("\n" + ERASE_LINE, lines) + "\n" + ERASE_BELOW + WRAP_ON);
         System.out.flush();
     }
 

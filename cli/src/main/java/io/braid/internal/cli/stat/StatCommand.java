@@ -98,7 +98,9 @@ public final class StatCommand implements Callable<Integer> {
     }
 
     private List<String> nothingFound(List<StatsFolder> folders) {
-        String which = pids.isEmpty() ? "" : pids.stream().map(String::valueOf).collect(Collectors.joining(" or ", " with pid ", ""));
+        String which = pids.isEmpty()
+                ? ""
+                : pids.stream().map(String::valueOf).collect(Collectors.joining(" or ", " with pid ", ""));
         return List.of(
                 "No running process" + which + " has counters in "
                         + folders.stream().map(f -> f.path().toString()).collect(Collectors.joining(" or ")) + ".",

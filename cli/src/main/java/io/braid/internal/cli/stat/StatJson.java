@@ -46,7 +46,9 @@ final class StatJson {
                 .put("stalled_ns", link.stalledNs())
                 .put("silent_ns", link.silentNs())
                 .put("symptom", Symptoms.of(link).orElse(null))
-                .put("streams", link.streams().stream().map(s -> stream(link, s)).toList());
+                .put(
+                        "streams",
+                        link.streams().stream().map(s -> stream(link, s)).toList());
     }
 
     private static Json stream(Link link, Stream stream) {

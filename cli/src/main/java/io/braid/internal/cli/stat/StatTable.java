@@ -29,7 +29,8 @@ final class StatTable {
     static List<String> render(List<Snapshot> processes, boolean showIdle, long nowMs) {
         StatTable table = new StatTable(showIdle, nowMs);
         processes.stream()
-                .sorted(Comparator.<Snapshot, Boolean>comparing(table::isHealthy).thenComparing(Snapshot::pid))
+                .sorted(Comparator.<Snapshot, Boolean>comparing(table::isHealthy)
+                        .thenComparing(Snapshot::pid))
                 .forEach(table::addProcess);
         return table.lines;
     }
@@ -40,7 +41,8 @@ final class StatTable {
 
     private static boolean isHealthy(Link link) {
         return Symptoms.of(link).isEmpty()
-                && link.streams().stream().allMatch(stream -> Symptoms.of(link, stream).isEmpty());
+                && link.streams().stream()
+                        .allMatch(stream -> Symptoms.of(link, stream).isEmpty());
     }
 
     private void addProcess(Snapshot process) {
@@ -70,14 +72,13 @@ final class StatTable {
     }
 
     private void addLink(Link link) {
-        String state =
-                switch (link.waiting()) {
-                    case NOTHING -> "no request open";
-                    case CONNECTION -> "waits for a connection";
-                    case NETWORK -> "waits for the network";
-                    case PEER -> "waits for the peer";
-                    case CALLER -> "waits for this process";
-                };
+        String state = switch (link.waiting()) {
+            case NOTHING -> "no request open";
+            case CONNECTION -> "waits for a connection";
+            case NETWORK -> "waits for the network";
+            case PEER -> "waits for the peer";
+            case CALLER -> "waits for this process";
+        };
         lines.add("  " + (link.sending() ? "to " : "from ") + Log.printable(link.peer() + " by " + link.backend()));
         add(
                 "    " + Units.rate(link.throughput()) + ", " + Units.count(link.redials(), "redial") + ", " + state,

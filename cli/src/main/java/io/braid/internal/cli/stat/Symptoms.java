@@ -11,8 +11,8 @@ final class Symptoms {
     private static final long STALL_NS = 1_000_000_000;
     private static final long STALE_MS = 5_000;
 
-    /** Heartbeats come several times within this. */
-    private static final long SILENCE_NS = 5_000_000_000L;
+    /** Heartbeats on an idle link are up to 10 s apart. */
+    private static final long SILENCE_NS = 12_000_000_000L;
 
     private static final int SLOW_FACTOR = 4;
 

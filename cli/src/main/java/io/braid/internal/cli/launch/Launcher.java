@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
 /** Starts this node's ranks and sees them to their end. One thread decides everything, from a queue of events. */
-final class Job {
+final class Launcher {
     private static final int GRACE_SECONDS = 10;
     private static final int KILLED_BY = 128;
     private static final Map<Integer, String> SIGNAL_NAMES =
@@ -35,7 +35,7 @@ final class Job {
     private final List<LinePump> pumps = new ArrayList<>();
 
     /** @param variables what every rank gets on top of this process's environment */
-    Job(List<String> command, Map<String, String> variables, boolean keepGoing, boolean prefixOutput) {
+    Launcher(List<String> command, Map<String, String> variables, boolean keepGoing, boolean prefixOutput) {
         this.command = command;
         this.variables = variables;
         this.keepGoing = keepGoing;

@@ -1,0 +1,137 @@
+package io.braid.internal.cli;
+
+import static io.braid.internal.cli.Command.braid;
+import static io.braid.internal.cli.Command.shell;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.internal.cli.Command.Result;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class RunIT {
+    @Test
+    void shouldTellEachRankItsPlaceInAJobOfSeveralNodes() throws Exception {
+        String script = "echo $BRAID_RANK/$BRAID_WORLD_SIZE $BRAID_LOCAL_RANK/$BRAID_LOCAL_SIZE $RANK/$WORLD_SIZE"
+                + " $LOCAL_RANK/$LOCAL_WORLD_SIZE $BRAID_RENDEZVOUS $MASTER_ADDR $MASTER_PORT $NCCL_NET; printf oh >&2";
+
+        Result result = braid(
+                "run", "-n", "2", "--nodes", "3", "--node-rank", "1", "--rendezvous", "[::1]:7000", "sh", "-c", script);
+
+        assertThat(result.assertStatus(0).out().lines())
+                .containsExactlyInAnyOrder(
+                        "[2] 2/6 0/2 2/6 0/2 [::1]:7000 ::1 7001 Braid",
+                        "[3] 3/6 1/2 3/6 1/2 [::1]:7000 ::1 7001 Braid");
+        assertThat(result.err()).contains("[2] oh\n", "[3] oh\n", "BRAID_JOB_SECRET is not set");
+    }
+
+    @Test
+    void shouldRunASourceFileThatUsesTheLibrary(@TempDir Path folder) throws Exception {
+        Path program = Files.writeString(folder.resolve("Sum.java"), """
+                import io.braid.collective.*;
+                public class Sum {
+                    public static void main(String[] args) {
+                        try (Communicator world = Communicator.fromEnvironment()) {
+                            float[] data = {world.rank() + 1};
+                            world.allReduce(data, ReduceOp.SUM);
+                            world.barrier();
+                            System.out.println(data[0]);
+                        }
+                    }
+                }
+                """);
+
+        Result result = braid("run", "-n", "3", "--", Command.JAVA, program.toString());
+
+        assertThat(result.assertStatus(0).out().lines()).containsExactlyInAnyOrder("[0] 6.0", "[1] 6.0", "[2] 6.0");
+    }
+
+    @Test
+    void shouldPassArgumentsAndInputUntouchedInAnyLocale() throws Exception {
+        Result result = shell("word=$(printf 'caf\\303\\251 it'\\''s $HOME'); echo typed | LC_ALL=C \"$braid\" run"
+                + " --no-prefix sh -c 'printf \"<%s>\" \"$@\"; cat' sh \"$word\" '' @file --help");
+
+        assertThat(result.assertStatus(0).out()).isEqualTo("<caf\u00e9 it's $HOME><><@file><--help>typed\n");
+    }
+
+    @Test
+    void shouldStopTheOthersTenSecondsAfterAFailureUnlessToldToKeepGoing() throws Exception {
+        String script = "case $RANK in 0) sleep %d; echo survived;; 1) exit 7;; 2) sleep 4; echo saved; exit 9;; esac";
+        try (Command patient =
+                Command.start(Map.of(), "run", "-n3", "--keep-going", "sh", "-c", script.formatted(12))) {
+            Result stopped = braid("run", "-n", "3", "sh", "-c", script.formatted(100));
+
+            assertThat(stopped.assertStatus(7).out()).isEqualTo("[2] saved\n");
+            assertThat(stopped.err()).contains("rank 1 ended with status 7", "stopping rank 0");
+            assertThat(patient.finish().assertStatus(7).out()).contains("[0] survived");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"KILL, 137, :", "TERM, 143, trap \"\" TERM"})
+    void shouldTakeRanksAndTheirChildrenAlongWhenItEnds(String signal, int status, String prelude) throws Exception {
+        String script = prelude + "; sleep 300 & echo $$; echo $!; wait";
+        try (Command job = Command.start(Map.of(), "run", "-n", "2", "--no-prefix", "sh", "-c", script)) {
+            Command.await("four ids", () -> job.out().lines().count() == 4);
+            List<String> ids = job.out().lines().toList();
+
+            shell("kill -s " + signal + " " + job.process.pid()).assertStatus(0);
+
+            job.finish().assertStatus(status);
+            Command.await("their end", () -> ids.stream().noneMatch(RunIT::isRunning));
+        }
+    }
+
+    @Test
+    void shouldPassACheckpointSignalOnAndKeepRunning() throws Exception {
+        String script = "trap 'echo saved; exit 0' USR1; echo ready; sleep 300 & wait";
+        try (Command job = Command.start(Map.of(), "run", "sh", "-c", script)) {
+            Command.await("the rank", () -> job.out().contains("ready"));
+            shell("kill -s USR1 " + job.process.pid());
+            assertThat(job.finish().assertStatus(0).out()).contains("[0] saved");
+        }
+    }
+
+    @Test
+    void shouldEndWhenNobodyReadsItsOutput() throws Exception {
+        assertThat(shell("\"$braid\" run yes | head -n 1").out()).isEqualTo("[0] y\n");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "run no-such-program | 127 | cannot run 'no-such-program'",
+                "run -n 0 true | 2 | use 1 to 1024",
+                "run --nodes 2 true | 2 | needs --node-rank",
+                "run --rendezvous ::1 true | 2 | [IPV6]:PORT",
+                "doktor | 2 | braid doctor"
+            })
+    void shouldRefuseWithTheCure(String arguments, int status, String message) throws Exception {
+        assertThat(braid(arguments.split(" ")).assertStatus(status).err()).contains(message);
+    }
+
+    @Test
+    void shouldActivateAShellOnceHoweverOftenItIsAsked() throws Exception {
+        Result result = shell("export LD_LIBRARY_PATH=\"/opt/it's \\$here\"; eval \"$(\"$braid\" env)\";"
+                + " eval \"$(\"$braid\" env)\"; printenv NCCL_NET NCCL_NET_PLUGIN LD_LIBRARY_PATH");
+
+        assertThat(result.assertStatus(0).out().lines())
+                .containsExactly("Braid", "braid", Command.HOME.toRealPath() + "/lib:/opt/it's $here");
+    }
+
+    /** A zombie that no parent collects, as in a container with no init, has ended too. */
+    private static boolean isRunning(String pid) {
+        try {
+            return !Files.readString(Path.of("/proc", pid, "stat")).contains(") Z ");
+        } catch (IOException e) {
+            return false;
+        }
+    }
+}

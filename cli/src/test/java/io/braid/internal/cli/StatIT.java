@@ -1,0 +1,102 @@
+package io.braid.internal.cli;
+
+import static io.braid.internal.cli.Command.braid;
+import static io.braid.internal.cli.Command.objects;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import io.braid.Link;
+import io.braid.Listener;
+import io.braid.Settings;
+import io.braid.Transport;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class StatIT {
+    @TempDir
+    Path folder;
+
+    @Test
+    void shouldShowWhoIsLate() throws Exception {
+        try (Transport transport =
+                        Transport.open(Settings.fromEnvironment().with("BRAID_STATS_DIR", folder.toString()));
+                Listener listener = transport.listen();
+                Link out = transport.connect(listener.address());
+                Link in = listener.accept(Duration.ofMinutes(1))) {
+            in.receive(ByteBuffer.allocateDirect(1 << 20));
+
+            Command.await("a late peer", () -> braid(variables(), "stat").out().contains("<< LATE PEER: no send for"));
+        }
+        assertThat(files()).isEmpty();
+    }
+
+    @Test
+    void shouldShowThePluginsLinksAndForgetKilledProcesses() throws Exception {
+        try (Command driver = new Command(variables(), plugin("idle", "--links", "2", "--seconds", "120"))) {
+            Command.await("both ranks' links", () -> {
+                List<JsonObject> processes = processes();
+                return processes.size() == 2
+                        && processes.stream()
+                                .allMatch(process -> objects(process, "links").size() >= 2);
+            });
+            JsonObject link = objects(processes().get(0), "links").get(0);
+            assertThat(objects(link, "streams").get(0).get("interface").getAsString())
+                    .isEqualTo("lo");
+
+            driver.process.descendants().forEach(ProcessHandle::destroyForcibly);
+        }
+        Command.await("the sweep", () -> processes().isEmpty());
+        assertThat(files()).isEmpty();
+    }
+
+    @Test
+    void shouldLogThePluginsTotalsAndRunWithoutAFile() throws Exception {
+        Map<String, String> variables = Map.of("BRAID_STATS_DIR", "/dev/null", "NCCL_DEBUG", "INFO");
+
+        String log = new Command(variables, plugin("idle", "--seconds", "2"))
+                .finish()
+                .assertStatus(0)
+                .err();
+
+        assertThat(log).contains("'braid stat' will not see this process", "totals: links_opened=");
+    }
+
+    @Test
+    void shouldRepeatInWatchModeUntilItsReaderLeaves() throws Exception {
+        assertThat(Command.shell("\"$braid\" stat --watch --json -i 100ms | head -n 3")
+                        .out()
+                        .lines())
+                .hasSize(3)
+                .allMatch(line -> line.startsWith("{\"time_ms\":"));
+    }
+
+    private static List<String> plugin(String mode, String... options) {
+        String driver = Command.HOME + "/libexec/braid-plugin-driver";
+        return Stream.concat(
+                        Stream.of(driver, mode, "--plugin", Command.HOME + "/lib/libnccl-net-braid.so"),
+                        Stream.of(options))
+                .toList();
+    }
+
+    private Map<String, String> variables() {
+        return Map.of("BRAID_STATS_DIR", folder.toString());
+    }
+
+    private List<JsonObject> processes() throws Exception {
+        return objects(braid(variables(), "stat", "--json").assertStatus(0).json(), "processes");
+    }
+
+    private List<Path> files() throws IOException {
+        try (Stream<Path> all = Files.walk(folder)) {
+            return all.filter(Files::isRegularFile).toList();
+        }
+    }
+}

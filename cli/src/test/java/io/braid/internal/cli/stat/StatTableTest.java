@@ -1,0 +1,77 @@
+package io.braid.internal.cli.stat;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonParser;
+import com.google.gson.JsonPrimitive;
+import io.braid.internal.spi.StatsSink.Waiting;
+import io.braid.internal.stats.Snapshot;
+import io.braid.internal.stats.Snapshot.Link;
+import io.braid.internal.stats.Snapshot.Stream;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class StatTableTest {
+    private static final long SECOND = 1_000_000_000;
+
+    @Test
+    void shouldPutTheLinkWithASlowStreamFirstAndMarkOnlyThatStream() {
+        List<String> lines = StatTable.render(List.of(process(busy("a", 30, 31), busy("b", 30, 3, 31, 29))), false, 0);
+
+        assertThat(lines.get(1)).contains("to b");
+        assertThat(lines)
+                .filteredOn(line -> line.contains("<<"))
+                .singleElement()
+                .asString()
+                .contains("3.00 MB/s", "SLOW STREAM: 1/10");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "tcp, PEER, 0, LATE PEER: no receive for 30.0 s",
+        "tcp, PEER, 29, SILENT PEER",
+        "ucx, PEER, 29, LATE PEER",
+        "tcp, CALLER, 0, LATE HERE: no send",
+        "tcp, NETWORK, 0, STALLED",
+        "tcp, CONNECTION, 29, NO CONNECTION",
+        "tcp, NOTHING, 29, 1 idle link"
+    })
+    void shouldSayWhoIsWaitedFor(String backend, Waiting waiting, long silentSeconds, String expected) {
+        Link link =
+                new Link(1, true, backend, "a", 0, 0, 0, 0, 0, waiting, 30 * SECOND, silentSeconds * SECOND, List.of());
+
+        assertThat(String.join("\n", StatTable.render(List.of(process(link)), false, 0)))
+                .contains(expected);
+    }
+
+    @Test
+    void shouldMarkAProcessThatStoppedPublishing() {
+        assertThat(StatTable.render(List.of(process()), false, 60_000).get(0)).contains("FROZEN");
+    }
+
+    @Test
+    void shouldKeepAPeersNameText() {
+        String name = "%s \"x\" \\ \033[2J\n@|bold y|@";
+        List<Snapshot> processes = List.of(process(busy(name, 1)));
+
+        assertThat(StatTable.render(processes, true, 0).get(1)).contains("%s \"x\" \\ ?[2J?@|bold y|@");
+        String json = StatJson.render(processes, 0).toString();
+        assertThat(json).matches("\\p{Print}+");
+        assertThat(JsonParser.parseString(json).toString()).contains(new JsonPrimitive(name).toString());
+    }
+
+    private static Snapshot process(Link... links) {
+        return new Snapshot(42, "python3", 0, Map.of(), List.of(links), 0);
+    }
+
+    private static Link busy(String peer, long... ratesMb) {
+        List<Stream> streams = Arrays.stream(ratesMb)
+                .mapToObj(rate -> new Stream(rate, "eth0", 1, 0, 1, rate * 1_000_000, 1000, 0))
+                .toList();
+        return new Link(1, true, "tcp", peer, 1, 1, 1, 1, 0, Waiting.NETWORK, 0, 0, streams);
+    }
+}
