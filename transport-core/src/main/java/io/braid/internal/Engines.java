@@ -1,15 +1,14 @@
 package io.braid.internal;
 
-import io.braid.BraidException;
 import io.braid.internal.backend.Backends;
 import io.braid.internal.backend.Rdma;
 import io.braid.internal.config.Config;
 import io.braid.internal.host.Interfaces;
 import io.braid.internal.host.SettingsLog;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.stats.ObservedEngine;
+import io.braid.internal.tcp.TcpEngine;
 import java.util.List;
 
 /** Puts an engine together; the one place that knows all of its parts. */
@@ -24,10 +23,6 @@ public final class Engines {
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
         SettingsLog.write(config);
-        return ObservedEngine.around(Backends.open(config, openTcp(config, devices), Rdma.ports()), config);
-    }
-
-    private static Carrier openTcp(Config config, List<Device> devices) {
-        throw new BraidException("the TCP engine is not built yet: " + config.variable("x") + devices);
+        return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), Rdma.ports()), config);
     }
 }

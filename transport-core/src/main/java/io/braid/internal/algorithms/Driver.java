@@ -92,7 +92,8 @@ public final class Driver {
         if (!waitFor(task, deadline)) {
             throw Thread.currentThread().isInterrupted()
                     ? interruption(task, "which goes on")
-                    : new WaitTimeoutException(lateness(task, deadline) + ": the operation goes on, so await it again or close the communicator");
+                    : new WaitTimeoutException(lateness(task, deadline)
+                            + ": the operation goes on, so await it again or close the communicator");
         }
         task.isComplete();
     }
@@ -123,7 +124,8 @@ public final class Driver {
 
     private String lateness(Task task, Deadline deadline) {
         int late = task.queue == Task.COLLECTIVES ? awaitedRank : NOBODY;
-        return "rank " + wires.rank + " waited " + deadline + (late == NOBODY ? "" : " for rank " + late) + " in " + task;
+        return "rank " + wires.rank + " waited " + deadline + (late == NOBODY ? "" : " for rank " + late) + " in "
+                + task;
     }
 
     /** Waits, through any interruption, for a task of a group that has stopped. */

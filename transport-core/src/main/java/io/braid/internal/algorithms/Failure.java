@@ -34,7 +34,9 @@ record Failure(Kind kind, int rank, String reason, @Nullable Throwable cause) {
     BraidException toException(Object call) {
         String message = call + " failed: " + reason;
         BraidException exception = switch (kind) {
-            case LOST -> new RankLostException(rank, message + "; see that rank's log, and restart the job or shrink() the group");
+            case LOST ->
+                new RankLostException(
+                        rank, message + "; see that rank's log, and restart the job or shrink() the group");
             case USAGE -> new UsageException(message);
             case TIMEOUT -> new WaitTimeoutException(message);
             case OTHER -> new BraidException(message, cause);

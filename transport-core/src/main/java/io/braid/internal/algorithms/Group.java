@@ -93,7 +93,14 @@ public final class Group {
         if (shrunk.getAndSet(true)) {
             throw new UsageException("shrink was called before: use the communicator that it returned");
         }
-        return derive("shrink", address -> new RollCall(switchboard, new Seat(rank(), 0, 0, address), lost, Deadline.after(config.joinTimeout())).hold());
+        return derive(
+                "shrink",
+                address -> new RollCall(
+                                switchboard,
+                                new Seat(rank(), 0, 0, address),
+                                lost,
+                                Deadline.after(config.joinTimeout()))
+                        .hold());
     }
 
     public synchronized void close() {
@@ -129,9 +136,11 @@ public final class Group {
             List<Seat> seats = seating.apply(acceptor.address());
             int rank = seats.stream().map(Seat::rank).toList().indexOf(rank());
             if (rank < 0) {
-                throw new BraidException(call + " failed: the others took rank " + rank() + " for lost, and go on without it");
+                throw new BraidException(
+                        call + " failed: the others took rank " + rank() + " for lost, and go on without it");
             }
-            derived = new Group(shared, acceptor, rank, seats.stream().map(Seat::address).toList(), config);
+            derived = new Group(
+                    shared, acceptor, rank, seats.stream().map(Seat::address).toList(), config);
         } finally {
             if (derived == null) {
                 shared.release(acceptor == null ? () -> {} : acceptor::close);
@@ -147,7 +156,10 @@ public final class Group {
             watch.start(driver::wake);
             Step watched = () -> watch.isLinked() ? Step.Progress.DONE : Step.Progress.IDLE;
             Step barrier = planner.agreement(Signature.of(Signature.Kind.BARRIER));
-            driver.run(Task.collective("forming the group", watched.then(barrier)), config.joinTimeout(), "BRAID_JOIN_TIMEOUT");
+            driver.run(
+                    Task.collective("forming the group", watched.then(barrier)),
+                    config.joinTimeout(),
+                    "BRAID_JOIN_TIMEOUT");
             addExitHook();
             joined = true;
             return this;

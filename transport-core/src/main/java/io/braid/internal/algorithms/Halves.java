@@ -11,9 +11,7 @@ public final class Halves {
         int shifted = (bits & 0x7fff) << 13;
         int magnitude = shifted >= 0x7c00 << 13
                 ? shifted | FLOAT_INFINITY
-                : shifted >= 0x0400 << 13
-                        ? shifted + (112 << 23)
-                        : Float.floatToRawIntBits((bits & 0x03ff) * 0x1p-24f);
+                : shifted >= 0x0400 << 13 ? shifted + (112 << 23) : Float.floatToRawIntBits((bits & 0x03ff) * 0x1p-24f);
         return Float.intBitsToFloat(magnitude | (bits & 0x8000) << 16);
     }
 

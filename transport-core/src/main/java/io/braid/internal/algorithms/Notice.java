@@ -31,8 +31,10 @@ record Notice(int rank, long collectives, @Nullable Failure failure) {
             long collectives = bytes.getLong();
             Failure.Kind[] kinds = Failure.Kind.values();
             if (kind >= DEPARTURE && kind < kinds.length && rank >= 0 && rank < size) {
-                String reason = Log.printable(StandardCharsets.UTF_8.decode(bytes).toString());
-                return new Notice(rank, collectives, kind == DEPARTURE ? null : new Failure(kinds[kind], rank, reason, null));
+                String reason =
+                        Log.printable(StandardCharsets.UTF_8.decode(bytes).toString());
+                return new Notice(
+                        rank, collectives, kind == DEPARTURE ? null : new Failure(kinds[kind], rank, reason, null));
             }
         }
         throw new BraidException("a notice from another rank is malformed: run the same build of Braid on every rank");
@@ -43,7 +45,9 @@ record Notice(int rank, long collectives, @Nullable Failure failure) {
     ByteBuffer encode() {
         byte[] reason = failure == null ? new byte[0] : failure.reason().getBytes(StandardCharsets.UTF_8);
         ByteBuffer bytes = Switchboard.nativeBuffer(Math.min(MAX_BYTES, HEADER_BYTES + reason.length));
-        bytes.putInt(failure == null ? DEPARTURE : failure.kind().ordinal()).putInt(rank).putLong(collectives);
+        bytes.putInt(failure == null ? DEPARTURE : failure.kind().ordinal())
+                .putInt(rank)
+                .putLong(collectives);
         return bytes.put(reason, 0, bytes.remaining()).flip();
     }
 }

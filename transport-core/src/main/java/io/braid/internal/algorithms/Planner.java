@@ -46,9 +46,14 @@ public final class Planner {
             return Task.collective(signature, new Butterfly.Reduce(wires, signature, reducer, input, output, 0));
         }
         if (ridesInPieces(input, 2 * (size - 1))) {
-            return inPieces(signature, input, cut -> new Butterfly.Reduce(wires, signature, reducer, cut.apply(input), cut.apply(output), 0));
+            return inPieces(
+                    signature,
+                    input,
+                    cut -> new Butterfly.Reduce(wires, signature, reducer, cut.apply(input), cut.apply(output), 0));
         }
-        return size == 1 ? alone(signature, input, output) : pipelined(signature, Ring.allReduce(wires, reducer, input, output));
+        return size == 1
+                ? alone(signature, input, output)
+                : pipelined(signature, Ring.allReduce(wires, reducer, input, output));
     }
 
     public Task reduce(Span input, Span output, ReduceOp op, int root) {
@@ -60,9 +65,15 @@ public final class Planner {
         }
         Reducer reducer = reducer(input, op);
         if (ridesInPieces(input, size - 1)) {
-            return inPieces(signature, input, cut -> new Butterfly.Reduce(wires, signature, reducer, cut.apply(input), rank == root ? cut.apply(output) : null, 0));
+            return inPieces(
+                    signature,
+                    input,
+                    cut -> new Butterfly.Reduce(
+                            wires, signature, reducer, cut.apply(input), rank == root ? cut.apply(output) : null, 0));
         }
-        return size == 1 ? alone(signature, input, output) : pipelined(signature, Chain.reduce(wires, reducer, input, rank == root ? output : null, root));
+        return size == 1
+                ? alone(signature, input, output)
+                : pipelined(signature, Chain.reduce(wires, reducer, input, rank == root ? output : null, root));
     }
 
     public Task broadcast(Span data, int root) {
@@ -89,7 +100,8 @@ public final class Planner {
 
     public Task allGather(Span input, Span output, long[] counts) {
         if (counts.length != size) {
-            throw new UsageException("allGather was given " + counts.length + " counts for " + size + " ranks: pass one for each rank");
+            throw new UsageException(
+                    "allGather was given " + counts.length + " counts for " + size + " ranks: pass one for each rank");
         }
         long[] starts = new long[size + 1];
         for (int each = 0; each < size; each++) {
@@ -103,7 +115,8 @@ public final class Planner {
             throw new UsageException("allGather has counts[" + rank + "] = " + counts[rank] + ", and rank " + rank
                     + " gives " + input + ": get the counts from allGather(input.count())");
         }
-        Signature signature = Signature.of(Kind.ALL_GATHER, output, null, NO_ROOT).withCounts(counts);
+        Signature signature =
+                Signature.of(Kind.ALL_GATHER, output, null, NO_ROOT).withCounts(counts);
         checkOutput(signature, input, output, starts[size]);
         int elementBytes = input.type().sizeBytes();
         return gather(signature, input, output, each -> starts[each] * elementBytes);
@@ -121,9 +134,13 @@ public final class Planner {
         checkOverlap(signature, input, output, block(input, rank), output);
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
-            return Task.collective(signature, new Butterfly.Reduce(wires, signature, reducer, input, output, rank * output.sizeBytes()));
+            return Task.collective(
+                    signature,
+                    new Butterfly.Reduce(wires, signature, reducer, input, output, rank * output.sizeBytes()));
         }
-        return size == 1 ? alone(signature, input, output) : pipelined(signature, Ring.reduceScatter(wires, reducer, input, output));
+        return size == 1
+                ? alone(signature, input, output)
+                : pipelined(signature, Ring.reduceScatter(wires, reducer, input, output));
     }
 
     public Task allToAll(Span input, Span output) {
@@ -134,11 +151,16 @@ public final class Planner {
         long inputBytes = input.sizeBytes();
         if (inputBytes <= MAX_PAYLOAD_BYTES / size) {
             long blockBytes = inputBytes / size;
-            return Task.collective(signature, new Butterfly.Gather(wires, signature, each -> each * inputBytes, input, payload -> {
-                for (int from = 0; from < size; from++) {
-                    output.write(from * blockBytes, null, payload + from * inputBytes + rank * blockBytes, blockBytes);
-                }
-            }));
+            return Task.collective(
+                    signature, new Butterfly.Gather(wires, signature, each -> each * inputBytes, input, payload -> {
+                        for (int from = 0; from < size; from++) {
+                            output.write(
+                                    from * blockBytes,
+                                    null,
+                                    payload + from * inputBytes + rank * blockBytes,
+                                    blockBytes);
+                        }
+                    }));
         }
         // Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it.
         Step swaps = Step.sequence(size, step -> {
@@ -197,7 +219,12 @@ public final class Planner {
     private static Task inPieces(Signature signature, Span data, Function<UnaryOperator<Span>, Step> piece) {
         long each = MAX_PAYLOAD_BYTES / data.type().sizeBytes();
         int pieces = (int) Math.max(1, Pipeline.ceilDiv(data.count(), each));
-        return Task.collective(signature, Step.sequence(pieces, index -> piece.apply(span -> span.slice(index * each, Math.min(each, span.count() - index * each)))));
+        return Task.collective(
+                signature,
+                Step.sequence(
+                        pieces,
+                        index -> piece.apply(
+                                span -> span.slice(index * each, Math.min(each, span.count() - index * each)))));
     }
 
     private static Butterfly.Gather.Sink into(Span output) {
@@ -211,7 +238,8 @@ public final class Planner {
 
     @SuppressWarnings("EnumOrdinal")
     private Reducer reducer(Span data, ReduceOp op) {
-        int index = data.type().ordinal() * OPS + Objects.requireNonNull(op, "op").ordinal();
+        int index =
+                data.type().ordinal() * OPS + Objects.requireNonNull(op, "op").ordinal();
         Reducer reducer = reducers[index];
         if (reducer == null) {
             reducer = new Reducer(data.type(), op, size);
@@ -228,13 +256,15 @@ public final class Planner {
 
     private void checkDivisible(Signature call, Span input) {
         if (input.count() % size != 0) {
-            throw new UsageException(call + " cannot be cut into " + size + " equal blocks: pad it to a multiple of " + size + " elements");
+            throw new UsageException(call + " cannot be cut into " + size + " equal blocks: pad it to a multiple of "
+                    + size + " elements");
         }
     }
 
     private static void checkOutput(Signature call, Span input, Span output, long count) {
         if (output.type() != input.type() || output.count() != count) {
-            throw new UsageException("the output of " + call + " is " + output + ": pass " + input.type() + "[" + count + "]");
+            throw new UsageException(
+                    "the output of " + call + " is " + output + ": pass " + input.type() + "[" + count + "]");
         }
         checkWritable(call, output);
     }

@@ -96,7 +96,15 @@ final class Ring extends Pipeline {
         boolean sentFromSlot = !complete || (!scatters && output.address(position, lengthBytes) == 0);
         long outputPosition = scatters ? position - blocks.startBytes(wires.rank) : position;
         Objects.requireNonNull(reducer)
-                .addOwn(slot, step + 1, input, position, lengthBytes, sentFromSlot, complete ? output : null, outputPosition);
+                .addOwn(
+                        slot,
+                        step + 1,
+                        input,
+                        position,
+                        lengthBytes,
+                        sentFromSlot,
+                        complete ? output : null,
+                        outputPosition);
     }
 
     private void locate(long index, int blocksBehind) {

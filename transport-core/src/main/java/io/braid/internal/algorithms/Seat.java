@@ -22,7 +22,8 @@ record Seat(int rank, int color, int key, byte[] address) {
         int key = bytes.getInt();
         int length = bytes.getInt();
         if (length < 0 || length > Acceptor.MAX_ADDRESS_BYTES) {
-            throw new BraidException("rank " + rank + " sent an address of " + length + " bytes: run the same build of Braid on every rank");
+            throw new BraidException("rank " + rank + " sent an address of " + length
+                    + " bytes: run the same build of Braid on every rank");
         }
         byte[] address = new byte[length];
         bytes.get(address).position(bytes.position() + Acceptor.MAX_ADDRESS_BYTES - length);

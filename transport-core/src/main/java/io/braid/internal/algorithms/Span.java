@@ -57,8 +57,8 @@ public final class Span {
 
     public static Span ofBuffer(ByteBuffer buffer, DataType type) {
         if (buffer.remaining() % type.sizeBytes() != 0) {
-            throw new UsageException("the buffer has " + buffer.remaining() + " bytes left, which is no whole number of "
-                    + type + " elements: check its position and limit");
+            throw new UsageException("the buffer has " + buffer.remaining()
+                    + " bytes left, which is no whole number of " + type + " elements: check its position and limit");
         }
         if (type.sizeBytes() > 1 && !buffer.order().equals(ByteOrder.nativeOrder())) {
             throw new UsageException("the buffer's order is " + buffer.order() + ", and this machine's is "
@@ -68,7 +68,8 @@ public final class Span {
         byte[] array = buffer.isDirect() ? null : BufferUtil.array(buffer);
         long first =
                 array == null ? Memory.addressOf(buffer) : baseOffset(DataType.INT8) + BufferUtil.arrayOffset(buffer);
-        return new Span(type, buffer.isReadOnly(), new Piece(array, first + buffer.position(), buffer.remaining(), buffer));
+        return new Span(
+                type, buffer.isReadOnly(), new Piece(array, first + buffer.position(), buffer.remaining(), buffer));
     }
 
     public static Span concat(List<Span> parts) {

@@ -9,7 +9,13 @@ final class Swap extends Pipeline {
     private final boolean inPlace;
 
     Swap(Wires wires, int partner, Span given, Span taken) {
-        super(wires, Lane.COLLECTIVE, partner, partner, ceilDiv(given.sizeBytes(), wires.segmentBytes), wires.segmentsInFlight);
+        super(
+                wires,
+                Lane.COLLECTIVE,
+                partner,
+                partner,
+                ceilDiv(given.sizeBytes(), wires.segmentBytes),
+                wires.segmentsInFlight);
         this.given = given;
         this.taken = taken;
         this.inPlace = given.isSameMemory(taken);

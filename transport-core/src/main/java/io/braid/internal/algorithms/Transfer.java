@@ -39,7 +39,8 @@ final class Transfer implements Step {
             if (!pipe.isReady()) {
                 return Progress.IDLE;
             }
-            memory = wires.allocate(Math.max(Signature.MAX_MESSAGE_BYTES, Math.min(data.sizeBytes(), wires.scratchBytes())));
+            memory = wires.allocate(
+                    Math.max(Signature.MAX_MESSAGE_BYTES, Math.min(data.sizeBytes(), wires.scratchBytes())));
             if (sending) {
                 signature.write(memory);
                 data.read(0, null, memory + Signature.BYTES, ridingBytes);

@@ -82,7 +82,8 @@ final class Watch {
         BraidException fault = pipe.fault();
         if (fault instanceof PeerLostException) {
             if (suspicion.get() == null
-                    && suspicion.compareAndSet(null, new Suspicion(loss(pipe.peer, fault), System.nanoTime() + SUSPICION_NS))) {
+                    && suspicion.compareAndSet(
+                            null, new Suspicion(loss(pipe.peer, fault), System.nanoTime() + SUSPICION_NS))) {
                 LockSupport.unpark(thread);
             }
         } else if (fault != null) {

@@ -169,8 +169,9 @@ final class Flow {
                 String text = "the " + this + " failed at its other end: " + Log.printable(message.text());
                 fail(message.type() == Type.MISUSED ? new UsageException(text) : new PeerLostException(text));
             }
-            default -> throw new BraidException("the " + this + " got " + message.type() + " in mid-life: run one"
-                    + " release of Braid on every rank");
+            default ->
+                throw new BraidException("the " + this + " got " + message.type() + " in mid-life: run one"
+                        + " release of Braid on every rank");
         }
     }
 

@@ -53,6 +53,8 @@ record Offer(Kind kind, byte[] returnAddress) {
     }
 
     static String reasonIn(byte[] answer) {
-        return answer.length < 2 ? "it gave no reason" : new String(answer, 1, answer.length - 1, StandardCharsets.UTF_8);
+        return answer.length < 2
+                ? "it gave no reason"
+                : new String(answer, 1, answer.length - 1, StandardCharsets.UTF_8);
     }
 }

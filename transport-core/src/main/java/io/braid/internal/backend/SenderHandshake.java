@@ -137,8 +137,8 @@ final class SenderHandshake extends Handshake {
     private void checkTime(long nowNs, String what, String cure) {
         long timeoutNs = bridge.setupTimeoutNs();
         if (timeoutNs > 0 && nowNs - stageNs > timeoutNs) {
-            throw new BraidException(
-                    what + " within " + Deadline.describe(timeoutNs) + ": " + cure + ", or raise BRAID_BACKEND_TIMEOUT");
+            throw new BraidException(what + " within " + Deadline.describe(timeoutNs) + ": " + cure
+                    + ", or raise BRAID_BACKEND_TIMEOUT");
         }
     }
 

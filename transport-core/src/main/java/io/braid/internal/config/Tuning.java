@@ -71,8 +71,8 @@ public final class Tuning {
             "BRAID_SPIN",
             Types.durationOrNever(Duration.ofNanos(1000), Duration.ofHours(1)),
             "2ms",
-            "How long an event loop for bulk data keeps polling after its last work before it sleeps; 0 sleeps at"
-                    + " once.");
+            "How long an event loop for bulk data keeps polling after its last work; 0 sleeps at once. Unless this"
+                    + " is set, a loop with little work sleeps sooner.");
 
     public static final Option<List<Integer>> SEND_CPUS = new Option<>(
             "BRAID_SEND_CPUS",
@@ -132,6 +132,13 @@ public final class Tuning {
             "0",
             "SO_BUSY_POLL: how long a read polls the device's queue; 0 keeps the system's value.");
 
+    public static final Option<String> CONGESTION = new Option<>(
+            "BRAID_CONGESTION",
+            Types.text(),
+            "auto",
+            "TCP congestion control, such as cubic or bbr. With auto, the system's choice, but an unpaced one within"
+                    + " a host, where pacing only costs time.");
+
     public static final Option<Sockets> SOCKETS = new Option<>(
             "BRAID_SOCKETS",
             Types.choice(Sockets.class),
@@ -157,6 +164,7 @@ public final class Tuning {
             RECEIVE_BUFFER_BYTES,
             NOT_SENT_BYTES,
             BUSY_POLL,
+            CONGESTION,
             SOCKETS);
 
     private Tuning() {}

@@ -1,5 +1,6 @@
 package io.braid.internal.host;
 
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import org.agrona.BufferUtil;
 import org.agrona.UnsafeAccess;
@@ -55,6 +56,31 @@ public final class Memory {
 
     public static void putLong(long address, long value) {
         UnsafeAccess.UNSAFE.putLong(address, value);
+    }
+
+    /** A direct buffer that owns no memory, for {@link #point}. */
+    public static ByteBuffer newView() {
+        return Views.EMPTY.duplicate();
+    }
+
+    /** Makes a buffer from {@link #newView} show a range of native memory, without allocating. */
+    public static ByteBuffer point(ByteBuffer view, long address, int sizeBytes) {
+        UnsafeAccess.UNSAFE.putLong(view, BufferUtil.BYTE_BUFFER_ADDRESS_FIELD_OFFSET, address);
+        UnsafeAccess.UNSAFE.putInt(view, Views.CAPACITY_OFFSET, sizeBytes);
+        return view.clear();
+    }
+
+    private static final class Views {
+        static final ByteBuffer EMPTY = ByteBuffer.allocateDirect(0);
+        static final long CAPACITY_OFFSET = capacityOffset();
+
+        private static long capacityOffset() {
+            try {
+                return UnsafeAccess.UNSAFE.objectFieldOffset(Buffer.class.getDeclaredField("capacity"));
+            } catch (NoSuchFieldException e) {
+                throw new LinkageError("this JVM's buffers have no capacity field", e);
+            }
+        }
     }
 
     /** The address of index 0 of a direct buffer; valid while the buffer is reachable. */

@@ -21,17 +21,24 @@ record Card(int rank, int size, String host, String address, String terms) {
             Pattern.compile("braid ([0-9]{1,5}) ([0-9]{1,5}) ([!-~]{1,100}) ([A-Za-z0-9_-]{2,150}) ([ -~]{1,300})");
 
     static Card of(int rank, int size, String host, byte[] address, String terms) {
-        return new Card(rank, size, host, Base64.getUrlEncoder().withoutPadding().encodeToString(address), terms);
+        return new Card(
+                rank, size, host, Base64.getUrlEncoder().withoutPadding().encodeToString(address), terms);
     }
 
     static Card parse(String text) {
         Matcher form = FORM.matcher(text);
         if (!form.matches() || form.group(4).length() % 4 == 1) {
             // Only its start, as the rest may hold a token.
-            throw new UsageException("the exchange returned \"" + Text.shown(text.substring(0, Math.min(20, text.length())))
-                    + "\", which no Braid rank gave it: return every rank's text unchanged");
+            throw new UsageException(
+                    "the exchange returned \"" + Text.shown(text.substring(0, Math.min(20, text.length())))
+                            + "\", which no Braid rank gave it: return every rank's text unchanged");
         }
-        return new Card(Integer.parseInt(form.group(1)), Integer.parseInt(form.group(2)), form.group(3), form.group(4), form.group(5));
+        return new Card(
+                Integer.parseInt(form.group(1)),
+                Integer.parseInt(form.group(2)),
+                form.group(3),
+                form.group(4),
+                form.group(5));
     }
 
     /** Everyone's cards by rank, checked against this one. */
@@ -40,8 +47,9 @@ record Card(int rank, int size, String host, String address, String terms) {
         for (String text : texts) {
             Card card = parse(String.valueOf(text));
             if (card.size != size || !card.terms.equals(terms)) {
-                throw new UsageException("the ranks disagree: rank " + card.rank + " has " + card.size + " ranks, "
-                        + card.terms + ", and rank " + rank + " has " + size + " ranks, " + terms + "; give all the same");
+                throw new UsageException(
+                        "the ranks disagree: rank " + card.rank + " has " + card.size + " ranks, " + card.terms
+                                + ", and rank " + rank + " has " + size + " ranks, " + terms + "; give all the same");
             }
             cards.add(card);
         }
@@ -52,7 +60,8 @@ record Card(int rank, int size, String host, String address, String terms) {
         }
         if (!complete) {
             throw new UsageException("the exchange returned the texts of ranks "
-                    + Text.shown(cards.stream().map(Card::rank).toList().toString()) + ": it must return one from each of ranks 0 to "
+                    + Text.shown(cards.stream().map(Card::rank).toList().toString())
+                    + ": it must return one from each of ranks 0 to "
                     + (size - 1) + ", all from this attempt");
         }
         return cards;

@@ -11,8 +11,8 @@ import java.util.regex.Pattern;
 
 /** Where rank 0 listens. The host is not resolved until it is dialled. */
 public record Endpoint(String host, int port) {
-    private static final Pattern FORM =
-            Pattern.compile("(?:tcp://)?(?:\\[([^\\]\\s]+)]|([^:\\s/\\[\\]]+))\\s*:\\s*([0-9]{1,5})/?", Pattern.CASE_INSENSITIVE);
+    private static final Pattern FORM = Pattern.compile(
+            "(?:tcp://)?(?:\\[([^\\]\\s]+)]|([^:\\s/\\[\\]]+))\\s*:\\s*([0-9]{1,5})/?", Pattern.CASE_INSENSITIVE);
     private static final Pattern LITERAL = Pattern.compile("[0-9]{1,3}(\\.[0-9]{1,3}){3}|.*:.*");
 
     /** @param source the variable or flag that gave {@code text}, for the error */

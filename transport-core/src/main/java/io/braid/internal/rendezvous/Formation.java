@@ -51,7 +51,8 @@ public final class Formation {
                 closeUninterrupted(engine);
             }
         }
-        int ranksOnHost = (int) cards.stream().filter(card -> card.host().equals(host)).count();
+        int ranksOnHost =
+                (int) cards.stream().filter(card -> card.host().equals(host)).count();
         List<byte[]> addresses = cards.stream().map(Card::addressBytes).toList();
         return Group.form(engine, acceptor, rank, addresses, GroupConfig.of(config, size, ranksOnHost));
     }
@@ -59,7 +60,8 @@ public final class Formation {
     private static String terms(Config config) {
         int segments = config.get(GroupOptions.SEGMENTS);
         return "Braid " + Version.CURRENT + ", " + ByteOrder.nativeOrder() + ", BRAID_SEGMENT_BYTES="
-                + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS=" + (segments == Types.AUTO ? "auto" : segments);
+                + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS="
+                + (segments == Types.AUTO ? "auto" : segments);
     }
 
     private static List<String> allGather(Exchange exchange, Card own) {

@@ -53,7 +53,10 @@ record Frame(Kind kind, int rank, String text) {
         for (Frame frame : frames) {
             byte[] text = frame.text.getBytes(StandardCharsets.UTF_8);
             ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES);
-            all.writeBytes(header.put((byte) frame.kind.ordinal()).putInt(frame.rank).putInt(text.length).array());
+            all.writeBytes(header.put((byte) frame.kind.ordinal())
+                    .putInt(frame.rank)
+                    .putInt(text.length)
+                    .array());
             all.writeBytes(text);
         }
         return all.toByteArray();

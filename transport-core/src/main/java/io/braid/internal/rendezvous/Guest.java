@@ -69,10 +69,11 @@ final class Guest implements Meeting {
             } catch (IOException e) {
                 close();
                 if (deadline.passed()) {
-                    throw new WaitTimeoutException("rank 0 did not open the rendezvous " + endpoint + " within " + deadline
-                            + " (" + (e instanceof UnknownHostException ? "unknown host " : "") + e.getMessage()
-                            + "): check that it runs there and that rank " + job.rank()
-                            + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
+                    throw new WaitTimeoutException(
+                            "rank 0 did not open the rendezvous " + endpoint + " within " + deadline
+                                    + " (" + (e instanceof UnknownHostException ? "unknown host " : "") + e.getMessage()
+                                    + "): check that it runs there and that rank " + job.rank()
+                                    + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
                 }
                 // Slower and slower, up to twice a second: a thousand ranks may be knocking.
                 for (int tick = 0; tick <= Math.min(attempt / 20, 9); tick++) {
@@ -141,7 +142,9 @@ final class Guest implements Meeting {
             throw new WaitTimeoutException("rank 0 fell silent at the rendezvous " + endpoint + " for " + deadline
                     + ": see that rank's log, or raise BRAID_JOIN_TIMEOUT");
         } catch (IOException e) {
-            throw new RankLostException(0, "rank 0 was lost at the rendezvous " + endpoint + " (" + e.getMessage() + "): see that rank's log");
+            throw new RankLostException(
+                    0,
+                    "rank 0 was lost at the rendezvous " + endpoint + " (" + e.getMessage() + "): see that rank's log");
         }
         if (frame.kind() != Frame.Kind.TEXT) {
             throw frame.toException();

@@ -55,7 +55,8 @@ final class Handshake {
     /** @throws ProtocolException if the challenge is not from this version of Braid */
     byte[] claim(byte[] challenge, Claim claim) throws ProtocolException {
         checkMagic(challenge);
-        ByteBuffer bytes = opening(CLAIM_BYTES).putInt(claim.rank).putInt(claim.size).putLong(claim.patienceMs);
+        ByteBuffer bytes =
+                opening(CLAIM_BYTES).putInt(claim.rank).putInt(claim.size).putLong(claim.patienceMs);
         return bytes.put(proof(challenge, bytes.array(), SIGNED_BYTES)).array();
     }
 

@@ -90,7 +90,8 @@ final class Host implements Meeting {
     public List<String> allGather(String text) throws IOException {
         startNs = System.nanoTime();
         deadline = Deadline.after(timeout);
-        IntPredicate silent = rank -> guests.containsKey(rank) && guests.get(rank).texts.isEmpty();
+        IntPredicate silent =
+                rank -> guests.containsKey(rank) && guests.get(rank).texts.isEmpty();
         serveUntil(() -> guests.keySet().stream().noneMatch(silent::test), silent, "fell silent");
         List<Frame> frames = new ArrayList<>(List.of(new Frame(Frame.Kind.TEXT, 0, text)));
         guests.forEach((rank, guest) -> frames.add(new Frame(Frame.Kind.TEXT, rank, guest.texts.remove())));
@@ -130,10 +131,14 @@ final class Host implements Meeting {
     private void serveUntil(BooleanSupplier done, IntPredicate missing, String fault) throws IOException {
         while (!done.getAsBoolean()) {
             if (deadline.passed()) {
-                throw fail(Frame.Kind.TIMEOUT, 0, ranks(missing) + " of " + job.size() + " " + fault + " at the rendezvous "
-                        + endpoint + " within " + Deadline.describe(System.nanoTime() - startNs) + " (" + job.sizeSource()
-                        + (otherJobs == 0 ? "" : "; " + otherJobs + " came with another BRAID_JOB_SECRET")
-                        + "): check that they run and can reach that port, or raise BRAID_JOIN_TIMEOUT");
+                throw fail(
+                        Frame.Kind.TIMEOUT,
+                        0,
+                        ranks(missing) + " of " + job.size() + " " + fault + " at the rendezvous "
+                                + endpoint + " within " + Deadline.describe(System.nanoTime() - startNs) + " ("
+                                + job.sizeSource()
+                                + (otherJobs == 0 ? "" : "; " + otherJobs + " came with another BRAID_JOB_SECRET")
+                                + "): check that they run and can reach that port, or raise BRAID_JOIN_TIMEOUT");
             }
             Line.select(selector);
             for (SelectionKey key : selector.selectedKeys()) {
@@ -143,7 +148,8 @@ final class Host implements Meeting {
                     accept((ServerSocketChannel) key.channel());
                 }
             }
-            while (!strangers.isEmpty() && strangers.iterator().next().handshakeDeadline.passed()) {
+            while (!strangers.isEmpty()
+                    && strangers.iterator().next().handshakeDeadline.passed()) {
                 turnAway(strangers.iterator().next());
             }
         }
@@ -157,7 +163,8 @@ final class Host implements Meeting {
                 socket = server.accept();
             } catch (IOException e) {
                 if (strangers.isEmpty()) {
-                    throw new IOException(e.getMessage() + "; rank 0 needs a descriptor for each rank, so raise ulimit -n", e);
+                    throw new IOException(
+                            e.getMessage() + "; rank 0 needs a descriptor for each rank, so raise ulimit -n", e);
                 }
                 turnAway(strangers.iterator().next());
                 return;
@@ -222,9 +229,14 @@ final class Host implements Meeting {
         if (claim.size() != job.size() || guests.containsKey(claim.rank())) {
             // It hears of the failure with the others, under a number that is nobody's.
             guests.put(-1, visitor);
-            throw fail(Frame.Kind.USAGE, 0, claim.size() == job.size()
-                    ? "two processes say that they are rank " + claim.rank() + ": give each its own rank, and each job its own BRAID_JOB_SECRET"
-                    : "rank " + claim.rank() + " says that the job has " + claim.size() + " ranks, and rank 0 has " + job.sizeSource() + ": give all the same number");
+            throw fail(
+                    Frame.Kind.USAGE,
+                    0,
+                    claim.size() == job.size()
+                            ? "two processes say that they are rank " + claim.rank()
+                                    + ": give each its own rank, and each job its own BRAID_JOB_SECRET"
+                            : "rank " + claim.rank() + " says that the job has " + claim.size()
+                                    + " ranks, and rank 0 has " + job.sizeSource() + ": give all the same number");
         }
         strangers.remove(visitor);
         visitor.rank = claim.rank();
@@ -271,7 +283,11 @@ final class Host implements Meeting {
     }
 
     private BraidException lose(Visitor guest, IOException cause) {
-        return fail(Frame.Kind.LOST, guest.rank, "rank " + guest.rank + " was lost at the rendezvous " + endpoint + " (" + cause.getMessage() + "): see that rank's log");
+        return fail(
+                Frame.Kind.LOST,
+                guest.rank,
+                "rank " + guest.rank + " was lost at the rendezvous " + endpoint + " (" + cause.getMessage()
+                        + "): see that rank's log");
     }
 
     private BraidException fail(Frame.Kind kind, int rank, String message) {

@@ -84,9 +84,10 @@ public final class Job {
     }
 
     static Job require(Config config) {
-        return find(config).orElseThrow(() -> new UsageException("this process is not part of a job: start it with"
-                + " `braid run -n N -- COMMAND`, torchrun, mpirun or srun, or set BRAID_RANK, BRAID_WORLD_SIZE and"
-                + " BRAID_RENDEZVOUS"));
+        return find(config)
+                .orElseThrow(() -> new UsageException("this process is not part of a job: start it with"
+                        + " `braid run -n N -- COMMAND`, torchrun, mpirun or srun, or set BRAID_RANK, BRAID_WORLD_SIZE and"
+                        + " BRAID_RENDEZVOUS"));
     }
 
     public int rank() {
@@ -111,7 +112,8 @@ public final class Job {
         String master = value(config, "MASTER_ADDR");
         if (master != null) {
             // torchrun's own store holds MASTER_PORT.
-            int port = value(config, "MASTER_PORT") == null ? derivedPort : number(config, "MASTER_PORT", 1, 65_534) + 1;
+            int port =
+                    value(config, "MASTER_PORT") == null ? derivedPort : number(config, "MASTER_PORT", 1, 65_534) + 1;
             return new Endpoint(master.replaceAll("^\\[|]$", ""), port);
         }
         if (isMpi() && String.valueOf(size).equals(value(config, "OMPI_COMM_WORLD_LOCAL_SIZE"))) {
@@ -142,8 +144,11 @@ public final class Job {
 
     /** Only the innermost launcher's id is sure to be the same on all ranks. */
     private String launcherId() {
-        List<String> ids = isMpi() ? MPI_IDS : isSlurm() ? SLURM_IDS : rankVariable.equals("RANK") ? TORCH_IDS : List.of();
-        return ids.stream().flatMap(name -> Stream.ofNullable(value(config, name))).collect(Collectors.joining("/"));
+        List<String> ids =
+                isMpi() ? MPI_IDS : isSlurm() ? SLURM_IDS : rankVariable.equals("RANK") ? TORCH_IDS : List.of();
+        return ids.stream()
+                .flatMap(name -> Stream.ofNullable(value(config, name)))
+                .collect(Collectors.joining("/"));
     }
 
     /** The first name in a Slurm host list such as {@code rack[2-3]-gpu[07,09-12],login}. */

@@ -59,7 +59,8 @@ public final class Rendezvous implements AutoCloseable {
     public List<String> allGather(String text) {
         int sizeBytes = text.getBytes(StandardCharsets.UTF_8).length;
         if (sizeBytes > Frame.MAX_TEXT_BYTES) {
-            throw new UsageException("the rendezvous carries " + Frame.MAX_TEXT_BYTES + " bytes for each rank, not " + sizeBytes + ": send less at a time");
+            throw new UsageException("the rendezvous carries " + Frame.MAX_TEXT_BYTES + " bytes for each rank, not "
+                    + sizeBytes + ": send less at a time");
         }
         try {
             return meeting == null ? List.of(text) : meeting.allGather(text);
@@ -98,6 +99,7 @@ public final class Rendezvous implements AutoCloseable {
     }
 
     private BraidException failure(IOException cause) {
-        return new BraidException("rank " + rank() + " failed at the rendezvous " + job.endpoint() + ": " + cause.getMessage(), cause);
+        return new BraidException(
+                "rank " + rank() + " failed at the rendezvous " + job.endpoint() + ": " + cause.getMessage(), cause);
     }
 }

@@ -1,0 +1,189 @@
+package io.braid.internal.protocol;
+
+import java.util.Arrays;
+
+/**
+ * Finds the sender's streams that are silent, stuck or slow, and gives them up. A replacement has another source port,
+ * and so takes another path through the network.
+ *
+ * <p>A stream is blamed only while the peer is heard on others: a frozen peer costs no stream.
+ */
+final class Health {
+    /** What is known against one stream. */
+    static final class Record {
+        /** Silent for too long: it gets no new work, and a replacement is dialled. */
+        boolean suspect;
+
+        /** It gets no new work, and is closed once it is idle. */
+        boolean leaving;
+
+        private long suspectSinceNs;
+        private boolean peerHeardElsewhere;
+        private long slowSinceBusyNs = -1;
+        private long peerHeardNs;
+    }
+
+    private static final long PATIENCE_NS = 1_000_000_000;
+
+    /** A peer that has just woken answers on all its streams within this time. */
+    private static final long WAKING_NS = 100_000_000;
+
+    private static final long MIN_STUCK_NS = 10_000_000;
+    private static final long SLOW_FOR_NS = 40_000_000;
+    private static final double SLOW_FRACTION = 1 / 3.0;
+
+    /** Streams that still work are replaced at this rate at most, after a first burst. */
+    private static final long REPLACEMENT_EVERY_NS = 1_000_000_000;
+
+    private static final int REPLACEMENT_BURST = 24;
+
+    private static final long PROBE_EVERY_NS = 500_000_000;
+    private static final long PROBE_NS = 8_000_000;
+    private static final int MAX_PROBE_BYTES = 256 << 10;
+
+    private final Sender sender;
+    private final Scheduler scheduler;
+    private double[] rates = new double[0];
+    private long replacementsFromNs;
+    private int fruitlessReplacements;
+    private double typicalChunkNs;
+
+    Health(Sender sender, Scheduler scheduler, long nowNs) {
+        this.sender = sender;
+        this.scheduler = scheduler;
+        this.replacementsFromNs = nowNs - REPLACEMENT_BURST * REPLACEMENT_EVERY_NS;
+    }
+
+    void onProgress(OutStream stream, long timedNs, boolean payload) {
+        stream.health.suspect = false;
+        if (payload) {
+            fruitlessReplacements = 0;
+        }
+        if (timedNs > 0) {
+            typicalChunkNs += (timedNs - typicalChunkNs) / 16;
+        }
+    }
+
+    void check(boolean bulkActive, long nowNs) {
+        for (int i = 0; i < sender.streams.size(); i++) {
+            OutStream stream = sender.streams.get(i);
+            if (stream.health.leaving && stream.isIdle()) {
+                sender.doom(stream);
+            } else if (!stream.doomed && !stream.isIdle()) {
+                checkSilence(stream, nowNs);
+            }
+        }
+        for (int path = 0; bulkActive && sender.streams.size() > 1 && path < sender.pathCount(); path++) {
+            double goodRate = goodRate(path);
+            for (int i = 0; i < sender.streams.size(); i++) {
+                OutStream stream = sender.streams.get(i);
+                if (stream.path() == path && !stream.doomed && !stream.health.suspect) {
+                    checkStuck(stream, goodRate, nowNs);
+                    checkSlow(stream, goodRate, nowNs);
+                }
+            }
+        }
+    }
+
+    private void checkSilence(OutStream stream, long nowNs) {
+        Record record = stream.health;
+        // Patience grows, so that a network too slow for one chunk a second still gets somewhere.
+        long patienceNs = (PATIENCE_NS << Math.min(fruitlessReplacements, 4)) + 4 * stream.roundTrip.ns();
+        if (!record.suspect && nowNs - stream.waitingSinceNs() > patienceNs) {
+            record.suspect = true;
+            record.suspectSinceNs = nowNs;
+            record.peerHeardElsewhere = false;
+            sender.pingIdleStreams(nowNs);
+        } else if (record.suspect && !record.peerHeardElsewhere && sender.heardNs - record.suspectSinceNs > 0) {
+            record.peerHeardElsewhere = true;
+            record.suspectSinceNs = nowNs;
+        } else if (record.suspect && record.peerHeardElsewhere && nowNs - record.suspectSinceNs > WAKING_NS) {
+            sender.onBroken(stream, "a stream went silent");
+            if (!anyOtherSuspect() && stream.holdsPayload()) {
+                fruitlessReplacements++;
+            }
+        }
+    }
+
+    private boolean anyOtherSuspect() {
+        for (int i = 0; i < sender.streams.size(); i++) {
+            if (sender.streams.get(i).health.suspect && !sender.streams.get(i).doomed) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** A chunk far later than any sibling would be holds up the link: resending it elsewhere is quicker. */
+    private void checkStuck(OutStream stream, double goodRate, long nowNs) {
+        int chunkBytes = stream.waitingChunkBytes();
+        if (chunkBytes == 0 || goodRate == 0) {
+            return;
+        }
+        double expectedNs = Math.max(typicalChunkNs, chunkBytes / goodRate) + stream.roundTrip.ns();
+        long limitNs = Math.max(MIN_STUCK_NS, (long) (8 * expectedNs));
+        long sinceNs = stream.waitingSinceNs();
+        if (nowNs - sinceNs < limitNs / 2 || !mayReplace(nowNs)) {
+            return;
+        }
+        if (nowNs - sender.heardNs > limitNs / 4) {
+            sender.pingOneIdleStream(nowNs);
+        }
+        boolean heardTwice = stream.health.peerHeardNs - sinceNs > 0 && sender.heardNs - stream.health.peerHeardNs > 0;
+        if (stream.health.peerHeardNs - sinceNs <= 0 && sender.heardNs - sinceNs > limitNs / 2) {
+            stream.health.peerHeardNs = nowNs;
+        } else if (heardTwice && nowNs - sinceNs >= limitNs) {
+            spendReplacement(nowNs);
+            sender.onBroken(stream, "a stream fell far behind its siblings");
+        }
+    }
+
+    private void checkSlow(OutStream stream, double goodRate, long nowNs) {
+        Record record = stream.health;
+        if (!stream.isUsable()) {
+            return;
+        }
+        boolean skipped = scheduler.isTooSlow(stream);
+        if (stream.rate.bytesPerNs() >= goodRate * SLOW_FRACTION) {
+            record.slowSinceBusyNs = -1;
+        } else if (record.slowSinceBusyNs < 0) {
+            record.slowSinceBusyNs = stream.busyNs;
+        } else if (stream.busyNs - record.slowSinceBusyNs > SLOW_FOR_NS + 8 * stream.roundTrip.ns()
+                && mayReplace(nowNs)) {
+            spendReplacement(nowNs);
+            sender.redials++;
+            record.leaving = true;
+            return;
+        }
+        // Padding, never payload, tells whether a skipped stream has recovered.
+        long restNs = mayReplace(nowNs) && record.slowSinceBusyNs >= 0 ? 0 : PROBE_EVERY_NS;
+        if (skipped && stream.isIdle() && nowNs - stream.progressNs >= restNs) {
+            sender.pad(stream, (int) Math.min(MAX_PROBE_BYTES, scheduler.bestRate() * PROBE_NS), nowNs);
+        }
+    }
+
+    /** The rate of the upper median of the path's measured streams, or 0. Other paths may rightly be faster. */
+    private double goodRate(int path) {
+        if (rates.length < sender.streams.size()) {
+            rates = new double[2 * sender.streams.size()];
+        }
+        int count = 0;
+        for (int i = 0; i < sender.streams.size(); i++) {
+            OutStream stream = sender.streams.get(i);
+            if (stream.path() == path && stream.isUsable() && stream.busyNs > 0) {
+                rates[count++] = stream.rate.bytesPerNs();
+            }
+        }
+        Arrays.sort(rates, 0, count);
+        return count == 0 ? 0 : rates[count * 2 / 3];
+    }
+
+    private boolean mayReplace(long nowNs) {
+        return nowNs - replacementsFromNs >= REPLACEMENT_EVERY_NS;
+    }
+
+    private void spendReplacement(long nowNs) {
+        long oldestNs = nowNs - REPLACEMENT_BURST * REPLACEMENT_EVERY_NS;
+        replacementsFromNs = (replacementsFromNs - oldestNs < 0 ? oldestNs : replacementsFromNs) + REPLACEMENT_EVERY_NS;
+    }
+}

@@ -1,0 +1,31 @@
+package io.braid.internal.protocol;
+
+import java.util.ArrayDeque;
+import org.jspecify.annotations.Nullable;
+
+/** A stream at the receiving end. */
+public final class InStream extends Stream {
+    /** The stream's position after the last complete frame. A chunk counts wholly or not at all. */
+    long position;
+
+    long acknowledgedPosition;
+    boolean ackDue;
+
+    /** The message of the chunk that is being read, or null between chunks and in padding. */
+    Inbox.@Nullable Slot slot;
+
+    int frameFlags;
+    int frameBodyBytes;
+    boolean awaitingSeal;
+
+    /** The ids of ended streams that the sender is to be told about on this one. */
+    final ArrayDeque<Integer> retiredToTell = new ArrayDeque<>(0);
+
+    /** The stream on which the sender asked for this one to be retired. */
+    @Nullable
+    InStream askedOn;
+
+    InStream(int id, boolean express, long nowNs) {
+        super(id, 0, express, nowNs);
+    }
+}

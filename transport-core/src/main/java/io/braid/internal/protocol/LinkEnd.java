@@ -1,0 +1,376 @@
+package io.braid.internal.protocol;
+
+import io.braid.BraidException;
+import io.braid.PeerLostException;
+import io.braid.UsageException;
+import io.braid.internal.host.Deadline;
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.StatsSink;
+import java.util.ArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the two ends of a link have in common: framing, the peer's liveness, the timer and the way a link ends.
+ *
+ * <p>The host serialises all calls with one lock, except those that say otherwise. A link is <em>over</em> once it has
+ * failed or was closed, and <em>quiet</em> once all its streams have ended too. Only then is memory handed back.
+ */
+public abstract class LinkEnd<S extends Stream> {
+    static final long BUSY_TICK_NS = 2_000_000;
+    static final long WARM_TICK_NS = 10_000_000;
+    private static final long WARM_FOR_NS = 200_000_000;
+
+    /** Idle links wake on a grid of about a quarter second, all together. */
+    private static final long IDLE_GRID_NS = 1L << 28;
+
+    final long id;
+    final LinkHost host;
+    final LinkOptions options;
+    final ArrayList<S> streams = new ArrayList<>();
+    final Dials dials;
+    long heardNs;
+    long redials;
+
+    private long activeNs;
+    private volatile long dueNs;
+    private String lastTrouble = "";
+    private volatile String peer = "the peer";
+    private volatile @Nullable BraidException failure;
+    private volatile boolean quiet;
+    private volatile boolean closedByPeer;
+    private @Nullable Farewell farewell;
+
+    LinkEnd(long id, LinkHost host, LinkOptions options, long nowNs) {
+        this.id = id;
+        this.host = host;
+        this.options = options;
+        this.dials = new Dials(host);
+        this.heardNs = nowNs;
+        this.activeNs = nowNs;
+        this.dueNs = nowNs;
+    }
+
+    /** Queues a send or a receive, as {@link Channel#post} describes. */
+    public abstract void post(long address, long sizeBytes, long nowNs);
+
+    /** Moves queued frames into the stream's empty {@link Stream#output}. */
+    public abstract void fill(S stream);
+
+    /** Whether the stream is likely to have input soon, so that a polling caller should try it. Needs no lock. */
+    public abstract boolean expectsInput(S stream, long nowNs);
+
+    /** Whether an unfinished request lies in this range. */
+    public abstract boolean borrows(long address, long sizeBytes);
+
+    /** Sends, or asks for, the acknowledgements that small messages would otherwise get later. */
+    public abstract void hurry(long nowNs);
+
+    /** Sends a grant that was waiting for a ride, because the caller stops polling. */
+    public void releaseGrant() {}
+
+    /** Whether the peer has everything that this end has reported as complete, or never will. */
+    public abstract boolean isFlushed(long nowNs);
+
+    public abstract void report(StatsSink.LinkStats link, long nowNs);
+
+    public abstract void addTo(StatsSink.Totals totals);
+
+    /** The size of the oldest finished request, which is removed, or {@link Channel#PENDING}. Needs no lock. */
+    abstract long takeFinished();
+
+    abstract int openRequests();
+
+    /** "send to" or "receive from". */
+    abstract String operation();
+
+    abstract void onFrame(S stream, long header, long nowNs);
+
+    abstract void onBodyDone(S stream, long nowNs);
+
+    abstract void onStreamEnded(S stream, long nowNs);
+
+    abstract void onQuiet();
+
+    /** Does the periodic work, and returns the longest that the next tick may wait. */
+    abstract long tick(long nowNs);
+
+    abstract boolean hasWorkingStream();
+
+    /** What a {@link Farewell} of this end counts. */
+    abstract long finishedMessages();
+
+    /** The peer has ended the link. */
+    public abstract void onFarewell(Farewell theirs, long nowNs);
+
+    /** As {@link Channel#poll}, without the I/O. For the posting thread; needs no lock. */
+    public final long take() {
+        // Read first: whatever finished before the link went quiet is then visible below.
+        boolean wasQuiet = quiet;
+        long sizeBytes = takeFinished();
+        if (sizeBytes == Channel.PENDING && wasQuiet && (openRequests() > 0 || !(closedByPeer || hasUndelivered()))) {
+            checkNotOver();
+        }
+        return sizeBytes;
+    }
+
+    /** Whether {@link #take} would return a size or throw. For the posting thread. */
+    public final boolean hasNews() {
+        return hasFinished() || (quiet && (openRequests() > 0 || !(closedByPeer || hasUndelivered())));
+    }
+
+    abstract boolean hasFinished();
+
+    /** Whether messages have arrived that no receive has taken yet. */
+    boolean hasUndelivered() {
+        return false;
+    }
+
+    /** Throws the reason why the link is over, if it is. Needs no lock. */
+    public final void checkNotOver() {
+        BraidException failed = failure;
+        if (failed != null) {
+            throw failed;
+        }
+    }
+
+    public final boolean isOver() {
+        return failure != null;
+    }
+
+    public final boolean isQuiet() {
+        return quiet;
+    }
+
+    /** When {@link #onTime} should next be called. Needs no lock. */
+    public final long dueNs() {
+        return dueNs;
+    }
+
+    public final String peer() {
+        return peer;
+    }
+
+    public final void describePeer(String description) {
+        peer = description;
+    }
+
+    /** This end's last word, once the link is over. */
+    public final @Nullable Farewell farewell() {
+        return farewell;
+    }
+
+    /** Accounts for {@code count} bytes that the owner has read to {@link Stream#readAddress}. */
+    public final void onRead(S stream, int count, long nowNs) {
+        if (stream.doomed) {
+            return;
+        }
+        heardNs = nowNs;
+        stream.heardNs = nowNs;
+        if (stream.bodyLeft > 0) {
+            advanceBody(stream, count, nowNs);
+            return;
+        }
+        int staged = stream.stagedBytes + count;
+        int at = 0;
+        while (!stream.doomed && staged - at >= (stream.bodyLeft > 0 ? 1 : Frame.HEADER_BYTES)) {
+            if (stream.bodyLeft > 0) {
+                int taken = Math.min(staged - at, stream.bodyLeft);
+                Memory.copy(stream.staging + at, stream.bodyAddress, taken);
+                at += taken;
+                advanceBody(stream, taken, nowNs);
+            } else {
+                onFrame(stream, stream.staging + at, nowNs);
+                at += Frame.HEADER_BYTES;
+            }
+        }
+        stream.stagedBytes = stream.doomed ? 0 : staged - at;
+        if (stream.stagedBytes > 0) {
+            Memory.copy(stream.staging + at, stream.staging, stream.stagedBytes);
+        }
+    }
+
+    private void advanceBody(S stream, int count, long nowNs) {
+        stream.bodyAddress += count;
+        stream.bodyLeft -= count;
+        if (stream.bodyLeft == 0) {
+            onBodyDone(stream, nowNs);
+        }
+    }
+
+    /** The stream's socket has failed or reached its end. */
+    public final void onBroken(S stream, String cause) {
+        if (!stream.doomed) {
+            lastTrouble = cause;
+            redials++;
+            doom(stream);
+        }
+    }
+
+    /** Puts the farewell into the stream's output, if the link is over and the stream is between two frames. */
+    public final boolean fillFarewell(S stream) {
+        Farewell last = farewell;
+        if (last == null || !stream.output().isEmpty()) {
+            return false;
+        }
+        stream.output()
+                .addHeader(Frame.CLOSE, last.reason(), 0, last.messages(), last.messageBytes(), last.capacityBytes());
+        return true;
+    }
+
+    /** The host has stopped all I/O on an aborted stream, and the kernel has let go of its memory. */
+    public final void onEnded(S stream, long nowNs) {
+        streams.remove(stream);
+        onStreamEnded(stream, nowNs);
+        stream.free();
+        goQuietIfDone();
+    }
+
+    /**
+     * A dial led nowhere.
+     *
+     * @param refused nobody listens there any more, or some other process does
+     */
+    public final void onDialFailed(LinkHost.Dial dial, boolean refused, String cause, long nowNs) {
+        dials.finished(dial);
+        dials.failed(dial.path(), nowNs);
+        lastTrouble = cause;
+        if (refused && !hasWorkingStream() && dials.refused(heardNs, nowNs)) {
+            lose("its port refuses connections (" + cause + "), so its process has ended or has closed its transport."
+                    + " Look at the peer's log; if it is still running, check for a firewall that rejects");
+        }
+    }
+
+    public final void onTime(long nowNs) {
+        if (isOver()) {
+            dueNs = nowNs + IDLE_GRID_NS;
+            return;
+        }
+        long timeoutNs = options.peerTimeoutNs();
+        if (nowNs - dueNs > options.heartbeatNs()) {
+            // This process was itself frozen, and the silence is not the peer's fault.
+            onOwnPause(nowNs);
+        } else if (timeoutNs > 0 && nowNs - heardNs > timeoutNs) {
+            lose("nothing was heard for " + Deadline.describe(nowNs - heardNs)
+                    + (lastTrouble.isEmpty() ? "" : " (last trouble: " + lastTrouble + ")")
+                    + ", so the peer is frozen or unreachable. Check its host, the route and any firewall, or raise"
+                    + " BRAID_PEER_TIMEOUT");
+            return;
+        }
+        long waitNs = Math.min(tick(nowNs), options.heartbeatNs());
+        if (nowNs - activeNs < WARM_FOR_NS) {
+            waitNs = Math.min(waitNs, WARM_TICK_NS);
+        }
+        dueNs = waitNs >= IDLE_GRID_NS ? (nowNs + waitNs) & -IDLE_GRID_NS : nowNs + waitNs;
+    }
+
+    void onOwnPause(long nowNs) {
+        heardNs = nowNs;
+    }
+
+    /** Ends the link at the caller's wish. */
+    public void close() {
+        end(new BraidException("cannot " + operation() + " " + peer + ": the link was closed"), Farewell.CLOSED, 0, 0);
+    }
+
+    /** Ends the link, unless it is over already. */
+    public final void fail(BraidException cause) {
+        end(cause, Farewell.FAILED, 0, 0);
+    }
+
+    /** Fails the link because of the peer or the way to it. */
+    public final void lose(String why) {
+        fail(new PeerLostException(operation() + " " + peer + " failed: " + why));
+    }
+
+    final void violation(long header, String what) {
+        fail(new BraidException(operation() + " " + peer + " failed: it broke the protocol with " + what + " (type "
+                + Frame.type(header) + ", length " + Frame.length(header) + ", fields " + Frame.a(header) + ", "
+                + Frame.b(header) + ", " + Frame.c(header) + "). Check that both ends run the same Braid release and"
+                + " that nothing on the way alters TCP data"));
+    }
+
+    final void tooLarge(long messageBytes, long capacityBytes) {
+        end(tooLargeError(messageBytes, capacityBytes), Farewell.TOO_LARGE, messageBytes, capacityBytes);
+    }
+
+    final UsageException tooLargeError(long messageBytes, long capacityBytes) {
+        return new UsageException(operation() + " " + peer + " failed: a message of " + messageBytes
+                + " bytes does not fit its receive of " + capacityBytes + " bytes. Post a receive at least as large as"
+                + " the send, and check that all ranks make the same calls");
+    }
+
+    /** Ends the link for the reason that the peer gave. */
+    final void acceptFarewell(Farewell theirs) {
+        if (theirs.reason() == Farewell.TOO_LARGE) {
+            tooLarge(theirs.messageBytes(), theirs.capacityBytes());
+        } else if (theirs.reason() != Farewell.CLOSED) {
+            lose("the link failed at the peer's end. Its log has the reason");
+        } else if (!isOver()) {
+            closedByPeer = true;
+            lose("the peer closed the link after " + theirs.messages() + " messages. Check that both ends post the same"
+                    + " number, and look at the peer's log");
+        }
+    }
+
+    static Farewell farewellIn(long header) {
+        return new Farewell(Frame.flags(header), Frame.a(header), Frame.b(header), Frame.c(header));
+    }
+
+    final void checkRoom() {
+        if (openRequests() >= Channel.MAX_OPEN_REQUESTS) {
+            throw new UsageException("cannot " + operation() + " " + peer + ": " + Channel.MAX_OPEN_REQUESTS
+                    + " requests are open, which is the limit. Wait for the oldest before posting more");
+        }
+    }
+
+    final void doom(S stream) {
+        if (!stream.doomed) {
+            stream.doomed = true;
+            host.abort(stream);
+        }
+    }
+
+    /** Notes activity, which keeps the timer running quickly. */
+    final void touch(long nowNs) {
+        activeNs = nowNs;
+        tickWithin(WARM_TICK_NS, nowNs);
+    }
+
+    final void tickWithin(long waitNs, long nowNs) {
+        if (dueNs - nowNs > waitNs) {
+            dueNs = nowNs + waitNs;
+            host.timerMoved();
+        }
+    }
+
+    final void reportCommon(StatsSink.LinkStats link, long nowNs) {
+        link.id = id;
+        link.backend = "tcp";
+        link.peer = peer;
+        link.openRequests = openRequests();
+        link.streamCount = streams.size();
+        link.redials = redials;
+        link.silentNs = nowNs - heardNs;
+    }
+
+    private void end(BraidException cause, int reason, long messageBytes, long capacityBytes) {
+        if (isOver()) {
+            return;
+        }
+        farewell = new Farewell(reason, finishedMessages(), messageBytes, capacityBytes);
+        failure = cause;
+        for (int i = 0; i < streams.size(); i++) {
+            doom(streams.get(i));
+        }
+        goQuietIfDone();
+    }
+
+    private void goQuietIfDone() {
+        if (isOver() && streams.isEmpty() && !quiet) {
+            onQuiet();
+            quiet = true;
+            host.progressed();
+        }
+    }
+}

@@ -1,0 +1,25 @@
+package io.braid.internal.protocol;
+
+/**
+ * The settings that the protocol obeys.
+ *
+ * @param peerTimeoutNs 0 for never
+ * @param fixedStreams the streams of a link with bulk data, or 0 to find that out by measuring
+ * @param lendFromBytes chunks of at least this size are offered for sending without a copy
+ * @param hasWorkers other threads serve the streams that are not express, so bulk data should prefer those
+ */
+public record LinkOptions(
+        long peerTimeoutNs,
+        int inlineBytes,
+        int maxChunkBytes,
+        int fixedStreams,
+        long lendFromBytes,
+        boolean hasWorkers) {
+
+    private static final long MAX_HEARTBEAT_NS = 10_000_000_000L;
+
+    /** How often this end needs to hear from its peer. */
+    public long heartbeatNs() {
+        return peerTimeoutNs == 0 ? MAX_HEARTBEAT_NS : Math.min(MAX_HEARTBEAT_NS, peerTimeoutNs / 4);
+    }
+}

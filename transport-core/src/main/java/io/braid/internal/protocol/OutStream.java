@@ -1,0 +1,258 @@
+package io.braid.internal.protocol;
+
+import io.braid.internal.host.Memory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stream at the sending end: its frames from being queued until the peer and the kernel are both done with them.
+ * Always {@code released <= acknowledged <= filled <= queued}.
+ */
+public final class OutStream extends Stream {
+    private static final long MIN_RATE_SPAN_NS = 16_000_000;
+
+    /** Padding is sent from here, so that it gives nothing away. */
+    private static final long ZEROS = Memory.allocate(Frame.MAX_PADDING_BYTES);
+
+    static {
+        Memory.fill(ZEROS, Frame.MAX_PADDING_BYTES, (byte) 0);
+    }
+
+    private static final class Entry {
+        int type;
+        int flags;
+        int length;
+
+        /** A chunk's offset, or another frame's first field. */
+        long value;
+
+        Outbox.@Nullable Message message;
+        long endPosition;
+        long queuedNs;
+
+        /** Whether its acknowledgement says something about the stream's rate. */
+        boolean isTimed() {
+            return (flags & Frame.ACK_NOW) != 0 && length > 0;
+        }
+    }
+
+    private final Ring<Entry> entries = new Ring<>(Entry::new);
+    private final long lendFromBytes;
+    private final long seal = Memory.allocate(Frame.HEADER_BYTES);
+    private volatile boolean sealing;
+    private long queued;
+    private long filled;
+    private long acknowledged;
+    private long released;
+    private long queuedPosition;
+    private long acknowledgedPosition;
+    private long heldFromPosition = Long.MAX_VALUE;
+
+    final RateMeter rate;
+    final RoundTrip roundTrip;
+
+    /** The bodies of the timed frames that are not acknowledged. */
+    long backlogBytes;
+
+    /** Frames that asked for an acknowledgement at once and have not had it. */
+    volatile int promptFrames;
+
+    /** When an acknowledgement last moved forward. */
+    long progressNs;
+
+    /** All the time spent on timed frames. */
+    long busyNs;
+
+    /** Kept by {@link Health}. */
+    final Health.Record health = new Health.Record();
+
+    /** Once it has ended: the stream that carries the request to retire it. */
+    @Nullable
+    OutStream messenger;
+
+    /** How much of it the receiver got, or -1 until the receiver has retired it. */
+    long finalPosition = -1;
+
+    OutStream(LinkHost.Dial dial, long linkId, long lendFromBytes, RateMeter rate, RoundTrip roundTrip, long nowNs) {
+        super(dial.streamId(), dial.path(), dial.express(), nowNs);
+        this.lendFromBytes = lendFromBytes;
+        this.rate = rate;
+        this.roundTrip = roundTrip;
+        this.progressNs = nowNs;
+        Frame.put(seal, Frame.SEAL, 0, 0, linkId, 0, 0);
+    }
+
+    /**
+     * Whether large chunks get a seal from now on. A socket that keeps references to the caller's pages, and cannot
+     * say for how long, must keep one to the seal as well: the seal is broken before the pages are handed back
+     * unacknowledged, so a receiver that finds it intact has read them in time.
+     */
+    public void setSealing(boolean wanted) {
+        sealing = wanted;
+    }
+
+    @Override
+    public long bytesPerSecond() {
+        return busyNs == 0 ? 0 : (long) (rate.bytesPerNs() * 1e9);
+    }
+
+    /** Whether bulk data or padding is unacknowledged. */
+    public boolean hasBacklog() {
+        return backlogBytes > 0;
+    }
+
+    boolean isUsable() {
+        return !doomed && !health.suspect && !health.leaving;
+    }
+
+    boolean isIdle() {
+        return acknowledged == queued;
+    }
+
+    /** Since when the oldest unacknowledged frame has had the stream to itself. */
+    long waitingSinceNs() {
+        long queuedNs = entries.at(acknowledged).queuedNs;
+        return queuedNs - progressNs > 0 ? queuedNs : progressNs;
+    }
+
+    /** The size of the oldest unacknowledged frame if it is a timed chunk, and 0 otherwise. */
+    int waitingChunkBytes() {
+        if (isIdle()) {
+            return 0;
+        }
+        Entry oldest = entries.at(acknowledged);
+        return oldest.message != null && oldest.isTimed() ? oldest.length : 0;
+    }
+
+    void queueChunk(Outbox.Message message, long offset, int length, boolean prompt, long nowNs) {
+        int flags = (prompt ? Frame.ACK_NOW : 0) | (message.inline ? Frame.INLINE : 0);
+        if (sealing && !message.inline && length >= lendFromBytes) {
+            flags |= Frame.SEALED;
+        }
+        message.holds++;
+        queue(Frame.DATA, flags, length, offset, nowNs).message = message;
+    }
+
+    void queueControl(int type, int flags, int paddingBytes, long value, long nowNs) {
+        queue(type, flags, paddingBytes, value, nowNs).message = null;
+    }
+
+    private Entry queue(int type, int flags, int length, long value, long nowNs) {
+        Entry entry = entries.claim(released, queued++);
+        entry.type = type;
+        entry.flags = flags;
+        entry.length = length;
+        entry.value = value;
+        entry.queuedNs = nowNs;
+        queuedPosition += ((flags & Frame.SEALED) != 0 ? 2L : 1L) * Frame.HEADER_BYTES + length;
+        entry.endPosition = queuedPosition;
+        if ((flags & Frame.ACK_NOW) != 0) {
+            backlogBytes += length;
+            promptFrames = promptFrames + 1;
+        }
+        return entry;
+    }
+
+    /** Fills the output, and tells whether frames are left over. */
+    boolean fill() {
+        Gather output = output();
+        while (filled < queued && output.hasRoom()) {
+            Entry entry = entries.at(filled++);
+            Outbox.Message message = entry.message;
+            if (message == null) {
+                output.addHeader(entry.type, entry.flags, entry.length, entry.value, 0, 0);
+                output.addBody(ZEROS, entry.length);
+                continue;
+            }
+            output.addHeader(Frame.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
+            if (!message.inline && entry.length >= lendFromBytes) {
+                output.addLent(
+                        message.address + entry.value, entry.length, (entry.flags & Frame.SEALED) != 0 ? seal : 0);
+            } else {
+                output.addBody(message.address + entry.value, entry.length);
+            }
+        }
+        return filled < queued;
+    }
+
+    /** Whether the receiver can truly have reached this position. */
+    boolean isPlausible(long position) {
+        return position >= acknowledgedPosition && position <= output().writtenBytes();
+    }
+
+    /** Applies an acknowledgement, and returns the time that it accounts to timed frames. */
+    long acknowledge(long position, long nowNs) {
+        if (position == acknowledgedPosition) {
+            return 0;
+        }
+        acknowledgedPosition = position;
+        long timedBytes = 0;
+        long timedFromNs = nowNs;
+        while (acknowledged < filled && entries.at(acknowledged).endPosition <= position) {
+            Entry entry = entries.at(acknowledged);
+            if (entry.isTimed()) {
+                timedFromNs = timedBytes == 0 ? waitingSinceNs() : timedFromNs;
+                timedBytes += entry.length;
+            }
+            if ((entry.flags & Frame.ACK_NOW) != 0) {
+                promptFrames = promptFrames - 1;
+                roundTrip.add(nowNs - entry.queuedNs, nowNs);
+            }
+            payloadBytes += entry.message != null ? entry.length : 0;
+            acknowledged++;
+        }
+        progressNs = nowNs;
+        if (timedBytes > 0) {
+            backlogBytes -= timedBytes;
+            busyNs += nowNs - timedFromNs;
+            rate.add(timedBytes, nowNs - timedFromNs, Math.max(MIN_RATE_SPAN_NS, 3 * roundTrip.ns()));
+        }
+        release();
+        return nowNs - timedFromNs;
+    }
+
+    void kernelHoldsFrom(long position) {
+        heldFromPosition = position;
+        release();
+    }
+
+    private void release() {
+        while (released < acknowledged && entries.at(released).endPosition <= heldFromPosition) {
+            Outbox.Message message = entries.at(released++).message;
+            if (message != null) {
+                message.holds--;
+            }
+        }
+    }
+
+    boolean holdsPayload() {
+        for (long index = released; index < queued; index++) {
+            if (entries.at(index).message != null) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Both ends have retired the stream. Gives what the receiver lacks back to the outbox, and returns its size. */
+    long surrender(Outbox outbox) {
+        long lostBytes = 0;
+        while (released < queued) {
+            Entry entry = entries.at(released++);
+            Outbox.Message message = entry.message;
+            if (message != null && entry.endPosition > Math.max(finalPosition, acknowledgedPosition)) {
+                outbox.lost.add(new Outbox.Lost(message, entry.value, entry.length));
+                lostBytes += entry.length;
+            } else if (message != null) {
+                message.holds--;
+            }
+        }
+        return lostBytes;
+    }
+
+    @Override
+    void free() {
+        Memory.fill(seal, Frame.HEADER_BYTES, (byte) 0);
+        Memory.free(seal);
+        super.free();
+    }
+}

@@ -1,0 +1,196 @@
+package io.braid.internal.protocol;
+
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Channel;
+import java.util.PriorityQueue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sender's messages, by number. Each passes these marks in turn: posted, cleared (by credit or by a grant),
+ * assigned (to streams, wholly), delivered, and settled (its receive is posted too, so its credit is free). A send
+ * finishes when it is delivered, or as soon as it is copied for going inline.
+ */
+final class Outbox {
+    static final class Message {
+        long number;
+        long address;
+        long sizeBytes;
+        long assignedBytes;
+
+        /** Its chunks that are in streams or wait to be resent, plus one until it is wholly assigned. */
+        int holds;
+
+        /** Then {@code address} is a copy of Braid's own. */
+        boolean inline;
+    }
+
+    /** A part of a message that went down with a stream. */
+    static final class Lost implements Comparable<Lost> {
+        final Message message;
+        long offset;
+        long lengthBytes;
+
+        Lost(Message message, long offset, long lengthBytes) {
+            this.message = message;
+            this.offset = offset;
+            this.lengthBytes = lengthBytes;
+        }
+
+        @Override
+        public int compareTo(Lost other) {
+            return Long.compare(message.number, other.message.number);
+        }
+    }
+
+    private final Ring<Message> messages = new Ring<>(Message::new);
+    private final int inlineBytes;
+    final PriorityQueue<Lost> lost = new PriorityQueue<>(1);
+
+    long posted;
+    long cleared;
+    private long assigned;
+    long delivered;
+    private long settled;
+    private volatile long finished;
+    private volatile long taken;
+
+    /** The receives that the peer is known to have posted. */
+    long granted;
+
+    long spentCreditBytes;
+    long finishedBytes;
+
+    /** In bulk messages that are posted and not delivered. */
+    long bulkBytes;
+
+    Outbox(int inlineBytes) {
+        this.inlineBytes = inlineBytes;
+    }
+
+    void post(long address, long sizeBytes) {
+        Message message = messages.claim(Math.min(settled, taken), posted);
+        message.number = posted++;
+        message.address = address;
+        message.sizeBytes = sizeBytes;
+        message.assignedBytes = 0;
+        message.holds = 1;
+        message.inline = false;
+        bulkBytes += sizeBytes;
+    }
+
+    /** Moves every mark as far as it can go, and tells whether a send finished or was delivered. */
+    boolean advance() {
+        long deliveredBefore = delivered;
+        while (delivered < assigned && messages.at(delivered).holds == 0) {
+            release(messages.at(delivered++));
+        }
+        while (settled < Math.min(delivered, granted)) {
+            Message message = messages.at(settled++);
+            spentCreditBytes -= message.inline ? message.sizeBytes : 0;
+        }
+        while (cleared < posted && (tryInline(messages.at(cleared)) || cleared < granted)) {
+            cleared++;
+        }
+        long next = Math.max(finished, delivered);
+        while (next < cleared && messages.at(next).inline) {
+            next++;
+        }
+        return finishUpTo(next) || delivered != deliveredBefore;
+    }
+
+    private boolean finishUpTo(long end) {
+        long before = finished;
+        if (end <= before) {
+            return false;
+        }
+        for (long number = before; number < end; number++) {
+            finishedBytes += messages.at(number).sizeBytes;
+        }
+        finished = end;
+        return true;
+    }
+
+    private boolean tryInline(Message message) {
+        if (message.sizeBytes > inlineBytes
+                || message.number - settled >= Frame.CREDIT_MESSAGES
+                || spentCreditBytes + message.sizeBytes > Frame.CREDIT_BYTES) {
+            return false;
+        }
+        long copy = Memory.allocate(message.sizeBytes);
+        Memory.copy(message.address, copy, message.sizeBytes);
+        message.address = copy;
+        message.inline = true;
+        spentCreditBytes += message.sizeBytes;
+        bulkBytes -= message.sizeBytes;
+        return true;
+    }
+
+    private void release(Message message) {
+        if (message.inline) {
+            Memory.free(message.address);
+        } else {
+            bulkBytes -= message.sizeBytes;
+        }
+    }
+
+    /** The oldest cleared message that is not wholly assigned. */
+    @Nullable
+    Message unassigned() {
+        return assigned < cleared ? messages.at(assigned) : null;
+    }
+
+    void assign(Message message, int bytes) {
+        message.assignedBytes += bytes;
+        if (message.assignedBytes == message.sizeBytes) {
+            message.holds--;
+            assigned++;
+        }
+    }
+
+    /** The link is quiet. Finishes the sends that the peer says have arrived, and frees the copies. */
+    void shutDown(long arrived) {
+        finishUpTo(Math.min(arrived, assigned));
+        while (delivered < cleared) {
+            release(messages.at(delivered++));
+        }
+        lost.clear();
+    }
+
+    long finished() {
+        return finished;
+    }
+
+    boolean hasFinished() {
+        return taken < finished;
+    }
+
+    long take() {
+        long oldest = taken;
+        if (oldest == finished) {
+            return Channel.PENDING;
+        }
+        long sizeBytes = messages.at(oldest).sizeBytes;
+        taken = oldest + 1;
+        return sizeBytes;
+    }
+
+    int openRequests() {
+        return (int) (posted - taken);
+    }
+
+    long unsettled() {
+        return posted - settled;
+    }
+
+    boolean borrows(long address, long sizeBytes) {
+        for (long number = finished; number < posted; number++) {
+            Message message = messages.at(number);
+            if (!message.inline
+                    && message.address < address + sizeBytes
+                    && address < message.address + message.sizeBytes) {
+                return true;
+            }
+        }
+        return false;
+    }
+}

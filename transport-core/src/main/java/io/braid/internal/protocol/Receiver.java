@@ -1,0 +1,523 @@
+package io.braid.internal.protocol;
+
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.StatsSink;
+import io.braid.internal.spi.StatsSink.Waiting;
+import java.util.LinkedHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** The receiving end of a link: it places chunks, acknowledges them and grants. It can always drain every stream. */
+public final class Receiver extends LinkEnd<InStream> {
+    private static final int MAX_STREAMS = 256;
+    private static final int MAX_REMEMBERED_STREAMS = 1024;
+    private static final int ACK_EVERY_MESSAGES = 32;
+    private static final long LAZY_ACK_NS = 40_000_000;
+
+    /** Receives are granted unasked while one of this many messages was bulk; small traffic is spared the writes. */
+    private static final int BULK_MEMORY_MESSAGES = 16;
+
+    /** How long a grant may wait for a ride on an acknowledgement. */
+    private static final long GRANT_DELAY_NS = 100_000;
+
+    private static final long BULK_EXPECTED_NS = 5_000_000;
+
+    /** A sender that lives redials at once, so it gets this long before it is asked. */
+    private static final long CHECK_AFTER_NS = 100_000_000;
+
+    /** Padding from all streams lands here, and nobody reads it. */
+    private static final long SINK = Memory.allocate(Frame.MAX_PADDING_BYTES);
+
+    private final Inbox inbox = new Inbox();
+    private final LinkedHashMap<Integer, Long> endedPositions = new LinkedHashMap<>();
+    private int pathCount;
+    private long granted;
+    private long wanted;
+    private boolean grantHeld;
+    private long lastBulkMessage;
+    private volatile long bulkNs;
+    private int lazyMessages;
+    private long lazyBytes;
+    private long lazySinceNs;
+    private boolean lazyPending;
+    private long receivedBytes;
+    private @Nullable Farewell senderLeft;
+
+    public Receiver(long id, LinkHost host, LinkOptions options, long nowNs) {
+        super(id, host, options, nowNs);
+        bulkNs = nowNs - BULK_EXPECTED_NS;
+    }
+
+    /**
+     * Adds a stream that the sender has dialled, or returns null if it is a replay or the link is over.
+     *
+     * @param knownPaths how many ways back to the sender the host knows by now
+     */
+    public @Nullable InStream onJoined(int streamId, boolean express, int knownPaths, long nowNs) {
+        if (isOver() || find(streamId) != null || endedPositions.containsKey(streamId)) {
+            return null;
+        }
+        if (streams.size() >= MAX_STREAMS) {
+            doom(longestSilent());
+        }
+        pathCount = knownPaths;
+        heardNs = nowNs;
+        InStream stream = new InStream(streamId, express, nowNs);
+        streams.add(stream);
+        // The last grant may have gone down with another stream.
+        if (inbox.posted > 0) {
+            acknowledge(stream);
+        }
+        touch(nowNs);
+        return stream;
+    }
+
+    /** The sender has answered a dial: it lives, and will redial. */
+    public void onSenderAlive(LinkHost.Dial dial, long nowNs) {
+        dials.finished(dial);
+        dials.succeeded(dial.path());
+        heardNs = nowNs;
+    }
+
+    @Override
+    public void post(long address, long capacityBytes, long nowNs) {
+        if (!hasUndelivered()) {
+            checkNotOver();
+        }
+        checkRoom();
+        Inbox.Slot slot = inbox.post(address, capacityBytes);
+        if (slot.totalBytes > capacityBytes) {
+            refuse(slot);
+            return;
+        }
+        deliver(nowNs);
+        touch(nowNs);
+        if (granted < wanted) {
+            grant();
+        } else if (capacityBytes > options.inlineBytes()
+                && inbox.arrived - lastBulkMessage < BULK_MEMORY_MESSAGES
+                && slot.totalBytes < 0) {
+            if (granted - inbox.arrived < 2) {
+                grant();
+            } else {
+                grantHeld = true;
+                tickWithin(GRANT_DELAY_NS, nowNs);
+            }
+        }
+    }
+
+    /** A receive was posted that is too small for the message which waits for it. */
+    private void refuse(Inbox.Slot slot) {
+        inbox.arrived = Math.min(inbox.arrived, slot.number);
+        if (isOver()) {
+            inbox.posted--;
+            inbox.dropFrom(isQuiet() ? slot.number : Long.MAX_VALUE);
+            throw tooLargeError(slot.totalBytes, slot.capacityBytes);
+        }
+        tooLarge(slot.totalBytes, slot.capacityBytes);
+    }
+
+    @Override
+    public void fill(InStream stream) {
+        Gather output = stream.output();
+        if (stream.ackDue) {
+            stream.ackDue = false;
+            stream.acknowledgedPosition = stream.position;
+            granted = inbox.posted;
+            grantHeld = false;
+            output.addHeader(Frame.ACK, 0, 0, stream.position, granted, 0);
+        }
+        while (!stream.retiredToTell.isEmpty() && output.hasRoom()) {
+            int streamId = stream.retiredToTell.remove();
+            Long position = endedPositions.get(streamId);
+            output.addHeader(
+                    Frame.RETIRED,
+                    position == null ? Frame.UNKNOWN : 0,
+                    0,
+                    streamId,
+                    position == null ? 0 : position,
+                    0);
+        }
+        if (!stream.retiredToTell.isEmpty()) {
+            host.outputReady(stream);
+        }
+    }
+
+    @Override
+    void onFrame(InStream stream, long header, long nowNs) {
+        int type = Frame.type(header);
+        if (stream.awaitingSeal) {
+            if (type == Frame.SEAL && Frame.a(header) == id) {
+                stream.position += Frame.HEADER_BYTES;
+                finishFrame(stream, nowNs);
+            } else {
+                onBroken(stream, "the sender took a chunk back");
+            }
+            return;
+        }
+        stream.frameFlags = Frame.flags(header);
+        stream.frameBodyBytes = 0;
+        switch (type) {
+            case Frame.DATA -> onData(stream, header, nowNs);
+            case Frame.PING -> onPing(stream, header, nowNs);
+            case Frame.RETIRE -> onRetire(stream, header, nowNs);
+            case Frame.CLOSE -> {
+                doom(stream);
+                onFarewell(farewellIn(header), nowNs);
+            }
+            default -> violation(header, "an unknown frame");
+        }
+    }
+
+    private void onData(InStream stream, long header, long nowNs) {
+        long length = Frame.length(header);
+        long number = Frame.a(header);
+        long offset = Frame.b(header);
+        long total = Frame.c(header);
+        boolean inline = (stream.frameFlags & Frame.INLINE) != 0;
+        if (number < inbox.arrived || number >= inbox.posted + (inline ? Frame.CREDIT_MESSAGES : 0)) {
+            violation(header, "a chunk that has neither grant nor credit");
+            return;
+        }
+        Inbox.Slot slot = inbox.slot(number);
+        if (total < 0
+                || total > (inline ? Frame.MAX_INLINE_BYTES : Channel.MAX_MESSAGE_BYTES)
+                || (slot.totalBytes >= 0 && slot.totalBytes != total)
+                || length > Frame.MAX_CHUNK_BYTES
+                || (inline || length == 0 ? length != total : length > total)
+                || offset < 0
+                || offset > total - length
+                || slot.whole
+                || slot.claimedBytes + length > total
+                || (total == 0 && (stream.frameFlags & Frame.SEALED) != 0)) {
+            violation(header, "a chunk that does not fit its message");
+            return;
+        }
+        boolean isPosted = number < inbox.posted;
+        if (isPosted && total > slot.capacityBytes) {
+            tooLarge(total, slot.capacityBytes);
+            return;
+        }
+        slot.totalBytes = total;
+        if (!isPosted && total > 0 && slot.stash == 0) {
+            // Stashes of posted receives that wait for an earlier message were within the credit too.
+            if (inbox.stashedBytes + total > Frame.CREDIT_BYTES) {
+                violation(header, "more inline data than its credit");
+                return;
+            }
+            inbox.stash(slot);
+        }
+        slot.claimedBytes += length;
+        stream.slot = slot;
+        if (inline) {
+            stream.stageFreely();
+        } else {
+            lastBulkMessage = number;
+            stream.stagingLimit = ((stream.frameFlags & Frame.SEALED) != 0 ? 2 : 1) * Frame.HEADER_BYTES;
+        }
+        if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
+            bulkNs = nowNs;
+        }
+        touch(nowNs);
+        readBody(stream, (slot.stash != 0 ? slot.stash : slot.address) + offset, (int) length, nowNs);
+    }
+
+    private void onPing(InStream stream, long header, long nowNs) {
+        if (Frame.length(header) > Frame.MAX_PADDING_BYTES || (stream.frameFlags & Frame.SEALED) != 0) {
+            violation(header, "too much padding");
+            return;
+        }
+        wanted = Math.max(wanted, Frame.a(header));
+        if (granted < Math.min(wanted, inbox.posted)) {
+            acknowledge(stream);
+        }
+        readBody(stream, SINK, (int) Frame.length(header), nowNs);
+    }
+
+    private void onRetire(InStream stream, long header, long nowNs) {
+        int streamId = (int) Frame.a(header);
+        if (streamId == stream.id() || stream.retiredToTell.size() >= MAX_REMEMBERED_STREAMS) {
+            violation(header, "a retirement that cannot be answered");
+            return;
+        }
+        InStream retired = find(streamId);
+        if (retired == null) {
+            tellRetired(streamId, stream);
+        } else {
+            retired.askedOn = stream;
+            doom(retired);
+        }
+        finishFrame(stream, nowNs);
+    }
+
+    private void readBody(InStream stream, long address, int length, long nowNs) {
+        stream.frameBodyBytes = length;
+        stream.bodyAddress = address;
+        stream.bodyLeft = length;
+        if (length == 0) {
+            finishFrame(stream, nowNs);
+        }
+    }
+
+    @Override
+    void onBodyDone(InStream stream, long nowNs) {
+        if ((stream.frameFlags & Frame.SEALED) != 0) {
+            stream.awaitingSeal = true;
+        } else {
+            finishFrame(stream, nowNs);
+        }
+    }
+
+    private void finishFrame(InStream stream, long nowNs) {
+        stream.awaitingSeal = false;
+        stream.position += Frame.HEADER_BYTES + stream.frameBodyBytes;
+        if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
+            acknowledge(stream);
+        } else if (!lazyPending) {
+            lazyPending = true;
+            lazySinceNs = nowNs;
+            touch(nowNs);
+        }
+        Inbox.Slot slot = stream.slot;
+        if (slot != null) {
+            stream.slot = null;
+            stream.payloadBytes += stream.frameBodyBytes;
+            receivedBytes += stream.frameBodyBytes;
+            if ((stream.frameFlags & Frame.ACK_NOW) == 0) {
+                lazyMessages++;
+                lazyBytes += stream.frameBodyBytes;
+            }
+            inbox.received(slot, stream.frameBodyBytes);
+            deliver(nowNs);
+        }
+    }
+
+    private void deliver(long nowNs) {
+        if (inbox.deliver()) {
+            host.progressed();
+        }
+        if (lazyMessages >= ACK_EVERY_MESSAGES || lazyBytes >= Frame.CREDIT_BYTES / 4) {
+            hurry(nowNs);
+        }
+        endIfDrained();
+    }
+
+    @Override
+    public void hurry(long nowNs) {
+        lazyPending = false;
+        lazyMessages = 0;
+        lazyBytes = 0;
+        for (int i = 0; i < streams.size(); i++) {
+            InStream stream = streams.get(i);
+            if (stream.position != stream.acknowledgedPosition) {
+                acknowledge(stream);
+            }
+        }
+        releaseGrant();
+    }
+
+    @Override
+    public void releaseGrant() {
+        if (grantHeld) {
+            grant();
+        }
+    }
+
+    private void grant() {
+        InStream stream = preferredStream();
+        if (stream != null) {
+            acknowledge(stream);
+        }
+    }
+
+    private void acknowledge(InStream stream) {
+        if (!stream.doomed && !stream.ackDue) {
+            stream.ackDue = true;
+            host.outputReady(stream);
+        }
+    }
+
+    private void tellRetired(int streamId, InStream stream) {
+        stream.retiredToTell.add(streamId);
+        host.outputReady(stream);
+    }
+
+    @Override
+    void onStreamEnded(InStream stream, long nowNs) {
+        if (stream.slot != null) {
+            stream.slot.claimedBytes -= stream.frameBodyBytes;
+        }
+        if (isOver()) {
+            return;
+        }
+        if (endedPositions.size() == MAX_REMEMBERED_STREAMS) {
+            endedPositions.remove(endedPositions.keySet().iterator().next());
+        }
+        endedPositions.put(stream.id(), stream.position);
+        // Unasked too: a reset may have reached this end alone.
+        InStream messenger = stream.askedOn != null && !stream.askedOn.doomed ? stream.askedOn : preferredStream();
+        if (messenger != null && messenger.retiredToTell.size() < MAX_REMEMBERED_STREAMS) {
+            tellRetired(stream.id(), messenger);
+            acknowledge(messenger);
+        }
+        touch(nowNs);
+        endIfDrained();
+    }
+
+    @Override
+    public void onFarewell(Farewell theirs, long nowNs) {
+        senderLeft = theirs;
+        endIfDrained();
+    }
+
+    /** A farewell can overtake the last small messages on another stream. */
+    private void endIfDrained() {
+        if (senderLeft != null && (inbox.arrived >= senderLeft.messages() || !hasWorkingStream())) {
+            acceptFarewell(senderLeft);
+        }
+    }
+
+    @Override
+    long tick(long nowNs) {
+        releaseGrant();
+        if (lazyPending && nowNs - lazySinceNs >= LAZY_ACK_NS) {
+            hurry(nowNs);
+        }
+        if (hasWorkingStream()) {
+            return lazyPending ? WARM_TICK_NS : Long.MAX_VALUE;
+        }
+        for (int path = 0; path < pathCount; path++) {
+            if (dials.pending(path) == 0 && nowNs - heardNs >= CHECK_AFTER_NS) {
+                dials.tryDial(path, false, true, nowNs);
+            }
+        }
+        return 2 * WARM_TICK_NS;
+    }
+
+    @Override
+    public void close() {
+        super.close();
+        inbox.arrived = inbox.finished();
+        if (isQuiet()) {
+            onQuiet();
+        }
+    }
+
+    /** Messages that are whole can still be received after the link is over. */
+    @Override
+    void onQuiet() {
+        inbox.dropFrom(inbox.arrived);
+    }
+
+    @Override
+    boolean hasUndelivered() {
+        return inbox.posted < inbox.arrived;
+    }
+
+    @Override
+    public boolean expectsInput(InStream stream, long nowNs) {
+        return stream.isExpress() || stream.bodyLeft > 0 || nowNs - bulkNs < BULK_EXPECTED_NS;
+    }
+
+    @Override
+    public boolean isFlushed(long nowNs) {
+        for (int i = 0; i < streams.size(); i++) {
+            if (streams.get(i).ackDue && !streams.get(i).doomed) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    @Override
+    public boolean borrows(long address, long sizeBytes) {
+        return inbox.borrows(address, sizeBytes);
+    }
+
+    @Override
+    long takeFinished() {
+        return inbox.take();
+    }
+
+    @Override
+    boolean hasFinished() {
+        return inbox.hasFinished();
+    }
+
+    @Override
+    int openRequests() {
+        return inbox.openRequests();
+    }
+
+    @Override
+    long finishedMessages() {
+        return inbox.arrived;
+    }
+
+    @Override
+    String operation() {
+        return "receive from";
+    }
+
+    @Override
+    boolean hasWorkingStream() {
+        return preferredStream() != null;
+    }
+
+    @Override
+    public void report(StatsSink.LinkStats link, long nowNs) {
+        reportCommon(link, nowNs);
+        link.sending = false;
+        link.messages = inbox.finished();
+        link.bytes = receivedBytes;
+        if (!hasWorkingStream()) {
+            link.waiting = Waiting.CONNECTION;
+        } else if (inbox.posted > inbox.arrived) {
+            boolean begun = inbox.slot(inbox.arrived).totalBytes >= 0 || nowNs - bulkNs < BULK_EXPECTED_NS;
+            link.waiting = begun ? Waiting.NETWORK : Waiting.PEER;
+        } else {
+            link.waiting = Math.max(wanted, inbox.arrived) > inbox.posted ? Waiting.CALLER : Waiting.NOTHING;
+        }
+    }
+
+    @Override
+    public void addTo(StatsSink.Totals totals) {
+        totals.messagesReceived += inbox.finished();
+        totals.bytesReceived += receivedBytes;
+    }
+
+    long stashedBytes() {
+        return inbox.stashedBytes;
+    }
+
+    /** The newest express stream, or else any that works. */
+    private @Nullable InStream preferredStream() {
+        InStream best = null;
+        for (int i = 0; i < streams.size(); i++) {
+            InStream stream = streams.get(i);
+            if (!stream.doomed && (best == null || stream.isExpress())) {
+                best = stream;
+            }
+        }
+        return best;
+    }
+
+    private InStream longestSilent() {
+        InStream oldest = streams.get(streams.size() - 1);
+        for (InStream stream : streams) {
+            if (!stream.doomed && stream.heardNs - oldest.heardNs < 0) {
+                oldest = stream;
+            }
+        }
+        return oldest;
+    }
+
+    private @Nullable InStream find(int streamId) {
+        for (InStream stream : streams) {
+            if (stream.id() == streamId) {
+                return stream;
+            }
+        }
+        return null;
+    }
+}

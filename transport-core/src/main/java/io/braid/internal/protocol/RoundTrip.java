@@ -1,0 +1,30 @@
+package io.braid.internal.protocol;
+
+/** A path's round trip without queueing: the least time from queueing a frame to its acknowledgement. */
+final class RoundTrip {
+    private static final long WINDOW_NS = 250_000_000;
+    private static final long NONE = Long.MAX_VALUE;
+
+    private long leastNs = NONE;
+    private long windowLeastNs = NONE;
+    private long windowStartNs;
+
+    void add(long sampleNs, long nowNs) {
+        if (windowLeastNs == NONE) {
+            windowStartNs = nowNs;
+        }
+        leastNs = Math.min(leastNs, sampleNs);
+        windowLeastNs = Math.min(windowLeastNs, sampleNs);
+        if (nowNs - windowStartNs >= WINDOW_NS) {
+            // The queue that the scheduler itself allows must not pass for a longer route, or it would feed itself.
+            if (windowLeastNs > 4 * leastNs + 3 * Scheduler.MAX_CHUNK_NS) {
+                leastNs = windowLeastNs * 3 / 4;
+            }
+            windowLeastNs = NONE;
+        }
+    }
+
+    long ns() {
+        return leastNs == NONE ? 0 : leastNs;
+    }
+}

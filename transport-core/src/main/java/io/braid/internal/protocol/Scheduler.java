@@ -1,0 +1,180 @@
+package io.braid.internal.protocol;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Cuts messages into chunks and gives each stream only what it can deliver in time.
+ *
+ * <p>NCCL keeps a few MiB in flight, so one late chunk stalls a whole link. Chunks are therefore sized in time, not in
+ * bytes: each takes its stream about as long as any other takes any other stream.
+ */
+final class Scheduler {
+    static final long MAX_CHUNK_NS = 2_000_000;
+
+    /** Below this, a chunk's system calls and acknowledgement cost more than splitting gains. */
+    private static final long MIN_CHUNK_NS = 40_000;
+
+    private static final int MIN_CHUNK_BYTES = 8 << 10;
+
+    /** NCCL's LL128 flags must not land before their data, so messages are cut on multiples of this. */
+    private static final int CHUNK_ALIGNMENT = 128;
+
+    /** A stream may always hold this much work, so that it does not run dry while its owner is away. */
+    private static final long MIN_ALLOWANCE_NS = 500_000;
+
+    /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
+    private static final double CPU_BOUND_BYTES_PER_NS = 0.3;
+
+    /** Up to this size, handing a lone message to another thread costs more than sending it. */
+    private static final long MAX_UNSHARED_BYTES = 128 << 10;
+
+    private final List<OutStream> streams;
+    private final Outbox outbox;
+    private final LinkHost host;
+    private final LinkOptions options;
+
+    private int usableCount;
+    private double bestRate;
+    private long chunkNs = MAX_CHUNK_NS;
+    private boolean spareExpress;
+
+    Scheduler(List<OutStream> streams, Outbox outbox, LinkHost host, LinkOptions options) {
+        this.streams = streams;
+        this.outbox = outbox;
+        this.host = host;
+        this.options = options;
+    }
+
+    /** Assigns all that can be assigned now, lost parts first. */
+    void assign(long nowNs) {
+        boolean surveyed = false;
+        while (true) {
+            Outbox.Lost lost = outbox.lost.peek();
+            Outbox.Message message = lost != null ? lost.message : outbox.unassigned();
+            if (message == null) {
+                return;
+            }
+            long offset = lost != null ? lost.offset : message.assignedBytes;
+            long leftBytes = lost != null ? lost.lengthBytes : message.sizeBytes - offset;
+            // Inline messages are striped like bulk data only when they pile up.
+            boolean timed = !message.inline
+                    || (leftBytes >= MIN_CHUNK_BYTES / 2 && outbox.spentCreditBytes > Frame.CREDIT_BYTES / 2);
+            if (timed && !surveyed) {
+                survey();
+                surveyed = true;
+            }
+            OutStream stream = timed ? earliestToDeliver(leftBytes) : expressStream();
+            if (stream == null) {
+                return;
+            }
+            int length = message.inline ? (int) leftBytes : chunkBytes(stream, leftBytes);
+            stream.queueChunk(message, offset, length, timed, nowNs);
+            host.outputReady(stream);
+            if (lost == null) {
+                outbox.assign(message, length);
+            } else if (length == leftBytes) {
+                outbox.lost.remove();
+                message.holds--;
+            } else {
+                lost.offset += length;
+                lost.lengthBytes -= length;
+            }
+        }
+    }
+
+    /** The stream for small messages and control frames. */
+    @Nullable
+    OutStream expressStream() {
+        OutStream best = null;
+        for (int i = 0; i < streams.size(); i++) {
+            OutStream stream = streams.get(i);
+            if (stream.isUsable() && (best == null || rank(stream) > rank(best))) {
+                best = stream;
+            }
+        }
+        return best;
+    }
+
+    private int rank(OutStream stream) {
+        return (isTooSlow(stream) ? 0 : 2) + (stream.isExpress() ? 1 : 0);
+    }
+
+    /** Whether even the smallest chunk on this stream would hold up its faster siblings. */
+    boolean isTooSlow(OutStream stream) {
+        double rate = stream.rate.bytesPerNs();
+        return rate < bestRate / 4 && MIN_CHUNK_BYTES / rate > 2 * (chunkNs + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
+    }
+
+    double bestRate() {
+        return bestRate;
+    }
+
+    private void survey() {
+        double totalRate = 0;
+        bestRate = 0;
+        usableCount = 0;
+        int workerStreams = 0;
+        for (int i = 0; i < streams.size(); i++) {
+            OutStream stream = streams.get(i);
+            if (stream.isUsable()) {
+                usableCount++;
+                workerStreams += stream.isExpress() ? 0 : 1;
+                totalRate += stream.rate.bytesPerNs();
+                bestRate = Math.max(bestRate, stream.rate.bytesPerNs());
+            }
+        }
+        // Each stream gets about two chunks of all that is waiting, so that they finish together.
+        long drainNs = (long) (outbox.bulkBytes / totalRate);
+        chunkNs = usableCount == 1 ? MAX_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(drainNs / 2, MAX_CHUNK_NS));
+        spareExpress = options.hasWorkers()
+                && workerStreams > 1
+                && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS
+                && outbox.bulkBytes > MAX_UNSHARED_BYTES;
+    }
+
+    private @Nullable OutStream earliestToDeliver(long leftBytes) {
+        if (options.hasWorkers() && outbox.bulkBytes <= MAX_UNSHARED_BYTES) {
+            OutStream express = expressStream();
+            if (express != null && express.rate.bytesPerNs() > CPU_BOUND_BYTES_PER_NS && express.backlogBytes == 0) {
+                return express;
+            }
+        }
+        OutStream best = null;
+        double bestNs = Double.MAX_VALUE;
+        boolean anyCandidate = false;
+        for (int i = 0; i < streams.size(); i++) {
+            OutStream stream = streams.get(i);
+            if (!stream.isUsable() || isTooSlow(stream) || (spareExpress && stream.isExpress())) {
+                continue;
+            }
+            anyCandidate = true;
+            double rate = stream.rate.bytesPerNs();
+            long roundTripNs = stream.roundTrip.ns();
+            // Twice the round trip lets a measured rate that the allowance itself limits double each time.
+            if (stream.backlogBytes >= rate * (Math.max(chunkNs, MIN_ALLOWANCE_NS) + 2 * roundTripNs)) {
+                continue;
+            }
+            double deliveryNs = (stream.backlogBytes + Math.min(leftBytes, MIN_CHUNK_BYTES)) / rate;
+            if (deliveryNs < bestNs) {
+                best = stream;
+                bestNs = deliveryNs;
+            }
+        }
+        if (!anyCandidate && spareExpress) {
+            spareExpress = false;
+            return earliestToDeliver(leftBytes);
+        }
+        return best;
+    }
+
+    private int chunkBytes(OutStream stream, long leftBytes) {
+        long timelyBytes = Math.max(MIN_CHUNK_BYTES, (long) (stream.rate.bytesPerNs() * chunkNs));
+        long limitBytes = options.maxChunkBytes() & -CHUNK_ALIGNMENT;
+        // A little more now saves a runt of a chunk later.
+        if (leftBytes <= Math.min(limitBytes, timelyBytes + timelyBytes / 2)) {
+            return (int) leftBytes;
+        }
+        return (int) Math.min(limitBytes, timelyBytes & -CHUNK_ALIGNMENT);
+    }
+}

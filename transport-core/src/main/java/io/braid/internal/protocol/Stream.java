@@ -1,0 +1,99 @@
+package io.braid.internal.protocol;
+
+import io.braid.internal.host.Memory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection of a link, as the protocol sees it.
+ *
+ * <p>A stream has one owner at a time. The owner uses {@link #output}, {@link #readAddress} and {@link #readLength}
+ * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onEnded}.
+ */
+public abstract class Stream {
+    private static final int STAGING_BYTES = 2048;
+
+    private final int id;
+    private final int path;
+    private final boolean express;
+    private final Gather output = new Gather();
+    private @Nullable Object attachment;
+
+    /** Headers are read here, along with any small messages behind them. */
+    final long staging = Memory.allocate(STAGING_BYTES);
+
+    int stagedBytes;
+
+    /** How much to stage. Among bulk chunks it covers just the headers, so that no payload passes through. */
+    int stagingLimit = STAGING_BYTES;
+
+    /** Where the rest of the current frame's body goes. */
+    long bodyAddress;
+
+    int bodyLeft;
+
+    /** The host was told to abort it, and nothing that it still delivers counts. */
+    boolean doomed;
+
+    long heardNs;
+    long payloadBytes;
+
+    Stream(int id, int path, boolean express, long nowNs) {
+        this.id = id;
+        this.path = path;
+        this.express = express;
+        this.heardNs = nowNs;
+    }
+
+    /** Whatever the host keeps with this stream. */
+    public final @Nullable Object attachment() {
+        return attachment;
+    }
+
+    public final void attach(Object hostState) {
+        attachment = hostState;
+    }
+
+    public final int id() {
+        return id;
+    }
+
+    public final int path() {
+        return path;
+    }
+
+    /** Whether small messages and grants prefer this stream, so that a polling caller should serve it itself. */
+    public final boolean isExpress() {
+        return express;
+    }
+
+    public final Gather output() {
+        return output;
+    }
+
+    public final long readAddress() {
+        return bodyLeft > 0 ? bodyAddress : staging + stagedBytes;
+    }
+
+    /** Always positive: a stream can always be drained. */
+    public final int readLength() {
+        return bodyLeft > 0 ? bodyLeft : stagingLimit - stagedBytes;
+    }
+
+    public final long payloadBytes() {
+        return payloadBytes;
+    }
+
+    /** The measured rate, or 0 where none is measured. */
+    public long bytesPerSecond() {
+        return 0;
+    }
+
+    final void stageFreely() {
+        stagingLimit = STAGING_BYTES;
+    }
+
+    void free() {
+        output.free();
+        Memory.free(staging);
+    }
+}

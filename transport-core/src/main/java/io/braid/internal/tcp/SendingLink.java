@@ -1,0 +1,147 @@
+package io.braid.internal.tcp;
+
+import io.braid.internal.config.Tuning;
+import io.braid.internal.protocol.Greeting;
+import io.braid.internal.protocol.OutStream;
+import io.braid.internal.protocol.Sender;
+import io.braid.internal.protocol.Ticket;
+import io.braid.internal.spi.Carrier;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The connecting end of a link. */
+final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
+    private static final byte[] NOTHING = {};
+
+    /** A process's links with bulk data share this many streams, so that a large job opens a bounded number. */
+    private static final int SHARED_STREAMS = 128;
+
+    private static final int MAX_WIDTH = 64;
+
+    /** Within a host, a link this fast is limited by the threads that serve it, not by any shaping. */
+    private static final long CPU_BOUND_BYTES_PER_SECOND = 400_000_000;
+
+    private static final long BULK_FOR_NS = 1_000_000_000;
+
+    private final Sender sender;
+    private final Ticket ticket;
+    private final List<Route> routes;
+    private final byte[] offer;
+    private volatile byte[] answer = NOTHING;
+    private volatile boolean admissionSeen;
+    private volatile long bulkNs = System.nanoTime() - BULK_FOR_NS;
+
+    SendingLink(TcpEngine engine, Ticket ticket, List<Route> routes, byte[] offer) {
+        super(
+                engine,
+                Entropy.nextLong(),
+                (host, id) -> new Sender(id, host, engine.options, routes.size(), System.nanoTime()),
+                Entropy.nextSecret());
+        this.sender = (Sender) end;
+        this.ticket = ticket;
+        this.routes = routes;
+        this.offer = offer;
+        placePeer("", routes.get(0));
+    }
+
+    @Override
+    public boolean isConnected() {
+        if (sender.isAdmitted()) {
+            return true;
+        }
+        end.checkNotOver();
+        return false;
+    }
+
+    @Override
+    boolean hasUnseenAdmission() {
+        boolean unseen = sender.isAdmitted() && !admissionSeen;
+        admissionSeen |= unseen;
+        return unseen;
+    }
+
+    @Override
+    public byte[] answer() {
+        return answer.clone();
+    }
+
+    @Override
+    Route route(int path) {
+        return routes.get(path);
+    }
+
+    @Override
+    Greeting.Hello hello(Dial dial, Route route) {
+        boolean opening = !sender.isAdmitted();
+        return engine.hello(
+                opening ? Greeting.Kind.OPEN : Greeting.Kind.JOIN,
+                this,
+                dial,
+                route,
+                ticket.processId(),
+                ticket.token(),
+                opening ? offer : NOTHING);
+    }
+
+    @Override
+    boolean onWelcome(Dial dial, Greeting.Reply reply, Connection connection, long greetingNs) {
+        if (!sender.isAdmitted()) {
+            answer = reply.attachment();
+            placePeer(reply.host(), connection.route());
+        }
+        return attach(
+                connection, dial.express(), nowNs -> sender.onWelcomed(dial, greetingNs, reply.heartbeatNs(), nowNs));
+    }
+
+    @Override
+    @Nullable
+    ZeroCopyWriter newWriter(OutStream stream, Connection connection) {
+        return engine.zeroCopy != Tuning.ZeroCopy.OFF && connection.sock() instanceof EpollSock sock
+                ? new ZeroCopyWriter(
+                        sock, stream, engine.zeroCopy, connection.route().isSameHost(), engine.counters)
+                : null;
+    }
+
+    @Override
+    boolean needsInput() {
+        return sender.needsCredit();
+    }
+
+    @Override
+    void onKernelHolds(OutStream stream, long position) {
+        lock.lock();
+        try {
+            sender.onKernelHolds(stream, position, System.nanoTime());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
+    void onOutOfDescriptors() {
+        if (!sender.isAdmitted()) {
+            locked(end -> end.fail(Descriptors.exhausted("connect to " + peer())));
+        }
+    }
+
+    void onChecked() {
+        locked(end -> sender.onChecked(System.nanoTime()));
+    }
+
+    @Override
+    public int widthLimit(long bytesPerSecond) {
+        long nowNs = System.nanoTime();
+        bulkNs = nowNs;
+        int busyLinks = 0;
+        for (TcpLink<?> link : engine.links.all()) {
+            busyLinks += link instanceof SendingLink other && nowNs - other.bulkNs < BULK_FOR_NS ? 1 : 0;
+        }
+        busyLinks = Math.max(1, busyLinks);
+        if (routes.get(0).isSameHost() && bytesPerSecond > CPU_BOUND_BYTES_PER_SECOND) {
+            // Each stream keeps a thread busy at both ends, and the express stream is the caller's.
+            int workers = engine.workers.size();
+            return workers == 0 ? 1 : 1 + Math.max(2, Math.min(4, (workers + busyLinks) / (2 * busyLinks)));
+        }
+        return Math.max(2, Math.min(MAX_WIDTH, SHARED_STREAMS / (busyLinks * routes.size())));
+    }
+}

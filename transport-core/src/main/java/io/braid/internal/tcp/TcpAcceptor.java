@@ -1,0 +1,92 @@
+package io.braid.internal.tcp;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.protocol.Greeting;
+import io.braid.internal.protocol.Ticket;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.Channel;
+import java.util.ArrayDeque;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** A token, and the links that it has admitted and nobody has accepted yet. */
+final class TcpAcceptor implements Acceptor {
+    private final TcpEngine engine;
+    private final Port port;
+    private final Ticket ticket;
+    private final Carrier.@Nullable Responder responder;
+    private final ArrayDeque<ReceivingLink> admitted = new ArrayDeque<>(1);
+    private @Nullable Thread waiter;
+    private boolean closed;
+
+    TcpAcceptor(TcpEngine engine, Port port, Ticket ticket, Carrier.@Nullable Responder responder) {
+        this.engine = engine;
+        this.port = port;
+        this.ticket = ticket;
+        this.responder = responder;
+    }
+
+    /** Makes the receiving end for a greeting with the right token, or throws the reason not to. */
+    ReceivingLink admit(Greeting.Hello hello, Route route) {
+        ReceivingLink link = new ReceivingLink(engine, hello, route);
+        if (responder != null) {
+            link.setAnswer(responder.answer(hello.attachment(), link));
+        }
+        synchronized (this) {
+            if (!closed) {
+                engine.links.add(link);
+                admitted.add(link);
+                wake();
+                return link;
+            }
+        }
+        link.close();
+        throw new BraidException("its listener has just been closed");
+    }
+
+    @Override
+    public byte[] address() {
+        return ticket.encode();
+    }
+
+    @Override
+    public synchronized @Nullable Channel accept() {
+        if (closed) {
+            throw new UsageException("cannot accept: the listener or its transport was closed");
+        }
+        if (admitted.isEmpty() && port.isStarved()) {
+            throw Descriptors.exhausted("accept a link on " + port.device.name());
+        }
+        return admitted.poll();
+    }
+
+    @Override
+    public synchronized void unparkOnProgress(Thread thread) {
+        waiter = thread;
+        if (closed || !admitted.isEmpty()) {
+            wake();
+        }
+    }
+
+    @Override
+    public void close() {
+        ReceivingLink[] unwanted;
+        synchronized (this) {
+            closed = true;
+            unwanted = admitted.toArray(new ReceivingLink[0]);
+            admitted.clear();
+            wake();
+        }
+        engine.acceptors.remove(ticket.token());
+        for (ReceivingLink link : unwanted) {
+            link.close();
+        }
+    }
+
+    private void wake() {
+        LockSupport.unpark(waiter);
+        waiter = null;
+    }
+}

@@ -1,0 +1,320 @@
+package io.braid.internal.tcp;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.Tuning;
+import io.braid.internal.protocol.Endpoint;
+import io.braid.internal.protocol.Farewell;
+import io.braid.internal.protocol.Greeting;
+import io.braid.internal.protocol.LinkHost;
+import io.braid.internal.protocol.LinkOptions;
+import io.braid.internal.protocol.Secret;
+import io.braid.internal.protocol.Ticket;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Device;
+import io.braid.internal.spi.StatsSink;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The TCP transport. Its home loop accepts, dials and runs the timers, and serves the streams that neither a polling
+ * caller nor a worker serves.
+ */
+public final class TcpEngine implements Carrier {
+    /** Leaves room for the rest of a close within its second. */
+    private static final long LINGER_NS = 800_000_000;
+
+    private static final long LINGER_STEP_NS = 100_000;
+    private static final long JOIN_MS = 150;
+    private static final long IDLE_NS = 60_000_000_000L;
+
+    final long processId = Entropy.nextLong();
+    final String hostName = Machine.hostName();
+    final Counters counters = new Counters();
+    final Links links = new Links(counters);
+    final Map<Secret, TcpAcceptor> acceptors = new ConcurrentHashMap<>();
+    final Network network;
+    final SocketTuning tuning;
+    final Tuning.Progress progress;
+    final Tuning.ZeroCopy zeroCopy;
+    final Workers workers;
+    final LinkOptions options;
+    final EventLoop home;
+
+    // For the home loop's thread only.
+    final Set<Handshake> handshakes = new LinkedHashSet<>();
+    final Reception reception = new Reception(this);
+    private boolean timing;
+
+    private final List<Device> devices;
+    private final List<Port> ports = new ArrayList<>();
+    private final boolean multiInterface;
+    private final Thread exitHook = new Thread(this::flush, "braid-exit");
+    private final AtomicBoolean closed = new AtomicBoolean();
+    private final StatsSink.Totals totals = new StatsSink.Totals();
+    private final StatsSink.LinkStats linkStats = new StatsSink.LinkStats();
+    private final StatsSink.StreamStats streamStats = new StatsSink.StreamStats();
+
+    private TcpEngine(Config config, List<Device> devices) throws IOException {
+        this.devices = List.copyOf(devices);
+        network = Network.choose(config.get(Tuning.SOCKETS));
+        tuning = new SocketTuning(config);
+        progress = config.get(Tuning.PROGRESS);
+        zeroCopy = config.get(Tuning.ZERO_COPY);
+        multiInterface = config.get(Tuning.MULTI_INTERFACE);
+        workers = new Workers(config, network);
+        options = new LinkOptions(
+                config.get(Tuning.PEER_TIMEOUT).toNanos(),
+                config.get(Tuning.INLINE_BYTES).intValue(),
+                config.get(Tuning.CHUNK_BYTES).intValue(),
+                config.get(Tuning.STREAMS),
+                config.get(Tuning.ZERO_COPY_MIN_BYTES),
+                workers.size() > 0 && progress == Tuning.Progress.AUTO);
+        boolean insisted = zeroCopy == Tuning.ZeroCopy.MSG_ZEROCOPY || zeroCopy == Tuning.ZeroCopy.SPLICE;
+        if (insisted && (network == Network.JDK || Libc.load() != Libc.State.READY)) {
+            throw new UsageException("BRAID_ZERO_COPY asks for a way of sending that needs Linux, Netty's native epoll"
+                    + " and JNA, and one of them is missing: use BRAID_ZERO_COPY=auto");
+        }
+        home = new EventLoop("braid-home", network, EventLoop.Spin.NEVER, this::onTime);
+    }
+
+    /** Listens on each device, and starts the home loop. */
+    public static Carrier open(Config config, List<Device> devices) {
+        Descriptors.refresh();
+        TcpEngine engine;
+        try {
+            engine = new TcpEngine(config, devices);
+        } catch (IOException e) {
+            throw Descriptors.ranOut(e)
+                    ? Descriptors.exhausted("start the transport")
+                    : new BraidException("cannot start an event loop: " + e.getMessage(), e);
+        }
+        try {
+            for (Device device : devices) {
+                engine.ports.add(Port.open(engine, device, config.get(Tuning.PORT_RANGE)));
+            }
+        } catch (RuntimeException e) {
+            engine.home.start();
+            engine.close();
+            throw e;
+        }
+        for (Port port : engine.ports) {
+            engine.home.kick(port);
+        }
+        engine.home.start();
+        engine.setExitHook(true);
+        return engine;
+    }
+
+    @Override
+    public List<Device> devices() {
+        return devices;
+    }
+
+    @Override
+    public Acceptor listen(int deviceIndex) {
+        return newAcceptor(deviceIndex, null);
+    }
+
+    @Override
+    public Acceptor listen(int deviceIndex, Responder responder) {
+        return newAcceptor(deviceIndex, responder);
+    }
+
+    private Acceptor newAcceptor(int deviceIndex, @Nullable Responder responder) {
+        Port own = port(deviceIndex);
+        List<Endpoint> endpoints = new ArrayList<>(List.of(own.endpoint));
+        for (Port port : ports) {
+            if (multiInterface && port != own && endpoints.size() < Ticket.MAX_ENDPOINTS) {
+                endpoints.add(port.endpoint);
+            }
+        }
+        Ticket ticket = new Ticket(processId, Entropy.nextSecret(), endpoints);
+        TcpAcceptor acceptor = new TcpAcceptor(this, own, ticket, responder);
+        acceptors.put(ticket.token(), acceptor);
+        return acceptor;
+    }
+
+    @Override
+    public Channel connect(int deviceIndex, byte[] address) {
+        return connect(deviceIndex, address, new byte[0]);
+    }
+
+    @Override
+    public Offered connect(int deviceIndex, byte[] address, byte[] offer) {
+        if (offer.length > MAX_ATTACHMENT_BYTES) {
+            throw new BraidException("the backend's offer has " + offer.length + " bytes, and at most "
+                    + MAX_ATTACHMENT_BYTES + " fit a greeting: let it use fewer devices");
+        }
+        Ticket ticket = Ticket.decode(address);
+        List<Route> routes = Route.plan(ports, port(deviceIndex), ticket.endpoints(), multiInterface);
+        SendingLink link = new SendingLink(this, ticket, routes, offer.clone());
+        links.add(link);
+        home.runTimerBy(System.nanoTime() - IDLE_NS);
+        return link;
+    }
+
+    private Port port(int deviceIndex) {
+        if (closed.get()) {
+            throw new UsageException("the transport was closed: open a new one");
+        }
+        if (deviceIndex < 0 || deviceIndex >= ports.size()) {
+            throw new UsageException("there is no device " + deviceIndex + ": use 0 to " + (ports.size() - 1));
+        }
+        return ports.get(deviceIndex);
+    }
+
+    Greeting.Hello hello(
+            Greeting.Kind kind,
+            TcpLink<?> link,
+            LinkHost.Dial dial,
+            Route route,
+            long targetProcessId,
+            Secret token,
+            byte[] attachment) {
+        return new Greeting.Hello(
+                kind,
+                dial.express(),
+                dial.essential(),
+                dial.streamId(),
+                options.heartbeatNs(),
+                targetProcessId,
+                processId,
+                link.id,
+                token,
+                link.secret,
+                route.port().endpoint,
+                hostName,
+                attachment);
+    }
+
+    /** A link has gone quiet. */
+    void forget(TcpLink<?> link, Farewell farewell) {
+        links.remove(link, farewell);
+        home.execute(() -> {
+            for (Handshake handshake : handshakes.toArray(new Handshake[0])) {
+                if (handshake instanceof Dialler dialler && dialler.isFor(link)) {
+                    dialler.onFailure(new IOException("the link has ended"));
+                }
+            }
+        });
+    }
+
+    /** On the home loop: whether its timer is running, and so is about to ask each link for its deadline. */
+    boolean isTiming() {
+        return timing;
+    }
+
+    private long onTime(long nowNs) {
+        long waitNs = IDLE_NS;
+        if (!handshakes.isEmpty()) {
+            for (Handshake handshake : handshakes.toArray(new Handshake[0])) {
+                if (nowNs - handshake.deadlineNs < 0) {
+                    waitNs = Math.min(waitNs, handshake.deadlineNs - nowNs);
+                } else {
+                    handshake.expire(new TimeoutException("no answer"));
+                }
+            }
+        }
+        for (int i = 0; i < ports.size(); i++) {
+            waitNs = Math.min(waitNs, ports.get(i).onTime(nowNs));
+        }
+        timing = true;
+        try {
+            for (TcpLink<?> link : links.all()) {
+                waitNs = Math.min(waitNs, link.onTime(nowNs) - nowNs);
+            }
+        } finally {
+            timing = false;
+        }
+        return nowNs + waitNs;
+    }
+
+    @Override
+    public void report(StatsSink sink) {
+        synchronized (totals) {
+            for (TcpLink<?> link : links.all()) {
+                link.report(sink, linkStats, streamStats);
+            }
+            links.total(totals);
+            totals.linksOpened = counters.linksOpened.get();
+            totals.zeroCopyBytes = counters.zeroCopyBytes.get();
+            totals.splicedBytes = counters.splicedBytes.get();
+            totals.copiedBytes = Math.max(
+                    totals.copiedBytes,
+                    totals.bytesSent + totals.resentBytes - totals.zeroCopyBytes - totals.splicedBytes);
+            totals.zeroCopyFallbacks = counters.zeroCopyFallbacks.get();
+            totals.strangers = counters.strangers.get();
+            sink.totals(totals);
+        }
+    }
+
+    @Override
+    public void flush() {
+        flush(links.all());
+    }
+
+    /** Closing a socket with unread input resets it and drops what is unsent, so acknowledgements are waited for. */
+    void flush(TcpLink<?>[] some) {
+        long deadlineNs = System.nanoTime() + LINGER_NS;
+        for (TcpLink<?> link : some) {
+            link.hurry();
+        }
+        for (TcpLink<?> link : some) {
+            while (!link.tryFlush() && System.nanoTime() - deadlineNs < 0) {
+                LockSupport.parkNanos(LINGER_STEP_NS);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        if (closed.getAndSet(true)) {
+            return;
+        }
+        setExitHook(false);
+        TcpLink<?>[] open = links.close();
+        flush(open);
+        for (TcpAcceptor acceptor : acceptors.values()) {
+            acceptor.close();
+        }
+        for (TcpLink<?> link : open) {
+            link.closeNow();
+        }
+        home.execute(() -> {
+            for (Handshake handshake : handshakes.toArray(new Handshake[0])) {
+                handshake.onFailure(new IOException("the transport was closed"));
+            }
+            for (Port port : ports) {
+                port.close();
+            }
+            workers.stop(JOIN_MS);
+        });
+        home.stop();
+        home.join(JOIN_MS);
+    }
+
+    private void setExitHook(boolean wanted) {
+        try {
+            if (wanted) {
+                Runtime.getRuntime().addShutdownHook(exitHook);
+            } else {
+                Runtime.getRuntime().removeShutdownHook(exitHook);
+            }
+        } catch (IllegalStateException e) {
+            // The JVM is exiting already.
+        }
+    }
+}

@@ -1,0 +1,506 @@
+package io.braid.internal.tcp;
+
+import io.braid.BraidException;
+import io.braid.internal.config.Tuning;
+import io.braid.internal.host.Log;
+import io.braid.internal.protocol.Farewell;
+import io.braid.internal.protocol.Greeting;
+import io.braid.internal.protocol.LinkEnd;
+import io.braid.internal.protocol.LinkHost;
+import io.braid.internal.protocol.Secret;
+import io.braid.internal.protocol.Stream;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.StatsSink;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One end of a link on real sockets: the lock around its protocol, and the hand-over of its streams between a polling
+ * caller and the home loop.
+ *
+ * <p>The protocol's requests come under the lock and only set flags. Whoever called into it then calls {@link
+ * #settle}, holding neither the lock nor a stream, and that acts on them.
+ */
+abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
+    /** A caller that has not polled for this long has gone to do something else. */
+    private static final long CALLER_GONE_NS = 1_000_000;
+
+    /** The home loop looks for that more and more rarely, since each look takes a core from a spinning thread. */
+    private static final long FIRST_LOOK_NS = 1_000_000;
+
+    private static final long LONGEST_LOOK_NS = 8_000_000;
+
+    /** Timers may run this late, which saves waking the home loop for each. */
+    private static final long TIMER_SLACK_NS = 10_000_000;
+
+    final TcpEngine engine;
+    final long id;
+    final Secret secret;
+    final SpinLock lock = new SpinLock();
+    final LinkEnd<S> end;
+
+    private final boolean callerHelps;
+    private final AtomicLong polledNs = new AtomicLong(System.nanoTime() - 2 * CALLER_GONE_NS);
+    private volatile TcpStream<S>[] streams = newArray();
+    private volatile boolean unsettled;
+    private volatile boolean progressed;
+    private volatile boolean timerMoved;
+    private volatile boolean callerDriven;
+    private volatile boolean removed;
+    private volatile @Nullable Thread waiter;
+    private long lookNs;
+    private int nextQuietStream;
+    private String label = "";
+    private String place = "";
+
+    @SuppressWarnings("UnusedVariable")
+    private @Nullable Object owner;
+
+    TcpLink(TcpEngine engine, long id, BiFunction<LinkHost, Long, LinkEnd<S>> protocol, Secret secret) {
+        this.engine = engine;
+        this.id = id;
+        this.secret = secret;
+        this.callerHelps = engine.progress != Tuning.Progress.THREADS;
+        this.end = protocol.apply(this, id);
+    }
+
+    abstract Route route(int path);
+
+    abstract Greeting.Hello hello(Dial dial, Route route);
+
+    /** The peer has welcomed a dial. Returns whether the connection became a stream. */
+    abstract boolean onWelcome(Dial dial, Greeting.Reply reply, Connection connection, long greetingNs);
+
+    /** Whether the streams should be read although the caller has no reason to wait. */
+    boolean needsInput() {
+        return false;
+    }
+
+    void onKernelHolds(S stream, long position) {}
+
+    void onOutOfDescriptors() {}
+
+    @Override
+    public final void post(long address, long sizeBytes) {
+        long nowNs = System.nanoTime();
+        lock.lock();
+        try {
+            end.post(address, sizeBytes, nowNs);
+        } finally {
+            lock.unlock();
+        }
+        settle();
+        if (callerHelps && needsInput()) {
+            pumpOwn(nowNs, false);
+            settle();
+        }
+    }
+
+    @Override
+    public final long poll() {
+        if (!callerHelps) {
+            return end.take();
+        }
+        long nowNs = System.nanoTime();
+        polledNs.lazySet(nowNs);
+        if (nowNs - end.dueNs() >= 0) {
+            pumpOwn(nowNs, true);
+            tick();
+        } else if (!end.hasNews()) {
+            pumpOwn(nowNs, false);
+            settle();
+        }
+        return end.take();
+    }
+
+    /** Tries the streams that are likely to have work, and one of the others in turn. */
+    private void pumpOwn(long nowNs, boolean all) {
+        TcpStream<S>[] current = streams;
+        int turn = current.length > 1 ? Integer.remainderUnsigned(nextQuietStream++, current.length) : 0;
+        for (int i = 0; i < current.length; i++) {
+            TcpStream<S> stream = current[i];
+            if (!stream.offloaded
+                    && (all || i == turn || stream.needsAttention() || end.expectsInput(stream.stream, nowNs))) {
+                stream.pump(true);
+            }
+        }
+    }
+
+    private void tick() {
+        lock.lock();
+        try {
+            long nowNs = System.nanoTime();
+            if (nowNs - end.dueNs() >= 0) {
+                end.onTime(nowNs);
+                timerMoved = true;
+                unsettled = true;
+            }
+        } finally {
+            lock.unlock();
+        }
+        settle();
+    }
+
+    /** On the home loop. Returns when to be called next. */
+    final long onTime(long nowNs) {
+        if (leaveToCaller()) {
+            lookNs = Math.min(2 * lookNs, LONGEST_LOOK_NS);
+            return nowNs + lookNs;
+        }
+        if (nowNs - end.dueNs() >= 0) {
+            tick();
+        }
+        return end.dueNs();
+    }
+
+    /** On the home loop: whether a caller is polling. The loop watches the caller's streams exactly while none is. */
+    final boolean leaveToCaller() {
+        long nowNs = System.nanoTime();
+        boolean polling = nowNs - polledNs.get() < CALLER_GONE_NS;
+        if (polling != callerDriven) {
+            callerDriven = polling;
+            lookNs = FIRST_LOOK_NS;
+            for (TcpStream<S> stream : streams) {
+                if (!stream.offloaded) {
+                    stream.watch();
+                }
+            }
+            // Looks again, in case the caller has announced its leave meanwhile.
+            engine.home.runTimerBy(nowNs);
+        }
+        return polling;
+    }
+
+    final boolean isCallerDriven() {
+        return callerDriven;
+    }
+
+    @Override
+    public final void unparkOnProgress(Thread thread) {
+        waiter = thread;
+        long nowNs = System.nanoTime();
+        polledNs.set(nowNs - 2 * CALLER_GONE_NS);
+        if (callerDriven) {
+            engine.home.runTimerBy(nowNs - LONGEST_LOOK_NS);
+        }
+        locked(LinkEnd::releaseGrant);
+        if (end.hasNews() || hasUnseenAdmission()) {
+            wake();
+        }
+    }
+
+    /** Whether the link was admitted and no waiter has been woken since. */
+    boolean hasUnseenAdmission() {
+        return false;
+    }
+
+    private void wake() {
+        Thread thread = waiter;
+        if (thread != null) {
+            waiter = null;
+            LockSupport.unpark(thread);
+        }
+    }
+
+    /** Does what the protocol has asked for. */
+    final void settle() {
+        while (unsettled) {
+            unsettled = false;
+            for (TcpStream<S> stream : streams) {
+                if (stream.doomed) {
+                    stream.end();
+                } else if (stream.outputDue) {
+                    stream.push();
+                }
+            }
+            if (timerMoved) {
+                timerMoved = false;
+                if (!engine.home.isCurrent() || !engine.isTiming()) {
+                    engine.home.runTimerBy(end.dueNs() + (engine.home.isCurrent() ? 0 : TIMER_SLACK_NS));
+                }
+            }
+            if (end.isQuiet() && !removed) {
+                removed = true;
+                engine.forget(this, Objects.requireNonNull(end.farewell()));
+            }
+            if (progressed) {
+                progressed = false;
+                wake();
+            }
+        }
+    }
+
+    @Override
+    public final void outputReady(Stream stream) {
+        if (stream.attachment() instanceof TcpStream<?> attached) {
+            attached.outputDue = true;
+        }
+        unsettled = true;
+    }
+
+    @Override
+    public final void abort(Stream stream) {
+        ((TcpStream<?>) Objects.requireNonNull(stream.attachment())).doomed = true;
+        unsettled = true;
+    }
+
+    @Override
+    public final void dial(Dial dial) {
+        engine.home.execute(() -> {
+            if (!end.isOver()) {
+                Dialler.start(this, dial, route(dial.path()));
+            }
+        });
+    }
+
+    @Override
+    public final void timerMoved() {
+        timerMoved = true;
+        unsettled = true;
+    }
+
+    @Override
+    public final void progressed() {
+        // A waiter that comes later looks for itself.
+        if (waiter != null || end.isQuiet()) {
+            progressed = true;
+            unsettled = true;
+        }
+    }
+
+    /** Adopts a connection, if {@code admit} makes a stream of it. On the home loop. */
+    final boolean attach(Connection connection, boolean express, Function<Long, @Nullable S> admit) {
+        engine.tuning.beforeData(connection.sock());
+        int localPort = connection.sock().localPort();
+        Workers.Worker worker = engine.workers.size() > 0 && !(express && callerHelps)
+                ? engine.workers.take(connection.sock(), this instanceof SendingLink)
+                : null;
+        TcpStream<S> attached = null;
+        lock.lock();
+        try {
+            S stream = admit.apply(System.nanoTime());
+            if (stream != null) {
+                attached = new TcpStream<>(this, stream, connection, localPort, worker, newWriter(stream, connection));
+                stream.attach(attached);
+                TcpStream<S>[] grown = Arrays.copyOf(streams, streams.length + 1);
+                grown[streams.length] = attached;
+                streams = grown;
+                unsettled = true;
+            }
+        } finally {
+            lock.unlock();
+        }
+        if (attached != null) {
+            attached.kick();
+        } else if (worker != null) {
+            worker.release();
+        }
+        settle();
+        return attached != null;
+    }
+
+    @Nullable
+    ZeroCopyWriter newWriter(S stream, Connection connection) {
+        return null;
+    }
+
+    final void onRead(S stream, int count) {
+        lock.lock();
+        try {
+            end.onRead(stream, count, System.nanoTime());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    final void fill(TcpStream<S> stream) {
+        lock.lock();
+        try {
+            stream.outputDue = false;
+            end.fill(stream.stream);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    final boolean fillFarewell(S stream) {
+        lock.lock();
+        try {
+            return end.fillFarewell(stream);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    final void onBroken(S stream, String cause) {
+        lock.lock();
+        try {
+            end.onBroken(stream, cause);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    final void fail(BraidException cause) {
+        lock.lock();
+        try {
+            end.fail(cause);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    final void onEnded(TcpStream<S> ended) {
+        lock.lock();
+        try {
+            TcpStream<S>[] rest = Arrays.copyOf(streams, streams.length - 1);
+            int index = Arrays.asList(streams).indexOf(ended);
+            System.arraycopy(streams, index + 1, rest, index, rest.length - index);
+            streams = rest;
+            end.onEnded(ended.stream, System.nanoTime());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Returns whether the connection became a stream. */
+    final boolean onReply(Dial dial, Greeting.Reply reply, Connection connection, long greetingNs) {
+        if (reply.status() == Greeting.Status.WELCOME) {
+            return onWelcome(dial, reply, connection, greetingNs);
+        }
+        if (reply.status() == Greeting.Status.ENDED) {
+            Farewell farewell = reply.farewell();
+            locked(end -> end.onFarewell(farewell, System.nanoTime()));
+        } else if (reply.status() == Greeting.Status.REFUSED) {
+            refuse(Log.printable(reply.refusal()));
+        }
+        onDialFailed(dial, false, "the peer has no descriptor to spare");
+        return false;
+    }
+
+    final void refuse(String why) {
+        locked(end -> end.lose("the peer refused the link: " + why));
+    }
+
+    final void onDialFailed(Dial dial, boolean refused, String cause) {
+        String trouble = "dialling " + route(dial.path()) + ": " + cause;
+        locked(end -> end.onDialFailed(dial, refused, trouble, System.nanoTime()));
+    }
+
+    /** Calls into the protocol and settles. The thread must own no stream. */
+    final void locked(Consumer<LinkEnd<S>> call) {
+        lock.lock();
+        try {
+            call.accept(end);
+        } finally {
+            lock.unlock();
+        }
+        settle();
+    }
+
+    @Override
+    public final void deregister(long address, long sizeBytes) {
+        locked(end -> {
+            if (end.borrows(address, sizeBytes)) {
+                end.fail(new BraidException("the link with " + end.peer()
+                        + " was ended because memory was deregistered while a request still used it"));
+            }
+        });
+        if (end.isOver()) {
+            awaitQuiet();
+        }
+    }
+
+    @Override
+    public final void close() {
+        engine.flush(new TcpLink<?>[] {this});
+        closeNow();
+    }
+
+    final void closeNow() {
+        locked(LinkEnd::close);
+        awaitQuiet();
+    }
+
+    /** Short: at worst another thread is inside a system call that does not block. */
+    private void awaitQuiet() {
+        for (int attempt = 0; !end.isQuiet(); attempt++) {
+            SpinLock.backOff(attempt);
+            settle();
+        }
+    }
+
+    final void hurry() {
+        locked(end -> end.hurry(System.nanoTime()));
+    }
+
+    /** Reads and writes, and tells whether the peer has all that was reported as complete. */
+    final boolean tryFlush() {
+        long nowNs = System.nanoTime();
+        pumpOwn(nowNs, true);
+        settle();
+        lock.lock();
+        try {
+            return end.isFlushed(nowNs);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
+    public final void keepReachable(Object lender) {
+        owner = lender;
+    }
+
+    @Override
+    public final synchronized void labelPeer(String text) {
+        label = Log.printable(text);
+        end.describePeer(label.isEmpty() ? place : label + " at " + place);
+    }
+
+    final synchronized void placePeer(String host, Route route) {
+        place = host.isEmpty() ? route.toString() : Log.printable(host) + " (" + route + ")";
+        labelPeer(label);
+    }
+
+    @Override
+    public final String peer() {
+        return end.peer();
+    }
+
+    final void report(StatsSink sink, StatsSink.LinkStats link, StatsSink.StreamStats stream) {
+        TcpStream<S>[] current;
+        lock.lock();
+        try {
+            end.report(link, System.nanoTime());
+            current = streams;
+        } finally {
+            lock.unlock();
+        }
+        sink.link(link);
+        for (TcpStream<S> each : current) {
+            each.describe(stream);
+            sink.stream(stream);
+        }
+    }
+
+    final void addTo(StatsSink.Totals totals) {
+        lock.lock();
+        try {
+            end.addTo(totals);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @SuppressWarnings("unchecked")
+    private static <S extends Stream> TcpStream<S>[] newArray() {
+        return (TcpStream<S>[]) new TcpStream<?>[0];
+    }
+}

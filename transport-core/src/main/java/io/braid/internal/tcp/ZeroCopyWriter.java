@@ -1,0 +1,164 @@
+package io.braid.internal.tcp;
+
+import io.braid.internal.config.Tuning.ZeroCopy;
+import io.braid.internal.host.Log;
+import io.braid.internal.protocol.Gather;
+import io.braid.internal.protocol.OutStream;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses how one stream's large chunks reach the kernel, and falls back for that stream when a way does not pay. */
+final class ZeroCopyWriter {
+    /** An aborted socket lets go of its pages as soon as its packets have left the device's queue. */
+    private static final long MAX_DRAIN_NS = 250_000_000;
+
+    private enum Way {
+        UNDECIDED,
+        PINNED,
+        SPLICED,
+        COPIED
+    }
+
+    private final EpollSock sock;
+    private final OutStream stream;
+    private final ZeroCopy wanted;
+    private final boolean sameHost;
+    private final Counters counters;
+    private Way way = Way.UNDECIDED;
+    private @Nullable PinnedSends pinned;
+    private @Nullable Splicer splicer;
+
+    ZeroCopyWriter(EpollSock sock, OutStream stream, ZeroCopy wanted, boolean sameHost, Counters counters) {
+        this.sock = sock;
+        this.stream = stream;
+        this.wanted = wanted;
+        this.sameHost = sameHost;
+        this.counters = counters;
+    }
+
+    /** Writes some of the output, and returns how much. */
+    long write(Gather output) throws IOException {
+        int before = output.countBeforeLent();
+        if (before < output.count() && way == Way.UNDECIDED) {
+            decide();
+        }
+        boolean lends = before < output.count() && (way == Way.PINNED || (way == Way.SPLICED && output.isSealed()));
+        if (!lends) {
+            return sock.write(output, output.count());
+        }
+        if (before > 0) {
+            return before == 1 ? writeHeader(output) : sock.write(output, before);
+        }
+        if (way == Way.PINNED && pinned != null) {
+            long sent = pinned.send(output);
+            if (sent != PinnedSends.DECLINED) {
+                counters.zeroCopyBytes.addAndGet(sent);
+                return sent;
+            }
+            checkPinned(pinned);
+        } else if (splicer != null) {
+            long payloadBytes = output.count() > 1 ? output.length(0) : 0;
+            long lent = splicer.lend(output);
+            if (lent != Splicer.DECLINED) {
+                counters.splicedBytes.addAndGet(Math.min(lent, payloadBytes));
+                return lent;
+            }
+            fallBack("splice", "the kernel cannot lend this memory", false);
+        }
+        return sock.write(output, output.count());
+    }
+
+    /** Headers are copied, since their memory is reused at once, and wait to share a packet with the payload. */
+    private long writeHeader(Gather output) throws IOException {
+        int flags = Libc.MSG_MORE | Libc.MSG_NOSIGNAL;
+        long sent = Libc.Calls.send(sock.descriptor(), output.address(0), output.length(0), flags);
+        return sent >= 0 ? sent : sock.write(output, 1);
+    }
+
+    /** Sends what {@link #write} has taken and the socket has not, and tells whether that is all gone. */
+    boolean drain() throws IOException {
+        return splicer == null || splicer.drain();
+    }
+
+    boolean isDrained() {
+        return splicer == null || splicer.isEmpty();
+    }
+
+    /** The stream position from which the kernel may still read the caller's memory. */
+    long heldFrom() {
+        return pinned == null ? PinnedSends.NOTHING_HELD : pinned.heldFrom();
+    }
+
+    void reap() {
+        if (pinned != null) {
+            pinned.reap();
+            checkPinned(pinned);
+        }
+    }
+
+    /** Makes the kernel let go of the caller's memory. */
+    void close() {
+        if (heldFrom() != PinnedSends.NOTHING_HELD || (splicer != null && stream.hasBacklog())) {
+            sock.abortConnection();
+        }
+        if (pinned != null) {
+            long deadlineNs = System.nanoTime() + MAX_DRAIN_NS;
+            for (pinned.reap(); heldFrom() != PinnedSends.NOTHING_HELD; pinned.reap()) {
+                if (System.nanoTime() - deadlineNs > 0) {
+                    Log.warn("the kernel still holds pages of an aborted stream; the network device may be stuck");
+                    break;
+                }
+                LockSupport.parkNanos(50_000);
+            }
+            pinned.free();
+        }
+        if (splicer != null) {
+            splicer.close();
+        }
+    }
+
+    private void decide() {
+        Libc.State libc = Libc.loadSoon();
+        if (libc == Libc.State.MISSING) {
+            way = Way.COPIED;
+        } else if (libc == Libc.State.LOADING) {
+            return;
+        } else if (wanted == ZeroCopy.SPLICE || (wanted == ZeroCopy.AUTO && sameHost)) {
+            startSplicing();
+        } else if (sock.enableZeroCopy()) {
+            pinned = new PinnedSends(sock.descriptor());
+            way = Way.PINNED;
+        } else {
+            fallBack("MSG_ZEROCOPY", "the kernel lacks it", wanted == ZeroCopy.AUTO);
+        }
+    }
+
+    private void checkPinned(PinnedSends sends) {
+        if (way == Way.PINNED && !sends.giveUpReason().isEmpty()) {
+            fallBack("MSG_ZEROCOPY", sends.giveUpReason(), wanted == ZeroCopy.AUTO);
+        }
+    }
+
+    private void fallBack(String from, String reason, boolean toSplice) {
+        counters.zeroCopyFallbacks.incrementAndGet();
+        Log.once(
+                Level.INFO, "a stream gives up " + from + " (" + reason + ") for " + (toSplice ? "splice" : "copying"));
+        way = Way.COPIED;
+        stream.setSealing(false);
+        if (toSplice) {
+            startSplicing();
+        }
+    }
+
+    private void startSplicing() {
+        splicer = Splicer.open(sock.descriptor());
+        if (splicer == null) {
+            fallBack("splice", "no large pipe can be spared; see ulimit -n and fs.pipe-user-pages-soft", false);
+        } else {
+            way = Way.SPLICED;
+            stream.setSealing(true);
+        }
+    }
+}
