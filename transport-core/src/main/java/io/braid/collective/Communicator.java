@@ -6,6 +6,8 @@ import io.braid.internal.algorithms.Planner;
 import io.braid.internal.algorithms.Task;
 import io.braid.internal.config.Config;
 import io.braid.internal.rendezvous.Formation;
+import java.util.HashMap;
+import java.util.Map;
 
 /**
  * One rank's membership of a group, and the operations that the group does together.
@@ -47,16 +49,17 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
-     * As {@link #fromEnvironment()}, with the variables in {@code settings}. With no launcher, set {@code BRAID_RANK},
-     * {@code BRAID_WORLD_SIZE}, {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET} there.
+     * As {@link #fromEnvironment()}, with settings given in code. Only another launcher's variables, such as {@code
+     * SLURM_PROCID}, still come from the environment. With no launcher, set {@code BRAID_RANK}, {@code
+     * BRAID_WORLD_SIZE}, {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET}.
      */
     public static Communicator fromSettings(Settings settings) {
-        return new Communicator(Formation.atRendezvous(Config.of(settings.toMap())));
+        return new Communicator(Formation.atRendezvous(withLauncher(settings)));
     }
 
     /** Forms a group of {@code size} ranks through the caller's own all-gather, with no rendezvous port. */
     public static Communicator form(int rank, int size, Exchange exchange, Settings settings) {
-        return new Communicator(Formation.through(exchange, rank, size, Config.of(settings.toMap())));
+        return new Communicator(Formation.through(exchange, rank, size, withLauncher(settings)));
     }
 
     /** This rank's number, from 0 to {@code size() - 1}. */
@@ -228,7 +231,8 @@ public final class Communicator implements AutoCloseable {
 
     /**
      * Leaves the group without waiting for the other ranks, fails this rank's unfinished operations, and frees its
-     * threads, sockets and scratch memory. Works on an interrupted thread. Closing again does nothing.
+     * threads, sockets and scratch memory. Any thread may call it, an interrupted one too, and calls that are
+     * blocked then throw. Closing again does nothing.
      */
     @Override
     public void close() {
@@ -239,6 +243,13 @@ public final class Communicator implements AutoCloseable {
     @Override
     public String toString() {
         return "rank " + rank() + " of " + size();
+    }
+
+    private static Config withLauncher(Settings settings) {
+        Map<String, String> variables = new HashMap<>(System.getenv());
+        variables.keySet().removeIf(Config::concerns);
+        variables.putAll(settings.toMap());
+        return Config.of(variables);
     }
 
     private void run(Task task) {

@@ -44,7 +44,7 @@ public final class GroupOptions {
 
     public static final Option<String> JOB_SECRET = new Option<>(
             "BRAID_JOB_SECRET",
-            Types.text(),
+            Types.secret(),
             "",
             "Text that all ranks share, and that keeps other jobs out of the rendezvous. If unset, the launcher's job"
                     + " id serves.");

@@ -1,0 +1,149 @@
+package io.braid.collective;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.testing.Needs;
+import io.braid.testing.Program;
+import io.braid.testing.Ranks;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Ranks as processes: under each launcher's variables, and killed or frozen. */
+class ProcessesTest {
+    private final List<Process> ranks = new ArrayList<>();
+
+    @TempDir
+    Path folder;
+
+    @AfterEach
+    void killLeftovers() {
+        ranks.forEach(Process::destroyForcibly);
+    }
+
+    @OnBothSockets
+    void shouldNameAKilledRankOnEveryOtherWithinFiveSeconds(String sockets) throws Exception {
+        int size = sockets.equals("epoll") ? 5 : 3;
+        int idle = size == 5 ? 1 : -1;
+        startJob(size, idle, Map.of("BRAID_SOCKETS", sockets.equals("jdk") ? "jdk" : "auto"));
+        long killedMs = System.currentTimeMillis();
+        ranks.get(0).destroyForcibly();
+
+        for (int rank = 1; rank < size; rank++) {
+            String output = finalOutput(rank);
+            assertThat(output).contains(size == 5 ? "survivors [1, 2, 3, 4]" : "survivors [1, 2]");
+            long delayMs = timeOfLoss(output, 0) - killedMs;
+            if (rank != idle) {
+                assertThat(delayMs).as(output).isLessThan(5000);
+            }
+        }
+    }
+
+    @Test
+    void shouldWaitForAFrozenRankUntilThePeerTimeout() throws Exception {
+        startJob(3, -1, Map.of("BRAID_PEER_TIMEOUT", "4s"));
+        long frozenMs = System.currentTimeMillis();
+        Program.run(0, Map.of(), "sh", "-c", "kill -STOP " + ranks.get(1).pid());
+
+        for (int rank : new int[] {0, 2}) {
+            String output = finalOutput(rank);
+            assertThat(timeOfLoss(output, 1) - frozenMs).as(output).isGreaterThan(2500);
+            assertThat(output).contains("survivors [0, 2]");
+        }
+    }
+
+    @Test
+    void shouldJoinUnderTorchrunWhoseStoreHoldsTheMasterPort() throws Exception {
+        try (ServerSocket store = storeBeforeAFreePort()) {
+            for (int rank : new int[] {1, 0}) {
+                start("once", Map.of("RANK", "" + rank, "WORLD_SIZE", "2", "MASTER_ADDR", "localhost", "MASTER_PORT", "" + store.getLocalPort()));
+            }
+            assertThat(finalOutput(0) + finalOutput(1)).contains("rank 0 of 2 has sum 3.0", "rank 1 of 2 has sum 3.0");
+        }
+    }
+
+    @Test
+    void shouldJoinUnderSlurmsVariables() throws Exception {
+        String jobId = String.valueOf(ProcessHandle.current().pid());
+        for (int rank = 0; rank < 2; rank++) {
+            start("once", Map.of("SLURM_PROCID", "" + rank, "SLURM_STEP_NUM_TASKS", "2", "SLURM_STEP_NODELIST", "localhost", "SLURM_JOB_ID", jobId, "SLURM_STEP_ID", "0"));
+        }
+        assertThat(finalOutput(0) + finalOutput(1)).contains("rank 0 of 2 has sum 3.0", "rank 1 of 2 has sum 3.0");
+    }
+
+    @Test
+    void shouldJoinUnderTheRealMpirun() throws Exception {
+        Needs.that(Files.isExecutable(Path.of("/usr/bin/mpirun.openmpi")), "Open MPI (openmpi-bin) is not installed");
+        List<String> command = new ArrayList<>(List.of("/usr/bin/mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "--mca", "plm", "isolated", "-n", "3"));
+        command.addAll(java("once"));
+        assertThat(Program.run(0, Map.of(), command.toArray())).contains("rank 0 of 3 has sum 6.0", "rank 1 of 3 has sum 6.0", "rank 2 of 3 has sum 6.0");
+    }
+
+    private static ServerSocket storeBeforeAFreePort() throws IOException {
+        for (int attempt = 0; ; attempt++) {
+            try {
+                return new ServerSocket(Ranks.freePort() - 1, 1, InetAddress.getLoopbackAddress());
+            } catch (IOException e) {
+                if (attempt == 20) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    /** Returns once every rank is in its loop. */
+    private void startJob(int size, int idleRank, Map<String, String> settings) throws Exception {
+        Map<String, String> variables = new HashMap<>(settings);
+        variables.put("BRAID_WORLD_SIZE", "" + size);
+        variables.put("BRAID_LOCAL_SIZE", "" + size);
+        variables.put("BRAID_RENDEZVOUS", "127.0.0.1:" + Ranks.freePort());
+        for (int rank = 0; rank < size; rank++) {
+            variables.put("BRAID_RANK", "" + rank);
+            start(rank == idleRank ? "idle" : "loop", variables);
+        }
+        for (int rank = 0; rank < size; rank++) {
+            while (!Files.readString(log(rank)).contains("has sum")) {
+                assertThat(ranks.get(rank).isAlive()).as(Files.readString(log(rank))).isTrue();
+                Thread.sleep(50);
+            }
+        }
+    }
+
+    private void start(String mode, Map<String, String> variables) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(java(mode)).redirectErrorStream(true).redirectOutput(log(ranks.size()).toFile());
+        builder.environment().putAll(variables);
+        ranks.add(builder.start());
+    }
+
+    private static List<String> java(String mode) {
+        return List.of(Program.JAVA, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx64m", "-cp", System.getProperty("java.class.path"), RankMain.class.getName(), mode);
+    }
+
+    private Path log(int index) {
+        return folder.resolve(index + ".log");
+    }
+
+    private String finalOutput(int index) throws Exception {
+        int status = ranks.get(index).waitFor();
+        String output = Files.readString(log(index));
+        assertThat(status).as(output).isZero();
+        return output;
+    }
+
+    private static long timeOfLoss(String output, int lostRank) {
+        Matcher loss = Pattern.compile("lost rank " + lostRank + " at ([0-9]+) .* failed: rank " + lostRank + " ").matcher(output);
+        assertThat(loss.find()).as(output).isTrue();
+        return Long.parseLong(loss.group(1));
+    }
+}

@@ -1,0 +1,42 @@
+package io.braid.collective;
+
+import java.util.Arrays;
+
+/** A rank as a process of its own, for {@link ProcessesTest}. */
+final class RankMain {
+    private RankMain() {}
+
+    public static void main(String[] arguments) throws InterruptedException {
+        Communicator world = Communicator.fromEnvironment();
+        float[] gradients = new float[300_000];
+        Arrays.fill(gradients, world.rank() + 1f);
+        world.allReduce(gradients, ReduceOp.SUM);
+        world.barrier();
+        System.out.println(world + " has sum " + gradients[gradients.length - 1]);
+        if (arguments[0].equals("once")) {
+            // Left open on purpose: the exit must not look like a death to ranks that are still in the barrier.
+            return;
+        }
+        try (world) {
+            survive(world, gradients, arguments[0].equals("idle"));
+        }
+    }
+
+    /** @param idle whether this rank is busy elsewhere, and so no help in spreading the news */
+    private static void survive(Communicator world, float[] gradients, boolean idle) throws InterruptedException {
+        try {
+            if (idle) {
+                Thread.sleep(6000);
+            }
+            while (true) {
+                world.allReduce(gradients, ReduceOp.MAX);
+                Thread.sleep(10);
+            }
+        } catch (RankLostException e) {
+            System.out.println("lost rank " + e.rank() + " at " + System.currentTimeMillis() + " " + e.getMessage());
+            try (Communicator rest = world.shrink()) {
+                System.out.println("survivors " + Arrays.toString(rest.allGather(world.rank())));
+            }
+        }
+    }
+}

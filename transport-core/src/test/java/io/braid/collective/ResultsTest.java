@@ -1,0 +1,177 @@
+package io.braid.collective;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.Settings;
+import io.braid.internal.algorithms.Halves;
+import io.braid.testing.Ranks;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** What the operations compute. {@code -Dcollectives.seed=N} draws other cases. */
+class ResultsTest {
+    private static final long SEED = Long.getLong("collectives.seed", 1);
+
+    @OnBothSockets
+    void shouldMatchTheReferenceForRandomRankCountsLengthsAndTypes(String sockets) throws Exception {
+        Random random = new Random(SEED * 31 + sockets.length());
+        for (int size : new int[] {1, 2, 3, 4, 5 + random.nextInt(3), 8 + random.nextInt(6)}) {
+            // Small segments, so that modest tensors go through many batches and reuse every slot.
+            Settings settings = Ranks.on(sockets)
+                    .with("BRAID_SEGMENT_BYTES", String.valueOf(4096 + random.nextInt(60_000)))
+                    .with("BRAID_SEGMENTS", String.valueOf(1 + random.nextInt(4)));
+            trials(size, settings, random.nextLong(), size <= 4 ? 12 : 5, 600_000);
+        }
+    }
+
+    @OnBothSockets
+    void shouldMatchTheReferenceWithDefaultSegments(String sockets) throws Exception {
+        trials(2, Ranks.on(sockets), SEED, 2, 12_000_000);
+        trials(3, Ranks.on(sockets).with("BRAID_SEGMENTS", "8"), SEED + 100, 1, 30_000_000);
+    }
+
+    @Test
+    void shouldWorkWhenEverySendWaitsForItsReceive() throws Exception {
+        trials(3, Ranks.on("epoll").with("BRAID_INLINE_BYTES", "0"), SEED, 4, 200_000);
+    }
+
+    @Test
+    void shouldRunSixtyFourRanks() throws Exception {
+        Ranks.run(64, Ranks.on("epoll"), world -> {
+            for (Trial.Kind kind : Trial.Kind.values()) {
+                // A large allToAll would link all 2,016 pairs inside this one process.
+                if (kind != Trial.Kind.ALL_TO_ALL) {
+                    new Trial(world, kind, SEED + kind.name().hashCode(), 100_000).run();
+                }
+            }
+            float[] large = new float[150_000];
+            Arrays.fill(large, world.rank());
+            world.allReduce(large, ReduceOp.SUM);
+            assertThat(IntStream.range(0, large.length).filter(i -> large[i] != 2016)).isEmpty();
+        });
+    }
+
+    @Test
+    void shouldGiveEveryRankTheSameBitsInEveryRun() throws Exception {
+        Set<List<Integer>> outcomes = ConcurrentHashMap.newKeySet();
+        for (String sockets : List.of("epoll", "jdk")) {
+            Ranks.run(5, Ranks.on(sockets), world -> {
+                Random random = new Random(world.rank());
+                List<Integer> hashes = new ArrayList<>();
+                for (DataType type : DataType.values()) {
+                    for (int sizeBytes : new int[] {20_000, 400_000}) {
+                        // Random bits: sums that round, infinities, and NaNs of every kind.
+                        byte[] bits = new byte[sizeBytes];
+                        random.nextBytes(bits);
+                        ByteBuffer data = Values.buffer(true, sizeBytes).put(0, bits);
+                        world.allReduce(Tensor.of(data, type), ReduceOp.AVERAGE);
+                        hashes.add(data.hashCode());
+                    }
+                }
+                outcomes.add(hashes);
+            });
+        }
+        assertThat(outcomes).hasSize(1);
+    }
+
+    @Test
+    void shouldAverageHalvesWhoseSumWouldOverflow() throws Exception {
+        Ranks.run(3, Ranks.on("epoll"), world -> {
+            for (int count : new int[] {1, 50_000}) {
+                short[] halves = new short[count];
+                Arrays.fill(halves, Halves.toFloat16(61_440));
+                world.allReduce(Tensor.of(halves, DataType.FLOAT16), ReduceOp.AVERAGE);
+                assertThat(halves).containsOnly(Halves.toFloat16(61_440));
+            }
+        });
+    }
+
+    @OnBothSockets
+    void shouldFinishOperationsInTheBackgroundWhileNobodyPolls(String sockets) throws Exception {
+        CountDownLatch otherFinished = new CountDownLatch(1);
+        Ranks.run(2, Ranks.on(sockets), world -> {
+            List<int[]> layers = new ArrayList<>();
+            List<Operation> pending = new ArrayList<>();
+            for (int layer = 0; layer < 20; layer++) {
+                int[] gradients = new int[1 << layer];
+                Arrays.fill(gradients, layer + world.rank());
+                layers.add(gradients);
+                pending.add(world.allReduceAsync(Tensor.of(gradients), ReduceOp.SUM));
+            }
+            if (world.rank() == 0) {
+                otherFinished.await();
+            } else {
+                pending.get(19).await();
+                otherFinished.countDown();
+            }
+            world.barrier();
+            for (int layer = 0; layer < 20; layer++) {
+                assertThat(pending.get(layer).poll()).isTrue();
+                assertThat(Arrays.stream(layers.get(layer)).distinct()).containsExactly(2 * layer + 1);
+            }
+        });
+    }
+
+    @Test
+    void shouldHoldEveryRankAtTheBarrierUntilTheLastComes() throws Exception {
+        CountDownLatch waiting = new CountDownLatch(4);
+        Ranks.run(5, Ranks.on("epoll"), world -> {
+            if (world.rank() == 3) {
+                waiting.await();
+                world.barrier();
+                return;
+            }
+            Operation barrier = world.barrierAsync();
+            Thread.sleep(200);
+            assertThat(barrier.poll()).isFalse();
+            waiting.countDown();
+            barrier.await();
+        });
+    }
+
+    @Test
+    void shouldServeSeveralThreadsOfOneRankAtOnce() throws Exception {
+        Ranks.run(2, Ranks.on("epoll"), world -> Ranks.each(3, thread -> {
+            for (int round = 0; round < 200; round++) {
+                long[] number = {round};
+                switch (thread) {
+                    case 0 -> world.send(Tensor.of(number), 1 - world.rank());
+                    case 1 -> world.receive(Tensor.of(number), 1 - world.rank());
+                    default -> world.allReduce(Tensor.of(number), ReduceOp.MAX);
+                }
+                assertThat(number).containsExactly(round);
+            }
+        }));
+    }
+
+    @OnBothSockets
+    void shouldSplitIntoGroupsThatOutliveTheirParent(String sockets) throws Exception {
+        Ranks.run(7, Ranks.on(sockets), world -> {
+            try (Communicator half = world.split(world.rank() % 2, -world.rank());
+                    Communicator alone = half.split(half.rank(), 0)) {
+                world.close();
+                assertThat(half.allGather(world.rank()))
+                        .containsExactly(world.rank() % 2 == 0 ? new long[] {6, 4, 2, 0} : new long[] {5, 3, 1});
+                new Trial(half, Trial.Kind.ALL_REDUCE, SEED, 500_000).run();
+                assertThat(alone.allGather(world.rank())).containsExactly(world.rank());
+            }
+        });
+    }
+
+    private static void trials(int size, Settings settings, long seed, int rounds, int maxBytes) throws Exception {
+        Ranks.run(size, settings, world -> {
+            Trial.Kind[] kinds = Trial.Kind.values();
+            for (int i = 0; i < rounds * kinds.length; i++) {
+                new Trial(world, kinds[i % kinds.length], seed + i, maxBytes).run();
+            }
+        });
+    }
+}

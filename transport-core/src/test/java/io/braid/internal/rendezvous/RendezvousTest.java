@@ -1,0 +1,215 @@
+package io.braid.internal.rendezvous;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.Settings;
+import io.braid.UsageException;
+import io.braid.WaitTimeoutException;
+import io.braid.collective.Communicator;
+import io.braid.collective.Exchange;
+import io.braid.collective.RankLostException;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Log;
+import io.braid.testing.Needs;
+import io.braid.testing.Ranks;
+import java.io.File;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class RendezvousTest {
+    private int port;
+
+    @BeforeEach
+    void choosePort() throws IOException {
+        port = Ranks.freePort();
+    }
+
+    @Test
+    void shouldGatherTextsFromRanksThatStartInAnyOrder() throws Exception {
+        String large = "é".repeat(Frame.MAX_TEXT_BYTES / 2);
+        Ranks.each(4, rank -> {
+            Thread.sleep(rank == 0 ? 200 : rank == 2 ? 400 : 0);
+            try (Rendezvous meeting = join(settings(rank, 4))) {
+                assertThat(meeting.allGather("r" + rank)).containsExactly("r0", "r1", "r2", "r3");
+                assertThatThrownBy(() -> meeting.allGather(large + "x")).hasMessageContaining("not 65537");
+                assertThat(meeting.allGather(rank == 1 ? "" : large)).containsExactly(large, "", large, large);
+                assertThat(meeting.devices().get(0).address().isLoopbackAddress()).isTrue();
+            }
+        });
+    }
+
+    @Test
+    void shouldFormOneGroupAfterAnotherOnTheSamePort() throws Exception {
+        Ranks.each(3, rank -> {
+            for (int round = 0; round < 3; round++) {
+                try (Communicator world = Communicator.fromSettings(settings(rank, 3))) {
+                    assertThat(world.allGather(rank)).containsExactly(0, 1, 2);
+                }
+            }
+        });
+    }
+
+    @Test
+    void shouldListTheMissingRanksOnEveryRankThatCame() throws Exception {
+        int[] present = {0, 1, 3};
+        Ranks.each(3, index -> assertThatThrownBy(() -> join(settings(present[index], 7).with("BRAID_JOIN_TIMEOUT", index == 1 ? "2s" : "1min")))
+                .isInstanceOf(WaitTimeoutException.class)
+                .hasMessageContainingAll("ranks 2, 4-6 of 7 did not arrive", "BRAID_JOIN_TIMEOUT"));
+    }
+
+    @Test
+    void shouldSayWhenRankZeroIsMissing() {
+        assertThatThrownBy(() -> join(settings(1, 2).with("BRAID_JOIN_TIMEOUT", "200ms")))
+                .isInstanceOf(WaitTimeoutException.class)
+                .hasMessageContaining("rank 0 did not open the rendezvous 127.0.0.1:" + port);
+    }
+
+    @Test
+    void shouldKeepAnotherJobOut() throws Exception {
+        Ranks.each(2, rank -> {
+            if (rank == 1) {
+                assertThatThrownBy(() -> join(settings(1, 2).with("BRAID_JOB_SECRET", "another")))
+                        .isInstanceOf(UsageException.class)
+                        .hasMessageContaining("another job secret");
+            }
+            try (Rendezvous meeting = join(settings(rank, 2))) {
+                assertThat(meeting.allGather("ours")).containsExactly("ours", "ours");
+            }
+        });
+    }
+
+    @Test
+    void shouldRefuseTwoProcessesOfOneRankAndSizesThatDiffer() throws Exception {
+        Ranks.each(3, index -> assertThatThrownBy(() -> join(settings(Math.min(index, 1), 3))).hasMessageContaining("two processes say that they are rank 1"));
+        Ranks.each(2, rank -> assertThatThrownBy(() -> join(settings(rank, 2 + rank))).hasMessageContainingAll("rank 1 says that the job has 3 ranks", "BRAID_WORLD_SIZE=2"));
+    }
+
+    @Test
+    void shouldNameARankThatLeavesTheMeeting() throws Exception {
+        Ranks.each(3, rank -> {
+            try (Rendezvous meeting = join(settings(rank, 3))) {
+                if (rank != 2) {
+                    assertThatThrownBy(() -> meeting.allGather(""))
+                            .isInstanceOfSatisfying(RankLostException.class, lost -> assertThat(lost.rank()).isEqualTo(2));
+                }
+            }
+        });
+    }
+
+    @Test
+    void shouldStopWaitingWhenInterruptedAndFreeThePort() throws Exception {
+        for (int rank : new int[] {0, 1}) {
+            CompletableFuture.delayedExecutor(200, TimeUnit.MILLISECONDS).execute(Thread.currentThread()::interrupt);
+            assertThatThrownBy(() -> join(settings(rank, 2))).hasCauseInstanceOf(InterruptedException.class);
+            assertThat(Thread.interrupted()).isTrue();
+        }
+        assertThatThrownBy(() -> new Socket(InetAddress.getLoopbackAddress(), port).close()).isInstanceOf(ConnectException.class);
+    }
+
+    @Test
+    void shouldSayWhenAnotherProgramHasThePort() throws Exception {
+        try (ServerSocket other = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            assertThatThrownBy(() -> join(settings(0, 2))).hasMessageContainingAll("rank 0 cannot listen", "free port");
+            Ranks.each(2, index -> {
+                if (index == 0) {
+                    try (Socket caller = other.accept()) {
+                        caller.getOutputStream().write("SSH-2.0-OpenSSH_9.2p1 Debian-2\r\n".getBytes(UTF_8));
+                    }
+                } else {
+                    assertThatThrownBy(() -> join(settings(1, 2))).hasMessageContaining("not a Braid rendezvous");
+                }
+            });
+        }
+    }
+
+    @Test
+    void shouldAdmitRealRanksAmongStrangersAndLeakNothing() throws Exception {
+        Needs.that(new File("/proc/self/fd").isDirectory(), "counting descriptors needs /proc");
+        Ranks.each(2, rank -> join(settings(rank, 2)).close());
+        int descriptors = new File("/proc/self/fd").list().length;
+        List<String> logged = new CopyOnWriteArrayList<>();
+        Log.Sink before = Log.redirect((level, line) -> logged.add(line));
+        List<Socket> lingering = new ArrayList<>();
+        try {
+            Ranks.each(2, rank -> {
+                if (rank == 1) {
+                    pester(lingering);
+                }
+                try (Rendezvous meeting = join(settings(rank, 2))) {
+                    assertThat(meeting.allGather("r" + rank)).containsExactly("r0", "r1");
+                }
+            });
+        } finally {
+            Log.redirect(before);
+            lingering.forEach(Line::closeQuietly);
+        }
+        assertThat(logged).hasSize(1);
+        assertThat(new File("/proc/self/fd").list()).hasSizeLessThanOrEqualTo(descriptors);
+    }
+
+    @Test
+    void shouldRefuseAnExchangeThatGoesWrong() throws Exception {
+        Settings settings = Ranks.on("epoll");
+        assertThatThrownBy(() -> Communicator.form(2, 2, List::of, settings)).hasMessageContaining("no rank 2 of 2");
+        assertThatThrownBy(() -> Communicator.form(0, 2, List::of, settings)).hasMessageContaining("ranks [0]");
+        assertThatThrownBy(() -> Communicator.form(0, 1, text -> List.of("hello"), settings)).hasMessageContaining("returned \"hello\"");
+        assertThatThrownBy(() -> Communicator.form(0, 1, text -> { throw new IOException("driver gone"); }, settings)).hasCauseInstanceOf(IOException.class);
+        Exchange exchange = Ranks.exchange(2);
+        Ranks.each(2, rank -> assertThatThrownBy(() -> Communicator.form(rank, 2, exchange, settings.with("BRAID_SEGMENTS", "" + (rank + 1))))
+                .hasMessageContainingAll("BRAID_SEGMENTS=1", "BRAID_SEGMENTS=2"));
+    }
+
+    private void pester(List<Socket> lingering) throws Exception {
+        Socket silent = dial();
+        lingering.add(silent);
+        assertThat(silent.getInputStream().readAllBytes()).as("all that a stranger gets before its time is up").hasSize(Handshake.CHALLENGE_BYTES);
+        for (int i = 0; i < 500; i++) {
+            try (Socket reset = dial()) {
+                reset.setSoLinger(true, 0);
+            }
+        }
+        for (int i = 0; i < 300; i++) {
+            lingering.add(dial());
+        }
+        dial().close();
+        for (String words : List.of("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(3), "BraidRv\1half", "BraidRv\1" + "x".repeat(64))) {
+            Socket stranger = dial();
+            lingering.add(stranger);
+            stranger.getOutputStream().write(words.getBytes(UTF_8));
+        }
+    }
+
+    private Socket dial() throws IOException, InterruptedException {
+        while (true) {
+            try {
+                return new Socket(InetAddress.getLoopbackAddress(), port);
+            } catch (ConnectException notYet) {
+                Thread.sleep(20);
+            }
+        }
+    }
+
+    private Settings settings(int rank, int size) {
+        return Settings.defaults()
+                .with("BRAID_RANK", "" + rank)
+                .with("BRAID_WORLD_SIZE", "" + size)
+                .with("BRAID_RENDEZVOUS", "127.0.0.1:" + port)
+                .with("BRAID_JOB_SECRET", "sesame");
+    }
+
+    private static Rendezvous join(Settings settings) {
+        return Rendezvous.join(Config.of(settings.toMap()));
+    }
+}
