@@ -295,6 +295,13 @@
       </modules>
     </profile>
 
+    <profile>
+      <id>jmh</id>
+      <modules>
+        <module>bench/collectives-jmh</module>
+      </modules>
+    </profile>
+
     <!-- Spotless and Error Prone on all code, NullAway on the source alone. Needs JDK 17 or 21. -->
     <profile>
       <id>lint</id>
