@@ -8,8 +8,8 @@ public final class PluginOptions {
             "BRAID_JAVA_HOME",
             Types.text(),
             "",
-            "The Java installation that the plugin and the braid command try first, before the bundled runtime,"
-                    + " JAVA_HOME and PATH.");
+            "The Java installation for the plugin and the braid command; one that is unusable is an error. If unset,"
+                    + " the bundled runtime, then JAVA_HOME, then PATH.");
 
     public static final Option<String> JAVA_OPTS = new Option<>(
             "BRAID_JAVA_OPTS", Types.text(), "", "More options for the plugin's JVM, separated by spaces.");
