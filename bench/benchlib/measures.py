@@ -80,6 +80,9 @@ class Bandwidth:
         run = Drive(self.arguments() + timing.arguments(), timing.timeout_s(len(self.sides)), lab, self.sides, events)
         result = drive(timing.tree, who, run)
         sample = {"value": result["gb_per_s"]}
+        # The total hides a starved link, and a collective runs at that link's pace.
+        if self.link_count() > 1 and "slowest_link_gb_per_s" in result:
+            sample["slowest_link_gb_per_s"] = result["slowest_link_gb_per_s"]
         if result["bytes"]:
             sample["cpu_seconds_per_gb"] = result["cpu_seconds_per_gb"]
         return sample

@@ -13,7 +13,12 @@ from .scenarios import SCENARIOS, Scenario
 from .stats import figure, summarize
 
 CHARTED = ("capped-2-512K", "uneven-2-512K", "uneven-1-512K", "alltoall", "loopback", "pingpong")
-COLUMNS = {"cpu_seconds_per_gb": "CPU s/GB", "streams": "Streams a link", "redials": "Redials a link"}
+COLUMNS = {
+    "cpu_seconds_per_gb": "CPU s/GB",
+    "streams": "Streams a link",
+    "redials": "Redials a link",
+    "slowest_link_gb_per_s": "Slowest link, GB/s",
+}
 NAMES = {"Socket": "NCCL Socket", "FastSocket": "Fast Socket"}
 
 
