@@ -3,6 +3,7 @@
  * measured window. A message's first byte says whether it is one of the closing ones: a sender ends with one per slot,
  * which uses up the receives that are posted by then.
  */
+#include <math.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +16,6 @@ struct meter {
     const struct options *options;
     double opens_at;
     double closes_at;
-    double bytes;
     double *interval_bytes;
     size_t interval_count;
 };
@@ -26,6 +26,7 @@ struct flow {
     uint64_t end;
     /* The send buffer of this message already holds its pattern, if the plugin asked us to try again. */
     uint64_t filled;
+    double measured_bytes;
 };
 
 static bool is_over(const struct flow *flow) {
@@ -69,7 +70,7 @@ static bool finish_next(struct flow *flow, struct meter *meter) {
     link_expect_size(link, size_bytes, link->slot_bytes);
     double now = now_seconds();
     if (now >= meter->opens_at && now < meter->closes_at) {
-        meter->bytes += (double)link->slot_bytes;
+        flow->measured_bytes += (double)link->slot_bytes;
         if (meter->interval_count > 0) {
             /* The array has one more element, for a last interval that is not whole. */
             size_t interval = (size_t)((now - meter->opens_at) / meter->options->interval_seconds);
@@ -111,20 +112,30 @@ static double pump(struct flow *flows, int count, struct meter *meter, bool anno
     return cpu_at_close - cpu_at_open;
 }
 
-static void report(const struct run *run, const struct meter *meter, double own_cpu) {
+static void report(const struct run *run, const struct flow *flows, int count, const struct meter *meter,
+                   double own_cpu) {
     const struct options *options = &run->options;
-    double bytes = report_sum(run, meter->bytes), cpu = report_sum(run, own_cpu);
+    double own_bytes = 0, least_bytes = INFINITY;
+    for (int i = 0; i < count; i++) {
+        own_bytes += flows[i].measured_bytes;
+        if (!flows[i].link->sending && flows[i].measured_bytes < least_bytes) {
+            least_bytes = flows[i].measured_bytes;
+        }
+    }
+    least_bytes = -report_largest(run, -least_bytes);
+    double bytes = report_sum(run, own_bytes), cpu = report_sum(run, own_cpu);
     double *series = job_gather(meter->interval_bytes, meter->interval_count * sizeof *series);
     if (report_begin(run, own_cpu)) {
         printf(",\"pattern\":\"%s\",\"links\":%d,\"size_bytes\":%zu,\"inflight\":%d,\"seconds\":%g,\"bytes\":%.0f,"
                "\"gb_per_s\":%.6f,\"verified\":%s,\"cpu_seconds_per_gb\":",
-               PATTERN_NAMES[options->pattern], options->links, options->size_bytes, options->inflight, options->seconds,
-               bytes, bytes / options->seconds / 1e9, options->verify ? "true" : "false");
+               PATTERN_NAMES[options->pattern], options->links, options->size_bytes, options->inflight,
+               options->seconds, bytes, bytes / options->seconds / 1e9, options->verify ? "true" : "false");
         if (bytes > 0) {
             printf("%.4f", cpu / bytes * 1e9);
         } else {
             printf("null");
         }
+        printf(",\"slowest_link_gb_per_s\":%.6f", least_bytes / options->seconds / 1e9);
         printf(",\"series_gb_per_s\":[");
         for (size_t i = 0; i < meter->interval_count; i++) {
             double sum = 0;
@@ -156,7 +167,7 @@ void run_bandwidth(struct run *run) {
     job_barrier();
     meter.opens_at = now_seconds() + options->warmup_seconds;
     meter.closes_at = meter.opens_at + options->seconds;
-    report(run, &meter, pump(flows, links.count, &meter, run->rank == 0));
+    report(run, flows, links.count, &meter, pump(flows, links.count, &meter, run->rank == 0));
     links_close(links);
     free(meter.interval_bytes);
     free(flows);

@@ -196,7 +196,7 @@ static void foreign_handles(struct run *run) {
         net_warned("", "");
         net_result result = net_connect(&run->net, &handles[i], &comm);
         EXPECT(result == NET_INVALID_USAGE && comm == NULL, "foreign handle %d gave result %d", i, result);
-        EXPECT(net_warned("NCCL_NET", ""), "foreign handle %d was refused with no cure", i);
+        EXPECT(net_warned("connect", "address"), "foreign handle %d was refused with no reason", i);
     }
     EXPECT(poll(&trap, 1, 50) == 0, "the address in another plugin's handle was dialled");
     close(trap.fd);

@@ -22,7 +22,8 @@ void run_start(struct run *run) {
     double first_message_seconds = report_largest(run, now_seconds() - run->loading_at);
     double init_seconds = report_largest(run, run->initialised_at - run->loading_at);
     if (report_begin(run, cpu)) {
-        printf(",\"init_seconds\":%.4f,\"first_message_seconds\":%.4f,\"devices\":[", init_seconds, first_message_seconds);
+        printf(",\"init_seconds\":%.4f,\"first_message_seconds\":%.4f,\"devices\":[", init_seconds,
+               first_message_seconds);
         int device_count;
         MUST(run->net.v6->devices(&device_count));
         for (int device = 0; device < device_count; device++) {

@@ -98,8 +98,8 @@ int job_join(const struct options *options) {
     fail_as(rank, announce_failure);
 
     timeout_seconds = (unsigned)options->timeout_seconds;
-    snprintf(timeout_message, sizeof timeout_message, "braid-plugin-driver: rank %d: no progress for %u s (--timeout)\n",
-             rank, timeout_seconds);
+    snprintf(timeout_message, sizeof timeout_message,
+             "braid-plugin-driver: rank %d: no progress for %u s (--timeout)\n", rank, timeout_seconds);
     signal(SIGALRM, on_timeout);
     job_barrier();
     return rank;
@@ -145,7 +145,8 @@ static uint64_t seed_of(int source, int target, int index) {
 
 struct links job_plan_links(const struct net *net, enum pattern pattern, int per_pair) {
     size_t pair_count = (size_t)per_pair;
-    size_t most_per_side = pair_count * (size_t)(pattern == PATTERN_ALLTOALL || pattern == PATTERN_ACROSS ? ranks - 1 : 1);
+    size_t most_per_side =
+        pair_count * (size_t)(pattern == PATTERN_ALLTOALL || pattern == PATTERN_ACROSS ? ranks - 1 : 1);
     struct link *senders = allocate(2 * most_per_side, sizeof *senders);
     struct link *receivers = allocate(most_per_side, sizeof *receivers);
     struct handle *handles = allocate(pair_count, sizeof *handles);

@@ -38,7 +38,8 @@ bool link_has_room(const struct link *link) {
 
 bool link_try_post(struct link *link, size_t size_bytes) {
     void **request = &link->requests[link->posted % NET_MAX_REQUESTS];
-    MUST(net_post(link->net, link->sending, link->comm, link_slot(link, link->posted), size_bytes, link->region, request));
+    MUST(net_post(link->net, link->sending, link->comm, link_slot(link, link->posted), size_bytes, link->region,
+                  request));
     link->posted += *request != NULL;
     return *request != NULL;
 }

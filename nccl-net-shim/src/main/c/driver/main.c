@@ -13,7 +13,8 @@ int main(int argc, char **argv) {
     MUST(net_init(&run.net));
     int device_count = 0;
     MUST(run.net.v6->devices(&device_count));
-    EXPECT(run.options.device < device_count, "--device %d is not among the plugin's %d", run.options.device, device_count);
+    EXPECT(run.options.device < device_count, "--device %d is not among the plugin's %d", run.options.device,
+           device_count);
     net_device_name(&run.net, run.options.device);
     run.initialised_at = now_seconds();
 

@@ -106,8 +106,10 @@ const char *net_device_name(const struct net *net, int device) {
     /* The poison is negative in every field. */
     int speed_mbps = net->abi >= 8 ? found.v8.speed_mbps : found.v6.speed_mbps;
     int max_receives = net->abi >= 8 ? found.v8.max_receives : found.v6.max_receives;
-    EXPECT(found.v6.memory_kinds > 0 && (found.v6.memory_kinds & NET_HOST_MEMORY) && speed_mbps >= 0 && max_receives > 0,
-           "device %d has ptrSupport %d, speed %d and maxRecvs %d", device, found.v6.memory_kinds, speed_mbps, max_receives);
+    EXPECT(found.v6.memory_kinds > 0 && (found.v6.memory_kinds & NET_HOST_MEMORY) && speed_mbps >= 0
+               && max_receives > 0,
+           "device %d has ptrSupport %d, speed %d and maxRecvs %d", device, found.v6.memory_kinds, speed_mbps,
+           max_receives);
     size_t max_bytes = net->abi >= 12 ? found.v12.max_message_bytes : net->abi >= 9 ? found.v9.max_message_bytes : 1;
     EXPECT(max_bytes >= 1 && max_bytes <= (size_t)1 << 40, "NCCL refuses the maxP2pBytes of %zu", max_bytes);
     return found.v6.name;

@@ -105,7 +105,8 @@ static net_result accept_v7(void *listener, void **comm, void **offload UNUSED) 
 }
 
 static net_result register_v8(void *comm, void *data, size_t size_bytes, int memory_kind, void **region) {
-    return deliver(CALL(JAVA_REGISTER, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}, {.i = memory_kind}), region);
+    return deliver(CALL(JAVA_REGISTER, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}, {.i = memory_kind}),
+                   region);
 }
 
 static net_result register_v6(void *comm, void *data, int size_bytes, int memory_kind, void **region) {
@@ -116,7 +117,8 @@ static net_result deregister_region(void *comm, void *region) {
     return status(CALL(JAVA_DEREGISTER, POINTER(comm), POINTER(region)));
 }
 
-static net_result send_v9(void *comm, void *data, size_t size_bytes, int tag UNUSED, void *region UNUSED, void **request) {
+static net_result send_v9(void *comm, void *data, size_t size_bytes, int tag UNUSED, void *region UNUSED,
+                          void **request) {
     return deliver(CALL(JAVA_SEND, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}), request);
 }
 
@@ -136,7 +138,8 @@ static net_result receive_v9(void *comm, int count, void **data, size_t *sizes, 
                    request);
 }
 
-static net_result receive_v6(void *comm, int count, void **data, int *sizes, int *tags, void **regions, void **request) {
+static net_result receive_v6(void *comm, int count, void **data, int *sizes, int *tags, void **regions,
+                             void **request) {
     size_t size_bytes = count > 0 ? (size_t)sizes[0] : 0;
     return receive_v9(comm, count, data, &size_bytes, tags, regions, request);
 }

@@ -105,7 +105,8 @@ static jobject new_tree_loader(JNIEnv *env, const struct tree *tree) {
         int length = (int)strcspn(at, ":");
         snprintf(jar, sizeof jar, "%.*s", length, at);
         at += length + 1;
-        jobject file = call(env, CONSTRUCTOR, find(env, "java/io/File"), "<init>", "(Ljava/lang/String;)V", string(env, jar));
+        jobject file =
+            call(env, CONSTRUCTOR, find(env, "java/io/File"), "<init>", "(Ljava/lang/String;)V", string(env, jar));
         jobject uri = call(env, VIRTUAL, file, "toURI", "()Ljava/net/URI;");
         jobject url = call(env, VIRTUAL, uri, "toURL", "()Ljava/net/URL;");
         if (url == NULL) {

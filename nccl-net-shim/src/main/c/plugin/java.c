@@ -38,15 +38,23 @@ static jclass entry;
 static jmethodID methods[JAVA_METHOD_COUNT];
 static atomic_bool ready;
 
-static jlong invoke(JNIEnv *env, enum java_method method, const jvalue *arguments) {
-    jlong result = (*env)->CallStaticLongMethodA(env, entry, methods[method], arguments);
-    if (__builtin_expect(result != 0, 1)) {
-        return result;
-    }
+/* Java turns what it expects into results, so what is thrown is a damaged install, a full heap or a bug. */
+__attribute__((cold, noinline)) static jlong report_thrown(JNIEnv *env, enum java_method method) {
     char cause[LOG_LINE_BYTES] = "";
     classes_describe_exception(env, cause);
-    log_line(method == JAVA_INIT ? LOG_START_FAILURE : LOG_WARNING, "%s failed inside Java: %s", METHODS[method].name, cause);
+    if (strstr(cause, "OutOfMemoryError") != NULL) {
+        log_append(cause, "): check ulimit -u, or raise -Xmx in BRAID_JAVA_OPTS");
+    } else {
+        log_append(cause, "): if a jar is missing from %s/braid, install Braid again, whole", tree.lib);
+    }
+    log_line(method == JAVA_INIT ? LOG_START_FAILURE : LOG_WARNING, "%s failed inside Java (%s", METHODS[method].name,
+             cause);
     return -NET_INTERNAL_ERROR;
+}
+
+static jlong invoke(JNIEnv *env, enum java_method method, const jvalue *arguments) {
+    jlong result = (*env)->CallStaticLongMethodA(env, entry, methods[method], arguments);
+    return result != 0 ? result : report_thrown(env, method);
 }
 
 static bool refuse_in_child(enum log_level level) {

@@ -19,6 +19,11 @@ static char *const FIXED[] = {
     "-XX:-UsePerfData",
     "-XX:+DisableAttachMechanism",
     "-XX:+DisablePrimordialThreadGuardPages",
+    "-Xss8m",
+
+    /* Without these JNA makes a cache folder and runs ldconfig, and Java resets SIGCHLD when it starts a process. */
+    "-Djna.nounpack=true",
+    "-Djna.platform.library.path=/usr/lib64:/usr/lib",
 
     /* Every deliberate fault is a chance to meet a handler that the host has only just installed. */
     "-XX:-ImplicitNullChecks",

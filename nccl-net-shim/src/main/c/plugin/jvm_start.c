@@ -20,6 +20,7 @@ static struct {
     jint (*create)(JavaVM **vm, void **env, void *arguments);
     struct jvm_options options;
     atomic_bool under_way;
+    pthread_t thread;
     sem_t ended;
     JavaVM *vm;
     pthread_mutex_t output_lock;
@@ -53,7 +54,8 @@ JavaVM *jvm_running(const struct jvm_library *library) {
 }
 
 /* Keeps the JVM off the host's standard output, and holds back what it says while starting, to explain a failure. */
-__attribute__((format(printf, 2, 0))) static jint JNICALL on_output(FILE *stream, const char *format, va_list arguments) {
+__attribute__((format(printf, 2, 0))) static jint JNICALL on_output(FILE *stream, const char *format,
+                                                                    va_list arguments) {
     if (stream != stdout && stream != stderr) {
         return vfprintf(stream, format, arguments);
     }
@@ -82,7 +84,17 @@ static void JNICALL on_exit_call(jint status) {
     on_abort();
 }
 
+/* Options such as -Xlog:help call exit past the hooks. Parking there could block the host's own exit for good. */
+static void on_direct_exit(void) {
+    if (attempt.under_way && pthread_equal(pthread_self(), attempt.thread)) {
+        log_line(LOG_START_FAILURE, "an option ends the process: remove it from BRAID_JAVA_OPTS (%s)", attempt.output);
+        _exit(1);
+    }
+}
+
 static void *create(void *unused) {
+    attempt.thread = pthread_self();
+    atexit(on_direct_exit);
     JavaVMInitArgs arguments = {
         .version = JNI_VERSION_1_8, .nOptions = attempt.options.count, .options = attempt.options.items};
     JavaVM *vm;
@@ -175,7 +187,8 @@ JavaVM *jvm_start(const struct jvm_library *library, const struct tree *tree, ch
     }
     if (attempt.vm == NULL) {
         const char *user_options = getenv("BRAID_JAVA_OPTS");
-        log_append(attempt.failure, "the JVM did not start (%s): ", attempt.output[0] ? attempt.output : "no reason given");
+        log_append(attempt.failure,
+                   "the JVM did not start (%s): ", attempt.output[0] ? attempt.output : "no reason given");
         if (user_options != NULL) {
             log_append(attempt.failure, "check BRAID_JAVA_OPTS=%s", user_options);
         } else {

@@ -55,7 +55,8 @@ bool tree_find(struct tree *tree, char *problem) {
     }
     *slash = '\0';
     if (strchr(tree->lib, ':') != NULL) {
-        log_append(problem, "Java cannot load from %s, as the path has a colon: move Braid to another folder", tree->lib);
+        log_append(problem, "Java cannot load from %s, as the path has a colon: move Braid to another folder",
+                   tree->lib);
         return false;
     }
     char jars[PATH_MAX + sizeof "/braid"];

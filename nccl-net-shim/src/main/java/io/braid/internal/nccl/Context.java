@@ -61,15 +61,7 @@ final class Context extends Resource {
     }
 
     private Comm dial(int deviceIndex, long handleAddress) {
-        int device = checked(deviceIndex);
-        Channel channel;
-        try {
-            channel = engine.connect(device, Handle.address(handleAddress));
-        } catch (UsageException e) {
-            throw new UsageException("the peer's handle was refused (" + e.getMessage()
-                    + "): run the same Braid on every rank, with NCCL_NET=Braid so that none falls back to another"
-                    + " network");
-        }
+        Channel channel = engine.connect(checked(deviceIndex), Handle.address(handleAddress));
         Comm comm = Resources.add(new Comm(this, channel, true));
         Handle.setPendingId(handleAddress, comm.id());
         return comm;

@@ -17,9 +17,6 @@ final class Entry {
         } catch (BraidException e) {
             Native.logStartFailure(String.valueOf(e.getMessage()));
             return Results.of(e);
-        } catch (NoClassDefFoundError e) {
-            Native.logStartFailure(e + ": a jar is missing from lib/braid, so install Braid again, whole");
-            return Results.SYSTEM_ERROR;
         }
     }
 

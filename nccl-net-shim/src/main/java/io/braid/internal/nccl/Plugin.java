@@ -63,10 +63,24 @@ final class Plugin {
         return variables;
     }
 
+    /** Names a class of each jar that is used late or can be done without, so that a damaged install fails now. */
+    @SuppressWarnings("UnusedVariable")
+    private static void requireLibraries() {
+        Class<?>[] samples = {
+            org.agrona.UnsafeAccess.class,
+            com.sun.jna.Callback.class,
+            io.netty.util.ReferenceCounted.class,
+            io.netty.channel.IoOps.class,
+            io.netty.channel.unix.FileDescriptor.class,
+            io.netty.channel.epoll.Epoll.class
+        };
+    }
+
     private static Engine start(byte[] environment, boolean sharedJvm) {
         // Service look-ups go by this loader, and the threads that the engine starts inherit it.
         Thread.currentThread().setContextClassLoader(Plugin.class.getClassLoader());
         Native.install();
+        requireLibraries();
         Config config = Config.of(parseEnvironment(environment));
         Engine started = Engines.open(config);
         StringBuilder interfaces = new StringBuilder();
