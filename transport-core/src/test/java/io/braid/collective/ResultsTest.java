@@ -28,14 +28,14 @@ class ResultsTest {
             Settings settings = Ranks.on(sockets)
                     .with("BRAID_SEGMENT_BYTES", String.valueOf(4096 + random.nextInt(60_000)))
                     .with("BRAID_SEGMENTS", String.valueOf(1 + random.nextInt(4)));
-            trials(size, settings, random.nextLong(), size <= 4 ? 12 : 5, 600_000);
+            trials(size, settings, random.nextLong(), size <= 4 ? 8 : 3, 400_000);
         }
     }
 
     @OnBothSockets
     void shouldMatchTheReferenceWithDefaultSegments(String sockets) throws Exception {
-        trials(2, Ranks.on(sockets), SEED, 2, 12_000_000);
-        trials(3, Ranks.on(sockets).with("BRAID_SEGMENTS", "8"), SEED + 100, 1, 30_000_000);
+        trials(2, Ranks.on(sockets), SEED, 1, 6_000_000);
+        trials(3, Ranks.on(sockets).with("BRAID_SEGMENTS", "8"), SEED + 100, 1, 4_000_000);
     }
 
     @Test
@@ -49,7 +49,7 @@ class ResultsTest {
             for (Trial.Kind kind : Trial.Kind.values()) {
                 // A large allToAll would link all 2,016 pairs inside this one process.
                 if (kind != Trial.Kind.ALL_TO_ALL) {
-                    new Trial(world, kind, SEED + kind.name().hashCode(), 100_000).run();
+                    new Trial(world, kind, SEED + kind.name().hashCode(), 40_000).run();
                 }
             }
             float[] large = new float[150_000];

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** A group's unfinished tasks, in their queues. Any thread may add one; the rest is for the driving thread. */
@@ -21,7 +22,7 @@ final class Agenda {
     private final Map<Integer, ArrayDeque<Task>> transfers = new HashMap<>();
     private final List<ArrayDeque<Task>> busy = new ArrayList<>();
     private final Runnable onSettled;
-    private long collectivesCompleted;
+    private final AtomicLong collectivesCompleted = new AtomicLong();
 
     Agenda(Runnable onSettled) {
         this.onSettled = onSettled;
@@ -44,11 +45,13 @@ final class Agenda {
         return openTasks.get() == 0;
     }
 
+    /** For any thread. */
     long collectivesCompleted() {
-        return collectivesCompleted;
+        return collectivesCompleted.get();
     }
 
     boolean isInCollective() {
+        sort();
         return !collectives.isEmpty();
     }
 
@@ -63,7 +66,7 @@ final class Agenda {
             if (progress == Step.Progress.DONE) {
                 Task task = queue.remove();
                 if (task.queue == Task.COLLECTIVES) {
-                    collectivesCompleted++;
+                    collectivesCompleted.lazySet(collectivesCompleted.get() + 1);
                 }
                 if (queue.isEmpty()) {
                     busy.remove(i);

@@ -31,6 +31,9 @@ public final class Driver {
     /** Probes advance only when they are polled. */
     private static final long NAP_NS = 100_000_000;
 
+    /** Bounded, as a second fault would go unreported. */
+    private static final Duration REPRIEVE = Duration.ofSeconds(2);
+
     private final Wires wires;
     private final Watch watch;
     private final GroupConfig config;
@@ -40,6 +43,7 @@ public final class Driver {
     private volatile @Nullable Thread worker;
     private volatile @Nullable Failure closed;
     private volatile int awaitedRank = NOBODY;
+    private @Nullable Deadline reprieve;
 
     Driver(Wires wires, Watch watch, GroupConfig config) {
         this.wires = wires;
@@ -58,7 +62,7 @@ public final class Driver {
         Deadline deadline = Deadline.after(timeout);
         if (!waitFor(task, deadline)) {
             boolean interrupted = Thread.currentThread().isInterrupted();
-            watch.fail(
+            fail(
                     interrupted
                             ? Failure.lost(wires.rank, "was interrupted in " + task, null)
                             : new Failure(
@@ -198,7 +202,7 @@ public final class Driver {
 
     private boolean advance() {
         Failure stop = stopReason();
-        if (stop != null) {
+        if (stop != null && !isSpared(stop)) {
             wires.abandon();
             agenda.failAll(stop);
             return true;
@@ -206,11 +210,28 @@ public final class Driver {
         try {
             return agenda.advance();
         } catch (UsageException e) {
-            watch.fail(new Failure(Failure.Kind.USAGE, wires.rank, String.valueOf(e.getMessage()), null));
+            fail(new Failure(Failure.Kind.USAGE, wires.rank, String.valueOf(e.getMessage()), null));
         } catch (RuntimeException | OutOfMemoryError e) {
-            watch.fail(Failure.local(wires.rank, e));
+            fail(Failure.local(wires.rank, e));
         }
+        // A step that threw must not be advanced again.
+        reprieve = Deadline.after(Duration.ZERO);
         return true;
+    }
+
+    private void fail(Failure failure) {
+        watch.fail(failure.sparing(agenda.collectivesCompleted()));
+    }
+
+    /** A fault in a later collective should not strike an earlier one just because this rank is slower. */
+    private boolean isSpared(Failure failure) {
+        if (agenda.collectivesCompleted() >= failure.spared() || !agenda.isInCollective()) {
+            return false;
+        }
+        if (reprieve == null) {
+            reprieve = Deadline.after(REPRIEVE);
+        }
+        return !reprieve.passed();
     }
 
     private @Nullable Failure stopReason() {
@@ -226,7 +247,8 @@ public final class Driver {
             }
         }
         // A wake-up may have been used up by a park inside a link, so what it announced is checked again here.
-        if (stopReason() != null) {
+        Failure stop = stopReason();
+        if (stop != null && !isSpared(stop)) {
             return;
         }
         if (deadline == null) {
@@ -246,7 +268,7 @@ public final class Driver {
         awaitedRank = wires.awaitedRank;
         Notice departure = watch.earliestDeparture();
         if (departure != null && agenda.isInCollective() && agenda.collectivesCompleted() >= departure.collectives()) {
-            watch.fail(Failure.lost(departure.rank(), "closed its communicator or exited without taking part", null));
+            fail(Failure.lost(departure.rank(), "closed its communicator or exited without taking part", null));
         }
     }
 

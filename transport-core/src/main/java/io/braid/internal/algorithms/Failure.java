@@ -11,13 +11,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rank the rank that was lost, or else the one that found the fault
  * @param cause known only on the rank that found the fault
+ * @param spared how many collectives that rank had completed, if it lives: slower ranks can still complete those too
  */
-record Failure(Kind kind, int rank, String reason, @Nullable Throwable cause) {
+record Failure(Kind kind, int rank, String reason, @Nullable Throwable cause, long spared) {
     enum Kind {
         LOST,
         USAGE,
         TIMEOUT,
         OTHER
+    }
+
+    Failure(Kind kind, int rank, String reason, @Nullable Throwable cause) {
+        this(kind, rank, reason, cause, 0);
     }
 
     static Failure lost(int rank, String how, @Nullable Throwable cause) {
@@ -28,6 +33,10 @@ record Failure(Kind kind, int rank, String reason, @Nullable Throwable cause) {
     static Failure local(int rank, Throwable cause) {
         String what = cause instanceof BraidException ? cause.getMessage() : cause.toString();
         return new Failure(Kind.OTHER, rank, "rank " + rank + " cannot go on: " + what, cause);
+    }
+
+    Failure sparing(long collectives) {
+        return new Failure(kind, rank, reason, cause, collectives);
     }
 
     /** A new exception for each call, so that its stack trace is the caller's. */

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  *  | kind | rank | collectives | the failure's reason in UTF-8 ...
  * </pre>
  *
- * @param collectives how many the leaving rank completed
+ * @param collectives how many the leaving rank completed, or the failure spares
  * @param failure null for a departure, whose kind is -1
  */
 record Notice(int rank, long collectives, @Nullable Failure failure) {
@@ -34,7 +34,7 @@ record Notice(int rank, long collectives, @Nullable Failure failure) {
                 String reason =
                         Log.printable(StandardCharsets.UTF_8.decode(bytes).toString());
                 return new Notice(
-                        rank, collectives, kind == DEPARTURE ? null : new Failure(kinds[kind], rank, reason, null));
+                        rank, collectives, kind == DEPARTURE ? null : new Failure(kinds[kind], rank, reason, null, collectives));
             }
         }
         throw new BraidException("a notice from another rank is malformed: run the same build of Braid on every rank");

@@ -145,7 +145,7 @@ final class Watch {
         Failure failed = failure.get();
         if (failed != null && !failureTold) {
             failureTold = true;
-            tell(new Notice(failed.rank(), 0, failed));
+            tell(new Notice(failed.rank(), failed.spared(), failed));
         }
         neighbours.forEach(Neighbour::flush);
         if (!linked && neighbours.stream().allMatch(each -> each.out.isLinked() && each.in.isLinked())) {
