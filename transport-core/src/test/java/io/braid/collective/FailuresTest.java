@@ -38,10 +38,12 @@ class FailuresTest {
         for (Map.Entry<String, Consumer<Communicator>> other : others.entrySet()) {
             Ranks.run(5, Ranks.on(sockets), world -> {
                 float[] data = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
-                Consumer<Communicator> call = world.rank() == 3 ? other.getValue() : same -> same.allReduce(data, ReduceOp.SUM);
+                Consumer<Communicator> call =
+                        world.rank() == 3 ? other.getValue() : same -> same.allReduce(data, ReduceOp.SUM);
                 assertThatThrownBy(() -> call.accept(world))
                         .isInstanceOf(UsageException.class)
-                        .hasMessageContainingAll("called allReduce(FLOAT32[10], SUM)", "rank 3 called " + other.getKey());
+                        .hasMessageContainingAll(
+                                "called allReduce(FLOAT32[10], SUM)", "rank 3 called " + other.getKey());
                 assertThat(data).containsExactly(1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
                 assertThatThrownBy(world::barrier).hasMessageContaining("the ranks disagree");
             });
@@ -60,21 +62,25 @@ class FailuresTest {
 
     @Test
     void shouldShowBothSidesOfASendAndItsReceive() throws Exception {
-        Ranks.run(2, Ranks.on("epoll"), world -> assertThatThrownBy(() -> {
-                    if (world.rank() == 0) {
-                        world.send(Tensor.of(new float[100_000]), 1);
-                    } else {
-                        world.receive(SMALL, 0);
-                    }
-                })
-                .isInstanceOf(UsageException.class)
-                .hasMessageContaining("rank 0 sent FLOAT32[100000], and rank 1 receives FLOAT32[10]"));
+        Ranks.run(
+                2,
+                Ranks.on("epoll"),
+                world -> assertThatThrownBy(() -> {
+                            if (world.rank() == 0) {
+                                world.send(Tensor.of(new float[100_000]), 1);
+                            } else {
+                                world.receive(SMALL, 0);
+                            }
+                        })
+                        .isInstanceOf(UsageException.class)
+                        .hasMessageContaining("rank 0 sent FLOAT32[100000], and rank 1 receives FLOAT32[10]"));
     }
 
     @Test
     void shouldRefuseBadArgumentsAndStayUsable() throws Exception {
         Ranks.run(2, Ranks.on("epoll"), world -> {
-            Tensor readOnly = Tensor.of(ByteBuffer.allocate(40).asReadOnlyBuffer().order(ByteOrder.nativeOrder()), DataType.FLOAT32);
+            Tensor readOnly = Tensor.of(
+                    ByteBuffer.allocate(40).asReadOnlyBuffer().order(ByteOrder.nativeOrder()), DataType.FLOAT32);
             refused("order(ByteOrder.nativeOrder())", () -> Tensor.of(ByteBuffer.allocateDirect(8), DataType.INT32));
             refused("7 bytes", () -> Tensor.of(Values.buffer(true, 7), DataType.INT32));
             refused("short[] cannot hold INT32", () -> Tensor.of(new short[2], DataType.INT32));
@@ -106,9 +112,14 @@ class FailuresTest {
                     return;
                 }
                 assertThatThrownBy(() -> world.allReduce(new float[500_000], ReduceOp.SUM))
-                        .isInstanceOfSatisfying(RankLostException.class, lost -> assertThat(lost.rank()).isEqualTo(leaver));
+                        .isInstanceOfSatisfying(
+                                RankLostException.class,
+                                lost -> assertThat(lost.rank()).isEqualTo(leaver));
                 try (Communicator rest = world.shrink()) {
-                    assertThat(rest.allGather(world.rank())).hasSize(6).isSorted().doesNotContain(leaver);
+                    assertThat(rest.allGather(world.rank()))
+                            .hasSize(6)
+                            .isSorted()
+                            .doesNotContain(leaver);
                 }
             });
         }
@@ -125,7 +136,9 @@ class FailuresTest {
                 world.receive(Tensor.of(value), 1);
                 assertThat(value).containsExactly(1);
                 assertThatThrownBy(() -> world.receive(Tensor.of(value), 2))
-                        .isInstanceOfSatisfying(RankLostException.class, lost -> assertThat(lost.rank()).isEqualTo(2));
+                        .isInstanceOfSatisfying(
+                                RankLostException.class,
+                                lost -> assertThat(lost.rank()).isEqualTo(2));
             }
         });
     }
@@ -212,12 +225,15 @@ class FailuresTest {
                         }
                     })
                     .isInstanceOf(world.rank() == 1 ? BraidException.class : RankLostException.class)
-                    .hasMessageContaining(world.rank() != 1 ? "failed: rank 1 " : byInterrupt ? "interrupted" : "is closed");
+                    .hasMessageContaining(
+                            world.rank() != 1 ? "failed: rank 1 " : byInterrupt ? "interrupted" : "is closed");
         });
     }
 
     private static long braidThreads() {
-        return Thread.getAllStackTraces().keySet().stream().filter(thread -> thread.getName().startsWith("braid")).count();
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().startsWith("braid"))
+                .count();
     }
 
     private static void refused(String words, ThrowingCallable call) {

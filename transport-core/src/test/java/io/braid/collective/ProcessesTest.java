@@ -67,7 +67,17 @@ class ProcessesTest {
     void shouldJoinUnderTorchrunWhoseStoreHoldsTheMasterPort() throws Exception {
         try (ServerSocket store = storeBeforeAFreePort()) {
             for (int rank : new int[] {1, 0}) {
-                start("once", Map.of("RANK", "" + rank, "WORLD_SIZE", "2", "MASTER_ADDR", "localhost", "MASTER_PORT", "" + store.getLocalPort()));
+                start(
+                        java("once"),
+                        Map.of(
+                                "RANK",
+                                "" + rank,
+                                "WORLD_SIZE",
+                                "2",
+                                "MASTER_ADDR",
+                                "localhost",
+                                "MASTER_PORT",
+                                "" + store.getLocalPort()));
             }
             assertThat(finalOutput(0) + finalOutput(1)).contains("rank 0 of 2 has sum 3.0", "rank 1 of 2 has sum 3.0");
         }
@@ -77,7 +87,19 @@ class ProcessesTest {
     void shouldJoinUnderSlurmsVariables() throws Exception {
         String jobId = String.valueOf(ProcessHandle.current().pid());
         for (int rank = 0; rank < 2; rank++) {
-            start("once", Map.of("SLURM_PROCID", "" + rank, "SLURM_STEP_NUM_TASKS", "2", "SLURM_STEP_NODELIST", "localhost", "SLURM_JOB_ID", jobId, "SLURM_STEP_ID", "0"));
+            start(
+                    java("once"),
+                    Map.of(
+                            "SLURM_PROCID",
+                            "" + rank,
+                            "SLURM_STEP_NUM_TASKS",
+                            "2",
+                            "SLURM_STEP_NODELIST",
+                            "localhost",
+                            "SLURM_JOB_ID",
+                            jobId,
+                            "SLURM_STEP_ID",
+                            "0"));
         }
         assertThat(finalOutput(0) + finalOutput(1)).contains("rank 0 of 2 has sum 3.0", "rank 1 of 2 has sum 3.0");
     }
@@ -85,9 +107,55 @@ class ProcessesTest {
     @Test
     void shouldJoinUnderTheRealMpirun() throws Exception {
         Needs.that(Files.isExecutable(Path.of("/usr/bin/mpirun.openmpi")), "Open MPI (openmpi-bin) is not installed");
-        List<String> command = new ArrayList<>(List.of("/usr/bin/mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo", "--mca", "plm", "isolated", "-n", "3"));
+        List<String> command = new ArrayList<>(List.of(
+                "/usr/bin/mpirun.openmpi",
+                "--allow-run-as-root",
+                "--oversubscribe",
+                "--mca",
+                "oob_tcp_if_include",
+                "lo",
+                "--mca",
+                "plm",
+                "isolated",
+                "-n",
+                "3"));
         command.addAll(java("once"));
-        assertThat(Program.run(0, Map.of(), command.toArray())).contains("rank 0 of 3 has sum 6.0", "rank 1 of 3 has sum 6.0", "rank 2 of 3 has sum 6.0");
+        assertThat(Program.run(0, Map.of(), command.toArray()))
+                .contains("rank 0 of 3 has sum 6.0", "rank 1 of 3 has sum 6.0", "rank 2 of 3 has sum 6.0");
+    }
+
+    @Test
+    void shouldSpanTwoHostsWhenTheFirstResolvesItsOwnNameToLoopback() throws Exception {
+        Needs.that("root".equals(System.getProperty("user.name")), "network namespaces need root");
+        Path netlab = Path.of(System.getProperty("braid.root"), "bench", "netlab");
+        String lab = "ranks" + ProcessHandle.current().pid();
+        Program.run(0, Map.of("LAB_NAME", lab), netlab, "up", "open");
+        try {
+            for (int rank = 0; rank < 3; rank++) {
+                Path hosts = Files.writeString(
+                        folder.resolve("hosts" + rank), (rank < 2 ? "127.0.1.1" : "10.213.0.1") + " node1\n");
+                List<String> command = new ArrayList<>(List.of("ip", "netns", "exec", lab + (rank < 2 ? "-a" : "-b")));
+                command.addAll(java("once"));
+                start(
+                        command,
+                        Map.of(
+                                "BRAID_RANK",
+                                "" + rank,
+                                "BRAID_WORLD_SIZE",
+                                "3",
+                                "BRAID_RENDEZVOUS",
+                                "node1:29400",
+                                "NCCL_SOCKET_IFNAME",
+                                "",
+                                "JDK_JAVA_OPTIONS",
+                                "-Djdk.net.hosts.file=" + hosts));
+            }
+            for (int rank = 0; rank < 3; rank++) {
+                assertThat(finalOutput(rank)).contains("rank " + rank + " of 3 has sum 6.0");
+            }
+        } finally {
+            Program.run(0, Map.of("LAB_NAME", lab), netlab, "down");
+        }
     }
 
     private static ServerSocket storeBeforeAFreePort() throws IOException {
@@ -110,24 +178,36 @@ class ProcessesTest {
         variables.put("BRAID_RENDEZVOUS", "127.0.0.1:" + Ranks.freePort());
         for (int rank = 0; rank < size; rank++) {
             variables.put("BRAID_RANK", "" + rank);
-            start(rank == idleRank ? "idle" : "loop", variables);
+            start(java(rank == idleRank ? "idle" : "loop"), variables);
         }
         for (int rank = 0; rank < size; rank++) {
             while (!Files.readString(log(rank)).contains("has sum")) {
-                assertThat(ranks.get(rank).isAlive()).as(Files.readString(log(rank))).isTrue();
+                assertThat(ranks.get(rank).isAlive())
+                        .as(Files.readString(log(rank)))
+                        .isTrue();
                 Thread.sleep(50);
             }
         }
     }
 
-    private void start(String mode, Map<String, String> variables) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(java(mode)).redirectErrorStream(true).redirectOutput(log(ranks.size()).toFile());
+    private void start(List<String> command, Map<String, String> variables) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(command)
+                .redirectErrorStream(true)
+                .redirectOutput(log(ranks.size()).toFile());
         builder.environment().putAll(variables);
         ranks.add(builder.start());
     }
 
     private static List<String> java(String mode) {
-        return List.of(Program.JAVA, "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx64m", "-cp", System.getProperty("java.class.path"), RankMain.class.getName(), mode);
+        return List.of(
+                Program.JAVA,
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "-Xmx64m",
+                "-cp",
+                System.getProperty("java.class.path"),
+                RankMain.class.getName(),
+                mode);
     }
 
     private Path log(int index) {
@@ -142,7 +222,8 @@ class ProcessesTest {
     }
 
     private static long timeOfLoss(String output, int lostRank) {
-        Matcher loss = Pattern.compile("lost rank " + lostRank + " at ([0-9]+) .* failed: rank " + lostRank + " ").matcher(output);
+        Matcher loss = Pattern.compile("lost rank " + lostRank + " at ([0-9]+) .* failed: rank " + lostRank + " ")
+                .matcher(output);
         assertThat(loss.find()).as(output).isTrue();
         return Long.parseLong(loss.group(1));
     }

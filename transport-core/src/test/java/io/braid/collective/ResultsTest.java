@@ -55,7 +55,8 @@ class ResultsTest {
             float[] large = new float[150_000];
             Arrays.fill(large, world.rank());
             world.allReduce(large, ReduceOp.SUM);
-            assertThat(IntStream.range(0, large.length).filter(i -> large[i] != 2016)).isEmpty();
+            assertThat(IntStream.range(0, large.length).filter(i -> large[i] != 2016))
+                    .isEmpty();
         });
     }
 
@@ -139,17 +140,20 @@ class ResultsTest {
 
     @Test
     void shouldServeSeveralThreadsOfOneRankAtOnce() throws Exception {
-        Ranks.run(2, Ranks.on("epoll"), world -> Ranks.each(3, thread -> {
-            for (int round = 0; round < 200; round++) {
-                long[] number = {round};
-                switch (thread) {
-                    case 0 -> world.send(Tensor.of(number), 1 - world.rank());
-                    case 1 -> world.receive(Tensor.of(number), 1 - world.rank());
-                    default -> world.allReduce(Tensor.of(number), ReduceOp.MAX);
-                }
-                assertThat(number).containsExactly(round);
-            }
-        }));
+        Ranks.run(
+                2,
+                Ranks.on("epoll"),
+                world -> Ranks.each(3, thread -> {
+                    for (int round = 0; round < 200; round++) {
+                        long[] number = {round};
+                        switch (thread) {
+                            case 0 -> world.send(Tensor.of(number), 1 - world.rank());
+                            case 1 -> world.receive(Tensor.of(number), 1 - world.rank());
+                            default -> world.allReduce(Tensor.of(number), ReduceOp.MAX);
+                        }
+                        assertThat(number).containsExactly(round);
+                    }
+                }));
     }
 
     @OnBothSockets

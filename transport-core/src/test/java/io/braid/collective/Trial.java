@@ -101,12 +101,15 @@ final class Trial {
     private void allGather() {
         long[] counts = new long[size];
         for (int each = 0; each < size; each++) {
-            counts[each] = kind == Kind.ALL_GATHER ? count / size : shared.nextInt(3) * shared.nextInt(count / size + 2);
+            counts[each] =
+                    kind == Kind.ALL_GATHER ? count / size : shared.nextInt(3) * shared.nextInt(count / size + 2);
         }
         int start = (int) LongStream.of(counts).limit(rank).sum();
         int total = (int) LongStream.of(counts).sum();
         Values output = inPlace ? values(total, i -> value(rank, i - start)) : blank(total);
-        Tensor input = inPlace ? output.tensor().slice(start, counts[rank]) : values((int) counts[rank], i -> value(rank, i)).tensor();
+        Tensor input = inPlace
+                ? output.tensor().slice(start, counts[rank])
+                : values((int) counts[rank], i -> value(rank, i)).tensor();
         long[] told = kind == Kind.ALL_GATHER ? counts : world.allGather(input.count());
         if (kind == Kind.ALL_GATHER && async) {
             world.allGatherAsync(input, output.tensor()).await();
@@ -132,7 +135,8 @@ final class Trial {
         Values output = inPlace ? input : blank(block);
         int start = inPlace ? rank * block : 0;
         if (async) {
-            world.reduceScatterAsync(input.tensor(), output.tensor().slice(start, block), op).await();
+            world.reduceScatterAsync(input.tensor(), output.tensor().slice(start, block), op)
+                    .await();
         } else {
             world.reduceScatter(input.tensor(), output.tensor().slice(start, block), op);
         }
@@ -176,7 +180,8 @@ final class Trial {
     }
 
     private double value(int owner, int index) {
-        int hash = (int) ((index * 0x9e37_79b9_7f4a_7c15L + owner * 0xc2b2_ae3d_27d4_eb4fL + seed) * (index | 1) >>> 40);
+        int hash =
+                (int) ((index * 0x9e37_79b9_7f4a_7c15L + owner * 0xc2b2_ae3d_27d4_eb4fL + seed) * (index | 1) >>> 40);
         if (op == ReduceOp.PRODUCT) {
             return (hash % 2 == 0 ? 1 : -1) * (owner < 6 && hash % 3 == 0 ? 2 : 1);
         }

@@ -42,11 +42,14 @@ final class Values {
     }
 
     static ByteBuffer buffer(boolean direct, int sizeBytes) {
-        return (direct ? ByteBuffer.allocateDirect(sizeBytes) : ByteBuffer.allocate(sizeBytes)).order(ByteOrder.nativeOrder());
+        return (direct ? ByteBuffer.allocateDirect(sizeBytes) : ByteBuffer.allocate(sizeBytes))
+                .order(ByteOrder.nativeOrder());
     }
 
     Tensor tensor() {
-        return parts.size() == 1 ? parts.get(0).tensor : Tensor.concat(parts.stream().map(Part::tensor).toList());
+        return parts.size() == 1
+                ? parts.get(0).tensor
+                : Tensor.concat(parts.stream().map(Part::tensor).toList());
     }
 
     /** Checks the guards, and {@code count} elements from index {@code from}, with {@code expected} counting from 0. */
@@ -66,7 +69,8 @@ final class Values {
                 if (index >= 0 && index < count) {
                     put(one.clear(), expected.applyAsDouble(index));
                     if (actual != get(one.flip())) {
-                        throw new AssertionError(context + ": element " + index + " is " + actual + ", not " + get(one.flip()));
+                        throw new AssertionError(
+                                context + ": element " + index + " is " + actual + ", not " + get(one.flip()));
                     }
                 }
             }
@@ -83,17 +87,20 @@ final class Values {
             case FLOAT32 -> {
                 float[] array = new float[count];
                 bytes.asFloatBuffer().get(array);
-                return new Part(Tensor.of(array), bytes, to -> to.asFloatBuffer().put(array));
+                return new Part(
+                        Tensor.of(array), bytes, to -> to.asFloatBuffer().put(array));
             }
             case FLOAT64 -> {
                 double[] array = new double[count];
                 bytes.asDoubleBuffer().get(array);
-                return new Part(Tensor.of(array), bytes, to -> to.asDoubleBuffer().put(array));
+                return new Part(
+                        Tensor.of(array), bytes, to -> to.asDoubleBuffer().put(array));
             }
             case FLOAT16, BFLOAT16 -> {
                 short[] array = new short[count];
                 bytes.asShortBuffer().get(array);
-                return new Part(Tensor.of(array, type), bytes, to -> to.asShortBuffer().put(array));
+                return new Part(
+                        Tensor.of(array, type), bytes, to -> to.asShortBuffer().put(array));
             }
             case INT32 -> {
                 int[] array = new int[count];

@@ -34,7 +34,9 @@ record Notice(int rank, long collectives, @Nullable Failure failure) {
                 String reason =
                         Log.printable(StandardCharsets.UTF_8.decode(bytes).toString());
                 return new Notice(
-                        rank, collectives, kind == DEPARTURE ? null : new Failure(kinds[kind], rank, reason, null, collectives));
+                        rank,
+                        collectives,
+                        kind == DEPARTURE ? null : new Failure(kinds[kind], rank, reason, null, collectives));
             }
         }
         throw new BraidException("a notice from another rank is malformed: run the same build of Braid on every rank");

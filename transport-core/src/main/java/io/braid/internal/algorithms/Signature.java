@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param call the kind, type + 1 and reduction + 1 in the three lowest bytes, and root + 1 in the upper half
  * @param digest of the ranks' counts where they vary, or else 0
  */
+@SuppressWarnings("EnumOrdinal") // Ranks check at formation that they run the same release.
 record Signature(long call, long count, long digest) {
     enum Kind {
         BARRIER("barrier"),
@@ -53,7 +54,6 @@ record Signature(long call, long count, long digest) {
         return new Signature(kind.ordinal(), 0, 0);
     }
 
-    @SuppressWarnings("EnumOrdinal") // Ranks check at formation that they run the same release.
     static Signature of(Kind kind, Span data, @Nullable ReduceOp op, int root) {
         long call = kind.ordinal()
                 | (data.type().ordinal() + 1L) << 8

@@ -10,7 +10,8 @@ class HalvesTest {
     void shouldWidenEveryFloat16AsTheStandardDefinesIt() {
         for (int bits = 0; bits < 0x7c00; bits++) {
             int exponent = bits >> 10;
-            float expected = exponent == 0 ? Math.scalb((float) bits, -24) : Math.scalb(1024f + (bits & 1023), exponent - 25);
+            float expected =
+                    exponent == 0 ? Math.scalb((float) bits, -24) : Math.scalb(1024f + (bits & 1023), exponent - 25);
             assertEquals(expected, Halves.fromFloat16((short) bits));
             assertEquals(-expected, Halves.fromFloat16((short) (bits | 0x8000)));
         }
@@ -41,6 +42,7 @@ class HalvesTest {
             assertEquals(bits + bits % 2, Halves.toBfloat16(tie));
             assertEquals(bits + 1, Halves.toBfloat16(Math.nextUp(tie)));
         }
-        assertThat(Halves.fromBfloat16(Halves.toBfloat16(Float.intBitsToFloat(0x7f80_0001)))).isNaN();
+        assertThat(Halves.fromBfloat16(Halves.toBfloat16(Float.intBitsToFloat(0x7f80_0001))))
+                .isNaN();
     }
 }

@@ -19,7 +19,8 @@ class JobTest {
         Job torch = job(SLURM + "RANK=5 WORLD_SIZE=16 MASTER_ADDR=node1 MASTER_PORT=29500");
         assertThat(torch.rank()).isEqualTo(5);
         assertThat(torch.endpoint()).isEqualTo(new Endpoint("node1", 29_501));
-        assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=3 RANK=5 WORLD_SIZE=16").size()).isEqualTo(3);
+        assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=3 RANK=5 WORLD_SIZE=16").size())
+                .isEqualTo(3);
         assertThat(job(SLURM).size()).isEqualTo(2);
     }
 
@@ -68,13 +69,17 @@ class JobTest {
             SLURM_PROCID=0 SLURM_NTASKS=2                          | with srun
             """)
     void shouldSayWhatIsWrongWithTheVariables(String variables, String words) {
-        assertThatThrownBy(() -> job(variables).endpoint()).isInstanceOf(UsageException.class).hasMessageContaining(words);
+        assertThatThrownBy(() -> job(variables).endpoint())
+                .isInstanceOf(UsageException.class)
+                .hasMessageContaining(words);
     }
 
     private static Job job(String assignments) {
         Map<String, String> variables = new HashMap<>();
         for (String assignment : assignments.strip().split(" ", -1)) {
-            variables.put(assignment.substring(0, assignment.indexOf('=')), assignment.substring(assignment.indexOf('=') + 1));
+            variables.put(
+                    assignment.substring(0, assignment.indexOf('=')),
+                    assignment.substring(assignment.indexOf('=') + 1));
         }
         return Job.require(Config.of(variables));
     }

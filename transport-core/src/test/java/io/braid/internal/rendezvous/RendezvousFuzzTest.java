@@ -40,7 +40,9 @@ class RendezvousFuzzTest {
         public static void fuzzerTestOneInput(byte[] input) {
             String text = new String(input, UTF_8);
             offer(() -> HANDSHAKE.claim(Arrays.copyOf(input, Handshake.CHALLENGE_BYTES), new Handshake.Claim(1, 2, 0)));
-            offer(() -> require(HANDSHAKE.verify(CHALLENGE, Arrays.copyOf(input, Handshake.CLAIM_BYTES)) == null, "a claim was admitted without the secret"));
+            offer(() -> require(
+                    HANDSHAKE.verify(CHALLENGE, Arrays.copyOf(input, Handshake.CLAIM_BYTES)) == null,
+                    "a claim was admitted without the secret"));
             offer(() -> frame(input));
             offer(() -> OWN.sortedWith(List.of(text, OWN.toText())).forEach(Card::addressBytes));
             offer(() -> require(Endpoint.parse("X", text).port() <= 65_535, "no such port"));

@@ -45,7 +45,8 @@ class RendezvousTest {
                 assertThat(meeting.allGather("r" + rank)).containsExactly("r0", "r1", "r2", "r3");
                 assertThatThrownBy(() -> meeting.allGather(large + "x")).hasMessageContaining("not 65537");
                 assertThat(meeting.allGather(rank == 1 ? "" : large)).containsExactly(large, "", large, large);
-                assertThat(meeting.devices().get(0).address().isLoopbackAddress()).isTrue();
+                assertThat(meeting.devices().get(0).address().isLoopbackAddress())
+                        .isTrue();
             }
         });
     }
@@ -64,9 +65,12 @@ class RendezvousTest {
     @Test
     void shouldListTheMissingRanksOnEveryRankThatCame() throws Exception {
         int[] present = {0, 1, 3};
-        Ranks.each(3, index -> assertThatThrownBy(() -> join(settings(present[index], 7).with("BRAID_JOIN_TIMEOUT", index == 1 ? "2s" : "1min")))
-                .isInstanceOf(WaitTimeoutException.class)
-                .hasMessageContainingAll("ranks 2, 4-6 of 7 did not arrive", "BRAID_JOIN_TIMEOUT"));
+        Ranks.each(
+                3,
+                index -> assertThatThrownBy(() -> join(
+                                settings(present[index], 7).with("BRAID_JOIN_TIMEOUT", index == 1 ? "2s" : "1min")))
+                        .isInstanceOf(WaitTimeoutException.class)
+                        .hasMessageContainingAll("ranks 2, 4-6 of 7 did not arrive", "BRAID_JOIN_TIMEOUT"));
     }
 
     @Test
@@ -92,8 +96,14 @@ class RendezvousTest {
 
     @Test
     void shouldRefuseTwoProcessesOfOneRankAndSizesThatDiffer() throws Exception {
-        Ranks.each(3, index -> assertThatThrownBy(() -> join(settings(Math.min(index, 1), 3))).hasMessageContaining("two processes say that they are rank 1"));
-        Ranks.each(2, rank -> assertThatThrownBy(() -> join(settings(rank, 2 + rank))).hasMessageContainingAll("rank 1 says that the job has 3 ranks", "BRAID_WORLD_SIZE=2"));
+        Ranks.each(
+                3,
+                index -> assertThatThrownBy(() -> join(settings(Math.min(index, 1), 3)))
+                        .hasMessageContaining("two processes say that they are rank 1"));
+        Ranks.each(
+                2,
+                rank -> assertThatThrownBy(() -> join(settings(rank, 2 + rank)))
+                        .hasMessageContainingAll("rank 1 says that the job has 3 ranks", "BRAID_WORLD_SIZE=2"));
     }
 
     @Test
@@ -102,7 +112,9 @@ class RendezvousTest {
             try (Rendezvous meeting = join(settings(rank, 3))) {
                 if (rank != 2) {
                     assertThatThrownBy(() -> meeting.allGather(""))
-                            .isInstanceOfSatisfying(RankLostException.class, lost -> assertThat(lost.rank()).isEqualTo(2));
+                            .isInstanceOfSatisfying(
+                                    RankLostException.class,
+                                    lost -> assertThat(lost.rank()).isEqualTo(2));
                 }
             }
         });
@@ -115,7 +127,8 @@ class RendezvousTest {
             assertThatThrownBy(() -> join(settings(rank, 2))).hasCauseInstanceOf(InterruptedException.class);
             assertThat(Thread.interrupted()).isTrue();
         }
-        assertThatThrownBy(() -> new Socket(InetAddress.getLoopbackAddress(), port).close()).isInstanceOf(ConnectException.class);
+        assertThatThrownBy(() -> new Socket(InetAddress.getLoopbackAddress(), port).close())
+                .isInstanceOf(ConnectException.class);
     }
 
     @Test
@@ -164,17 +177,30 @@ class RendezvousTest {
         Settings settings = Ranks.on("epoll");
         assertThatThrownBy(() -> Communicator.form(2, 2, List::of, settings)).hasMessageContaining("no rank 2 of 2");
         assertThatThrownBy(() -> Communicator.form(0, 2, List::of, settings)).hasMessageContaining("ranks [0]");
-        assertThatThrownBy(() -> Communicator.form(0, 1, text -> List.of("hello"), settings)).hasMessageContaining("returned \"hello\"");
-        assertThatThrownBy(() -> Communicator.form(0, 1, text -> { throw new IOException("driver gone"); }, settings)).hasCauseInstanceOf(IOException.class);
+        assertThatThrownBy(() -> Communicator.form(0, 1, text -> List.of("hello"), settings))
+                .hasMessageContaining("returned \"hello\"");
+        assertThatThrownBy(() -> Communicator.form(
+                        0,
+                        1,
+                        text -> {
+                            throw new IOException("driver gone");
+                        },
+                        settings))
+                .hasCauseInstanceOf(IOException.class);
         Exchange exchange = Ranks.exchange(2);
-        Ranks.each(2, rank -> assertThatThrownBy(() -> Communicator.form(rank, 2, exchange, settings.with("BRAID_SEGMENTS", "" + (rank + 1))))
-                .hasMessageContainingAll("BRAID_SEGMENTS=1", "BRAID_SEGMENTS=2"));
+        Ranks.each(
+                2,
+                rank -> assertThatThrownBy(() ->
+                                Communicator.form(rank, 2, exchange, settings.with("BRAID_SEGMENTS", "" + (rank + 1))))
+                        .hasMessageContainingAll("BRAID_SEGMENTS=1", "BRAID_SEGMENTS=2"));
     }
 
     private void pester(List<Socket> lingering) throws Exception {
         Socket silent = dial();
         lingering.add(silent);
-        assertThat(silent.getInputStream().readAllBytes()).as("all that a stranger gets before its time is up").hasSize(Handshake.CHALLENGE_BYTES);
+        assertThat(silent.getInputStream().readAllBytes())
+                .as("all that a stranger gets before its time is up")
+                .hasSize(Handshake.CHALLENGE_BYTES);
         for (int i = 0; i < 500; i++) {
             try (Socket reset = dial()) {
                 reset.setSoLinger(true, 0);
@@ -184,7 +210,8 @@ class RendezvousTest {
             lingering.add(dial());
         }
         dial().close();
-        for (String words : List.of("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(3), "BraidRv\1half", "BraidRv\1" + "x".repeat(64))) {
+        for (String words : List.of(
+                "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(3), "BraidRv\1half", "BraidRv\1" + "x".repeat(64))) {
             Socket stranger = dial();
             lingering.add(stranger);
             stranger.getOutputStream().write(words.getBytes(UTF_8));
