@@ -21,7 +21,7 @@ static char *const FIXED[] = {
     "-XX:+DisablePrimordialThreadGuardPages",
     "-Xss8m",
 
-    /* Without these JNA makes a cache folder and runs ldconfig, and Java resets SIGCHLD when it starts a process. */
+    /* Without these JNA makes a cache folder, and runs ldconfig as a child of the host. */
     "-Djna.nounpack=true",
     "-Djna.platform.library.path=/usr/lib64:/usr/lib",
 

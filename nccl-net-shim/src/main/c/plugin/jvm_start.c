@@ -92,6 +92,15 @@ static void on_direct_exit(void) {
     }
 }
 
+/* This class resets SIGCHLD when it is first used, which on newer JDKs System.getenv does. So it is used now. */
+static void defuse_process_class(JNIEnv *env) {
+    struct sigaction hosts;
+    sigaction(SIGCHLD, NULL, &hosts);
+    (*env)->FindClass(env, "java/lang/ProcessImpl");
+    (*env)->ExceptionClear(env);
+    sigaction(SIGCHLD, &hosts, NULL);
+}
+
 static void *create(void *unused) {
     attempt.thread = pthread_self();
     atexit(on_direct_exit);
@@ -100,6 +109,7 @@ static void *create(void *unused) {
     JavaVM *vm;
     void *env;
     if (attempt.create(&vm, &env, &arguments) == JNI_OK) {
+        defuse_process_class(env);
         (*vm)->DetachCurrentThread(vm);
         attempt.vm = vm;
     }

@@ -56,7 +56,7 @@ final class Context extends Resource {
             resource.close();
         }
         if (!abandoned.isEmpty()) {
-            Log.debug("closed " + abandoned.size() + " comms and listeners that their communicator left behind");
+            Log.debug("comms and listeners that a communicator left open, and are now closed: " + abandoned.size());
         }
     }
 
