@@ -5,6 +5,7 @@ import io.braid.UsageException;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.Tuning;
 import io.braid.internal.host.HostHooks;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Carrier;
@@ -27,6 +28,7 @@ final class Bridge {
     private final String name;
     private final Kind setting;
     private final long setupTimeoutNs;
+    private final long peerTimeoutNs;
     private final Pump pump;
     private final BridgeStats links;
     private final Set<Handshake> handshakes = ConcurrentHashMap.newKeySet();
@@ -50,6 +52,7 @@ final class Bridge {
         this.name = kind.label();
         this.setting = config.get(BackendOptions.BACKEND);
         this.setupTimeoutNs = config.get(BackendOptions.SETUP_TIMEOUT).toNanos();
+        this.peerTimeoutNs = config.get(Tuning.PEER_TIMEOUT).toNanos();
         this.links = new BridgeStats(backend.copies());
         this.pump = new Pump(backend);
         pump.start();
@@ -75,6 +78,11 @@ final class Bridge {
     /** 0 for no limit. */
     long setupTimeoutNs() {
         return setupTimeoutNs;
+    }
+
+    /** 0 for no limit. */
+    long peerTimeoutNs() {
+        return peerTimeoutNs;
     }
 
     boolean isClosed() {

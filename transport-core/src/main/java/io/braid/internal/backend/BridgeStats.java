@@ -27,7 +27,7 @@ final class BridgeStats implements StatsSink {
         live.add(channel);
     }
 
-    /** The caller holds the channel's lock; nothing else here takes one while it holds this object's. */
+    /** Takes the channel's lock inside this object's: the pump holds it already, and others call once it has stopped. */
     synchronized void retire(BridgedChannel channel) {
         if (live.remove(channel)) {
             LinkStats last = new LinkStats();

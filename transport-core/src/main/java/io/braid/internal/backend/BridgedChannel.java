@@ -60,8 +60,7 @@ final class BridgedChannel implements Channel, Pump.Task {
         lock.lock();
         try {
             throwFailure();
-            flow.requests.add(address, sizeBytes);
-            flow.submit();
+            flow.post(address, sizeBytes);
         } finally {
             lock.unlock();
         }

@@ -37,7 +37,11 @@ final class Control {
         /** The link failed after {@code count} requests, and the body says why. */
         FAILED,
         /** As FAILED, through a caller's mistake. */
-        MISUSED
+        MISUSED,
+        /** Request number {@code count} stands still; see {@link StallWatch}. */
+        STALLED,
+        /** Answers STALLED if that request is posted here too, and nothing moves here either. */
+        STALLED_TOO
     }
 
     record Message(Type type, long count, long mark, byte[] body) {

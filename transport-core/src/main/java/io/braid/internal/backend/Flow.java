@@ -5,6 +5,7 @@ import io.braid.PeerLostException;
 import io.braid.UsageException;
 import io.braid.internal.backend.Control.Message;
 import io.braid.internal.backend.Control.Type;
+import io.braid.internal.host.Deadline;
 import io.braid.internal.host.Log;
 import io.braid.internal.spi.Channel;
 import java.util.function.Supplier;
@@ -37,6 +38,7 @@ final class Flow {
     private final Bridge bridge;
     private final boolean sending;
     private final Supplier<String> peer;
+    private final StallWatch stalls;
     private @Nullable Pipe pipe;
     private @Nullable Control control;
     private @Nullable BraidException failure;
@@ -44,8 +46,7 @@ final class Flow {
     private long submitted;
     private long finished;
     private long finishedBytes;
-    private long movedNs = System.nanoTime();
-    private long controlReadNs = movedNs;
+    private long controlReadNs = System.nanoTime();
     private long troubleNs;
     private boolean troubled;
     private boolean closing;
@@ -67,6 +68,7 @@ final class Flow {
         this.pipe = pipe;
         this.control = control;
         this.peer = peer;
+        this.stalls = new StallWatch(bridge.peerTimeoutNs(), controlReadNs);
         this.pins = new Pins(bridge.backend());
     }
 
@@ -76,7 +78,9 @@ final class Flow {
         try {
             moved = pipe != null && move(pipe);
             long nowNs = System.nanoTime();
-            movedNs = moved ? nowNs : movedNs;
+            if (moved) {
+                stalls.onMoved(nowNs);
+            }
             if (readControl || nowNs - controlReadNs > CONTROL_STALE_NS) {
                 controlReadNs = nowNs;
                 moved |= readControl();
@@ -88,9 +92,13 @@ final class Flow {
         return moved;
     }
 
-    /** Starts the requests that the pipe has room for. */
-    void submit() {
+    /** Queues a request, and starts it if the pipe has room. */
+    void post(long address, long sizeBytes) {
+        requests.add(address, sizeBytes);
         try {
+            if (requests.end() == finished + 1) {
+                stalls.onMoved(System.nanoTime());
+            }
             if (pipe != null) {
                 submitTo(pipe);
             }
@@ -158,9 +166,20 @@ final class Flow {
                 peerMark = message.mark();
                 answersOwed++;
                 delivered = sending;
-                movedNs = System.nanoTime();
+                stalls.onMoved(System.nanoTime());
                 if (message.type() == Type.CLOSE) {
                     endAt(message.count());
+                }
+            }
+            case STALLED -> {
+                if (control != null && requests.end() > message.count() && stalls.standsStill(controlReadNs)) {
+                    control.send(Type.STALLED_TOO, message.count(), 0, NO_BODY);
+                }
+            }
+            case STALLED_TOO -> {
+                if (message.count() == finished && stalls.onConfirmed(controlReadNs)) {
+                    throw broken("both ends have posted message " + finished + ", and nothing has moved for "
+                            + Deadline.describe(bridge.peerTimeoutNs()) + " (BRAID_PEER_TIMEOUT)");
                 }
             }
             case FAILED, MISUSED -> {
@@ -215,11 +234,14 @@ final class Flow {
             dropControl();
             fail(new PeerLostException("the " + this + " was closed by its peer after " + limit + " messages, so this "
                     + (sending ? "send" : "receive") + " cannot complete: look for an error on the peer"));
-        } else if (control == null && !delivered && submitted > finished && nowNs - movedNs > GRACE_NS) {
+        } else if (control == null && !delivered && submitted > finished && nowNs - movedNs() > GRACE_NS) {
             fail(new PeerLostException("the peer of the " + this + " left before message " + finished
                     + " had arrived: keep both ends running until the link is closed"));
         } else if (pipe != null && limit == OPEN_ENDED && !closing) {
             watch(pipe.trouble(), nowNs);
+            if (control != null && finished < requests.end() && stalls.isTimeToAsk(nowNs)) {
+                control.send(Type.STALLED, finished, 0, NO_BODY);
+            }
         }
     }
 
@@ -228,9 +250,13 @@ final class Flow {
             troubled = true;
             troubleNs = nowNs;
         } else if (trouble != null && nowNs - troubleNs > GRACE_NS) {
-            fail(new PeerLostException("the " + this + " broke: " + trouble
-                    + "; only BRAID_BACKEND=tcp carries a link over a network fault"));
+            fail(broken(trouble));
         }
+    }
+
+    private PeerLostException broken(String how) {
+        return new PeerLostException(
+                "the " + this + " broke: " + how + "; only BRAID_BACKEND=tcp carries a link over a network fault");
     }
 
     /** Asks the peer to confirm that it has what was finished so far; see {@link #isAnswered}. */
@@ -327,7 +353,7 @@ final class Flow {
     }
 
     long movedNs() {
-        return movedNs;
+        return stalls.movedNs();
     }
 
     @Override

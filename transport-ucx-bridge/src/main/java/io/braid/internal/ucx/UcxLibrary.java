@@ -5,6 +5,7 @@ import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
 import io.braid.UsageException;
+import io.braid.internal.host.Log;
 import io.braid.internal.host.Memory;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -90,7 +91,8 @@ record UcxLibrary(Path file, String version) {
         try {
             if (folder != null) {
                 // Once these are in, LD_LIBRARY_PATH cannot pair libucp with another installation's.
-                for (String name : List.of("libucm.so.0", "libucs.so.0", "libuct.so.0")) {
+                tryToOpen(folder.resolve("libucm.so.0"));
+                for (String name : List.of("libucs.so.0", "libuct.so.0")) {
                     held.add(NativeLibrary.getInstance(folder.resolve(name).toString(), LOCAL));
                 }
             }
@@ -113,6 +115,15 @@ record UcxLibrary(Path file, String version) {
         }
     }
 
+    /** libucm and libucs need each other, so a libucm that binds its symbols at once comes in only through libucs. */
+    private static void tryToOpen(Path ucm) {
+        try {
+            held.add(NativeLibrary.getInstance(ucm.toString(), LOCAL));
+        } catch (UnsatisfiedLinkError e) {
+            Log.debug(ucm + " does not load by itself, so libucs must find it");
+        }
+    }
+
     private static UcxLibrary bind(NativeLibrary ucp) {
         List<Mapping> mappings = mappings();
         takeSignalsBack(ucp, mappings);
@@ -121,6 +132,13 @@ record UcxLibrary(Path file, String version) {
         String[] numbers = version.split("[^0-9]+", -1);
         if (Integer.parseInt(numbers[0]) == Ucp.API_MAJOR && Integer.parseInt(numbers[1]) < Ucp.API_MINOR) {
             throw new UsageException(file + " is UCX " + version + ", which is too old: " + CURE);
+        }
+        for (String name : List.of("/libucm.so", "/libucs.so", "/libuct.so")) {
+            Path part = fileOf(mappings, name);
+            if (part != null && !part.equals(realPath(file.resolveSibling(part.getFileName())))) {
+                throw new UsageException(file + " was paired with " + part + " of another UCX: take that folder out of"
+                        + " LD_LIBRARY_PATH, or name one whole installation in BRAID_UCX_HOME");
+            }
         }
         Native.register(Ucp.class, ucp);
         return new UcxLibrary(file, version);

@@ -1,0 +1,41 @@
+package io.braid.internal.backend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.Settings;
+import io.braid.Transport;
+import io.braid.UsageException;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Interfaces;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.tcp.TcpEngine;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** This module's tests run without transport-ucx-bridge, as a user of the one dependency does. */
+class WithoutBridgeTest {
+    @ParameterizedTest
+    @ValueSource(strings = {"ucx", "aeron"})
+    void shouldNameTheMissingJar(String backend) {
+        assertThatThrownBy(() -> Transport.open(Settings.fromEnvironment().with("BRAID_BACKEND", backend)))
+                .isInstanceOf(UsageException.class)
+                .hasMessageContainingAll("the " + backend + " backend", "io.braid:transport-ucx-bridge");
+    }
+
+    @Test
+    void shouldHandOutTheCarriersOwnChannelEvenWithRdma() {
+        Config config = Config.of(Map.of("NCCL_SOCKET_IFNAME", "lo"));
+        List<RdmaPort> ports = List.of(new RdmaPort("mlx5_0", 1, true, "InfiniBand", ""));
+        try (Engine engine = Backends.open(config, TcpEngine.open(config, Interfaces.select(config)), ports);
+                Acceptor acceptor = engine.listen(0);
+                Channel channel = engine.connect(0, acceptor.address())) {
+            assertThat(channel.getClass().getPackage()).isEqualTo(TcpEngine.class.getPackage());
+        }
+    }
+}

@@ -1,0 +1,189 @@
+package io.braid.internal.aeron;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.aeron.Aeron;
+import io.aeron.ExclusivePublication;
+import io.braid.BraidException;
+import io.braid.bridge.Puppet;
+import io.braid.bridge.Route;
+import io.braid.internal.backend.Pipe;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Interfaces;
+import io.braid.internal.host.Memory;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Device;
+import io.braid.testing.Needs;
+import java.io.IOException;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.util.Map;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Aeron's files, its room, its ports and its driver. */
+class AeronTest {
+    @TempDir
+    Path folder;
+
+    private Map<String, String> variables(Route route, String... more) {
+        Map<String, String> variables = route.variables(more);
+        variables.put("BRAID_AERON_DIR", folder.toString());
+        return variables;
+    }
+
+    private AeronBackend open(Route route, String... more) {
+        Config config = Config.of(variables(route, more));
+        return new AeronBackend(config, Interfaces.select(config));
+    }
+
+    private static Device loopback() {
+        return Interfaces.select(Config.of(Route.loopback())).get(0);
+    }
+
+    @Test
+    void shouldRemoveItsFilesAtCloseAndExitAndThoseOfKilledProcesses() throws Exception {
+        try (Puppet closing = new Puppet(variables(Route.AERON_IPC));
+                Puppet exiting = new Puppet(variables(Route.AERON_IPC));
+                Puppet killed = new Puppet(variables(Route.AERON_IPC))) {
+            closing.linkTo(exiting);
+            exiting.linkTo(killed);
+            killed.kill();
+            assertThat(folder.toFile().list()).hasSize(3);
+
+            open(Route.AERON_IPC).close();
+            assertThat(folder.toFile().list()).hasSize(2);
+            closing.run("close-engine");
+            exiting.tell("exit");
+            assertThat(exiting.awaitExit()).isZero();
+            assertThat(folder).isEmptyDirectory();
+        }
+    }
+
+    /** A process that sees a tmpfs of this size as its folder, as in a container. */
+    private Puppet confined(String size) throws IOException, InterruptedException {
+        String mount = "mount -t tmpfs -o size=" + size + " none \"$BRAID_AERON_DIR\" && exec \"$@\"";
+        ProcessBuilder trial = new ProcessBuilder("unshare", "-rm", "sh", "-c", mount, "sh", "true");
+        trial.environment().putAll(variables(Route.AERON_IPC));
+        Needs.that(trial.start().waitFor() == 0, "mounting a small tmpfs needs unshare -rm");
+        return new Puppet(variables(Route.AERON_IPC), "unshare", "-rm", "sh", "-c", mount, "sh");
+    }
+
+    @Test
+    void shouldFitFortyLinkEndsInto64Megabytes() throws Exception {
+        // Neither sees the other's driver, so they must settle on UDP.
+        try (Puppet sender = confined("64m");
+                Puppet receiver = confined("64m")) {
+            for (int i = 0; i < 40; i++) {
+                sender.linkTo(receiver);
+            }
+            sender.run("post 3000000");
+            receiver.run("post 3000000");
+            assertThat(receiver.run("await")).isEqualTo("[3000000]");
+            assertThat(sender.run("log")).contains("use aeron over udp/lo");
+        }
+    }
+
+    @Test
+    void shouldRefuseWithTheSizeNeeded() throws Exception {
+        try (Puppet tiny = confined("8m");
+                Puppet small = confined("13m")) {
+            assertThat(tiny.attempt("open")).contains("Aeron needs 12 MiB in " + folder + " to start", "--shm-size");
+
+            String answer = "ok";
+            for (int i = 0; i < 20 && answer.startsWith("ok"); i++) {
+                answer = small.attempt("connect " + small.run("listen"));
+            }
+            assertThat(answer).contains("Aeron needs 3 MiB in " + folder + " for another link");
+        }
+    }
+
+    @Test
+    void shouldNameFolderThatCannotBeUsed() {
+        Config config = Config.of(Route.AERON_IPC.variables("BRAID_AERON_DIR", folder + "/absent"));
+        assertThatThrownBy(() -> new AeronBackend(config, Interfaces.select(config)))
+                .hasMessageContainingAll(folder + "/absent", "BRAID_AERON_DIR");
+    }
+
+    @Test
+    void shouldFailLinksOfLostDriverAndStartAnother() {
+        try (AeronBackend backend = open(Route.AERON_IPC);
+                Pipe sender = backend.openSender(loopback());
+                Pipe receiver = backend.openReceiver(loopback(), sender.address())) {
+            join(sender, receiver);
+            backend.driver().close();
+
+            assertThatThrownBy(sender::progress).isInstanceOf(BraidException.class);
+            assertThatThrownBy(receiver::progress).hasMessageContaining("media driver is lost");
+            try (Pipe again = backend.openSender(loopback());
+                    Pipe end = backend.openReceiver(loopback(), again.address())) {
+                join(again, end);
+            }
+        }
+    }
+
+    @Test
+    void shouldSurviveLossOfReceiversDriver() {
+        try (AeronBackend near = open(Route.AERON_IPC);
+                AeronBackend far = open(Route.AERON_IPC);
+                Pipe sender = near.openSender(loopback());
+                Pipe receiver = far.openReceiver(loopback(), sender.address())) {
+            join(sender, receiver);
+            far.driver().close();
+            while (sender.trouble() == null) {
+                sender.progress();
+            }
+            assertThat(sender.trouble()).contains("the receiver's media driver is gone");
+        }
+    }
+
+    private static void join(Pipe sender, Pipe receiver) {
+        sender.connect(receiver.address());
+        while (!sender.isReady()) {
+            sender.progress();
+            receiver.progress();
+        }
+    }
+
+    @Test
+    void shouldShareOneFreePortOfTheRange() throws IOException {
+        try (DatagramSocket taken = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+            int first = taken.getLocalPort();
+            try (AeronBackend backend = open(Route.AERON_UDP, "BRAID_PORT_RANGE", first + "-" + (first + 9));
+                    Pipe sender = backend.openSender(loopback());
+                    Pipe one = backend.openReceiver(loopback(), sender.address());
+                    Pipe other = backend.openReceiver(loopback(), sender.address())) {
+                join(sender, other);
+                assertThat(Terms.decode(one.address()).port())
+                        .isBetween(first + 1, first + 9)
+                        .isEqualTo(Terms.decode(other.address()).port());
+            }
+        }
+    }
+
+    @Test
+    void shouldNotWriteChunkThatIsLongerThanItsMessage() {
+        long space = Memory.allocate(64);
+        Memory.fill(space, 64, (byte) 7);
+        try (AeronBackend backend = open(Route.AERON_IPC);
+                Pipe sender = backend.openSender(loopback());
+                Pipe receiver = backend.openReceiver(loopback(), sender.address())) {
+            Terms terms = Terms.decode(receiver.address());
+            Aeron client = backend.driver().local.aeron;
+            ExclusivePublication faulty = client.addExclusivePublication(
+                    "aeron:ipc?term-length=65536|session-id=" + terms.sessionId(), terms.streamId());
+            receiver.submit(space, 8, 0);
+            while (receiver.trouble() == null) {
+                faulty.offer(new UnsafeBuffer(new byte[64]), 0, 64, (term, offset, length) -> 8);
+                receiver.progress();
+            }
+            assertThat(receiver.reap()).isEqualTo(Channel.PENDING);
+            assertThat(Memory.getByte(space + 8)).isEqualTo((byte) 7);
+        } finally {
+            Memory.free(space);
+        }
+    }
+}

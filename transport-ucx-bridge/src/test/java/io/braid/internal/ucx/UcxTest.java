@@ -1,0 +1,141 @@
+package io.braid.internal.ucx;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.UsageException;
+import io.braid.bridge.Puppet;
+import io.braid.bridge.Route;
+import io.braid.internal.backend.Backend;
+import io.braid.internal.backend.Pipe;
+import io.braid.internal.config.Config;
+import io.braid.internal.host.Interfaces;
+import io.braid.internal.host.Memory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Which UCX loads, how it is set up, and that the JVM survives it. */
+class UcxTest {
+    private static final int HANG_UP_STATUS = 128 + 1;
+
+    private Path libucp;
+
+    @BeforeEach
+    void findUcx() {
+        Route.needsUcx();
+        try (Backend backend = open()) {
+            libucp = Path.of(backend.describe().file());
+        }
+    }
+
+    private static UcxBackend open(String... variables) {
+        Config config = Config.of(Route.loopback(variables));
+        return new UcxBackend(config, Interfaces.select(config), List.of());
+    }
+
+    private static Map<String, String> ucx(String... more) {
+        return Route.UCX_SHARED_MEMORY.variables(more);
+    }
+
+    @Test
+    void shouldDescribeWhatUcxSettingsLeave() {
+        try (Backend backend = open("UCX_TLS", "tcp")) {
+            Backend.Description description = backend.describe();
+            assertThat(Path.of(description.file())).isRegularFile();
+            assertThat(description.version()).matches("1\\.[0-9]+\\.[0-9]+");
+            assertThat(description.transports()).containsExactly("tcp");
+            assertThat(description.devices()).containsExactly("lo");
+        }
+    }
+
+    @Test
+    void shouldListWhatExistsForWrongDeviceOrTransport() {
+        assertThatThrownBy(() -> open("UCX_NET_DEVICES", "mlx9_9:1"))
+                .isInstanceOf(UsageException.class)
+                .hasMessageMatching("UCX_NET_DEVICES=mlx9_9:1 .* has the devices .*\\blo\\b.*");
+        assertThatThrownBy(() -> open("UCX_TLS", "pigeon"))
+                .isInstanceOf(UsageException.class)
+                .hasMessageMatching(".*UCX_TLS is pigeon.* has the transports .*tcp.*");
+    }
+
+    @Test
+    void shouldRegisterSharedMemoryOnce() {
+        long address = Memory.allocate(1 << 16);
+        try (UcxBackend backend = open()) {
+            assertThat(backend.pin(address, 1 << 16)).isNotZero().isEqualTo(backend.pin(address, 1 << 16));
+            backend.unpin(address, 1 << 16);
+            assertThat(backend.registrationCount()).isOne();
+            backend.unpin(address, 1 << 16);
+            assertThat(backend.registrationCount()).isZero();
+        } finally {
+            Memory.free(address);
+        }
+    }
+
+    @Test
+    void shouldRefusePeerWithAnotherRelease() {
+        try (Backend backend = open();
+                Pipe sender = backend.openSender(null)) {
+            byte[] address = sender.address();
+            address[1] = '9';
+            assertThatThrownBy(() -> backend.openReceiver(null, address))
+                    .hasMessageMatching("one end has UCX 1\\.[0-9]+ and the other 9\\.[0-9]+: .*");
+        }
+    }
+
+    @Test
+    void shouldLoadTheInstallationThatHomeNames(@TempDir Path home) throws Exception {
+        try (Puppet puppet = new Puppet(ucx("BRAID_UCX_HOME", home.toString()))) {
+            assertThat(puppet.attempt("open")).contains("UsageException", home + " holds no libucp.so.0");
+
+            Path lib = Files.createDirectory(home.resolve("lib"));
+            for (String name : List.of("libucm.so.0", "libucs.so.0", "libuct.so.0", "libucp.so.0")) {
+                Files.copy(libucp.resolveSibling(name), lib.resolve(name));
+            }
+            puppet.run("open");
+            assertThat(puppet.run("log")).contains("(" + lib.toRealPath().resolve("libucp.so.0") + ")");
+            assertThat(puppet.run("mapped " + libucp.resolveSibling("libuc"))).isEqualTo("false");
+        }
+        assertThatThrownBy(() -> open("BRAID_UCX_HOME", home.toString()))
+                .hasMessageContainingAll("cannot take effect", "has loaded " + libucp.getParent());
+    }
+
+    @Test
+    void shouldSayWhyBrokenInstallationDoesNotLoad(@TempDir Path home) throws Exception {
+        Files.writeString(home.resolve("libucp.so.0"), "not a library");
+        try (Puppet puppet = new Puppet(ucx("BRAID_UCX_HOME", home.toString()))) {
+            assertThat(puppet.attempt("open")).contains("cannot be loaded", home + "/libucs.so.0", "libucx0");
+        }
+    }
+
+    @Test
+    void shouldLeaveSignalsToTheJvm() throws Exception {
+        try (Puppet puppet = new Puppet(ucx("UCX_HANDLE_ERRORS", "bt"), "env", "--default-signal=HUP")) {
+            puppet.run("open");
+            assertThat(puppet.run("null-checks")).isEqualTo("10");
+            puppet.signal("HUP");
+            assertThat(puppet.awaitExit()).isEqualTo(HANG_UP_STATUS);
+        }
+    }
+
+    @Test
+    void shouldSurviveUcxThatHostLoadedBeforeOrAfterJvmStarted() throws Exception {
+        Map<String, String> variables = ucx("UCX_HANDLE_ERRORS", "bt");
+        try (Puppet before = new Puppet(variables, "env", "LD_PRELOAD=" + libucp);
+                Puppet after = new Puppet(variables)) {
+            after.run("load " + libucp);
+            after.run("open");
+            before.linkTo(after);
+            for (Puppet puppet : List.of(before, after)) {
+                assertThat(puppet.run("null-checks")).isEqualTo("10");
+                puppet.run("post 100000");
+            }
+            assertThat(after.run("await")).isEqualTo("[100000]");
+        }
+    }
+}
