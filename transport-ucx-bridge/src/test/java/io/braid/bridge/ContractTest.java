@@ -33,6 +33,8 @@ class ContractTest {
     @Parameter
     Route route;
 
+    private boolean killedPeer;
+
     @BeforeEach
     void startBothEnds() throws IOException {
         if (sender == null) {
@@ -44,10 +46,11 @@ class ContractTest {
     }
 
     @AfterEach
-    void checkThatNothingWasPrinted() {
-        if (sender != null) {
-            assertThat(sender.noise()).isEmpty();
-            assertThat(receiver.noise()).isEmpty();
+    void checkThatNothingWasPrinted() throws InterruptedException {
+        for (Puppet end : sender == null ? List.<Puppet>of() : List.of(sender, receiver)) {
+            end.run("flush-output");
+            // UCX has its own word for the memory of a peer that was killed.
+            assertThat(end.noise()).allMatch(line -> killedPeer && line.contains("UCX"));
         }
     }
 
@@ -78,7 +81,7 @@ class ContractTest {
     @Test
     void shouldCarrySizesFromZeroOverTheRouteThatWasAskedFor() throws Exception {
         sender.linkTo(receiver);
-        List<Long> sizes = List.of(0L, 1L, 0L, 127L, 8191L, 8193L, 65_408L, 65_537L, MIB, 20 * MIB + 3, 0L);
+        List<Long> sizes = List.of(0L, 1L, 0L, 127L, 8191L, 8193L, 65_408L, 65_537L, MIB, 32 * MIB + 3, 0L);
         transfer(sizes, sizes);
 
         long bytes = sizes.stream().mapToLong(size -> size).sum();
@@ -114,7 +117,7 @@ class ContractTest {
 
     @Test
     void shouldRefuseMessageLargerThanItsReceive() throws Exception {
-        for (long sizeBytes : new long[] {101, 30_001, MIB + 1}) {
+        for (long sizeBytes : new long[] {101, 30_001, MIB + 1, 17 * MIB}) {
             sender.linkTo(receiver);
             transfer(List.of(5L), List.of(5L));
             receiver.run("post " + (sizeBytes - 1));
@@ -202,6 +205,16 @@ class ContractTest {
     }
 
     @Test
+    void shouldNotCompleteSendThatClosingReceiverNeverTook() throws Exception {
+        sender.linkTo(receiver);
+        sender.run("post " + 10 * MIB);
+        sender.tell("await");
+        Thread.sleep(200);
+        receiver.run("close");
+        assertThat(sender.answer()).startsWith("PeerLostException");
+    }
+
+    @Test
     void shouldCloseWhileSenderIsFrozenAndNameDeadSender() throws Exception {
         try (Puppet victim = start()) {
             victim.linkTo(receiver);
@@ -216,6 +229,7 @@ class ContractTest {
 
             victim.linkTo(receiver);
             victim.run("post " + 40 * MIB);
+            killedPeer = true;
             victim.kill();
             assertThat(strand(receiver)).startsWith("PeerLostException").contains("127.0.0.1");
         }
@@ -235,6 +249,7 @@ class ContractTest {
             assertThat(victim.answer()).startsWith("PeerLostException");
 
             sender.linkTo(victim);
+            killedPeer = true;
             victim.kill();
             assertThat(sender.attempt("await-failure"))
                     .startsWith("PeerLostException")

@@ -23,6 +23,8 @@ public final class Puppet implements AutoCloseable {
     private final BlockingQueue<String> answers = new LinkedBlockingQueue<>();
     private final List<String> noise = new CopyOnWriteArrayList<>();
 
+    private volatile boolean ended;
+
     /** @param prefix a command that runs the JVM, such as "env LD_PRELOAD=..." */
     public Puppet(Map<String, String> variables, String... prefix) throws IOException {
         List<String> command = new ArrayList<>(List.of(prefix));
@@ -51,6 +53,7 @@ public final class Puppet implements AutoCloseable {
         } catch (IOException | UncheckedIOException e) {
             noise.add(e.toString());
         }
+        ended = true;
         answers.add("the process ended: " + noise);
     }
 
@@ -67,7 +70,7 @@ public final class Puppet implements AutoCloseable {
 
     /** "ok" and a result, or an exception's simple name and its message. */
     public String answer() throws InterruptedException {
-        String answer = answers.poll(90, TimeUnit.SECONDS);
+        String answer = answers.poll(ended ? 1 : 90, TimeUnit.SECONDS);
         assertThat(answer).as("an answer in time, beside %s", noise).isNotNull();
         return answer;
     }

@@ -87,6 +87,8 @@ public final class PuppetMain {
             case "untouched" -> {
                 return link.isUntouched();
             }
+            // UCX warns on the C library's standard output, which is buffered.
+            case "flush-output" -> NativeLibrary.getProcess().getFunction("fflush").invokeInt(new Object[] {null});
             case "exit" -> System.exit(0);
             case "backends" -> {
                 return Traffic.backends(engine);

@@ -122,6 +122,10 @@ final class Ucp {
 
     static native long ucp_tag_recv_nbx(long worker, long address, long sizeBytes, long tag, long mask, long params);
 
+    static native long ucp_tag_probe_nb(long worker, long tag, long mask, int remove, long infoOut);
+
+    static native long ucp_tag_msg_recv_nbx(long worker, long address, long sizeBytes, long message, long params);
+
     static native byte ucp_tag_recv_request_test(long request, long infoOut);
 
     static native byte ucp_request_check_status(long request);

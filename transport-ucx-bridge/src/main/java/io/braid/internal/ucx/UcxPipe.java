@@ -2,7 +2,6 @@ package io.braid.internal.ucx;
 
 import io.braid.internal.backend.Backend;
 import io.braid.internal.backend.Pipe;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
 import org.jspecify.annotations.Nullable;
 
@@ -10,9 +9,12 @@ import org.jspecify.annotations.Nullable;
  * Messages as UCX tagged sends, straight from and to the caller's memory. UCX matches them in order. Empty messages
  * with a signal in their tag travel both ways beside them.
  *
+ * <p>A close has to let the copies that have begun finish, so few bytes are in flight, and a long message goes as
+ * segments, one after another. No later request starts before the last segment of one that may be long.
+ *
  * <pre>
- * message  | 0 (bit 63) | 0 (bits 62-61)    | its size  |
- * signal   | 1          | which one (62-61) | its value |
+ * segment  | 0 (bit 63) | 0 (bits 62-61)    | the size of its whole message |
+ * signal   | 1          | which one (62-61) | its value                     |
  * </pre>
  */
 final class UcxPipe implements Pipe {
@@ -20,8 +22,10 @@ final class UcxPipe implements Pipe {
     private static final int WINDOW = 64;
 
     private static final int CREDIT_INTERVAL = WINDOW / 4;
+    private static final long SEGMENT_BYTES = 16 << 20;
+    private static final long WINDOW_BYTES = 4 * SEGMENT_BYTES;
 
-    private static final long SIGNAL = 1L << 63;
+    private static final long SIGNAL = Tags.KIND;
     private static final long VALUE = (1L << 61) - 1;
 
     /** From the sender, and back again. */
@@ -33,40 +37,44 @@ final class UcxPipe implements Pipe {
     /** From the sender, behind this many messages. */
     private static final long MARK = SIGNAL | 2L << 61;
 
-    /** In place of a request: it finished at once, or never will. */
-    private static final long FINISHED = 0;
+    /** From the receiver: it discards what is left, and UCX will call those sends complete. */
+    private static final long LEAVING = SIGNAL | 3L << 61;
 
-    private static final long BROKEN = -1;
-
-    private final UcxWorker worker;
+    private final Tags tags;
     private final boolean sending;
-    private final Scratch params = new Scratch(0);
     private final long[] requests = new long[WINDOW];
     private final long[] sizesBytes = new long[WINDOW];
     private long submitted;
     private long reaped;
+    private long openBytes;
+
+    // Of the latest request, which is the only one that can be long.
+    private long lastAddress;
+    private long lastPin;
+    private long offsetBytes;
+
     private long signalRequest;
     private long credited;
     private long marked;
     private boolean pinged;
-    private byte status = Ucp.OK;
+    private boolean peerLeft;
 
     UcxPipe(UcxWorker worker, boolean sending) {
-        this.worker = worker;
+        this.tags = new Tags(worker);
         this.sending = sending;
-        signalRequest = receive(0, 0, SIGNAL, Backend.UNPINNED);
+        signalRequest = tags.receive(0, 0, SIGNAL, Backend.UNPINNED);
     }
 
     @Override
     public byte[] address() {
-        return worker.address();
+        return tags.worker.address();
     }
 
     @Override
     public void connect(byte[] peerAddress) {
-        worker.connect(peerAddress);
+        tags.worker.connect(peerAddress);
         if (sending) {
-            signal(PING);
+            tags.signal(PING);
         }
     }
 
@@ -77,12 +85,12 @@ final class UcxPipe implements Pipe {
 
     @Override
     public String route() {
-        return worker.lanes();
+        return tags.worker.lanes();
     }
 
     @Override
     public boolean progress() {
-        boolean moved = Ucp.ucp_worker_progress(worker.handle) != 0;
+        boolean moved = tags.progress();
         if (!pinged) {
             readSignals();
         }
@@ -91,48 +99,72 @@ final class UcxPipe implements Pipe {
 
     @Override
     public boolean submit(long address, long sizeBytes, long pin) {
+        if (!hasRoom()) {
+            return false;
+        }
+        int slot = slot(submitted++);
+        sizesBytes[slot] = sizeBytes;
+        openBytes += sizeBytes;
+        lastAddress = address;
+        lastPin = pin;
+        requests[slot] = startSegment(sizeBytes);
+        return true;
+    }
+
+    private boolean hasRoom() {
+        if (submitted - reaped == WINDOW || (submitted > reaped && sizesBytes[slot(submitted - 1)] > SEGMENT_BYTES)) {
+            return false;
+        }
         if (sending && submitted - credited == WINDOW) {
             readSignals();
         }
-        if (submitted - reaped == WINDOW || (sending && submitted - credited == WINDOW)) {
-            return false;
-        }
-        int slot = (int) (submitted++ % WINDOW);
-        sizesBytes[slot] = sizeBytes;
-        requests[slot] = sending ? send(address, sizeBytes, sizeBytes, pin) : receive(address, sizeBytes, 0, pin);
-        return true;
+        return !sending || (submitted - credited < WINDOW && openBytes < WINDOW_BYTES);
+    }
+
+    private long startSegment(long sizeBytes) {
+        long segmentBytes = Math.min(sizeBytes - offsetBytes, SEGMENT_BYTES);
+        return sending
+                ? tags.send(lastAddress + offsetBytes, segmentBytes, sizeBytes, lastPin)
+                : tags.receive(lastAddress + offsetBytes, segmentBytes, 0, lastPin);
     }
 
     @Override
     public long reap() {
-        int slot = (int) (reaped % WINDOW);
-        long request = requests[slot];
-        if (request == BROKEN) {
-            return Channel.PENDING;
-        }
-        if (request != FINISHED) {
-            byte result = sending
-                    ? Ucp.ucp_request_check_status(request)
-                    : Ucp.ucp_tag_recv_request_test(request, params.out);
-            if (result == Ucp.IN_PROGRESS) {
-                return Channel.PENDING;
+        int slot = slot(reaped);
+        while (hasFinished(slot)) {
+            long messageBytes = sending ? sizesBytes[slot] : tags.lastTag() & VALUE;
+            if (messageBytes <= sizesBytes[slot] && messageBytes - offsetBytes > SEGMENT_BYTES) {
+                offsetBytes += SEGMENT_BYTES;
+                requests[slot] = startSegment(messageBytes);
+                continue;
             }
-            Ucp.ucp_request_free(request);
-            if (result != Ucp.OK && (sending || result != Ucp.MESSAGE_TRUNCATED)) {
-                requests[slot] = broken(result);
-                return Channel.PENDING;
+            offsetBytes = 0;
+            openBytes -= sizesBytes[slot];
+            if (++reaped % CREDIT_INTERVAL == 0 && !sending) {
+                tags.signal(CREDIT | reaped);
             }
+            return messageBytes;
         }
-        long sizeBytes = sending ? sizesBytes[slot] : params.result() & VALUE;
-        if (++reaped % CREDIT_INTERVAL == 0 && !sending) {
-            signal(CREDIT | reaped);
+        return Channel.PENDING;
+    }
+
+    private boolean hasFinished(int slot) {
+        boolean immediate = requests[slot] == Tags.FINISHED;
+        requests[slot] = tags.test(requests[slot], !sending);
+        if (sending && !immediate && requests[slot] == Tags.FINISHED) {
+            readSignals();
         }
-        return sizeBytes;
+        // Which sends a receiver that left had really taken, the control link tells.
+        return requests[slot] == Tags.FINISHED && !peerLeft;
+    }
+
+    private static int slot(long number) {
+        return (int) (number % WINDOW);
     }
 
     @Override
     public long mark() {
-        signal(MARK | reaped);
+        tags.signal(MARK | reaped);
         return reaped;
     }
 
@@ -144,89 +176,38 @@ final class UcxPipe implements Pipe {
 
     @Override
     public @Nullable String trouble() {
-        byte worst = status != Ucp.OK ? status : worker.status();
-        return worst == Ucp.OK ? null : "UCX reports \"" + Ucp.ucs_status_string(worst) + "\"";
+        return tags.trouble();
     }
 
     private void readSignals() {
-        while (signalRequest != BROKEN) {
-            byte result = Ucp.ucp_tag_recv_request_test(signalRequest, params.out);
-            if (result == Ucp.IN_PROGRESS) {
-                return;
-            }
-            long tag = params.result();
-            Ucp.ucp_request_free(signalRequest);
-            if (result != Ucp.OK) {
-                signalRequest = broken(result);
-                return;
-            }
-            signalRequest = receive(0, 0, SIGNAL, Backend.UNPINNED);
-            if ((tag & ~VALUE) == CREDIT) {
-                credited = Math.max(credited, Math.min(tag & VALUE, submitted));
-            } else if ((tag & ~VALUE) == MARK) {
-                marked = tag & VALUE;
+        while ((signalRequest = tags.test(signalRequest, true)) == Tags.FINISHED) {
+            long signal = tags.lastTag() & ~VALUE;
+            long value = tags.lastTag() & VALUE;
+            signalRequest = tags.receive(0, 0, SIGNAL, Backend.UNPINNED);
+            if (signal == CREDIT) {
+                credited = Math.max(credited, Math.min(value, submitted));
+            } else if (signal == MARK) {
+                marked = value;
+            } else if (signal == LEAVING) {
+                peerLeft = true;
             } else {
                 pinged = true;
                 if (!sending) {
-                    signal(PING);
+                    tags.signal(PING);
                 }
             }
         }
     }
 
-    private void signal(long tag) {
-        long request = send(0, 0, tag, Backend.UNPINNED);
-        if (request != FINISHED && request != BROKEN) {
-            // UCX lets a freed request run to its end.
-            Ucp.ucp_request_free(request);
-        }
-    }
-
-    private long send(long address, long sizeBytes, long tag, long pin) {
-        if (worker.status() != Ucp.OK) {
-            return BROKEN;
-        }
-        return checked(Ucp.ucp_tag_send_nbx(worker.endpoint, address, sizeBytes, tag, paramsFor(0, sizeBytes, pin)));
-    }
-
-    /** Always makes a request, as only that tells the message's tag in every release. */
-    private long receive(long address, long sizeBytes, long tag, long pin) {
-        long struct = paramsFor(Ucp.RequestParams.NO_IMMEDIATE_COMPLETION, sizeBytes, pin);
-        return checked(Ucp.ucp_tag_recv_nbx(worker.handle, address, sizeBytes, tag, SIGNAL, struct));
-    }
-
-    private long paramsFor(int flags, long sizeBytes, long pin) {
-        int pinField = pin == Backend.UNPINNED || sizeBytes == 0 ? 0 : Ucp.RequestParams.FIELD_MEMH;
-        Memory.putInt(params.struct, Ucp.RequestParams.FIELD_MEMORY_TYPE | pinField | flags);
-        Memory.putLong(params.struct + Ucp.RequestParams.MEMH, pin);
-        return params.struct;
-    }
-
-    private long checked(long request) {
-        return Ucp.isError(request) ? broken((byte) request) : request;
-    }
-
-    private long broken(byte cause) {
-        status = status == Ucp.OK ? cause : status;
-        return BROKEN;
-    }
-
     @Override
     public void close() {
-        drop(signalRequest, true);
+        if (!sending) {
+            tags.signal(LEAVING);
+        }
+        tags.drop(signalRequest, true);
         for (; reaped < submitted; reaped++) {
-            drop(requests[(int) (reaped % WINDOW)], !sending);
+            tags.drop(requests[slot(reaped)], !sending);
         }
-        worker.close();
-        params.close();
-    }
-
-    private void drop(long request, boolean receiving) {
-        if (request != FINISHED && request != BROKEN) {
-            if (receiving) {
-                Ucp.ucp_request_cancel(worker.handle, request);
-            }
-            Ucp.ucp_request_free(request);
-        }
+        tags.close();
     }
 }
