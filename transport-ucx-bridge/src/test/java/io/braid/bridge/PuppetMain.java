@@ -29,7 +29,8 @@ import java.util.stream.IntStream;
 public final class PuppetMain {
     static final String ANSWER = "answer: ";
 
-    private final BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+    private final BufferedReader commands =
+            new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     private final List<String> log = new CopyOnWriteArrayList<>();
     private final List<NativeLibrary> loaded = new ArrayList<>();
     private Engine engine;
@@ -64,8 +65,11 @@ public final class PuppetMain {
                 link = Traffic.accept(acceptor);
                 acceptor.close();
             }
-            case "connect" -> link = Traffic.connect(engine(), Address.fromText(words[1]).toBytes());
-            case "post" -> link.post(Arrays.stream(words).skip(1).mapToLong(Long::parseLong).toArray());
+            case "connect" ->
+                link = Traffic.connect(engine(), Address.fromText(words[1]).toBytes());
+            case "post" ->
+                link.post(
+                        Arrays.stream(words).skip(1).mapToLong(Long::parseLong).toArray());
             case "await" -> {
                 return link.awaitAll();
             }
@@ -88,7 +92,8 @@ public final class PuppetMain {
                 return link.isUntouched();
             }
             // UCX warns on the C library's standard output, which is buffered.
-            case "flush-output" -> NativeLibrary.getProcess().getFunction("fflush").invokeInt(new Object[] {null});
+            case "flush-output" ->
+                NativeLibrary.getProcess().getFunction("fflush").invokeInt(new Object[] {null});
             case "exit" -> System.exit(0);
             case "backends" -> {
                 return Traffic.backends(engine);

@@ -74,10 +74,12 @@ class BackendsIT {
         assertThat(drive(0, "start", Map.of("NCCL_IB_DISABLE", "1", "BRAID_JAVA_OPTS", options)))
                 .contains("backend tcp because");
         try (Stream<Path> logs = Files.list(folder)) {
-            assertThat(logs).hasSize(2).allSatisfy(log -> assertThat(log)
-                    .content()
-                    .contains("io.braid.internal.backend.Backends ")
-                    .doesNotContain("internal.ucx.", "io.aeron.", "internal.backend.Bridge "));
+            assertThat(logs)
+                    .hasSize(2)
+                    .allSatisfy(log -> assertThat(log)
+                            .content()
+                            .contains("io.braid.internal.backend.Backends ")
+                            .doesNotContain("internal.ucx.", "io.aeron.", "internal.backend.Bridge "));
         }
     }
 }

@@ -182,8 +182,8 @@ final class Driver implements AutoCloseable {
     }
 
     BraidException lost() {
-        return new BraidException(
-                "this process's Aeron media driver is lost (" + lastError + "): open the link again, which starts another");
+        return new BraidException("this process's Aeron media driver is lost (" + lastError
+                + "): open the link again, which starts another");
     }
 
     String lastError() {

@@ -41,7 +41,11 @@ final class DriverFolder implements AutoCloseable {
 
     /** Closing any descriptor of a file drops the process's lock on it, so its own folders are known by name. */
     private static final String OWN_PREFIX = PREFIX + ProcessHandle.current().pid() + "-"
-            + ProcessHandle.current().info().startInstant().map(t -> t.toEpochMilli()).orElse(0L) + "-";
+            + ProcessHandle.current()
+                    .info()
+                    .startInstant()
+                    .map(t -> t.toEpochMilli())
+                    .orElse(0L) + "-";
 
     private final Path parent;
     private final Path root;
