@@ -46,7 +46,7 @@ class DjlTrainerIT {
     @Test
     void shouldGoOfflineBeforeTheFirstClassOfDjlIsAskedFor() throws Exception {
         String output = Program.run(
-                DjlTrap.SPRUNG,
+                1,
                 rank(0, 1),
                 Program.JAVA,
                 "-cp",
@@ -56,7 +56,8 @@ class DjlTrainerIT {
                 "--data",
                 DATA);
 
-        assertThat(output).contains("ai.djl.offline=true OPT_OUT_TRACKING=true");
+        assertThat(output.lines().filter(line -> line.startsWith("ai.djl.offline=")))
+                .containsOnly("ai.djl.offline=true OPT_OUT_TRACKING=true");
     }
 
     private Map<String, String> rank(int rank, int size) {

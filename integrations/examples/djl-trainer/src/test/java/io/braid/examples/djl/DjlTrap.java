@@ -5,10 +5,8 @@ import java.net.URLClassLoader;
 import java.nio.file.Path;
 import java.util.Arrays;
 
-/** Runs the trainer's jar until it asks for a class of DJL, then prints DJL's switches and exits. DJL never runs. */
+/** Runs the trainer's jar, and prints DJL's switches in place of loading any class of DJL, which so never runs. */
 final class DjlTrap extends URLClassLoader {
-    static final int SPRUNG = 42;
-
     private DjlTrap(URL jar) {
         super(new URL[] {jar}, ClassLoader.getPlatformClassLoader());
     }
@@ -26,7 +24,7 @@ final class DjlTrap extends URLClassLoader {
         if (name.startsWith("ai.djl.")) {
             System.out.println("ai.djl.offline=" + System.getProperty("ai.djl.offline") + " OPT_OUT_TRACKING="
                     + System.getProperty("OPT_OUT_TRACKING"));
-            System.exit(SPRUNG);
+            throw new ClassNotFoundException(name);
         }
         return super.findClass(name);
     }
