@@ -23,7 +23,11 @@ public final class Config {
         this.nccl = new NcclVariables(variables);
     }
 
-    /** @throws UsageException if any setting has a value that it does not allow; the message names all such */
+    /**
+     * Reads and checks every setting.
+     *
+     * @throws UsageException if any has a value that it does not allow; the message names all such
+     */
     public static Config of(Map<String, String> variables) {
         Map<String, String> copy = Map.copyOf(variables);
         List<String> problems = new ArrayList<>();

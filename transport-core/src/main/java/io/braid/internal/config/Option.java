@@ -10,7 +10,11 @@ package io.braid.internal.config;
 public record Option<T>(String name, Type<T> type, String defaultText, String help) {
     /** Reads one kind of value. */
     public interface Type<T> {
-        /** @throws IllegalArgumentException if {@code text} is not one of the {@link #allowed} values */
+        /**
+         * Reads {@code text}.
+         *
+         * @throws IllegalArgumentException if it is not one of the {@link #allowed} values; a message says why not
+         */
         T parse(String text);
 
         /** What may be typed, as words that can follow "use". */

@@ -62,7 +62,7 @@ public final class Types {
         return new Flag();
     }
 
-    /** @param min not negative */
+    /** A whole number; {@code min} is not negative. */
     public static Option.Type<Integer> integer(int min, int max) {
         return new Count(min, max, false);
     }

@@ -37,7 +37,11 @@ public final class Interfaces {
         return choose(config).devices();
     }
 
-    /** @throws UsageException if no interface fits the settings; the message lists those that exist */
+    /**
+     * Applies the settings to this host's interfaces.
+     *
+     * @throws UsageException if no interface fits; the message lists those that exist
+     */
     public static Choice choose(Config config) {
         return choose(config, addresses());
     }
