@@ -144,7 +144,7 @@ final class Health {
             return;
         }
         boolean skipped = scheduler.isTooSlow(stream);
-        if (stream.rate.bytesPerNs() >= goodRate * SLOW_FRACTION) {
+        if (stream.busyNs == 0 || stream.rate.bytesPerNs() >= goodRate * SLOW_FRACTION) {
             record.slowSinceBusyNs = -1;
         } else if (record.slowSinceBusyNs < 0) {
             record.slowSinceBusyNs = stream.busyNs;
@@ -162,8 +162,17 @@ final class Health {
         }
     }
 
-    /** The rate of the upper median of the path's measured streams, or 0. Other paths may rightly be faster. */
-    private double goodRate(int path) {
+    /** What one good stream on each path would carry together. */
+    double goodRateOfAllPaths() {
+        double sum = 0;
+        for (int path = 0; path < sender.pathCount(); path++) {
+            sum += goodRate(path);
+        }
+        return sum;
+    }
+
+    /** The rate that a third of the path's measured streams reach, or 0. Other paths may rightly be faster. */
+    double goodRate(int path) {
         if (rates.length < sender.streams.size()) {
             rates = new double[2 * sender.streams.size()];
         }

@@ -103,7 +103,9 @@ final class Scheduler {
     /** Whether even the smallest chunk on this stream would hold up its faster siblings. */
     boolean isTooSlow(OutStream stream) {
         double rate = stream.rate.bytesPerNs();
-        return rate < bestRate / 4 && MIN_CHUNK_BYTES / rate > 2 * (chunkNs + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
+        return stream.busyNs > 0
+                && rate < bestRate / 4
+                && MIN_CHUNK_BYTES / rate > 2 * (chunkNs + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
     }
 
     double bestRate() {

@@ -42,7 +42,7 @@ public final class Sender extends LinkEnd<OutStream> {
         outbox = new Outbox(options.inlineBytes());
         scheduler = new Scheduler(streams, outbox, host, options);
         health = new Health(this, scheduler, nowNs);
-        widener = new Widener(host, options.fixedStreams());
+        widener = new Widener(host, health, options.fixedStreams(), nowNs);
         roster = new Roster(streams, dials, pathCount, options.fixedStreams(), nowNs);
         heartbeatNs = options.heartbeatNs();
         roundTrips = new RoundTrip[pathCount];
@@ -85,7 +85,7 @@ public final class Sender extends LinkEnd<OutStream> {
             payloadProgressNs = nowNs;
             host.progressed();
         }
-        widener.restartEpoch();
+        widener.restartEpoch(roundTrips[0].ns());
         touch(nowNs);
         repair(nowNs);
         advance(0, nowNs);
@@ -226,7 +226,7 @@ public final class Sender extends LinkEnd<OutStream> {
         }
         // The request for a grant, or the grant, may have gone down with it.
         announced = 0;
-        widener.restartEpoch();
+        widener.restartEpoch(roundTrips[0].ns());
         touch(nowNs);
         repair(nowNs);
         advance(0, nowNs);
@@ -329,15 +329,10 @@ public final class Sender extends LinkEnd<OutStream> {
         return idle != (other.promptFrames == 0) ? idle : stream.heardNs - other.heardNs > 0;
     }
 
-    /** A new stream starts modestly: at the rate of its slowest measured sibling, if that is above the first guess. */
+    /** A new stream starts modestly. */
     private double guessRate(int path) {
-        double slowest = Double.MAX_VALUE;
-        for (OutStream stream : streams) {
-            if (stream.path() == path && stream.busyNs > 0) {
-                slowest = Math.min(slowest, stream.rate.bytesPerNs());
-            }
-        }
-        return slowest == Double.MAX_VALUE ? FIRST_GUESS_BYTES_PER_NS : Math.max(FIRST_GUESS_BYTES_PER_NS, slowest / 2);
+        double good = health.goodRate(path);
+        return good == 0 ? FIRST_GUESS_BYTES_PER_NS : good / 2;
     }
 
     private static @Nullable OutStream find(ArrayList<OutStream> among, long streamId) {

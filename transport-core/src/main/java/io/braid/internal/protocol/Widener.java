@@ -8,39 +8,55 @@ final class Widener {
     /** The width of a link that has carried no bulk data lately: one stream in all. */
     static final int NARROW = 0;
 
-    private static final long MIN_EPOCH_NS = 20_000_000;
     private static final long FIRST_EPOCH_NS = 4_000_000;
+    private static final long MIN_EPOCH_NS = 16_000_000;
+
+    /** New streams need this long, and a few round trips, to reach their rates. */
+    private static final long SETTLING_NS = 6_000_000;
+
     private static final double WORTHWHILE_GAIN = 1.06;
 
     /** Beyond this many streams a link goes only while each flow is plainly capped and the link plainly not full. */
     private static final int USUAL_LIMIT = 16;
 
-    private static final double NEARLY_DOUBLE = 1.8;
+    private static final double UNDIMINISHED = 0.85;
     private static final long FIRST_REST_NS = 250_000_000;
     private static final long MAX_REST_NS = 16_000_000_000L;
+    private static final int CHANGED_FOR_EPOCHS = 6;
     private static final long NARROW_AFTER_NS = 60_000_000_000L;
 
     private final LinkHost host;
+    private final Health health;
     private final int fixedWidth;
     private int width = NARROW;
 
     /** During a trial, the width before it; otherwise 0. */
     private int widthBefore;
 
+    /** The link's throughput before the trial, or while resting. */
     private double rateBefore;
-    private boolean everRested;
+
+    /** What the link would have carried before the trial, had all its streams been good ones. */
+    private double capacityBefore;
+
+    /** Whether the last trial, if any, has been undone or kept without gain. */
+    private boolean retrying;
+
     private long restNs = FIRST_REST_NS;
     private long restLeftNs;
     private int changedEpochs;
 
+    private long settlingLeftNs;
     private long epochBytes;
     private long epochBusyNs;
     private boolean busy;
     private long busyMarkNs;
 
-    Widener(LinkHost host, int fixedWidth) {
+    Widener(LinkHost host, Health health, int fixedWidth, long nowNs) {
         this.host = host;
+        this.health = health;
         this.fixedWidth = fixedWidth;
+        this.busyMarkNs = nowNs;
     }
 
     int width() {
@@ -49,7 +65,9 @@ final class Widener {
 
     /** Accounts for the time up to now, and for payload that was just acknowledged. */
     void account(long acknowledgedBytes, boolean busyFromNow, long nowNs) {
-        if (busy) {
+        if (busy && settlingLeftNs > 0) {
+            settlingLeftNs -= nowNs - busyMarkNs;
+        } else if (busy) {
             epochBusyNs += nowNs - busyMarkNs;
             epochBytes += acknowledgedBytes;
         }
@@ -63,53 +81,60 @@ final class Widener {
     }
 
     /** The set of streams has changed, so the epoch so far says nothing about the new one. */
-    void restartEpoch() {
+    void restartEpoch(long roundTripNs) {
         epochBytes = 0;
         epochBusyNs = 0;
+        settlingLeftNs = width == NARROW ? 0 : SETTLING_NS + 6 * roundTripNs;
     }
 
     void tick(long roundTripNs, long nowNs) {
         if (!busy && nowNs - busyMarkNs > NARROW_AFTER_NS) {
             width = NARROW;
-            widthBefore = 0;
-            everRested = false;
+            retrying = false;
         }
         account(0, busy, nowNs);
-        if (fixedWidth > 0 || epochBusyNs < (width == NARROW ? FIRST_EPOCH_NS : MIN_EPOCH_NS + 12 * roundTripNs)) {
+        if (fixedWidth > 0 || epochBusyNs < (width == NARROW ? FIRST_EPOCH_NS : MIN_EPOCH_NS + 6 * roundTripNs)) {
             return;
         }
         double rate = (double) epochBytes / epochBusyNs;
         restLeftNs -= epochBusyNs;
-        restartEpoch();
+        epochBytes = 0;
+        epochBusyNs = 0;
         int limit = host.widthLimit((long) (rate * 1e9));
         if (width == NARROW) {
             // One stream says little, as it may be a slow one, and four cost little.
             width = Math.min(4, limit);
-            rateBefore = 0;
             widthBefore = 1;
+            rateBefore = 0;
+            capacityBefore = Double.MAX_VALUE;
         } else if (width > limit) {
             width = limit;
             rest(rate);
         } else if (widthBefore > 0) {
             judgeTrial(rate, limit);
         } else {
-            changedEpochs = Math.abs(rate - rateBefore) > rateBefore / 4 ? changedEpochs + 1 : 0;
-            if (changedEpochs >= 8) {
+            changedEpochs = Math.abs(rate - rateBefore) > rateBefore / 5 ? changedEpochs + 1 : 0;
+            if (changedEpochs >= CHANGED_FOR_EPOCHS) {
                 restNs = FIRST_REST_NS;
+                retrying = false;
             }
-            if (restLeftNs <= 0 || changedEpochs >= 8) {
+            if (restLeftNs <= 0 || changedEpochs >= CHANGED_FOR_EPOCHS) {
                 startTrial(rate, Math.min(limit, USUAL_LIMIT));
             }
         }
     }
 
     private void judgeTrial(double rate, int limit) {
-        if (rate >= rateBefore * WORTHWHILE_GAIN) {
-            startTrial(rate, rate >= rateBefore * NEARLY_DOUBLE ? limit : Math.min(limit, USUAL_LIMIT));
+        // A slow stream that is not replaced yet hides a gain in the throughput, but not in the capacity.
+        boolean gained = rate >= rateBefore * WORTHWHILE_GAIN
+                || (!retrying && width <= USUAL_LIMIT && capacity() >= capacityBefore * WORTHWHILE_GAIN);
+        if (gained) {
+            boolean eachIsCapped = rate / width >= UNDIMINISHED * capacityBefore / widthBefore;
+            startTrial(rate, eachIsCapped ? limit : Math.min(limit, USUAL_LIMIT));
             return;
         }
         // The first step that gains nothing is kept: it is the slack that covers for a slow stream.
-        boolean keep = !everRested && width <= USUAL_LIMIT && rate >= rateBefore / WORTHWHILE_GAIN;
+        boolean keep = !retrying && width <= USUAL_LIMIT;
         width = keep ? width : widthBefore;
         rest(keep ? rate : rateBefore);
     }
@@ -121,11 +146,16 @@ final class Widener {
         }
         widthBefore = width;
         rateBefore = rate;
+        capacityBefore = capacity();
         width = Math.min(2 * width, limit);
     }
 
+    private double capacity() {
+        return width * health.goodRateOfAllPaths();
+    }
+
     private void rest(double rate) {
-        everRested = true;
+        retrying = true;
         widthBefore = 0;
         rateBefore = rate;
         changedEpochs = 0;

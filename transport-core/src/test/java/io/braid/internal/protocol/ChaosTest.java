@@ -1,0 +1,51 @@
+package io.braid.internal.protocol;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.testing.Program;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ChaosTest {
+    private static final int SEEDS = Integer.getInteger("chaos.seeds", 3000);
+    private static final String CLASS_PATH = System.getProperty("java.class.path");
+
+    @Test
+    void shouldDeliverEveryMessageOnceInOrderAndExactWhateverTheFaults() {
+        Long only = Long.getLong("chaos.seed");
+
+        long redials = only == null ? Chaos.run(0, SEEDS) : Chaos.run(only, only + 1);
+
+        assertThat(redials).as("streams that the faults cost").isGreaterThanOrEqualTo(only == null ? SEEDS : 0);
+    }
+
+    /** The simulator is worth as much as the bugs that it can find. */
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+            resending what had arrived   | OutStream | Math.max(finalPosition, acknowledgedPosition) | acknowledgedPosition
+            forgetting a half-read chunk | Receiver  | stream.slot.claimedBytes -= stream.frameBodyBytes | stream.slot = null
+            finishing a send when queued | Outbox    | messages.at(next).inline                      | next < assigned
+            """)
+    void shouldCatchAPlantedBug(String bug, String type, String right, String wrong, @TempDir Path planted)
+            throws Exception {
+        Path source = Path.of("src/main/java/io/braid/internal/protocol", type + ".java");
+        assertThat(source).content().containsOnlyOnce(right);
+        Path broken = Files.writeString(
+                planted.resolve(type + ".java"), Files.readString(source).replace(right, wrong));
+        String[] options = {"-proc:none", "-cp", CLASS_PATH, "-d", planted.toString(), broken.toString()};
+        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, options))
+                .isZero();
+
+        String classPath = planted + File.pathSeparator + CLASS_PATH;
+        String output = Program.run(1, Map.of(), Program.JAVA, "-cp", classPath, Chaos.class.getName(), 0, SEEDS);
+
+        assertThat(output).as(bug).contains("replay it with -Dchaos.seed=");
+    }
+}

@@ -1,0 +1,121 @@
+package io.braid.internal.protocol;
+
+import static io.braid.internal.protocol.Simulation.MS;
+import static io.braid.internal.protocol.Simulation.SECOND;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.PeerLostException;
+import io.braid.internal.protocol.Simulation.Flow;
+import io.braid.internal.protocol.Simulation.Reach;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** Telling a dead, a frozen and a late peer apart, in virtual time. */
+class LivenessTest {
+    private static final long TIMEOUT_NS = 20 * SECOND;
+
+    private Simulation network;
+    private Traffic traffic;
+
+    private void start(long timeoutNs) {
+        network = new Simulation(1, Simulation.options(timeoutNs, 4), false, 0.01);
+        network.stepNs = MS;
+        traffic = new Traffic(network, 2, 100_000, number -> 100_000);
+        traffic.stream(100 * MS);
+    }
+
+    @AfterEach
+    void close() {
+        network.close();
+    }
+
+    @Test
+    void shouldNeverFailAPeerThatIsMerelyLate() {
+        start(TIMEOUT_NS);
+        traffic.send(traffic.sent + 10);
+        network.run(10 * TIMEOUT_NS);
+
+        assertThat(traffic.stream(SECOND)).isPositive();
+        assertThat(network.sender.redials).isZero();
+    }
+
+    @Test
+    void shouldFailAFrozenPeerAfterTheTimeoutAndNoSooner() {
+        start(TIMEOUT_NS);
+        network.far.frozen = true;
+        network.run(TIMEOUT_NS - SECOND);
+        assertThat(network.sender.isOver()).isFalse();
+
+        network.run(2 * SECOND);
+
+        assertThatThrownBy(network.sender::checkNotOver)
+                .isInstanceOf(PeerLostException.class)
+                .hasMessageContainingAll("send to", "frozen or unreachable", "BRAID_PEER_TIMEOUT");
+    }
+
+    @Test
+    void shouldWaitForEverWithATimeoutOfZeroAndKeepTheFrozenPeersStreams() {
+        start(0);
+        network.far.frozen = true;
+        network.run(300 * SECOND);
+        network.far.frozen = false;
+
+        assertThat(traffic.stream(SECOND)).isPositive();
+        assertThat(network.sender.redials).isZero();
+    }
+
+    @Test
+    void shouldNotBlameThePeerForAPauseOfBoth() {
+        start(TIMEOUT_NS);
+        network.near.frozen = true;
+        network.far.frozen = true;
+        network.run(3 * TIMEOUT_NS);
+        network.near.frozen = false;
+        network.run(SECOND);
+        network.far.frozen = false;
+
+        assertThat(traffic.stream(SECOND)).isPositive();
+    }
+
+    @Test
+    void shouldTakeLastingRefusalsForDeathAtBothEnds() {
+        start(TIMEOUT_NS);
+        network.reach[0] = Reach.REFUSING;
+        network.flows.forEach(flow -> flow.reset(true, true));
+
+        network.run(1500 * MS);
+
+        assertThatThrownBy(network.sender::checkNotOver).hasMessageContaining("refuses connections");
+        assertThatThrownBy(network.receiver::checkNotOver).hasMessageContaining("refuses connections");
+    }
+
+    @Test
+    void shouldOutliveABriefRefusal() {
+        start(TIMEOUT_NS);
+        network.reach[0] = Reach.REFUSING;
+        network.flows.forEach(flow -> flow.reset(true, true));
+        network.run(400 * MS);
+        network.reach[0] = Reach.OPEN;
+        traffic.stream(300 * MS);
+
+        assertThat(traffic.stream(100 * MS)).isPositive();
+    }
+
+    @Test
+    void shouldResumeSoonAfterAllStreamsGoSilent() {
+        start(TIMEOUT_NS);
+        network.flows.forEach(Flow::blackHole);
+        traffic.stream(1400 * MS);
+
+        assertThat(traffic.stream(100 * MS)).isPositive();
+    }
+
+    @Test
+    void shouldNameTheMtuWhenGreetingsPassAndDataDoesNot() {
+        start(TIMEOUT_NS);
+        network.flowRate = number -> 0;
+
+        assertThatThrownBy(() -> traffic.stream(2 * TIMEOUT_NS)).hasMessageContaining("MTU");
+    }
+}

@@ -1,0 +1,142 @@
+package io.braid.internal.protocol;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+
+/** The host of one end of a simulated link. With {@code awkward}, it splits, shortens, reorders and dawdles. */
+final class SimulatedEnd<S extends Stream> implements LinkHost {
+    private static final int SEND_BUFFER_BYTES = 4 << 20;
+
+    /** One end of a connection. */
+    final class Socket {
+        final S stream;
+        final Pipe in;
+        final Pipe out;
+        boolean outputDue = true;
+        boolean doomed;
+        boolean ended;
+
+        /** When it learns that the connection is gone, once it has read what came before. */
+        long brokenNs = Long.MAX_VALUE;
+
+        Socket(S stream, Pipe in, Pipe out) {
+            this.stream = stream;
+            this.in = in;
+            this.out = out;
+        }
+    }
+
+    final List<Socket> sockets = new ArrayList<>();
+    final List<Dial> dials = new ArrayList<>();
+    LinkEnd<S> end;
+    boolean frozen;
+
+    private final Random random;
+    private final boolean awkward;
+
+    SimulatedEnd(Random random, boolean awkward) {
+        this.random = random;
+        this.awkward = awkward;
+    }
+
+    Socket attach(S stream, Pipe in, Pipe out) {
+        Socket socket = new Socket(stream, in, out);
+        stream.attach(socket);
+        sockets.add(socket);
+        return socket;
+    }
+
+    void step(long nowNs) {
+        if (frozen) {
+            return;
+        }
+        int first = sockets.isEmpty() ? 0 : random.nextInt(sockets.size());
+        List<Socket> current = List.copyOf(sockets);
+        for (int i = 0; i < current.size(); i++) {
+            Socket socket = current.get((first + i) % current.size());
+            if (awkward && random.nextInt(4) == 0) {
+                continue;
+            }
+            // A real owner may be inside a read when its stream is doomed, and delivers those bytes all the same.
+            read(socket, nowNs);
+            if (socket.doomed) {
+                finish(socket, nowNs);
+            }
+        }
+        if (nowNs - end.dueNs() >= 0) {
+            end.onTime(nowNs);
+        }
+        for (Socket socket : sockets) {
+            write(socket);
+        }
+    }
+
+    private void read(Socket socket, long nowNs) {
+        int count;
+        do {
+            count = socket.in.read(socket.stream.readAddress(), shortened(socket.stream.readLength()), nowNs);
+            if (count > 0) {
+                end.onRead(socket.stream, count, nowNs);
+            }
+        } while (count > 0 && !socket.doomed);
+        if (nowNs >= socket.brokenNs && socket.in.isDrained()) {
+            end.onBroken(socket.stream, "reset");
+        }
+    }
+
+    private void write(Socket socket) {
+        Gather output = socket.stream.output();
+        while (!socket.doomed && socket.out.unread() < SEND_BUFFER_BYTES && !(awkward && random.nextInt(8) == 0)) {
+            if (!output.isEmpty()) {
+                int count = shortened(output.length(0));
+                socket.out.write(output.address(0), count);
+                output.consume(count);
+            } else if (socket.outputDue) {
+                socket.outputDue = false;
+                end.fill(socket.stream);
+            } else {
+                return;
+            }
+        }
+    }
+
+    private void finish(Socket socket, long nowNs) {
+        if (end.fillFarewell(socket.stream)) {
+            socket.out.write(socket.stream.output().address(0), Frame.HEADER_BYTES);
+        }
+        socket.ended = true;
+        sockets.remove(socket);
+        end.onEnded(socket.stream, nowNs);
+    }
+
+    private int shortened(int length) {
+        if (!awkward || random.nextBoolean()) {
+            return length;
+        }
+        return 1 + random.nextInt(random.nextBoolean() ? length : Math.min(length, 40));
+    }
+
+    @Override
+    public void outputReady(Stream stream) {
+        if (stream.attachment() instanceof SimulatedEnd<?>.Socket socket) {
+            socket.outputDue = true;
+        }
+    }
+
+    @Override
+    public void abort(Stream stream) {
+        ((SimulatedEnd<?>.Socket) stream.attachment()).doomed = true;
+    }
+
+    @Override
+    public void dial(Dial dial) {
+        dials.add(dial);
+    }
+
+    @Override
+    public void timerMoved() {}
+
+    @Override
+    public void progressed() {}
+}

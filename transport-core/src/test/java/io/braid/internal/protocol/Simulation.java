@@ -1,0 +1,213 @@
+package io.braid.internal.protocol;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.function.IntToDoubleFunction;
+
+/** The real sender and receiver, joined by connections with rates, delay and faults, in virtual time. */
+final class Simulation {
+    static final long MS = 1_000_000;
+    static final long SECOND = 1000 * MS;
+
+    private static final long DIAL_TIMEOUT_NS = 1500 * MS;
+
+    /** How a path treats new connections. */
+    enum Reach {
+        OPEN,
+        SILENT,
+        REFUSING
+    }
+
+    /** A connection. The sender's end is null until the welcome has come back. */
+    final class Flow {
+        final int number = flowCount++;
+        final LinkHost.Dial dial;
+        final Pipe forward = new Pipe();
+        final Pipe back = new Pipe();
+        SimulatedEnd<OutStream>.Socket near;
+        SimulatedEnd<InStream>.Socket far;
+        long stalledUntilNs;
+        private long phaseNs = nowNs;
+        private boolean over;
+        private double allowance;
+
+        Flow(LinkHost.Dial dial) {
+            this.dial = dial;
+        }
+
+        void blackHole() {
+            forward.blackHole = true;
+            back.blackHole = true;
+        }
+
+        /** An end that the reset misses finds out when it next writes. */
+        void reset(boolean tellsSender, boolean tellsReceiver) {
+            blackHole();
+            over = true;
+            if (tellsSender && near != null) {
+                near.brokenNs = nowNs;
+            }
+            if (tellsReceiver && far != null) {
+                far.brokenNs = nowNs;
+            }
+        }
+    }
+
+    final SimulatedEnd<OutStream> near;
+    final SimulatedEnd<InStream> far;
+    final Sender sender;
+    final Receiver receiver;
+    final List<Flow> flows = new ArrayList<>();
+    final Reach[] reach;
+
+    /** In bytes per nanosecond: of each path, and of each flow by the order of dialling. */
+    final double[] pathRates;
+
+    IntToDoubleFunction flowRate = number -> 1;
+    long delayNs = 50_000;
+    long stepNs = 100_000;
+    long nowNs = SECOND;
+    int flowCount;
+
+    private final Random random;
+    private final LinkOptions options;
+
+    Simulation(long seed, LinkOptions options, boolean awkward, double... pathRates) {
+        this.random = new Random(seed);
+        this.options = options;
+        this.pathRates = pathRates;
+        reach = new Reach[pathRates.length];
+        Arrays.fill(reach, Reach.OPEN);
+        near = new SimulatedEnd<>(random, awkward);
+        far = new SimulatedEnd<>(random, awkward);
+        sender = new Sender(seed, near, options, pathRates.length, nowNs);
+        receiver = new Receiver(seed, far, options, nowNs);
+        near.end = sender;
+        far.end = receiver;
+    }
+
+    static LinkOptions options(long peerTimeoutNs, int fixedStreams) {
+        return new LinkOptions(peerTimeoutNs, 32 << 10, 1 << 20, fixedStreams, 16 << 10, false);
+    }
+
+    void step() {
+        nowNs += stepNs;
+        near.step(nowNs);
+        near.dials.forEach(dial -> flows.add(new Flow(dial)));
+        near.dials.clear();
+        for (int path = 0; path < pathRates.length; path++) {
+            carry(path);
+        }
+        flows.removeIf(this::tend);
+        far.step(nowNs);
+        for (LinkHost.Dial check : List.copyOf(far.dials)) {
+            answerCheck(check);
+        }
+        far.dials.clear();
+    }
+
+    void run(long lengthNs) {
+        for (long untilNs = nowNs + lengthNs; nowNs < untilNs; ) {
+            step();
+        }
+    }
+
+    /** Frees the native memory of both ends. */
+    void close() {
+        near.frozen = false;
+        far.frozen = false;
+        sender.close();
+        receiver.close();
+        while (!sender.isQuiet() || !receiver.isQuiet()) {
+            step();
+        }
+    }
+
+    /** Shares the path's rate among its flows, each up to its own. */
+    private void carry(int path) {
+        List<Flow> hungry = new ArrayList<>();
+        for (Flow flow : flows) {
+            if (flow.dial.path() == path && nowNs >= flow.stalledUntilNs) {
+                flow.back.send(Long.MAX_VALUE, nowNs + delayNs);
+                flow.allowance = Math.min(flow.allowance, 1) + flowRate.applyAsDouble(flow.number) * stepNs;
+                hungry.add(flow);
+            }
+        }
+        hungry.sort((a, b) -> Double.compare(demand(a), demand(b)));
+        double left = pathRates[path] * stepNs;
+        for (int i = 0; i < hungry.size(); i++) {
+            Flow flow = hungry.get(i);
+            long sent = flow.forward.send((long) Math.min(demand(flow), left / (hungry.size() - i)), nowNs + delayNs);
+            flow.allowance -= (double) sent;
+            left -= (double) sent;
+        }
+    }
+
+    private static double demand(Flow flow) {
+        return Math.min(flow.allowance, (double) flow.forward.unsent());
+    }
+
+    /** Moves a flow through its greeting and its end, and tells whether it is gone. */
+    private boolean tend(Flow flow) {
+        if (flow.near == null) {
+            return !near.frozen && greet(flow);
+        }
+        if (flow.over || (flow.near.ended && !flow.forward.blackHole) || (flow.far.ended && !flow.back.blackHole)) {
+            if (flow.near.ended ? !flow.over : flow.back.unsent() > 0) {
+                flow.far.brokenNs = Math.min(flow.far.brokenNs, nowNs + delayNs);
+            }
+            if (flow.far.ended ? !flow.over || flow.forward.unsent() > 0 : flow.forward.unsent() > 0) {
+                flow.near.brokenNs = Math.min(flow.near.brokenNs, nowNs + delayNs);
+            }
+            // An aborted stream drops what it has not sent.
+            flow.forward.blackHole |= flow.near.ended && !sender.isOver();
+        }
+        return flow.near.ended && flow.far.ended;
+    }
+
+    private boolean greet(Flow flow) {
+        Reach path = reach[flow.dial.path()];
+        long waitedNs = nowNs - flow.phaseNs;
+        if (path == Reach.REFUSING || flow.over || waitedNs > DIAL_TIMEOUT_NS) {
+            if (flow.far != null && !flow.forward.blackHole) {
+                flow.far.brokenNs = nowNs;
+            }
+            sender.onDialFailed(flow.dial, path == Reach.REFUSING, "simulated", nowNs);
+            return true;
+        }
+        if (path == Reach.SILENT || flow.forward.blackHole || far.frozen || waitedNs < 2 * delayNs) {
+            return false;
+        }
+        if (flow.far == null && receiver.isOver()) {
+            sender.onFarewell(receiver.farewell(), nowNs);
+            flow.over = true;
+        } else if (flow.far == null) {
+            InStream joined = receiver.onJoined(flow.dial.streamId(), flow.dial.express(), reach.length, nowNs);
+            flow.far = far.attach(joined, flow.forward, flow.back);
+            flow.phaseNs = nowNs;
+        } else {
+            OutStream welcomed = sender.onWelcomed(flow.dial, waitedNs, options.heartbeatNs(), nowNs);
+            if (welcomed == null) {
+                flow.far.brokenNs = nowNs;
+                return true;
+            }
+            welcomed.setSealing(random.nextBoolean());
+            flow.near = near.attach(welcomed, flow.back, flow.forward);
+        }
+        return false;
+    }
+
+    private void answerCheck(LinkHost.Dial check) {
+        if (reach[check.path()] != Reach.OPEN || near.frozen) {
+            receiver.onDialFailed(check, reach[check.path()] == Reach.REFUSING, "simulated", nowNs);
+        } else if (sender.isOver()) {
+            receiver.onFarewell(sender.farewell(), nowNs);
+            receiver.onDialFailed(check, false, "ended", nowNs);
+        } else {
+            sender.onChecked(nowNs);
+            receiver.onSenderAlive(check, nowNs);
+        }
+    }
+}
