@@ -3,6 +3,7 @@ package io.braid;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.braid.internal.host.Log;
 import io.braid.internal.host.Memory;
 import io.braid.testing.Payloads;
 import java.nio.ByteBuffer;
@@ -10,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -112,6 +114,26 @@ class LinkTest {
         out.send(Payloads.of(7, 24 * MIB)).await(WAIT);
 
         assertThat(Payloads.matches(space, 7, 24 * MIB)).isTrue();
+    }
+
+    @Test
+    void shouldKeepItsStreamsWhenPollingStopsAndStarts() throws InterruptedException {
+        List<String> log = new CopyOnWriteArrayList<>();
+        Log.Sink previous = Log.redirect((level, line) -> log.add(line));
+        try {
+            for (int i = 0; i < 10; i++) {
+                Request receive = in.receive(ByteBuffer.allocateDirect(8));
+                out.send(Payloads.of(i, 8));
+                while (!receive.poll()) {
+                    Thread.onSpinWait();
+                }
+                Thread.sleep(20);
+            }
+        } finally {
+            Log.redirect(previous);
+        }
+
+        assertThat(log).noneMatch(line -> line.startsWith("stream "));
     }
 
     @Test

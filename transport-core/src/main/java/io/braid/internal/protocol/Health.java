@@ -152,6 +152,7 @@ final class Health {
                 && mayReplace(nowNs)) {
             spendReplacement(nowNs);
             sender.redials++;
+            stream.fate = "it stayed far slower than its siblings";
             record.leaving = true;
             return;
         }

@@ -202,6 +202,7 @@ public abstract class LinkEnd<S extends Stream> {
     public final void onBroken(S stream, String cause) {
         if (!stream.doomed) {
             lastTrouble = cause;
+            stream.fate = cause;
             redials++;
             doom(stream);
         }

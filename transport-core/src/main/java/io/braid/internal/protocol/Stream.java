@@ -34,6 +34,8 @@ public abstract class Stream {
     /** The host was told to abort it, and nothing that it still delivers counts. */
     boolean doomed;
 
+    String fate = "no longer needed";
+
     long heardNs;
     long payloadBytes;
 
@@ -77,6 +79,11 @@ public abstract class Stream {
     /** Always positive: a stream can always be drained. */
     public final int readLength() {
         return bodyLeft > 0 ? bodyLeft : stagingLimit - stagedBytes;
+    }
+
+    /** Why it was aborted. */
+    public final String fate() {
+        return fate;
     }
 
     public final long payloadBytes() {

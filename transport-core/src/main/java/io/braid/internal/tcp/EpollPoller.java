@@ -16,6 +16,12 @@ import java.io.IOException;
 final class EpollPoller implements Poller, IoHandlerContext, ThreadAwareExecutor {
     private static final int MAX_EVENTS = 256;
 
+    /**
+     * EPOLLONESHOT alone: errors cannot be masked, but so they wake the loop once at most. Netty's own NONE would take
+     * the socket out of the epoll set for good.
+     */
+    private static final EpollIoOps SILENT = EpollIoOps.valueOf(1 << 30);
+
     private final EventLoop loop;
     private final IoHandler handler;
     private long deadlineNs;
@@ -44,9 +50,8 @@ final class EpollPoller implements Poller, IoHandlerContext, ThreadAwareExecutor
 
             @Override
             public void interest(boolean read, boolean write) {
-                // With NONE, Netty takes the socket out of the epoll set, so packets no longer pay for it.
-                EpollIoOps wanted = EpollIoOps.valueOf(
-                        (read ? EpollIoOps.EPOLLIN.value() : 0) | (write ? EpollIoOps.EPOLLOUT.value() : 0));
+                int events = (read ? EpollIoOps.EPOLLIN.value() : 0) | (write ? EpollIoOps.EPOLLOUT.value() : 0);
+                EpollIoOps wanted = events == 0 ? SILENT : EpollIoOps.valueOf(events);
                 if (wanted.value() != current.value()) {
                     current = wanted;
                     registration.submit(wanted);
@@ -118,6 +123,7 @@ final class EpollPoller implements Poller, IoHandlerContext, ThreadAwareExecutor
 
         @Override
         public void handle(IoRegistration registration, IoEvent event) {
+            loop.announceAwake();
             loop.kick(client);
         }
 

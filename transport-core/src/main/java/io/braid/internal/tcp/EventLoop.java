@@ -52,6 +52,7 @@ final class EventLoop implements Runnable {
     private volatile boolean timerPoked = true;
     private volatile long timerNs;
     private boolean spinning;
+    private boolean announced;
 
     EventLoop(String name, Network network, Spin spin, @Nullable Timer timer) throws IOException {
         this.spin = spin;
@@ -122,6 +123,14 @@ final class EventLoop implements Runnable {
         }
     }
 
+    /** On the loop's thread, as early as can be after a wait. */
+    void announceAwake() {
+        if (!announced) {
+            announced = true;
+            HostHooks.current().awake();
+        }
+    }
+
     private void wakeUp() {
         if (!isCurrent()) {
             poller.wakeUp();
@@ -136,11 +145,8 @@ final class EventLoop implements Runnable {
         while (running) {
             try {
                 poller.poll(timerNs);
+                announceAwake();
                 long nowNs = System.nanoTime();
-                if (!spinning || nowNs - hookedNs > HOOK_EVERY_NS) {
-                    HostHooks.current().awake();
-                    hookedNs = nowNs;
-                }
                 runTasks();
                 if (runClients() && spin.limitNs() > 0) {
                     long workNs = System.nanoTime() - nowNs;
@@ -149,6 +155,10 @@ final class EventLoop implements Runnable {
                 }
                 spinning = nowNs - spinUntilNs < 0;
                 runTimer(nowNs);
+                if (!spinning || nowNs - hookedNs > HOOK_EVERY_NS) {
+                    announced = false;
+                    hookedNs = nowNs;
+                }
             } catch (RuntimeException | OutOfMemoryError e) {
                 // Other links depend on this thread, so it carries on.
                 Log.once(System.Logger.Level.WARNING, "an event loop met " + Failures.withOrigin(e));

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
+import io.braid.internal.host.Log;
 import io.braid.internal.protocol.Gather;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
@@ -221,6 +222,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             } catch (IOException e) {
                 orderly = false;
             }
+        }
+        if (!link.end.isOver()) {
+            Log.debug("stream " + stream.id() + " with " + link.peer() + " ends: " + stream.fate());
         }
         if (zeroCopy != null) {
             zeroCopy.close();

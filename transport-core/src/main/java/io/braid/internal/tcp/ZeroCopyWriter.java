@@ -12,7 +12,9 @@ import org.jspecify.annotations.Nullable;
 /** Chooses how one stream's large chunks reach the kernel, and falls back for that stream when a way does not pay. */
 final class ZeroCopyWriter {
     /** An aborted socket lets go of its pages as soon as its packets have left the device's queue. */
-    private static final long MAX_DRAIN_NS = 250_000_000;
+    private static final int MAX_DRAIN_STEPS = 500;
+
+    private static final long DRAIN_STEP_NS = 200_000;
 
     private enum Way {
         UNDECIDED,
@@ -104,13 +106,14 @@ final class ZeroCopyWriter {
             sock.abortConnection();
         }
         if (pinned != null) {
-            long deadlineNs = System.nanoTime() + MAX_DRAIN_NS;
-            for (pinned.reap(); heldFrom() != PinnedSends.NOTHING_HELD; pinned.reap()) {
-                if (System.nanoTime() - deadlineNs > 0) {
-                    Log.warn("the kernel still holds pages of an aborted stream; the network device may be stuck");
-                    break;
-                }
-                LockSupport.parkNanos(50_000);
+            pinned.reap();
+            for (int step = 0; step < MAX_DRAIN_STEPS && heldFrom() != PinnedSends.NOTHING_HELD; step++) {
+                LockSupport.parkNanos(DRAIN_STEP_NS);
+                pinned.reap();
+            }
+            if (heldFrom() != PinnedSends.NOTHING_HELD) {
+                Log.info(
+                        "an aborted stream's last packets are still in the device's queue, where they can only be read");
             }
             pinned.free();
         }
