@@ -29,9 +29,13 @@ public final class Examples implements Serializable {
         return labels[example];
     }
 
-    /** A pixel's brightness, from 0 to 1. */
-    public float pixel(int example, int pixel) {
-        return Byte.toUnsignedInt(pixels[example * PIXELS + pixel]) / 255f;
+    /** Each pixel's brightness, from 0 to 1. */
+    public float[] image(int example) {
+        float[] image = new float[PIXELS];
+        for (int pixel = 0; pixel < PIXELS; pixel++) {
+            image[pixel] = Byte.toUnsignedInt(pixels[example * PIXELS + pixel]) / 255f;
+        }
+        return image;
     }
 
     /** One rank's share. All shares are equally large, so that every rank takes the same number of steps. */

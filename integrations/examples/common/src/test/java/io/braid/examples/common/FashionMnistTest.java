@@ -40,8 +40,7 @@ class FashionMnistTest {
         Examples second = FashionMnist.training(folder).shard(1, 2);
 
         assertThat(IntStream.range(0, second.count()).map(second::label)).containsExactly(3, 4, 5);
-        assertThat(second.pixel(1, 5)).isEqualTo(1f);
-        assertThat(second.pixel(1, 6)).isZero();
+        assertThat(second.image(1)).startsWith(0, 0, 0, 0, 0, 1, 0);
     }
 
     @Test

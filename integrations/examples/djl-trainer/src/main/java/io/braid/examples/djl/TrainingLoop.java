@@ -112,11 +112,8 @@ final class TrainingLoop {
     }
 
     private static NDList images(NDManager scope, Examples examples, int[] batch) {
-        float[] pixels = new float[batch.length * Examples.PIXELS];
-        for (int i = 0; i < pixels.length; i++) {
-            pixels[i] = examples.pixel(batch[i / Examples.PIXELS], i % Examples.PIXELS);
-        }
-        return new NDList(scope.create(pixels, new Shape(batch.length, Examples.PIXELS)));
+        return new NDList(
+                scope.create(Arrays.stream(batch).mapToObj(examples::image).toArray(float[][]::new)));
     }
 
     private static NDArray labels(NDManager scope, Examples examples, int[] batch) {

@@ -4,95 +4,86 @@ import static io.braid.examples.common.Examples.CLASSES;
 import static io.braid.examples.common.Examples.PIXELS;
 
 import io.braid.examples.common.Examples;
+import java.util.Arrays;
 import java.util.Random;
+import java.util.stream.IntStream;
 
 /**
- * A classifier with one hidden layer of rectified units, in one flat array:
- *
- * <pre>| PIXELS rows of HIDDEN | HIDDEN biases | CLASSES rows of HIDDEN | CLASSES biases |</pre>
+ * A classifier with one hidden layer of rectified units. A layer is a row of weights for each input, then a row of
+ * biases, and both layers lie in one flat array.
  */
 final class Network {
-    private static final int HIDDEN = 128;
-    private static final int HIDDEN_BIASES = PIXELS * HIDDEN;
-    private static final int OUTPUT_ROWS = HIDDEN_BIASES + HIDDEN;
-    private static final int OUTPUT_BIASES = OUTPUT_ROWS + CLASSES * HIDDEN;
-    static final int WEIGHT_COUNT = OUTPUT_BIASES + CLASSES;
+    private static final int HIDDEN_UNITS = 128;
+    private static final Layer HIDDEN = new Layer(0, PIXELS, HIDDEN_UNITS);
+    private static final Layer OUTPUT = new Layer(HIDDEN.end(), HIDDEN_UNITS, CLASSES);
+    static final int WEIGHT_COUNT = OUTPUT.end();
 
-    private final float[] weights;
-    private final float[] hidden = new float[HIDDEN];
-    private final float[] scores = new float[CLASSES];
-
-    /** Borrows {@code weights}, and sees later changes to them. */
-    Network(float[] weights) {
-        this.weights = weights;
-    }
+    private Network() {}
 
     /** The same random weights on every call. */
     static float[] initialWeights() {
         Random random = new Random(1);
         float[] weights = new float[WEIGHT_COUNT];
         for (int i = 0; i < weights.length; i++) {
-            weights[i] = (float) (random.nextGaussian() / Math.sqrt(i < OUTPUT_ROWS ? PIXELS : HIDDEN));
+            weights[i] = (float) (random.nextGaussian() / Math.sqrt(i < HIDDEN.end() ? PIXELS : HIDDEN_UNITS));
         }
         return weights;
     }
 
-    /** Adds the gradient of the batch's summed cross-entropy to {@code gradient}, and returns that. */
-    float[] addGradient(Examples examples, int[] batch, float[] gradient) {
-        float[] hiddenError = new float[HIDDEN];
-        for (int example : batch) {
-            softmax(classify(examples, example));
-            scores[examples.label(example)] -= 1;
-            for (int unit = 0; unit < HIDDEN; unit++) {
-                hiddenError[unit] = 0;
-                for (int label = 0; label < CLASSES && hidden[unit] > 0; label++) {
-                    hiddenError[unit] += scores[label] * weights[OUTPUT_ROWS + label * HIDDEN + unit];
+    /** The gradient of the batch's summed cross-entropy. */
+    static float[] gradient(float[] weights, Examples examples, int[] batch) {
+        float[][] images = images(examples, batch);
+        float[][] hidden = rectify(HIDDEN.forward(weights, images));
+        float[][] errors = OUTPUT.forward(weights, hidden);
+        float[][] hiddenErrors = new float[batch.length][HIDDEN_UNITS];
+        for (int i = 0; i < batch.length; i++) {
+            softmax(errors[i]);
+            errors[i][examples.label(batch[i])] -= 1;
+            for (int unit = 0; unit < HIDDEN_UNITS; unit++) {
+                for (int label = 0; label < CLASSES && hidden[i][unit] > 0; label++) {
+                    hiddenErrors[i][unit] += errors[i][label] * weights[OUTPUT.row(unit) + label];
                 }
             }
-            for (int label = 0; label < CLASSES; label++) {
-                gradient[OUTPUT_BIASES + label] += scores[label];
-                addScaled(scores[label], hidden, 0, gradient, OUTPUT_ROWS + label * HIDDEN);
-            }
-            addScaled(1, hiddenError, 0, gradient, HIDDEN_BIASES);
-            for (int pixel = 0; pixel < PIXELS; pixel++) {
-                addScaled(examples.pixel(example, pixel), hiddenError, 0, gradient, pixel * HIDDEN);
-            }
         }
+        float[] gradient = new float[WEIGHT_COUNT];
+        HIDDEN.backward(images, hiddenErrors, gradient);
+        OUTPUT.backward(hidden, errors, gradient);
         return gradient;
     }
 
     /** The share of {@code examples} that are classified correctly. */
-    double accuracy(Examples examples) {
-        int correct = 0;
-        for (int example = 0; example < examples.count(); example++) {
-            correct += classify(examples, example) == examples.label(example) ? 1 : 0;
-        }
-        return (double) correct / examples.count();
+    static double accuracy(float[] weights, Examples examples) {
+        int[] all = IntStream.range(0, examples.count()).toArray();
+        float[][] scores = OUTPUT.forward(weights, rectify(HIDDEN.forward(weights, images(examples, all))));
+        long correct = Arrays.stream(all)
+                .filter(i -> best(scores[i]) == examples.label(i))
+                .count();
+        return (double) correct / all.length;
     }
 
-    /** Fills {@code hidden} and {@code scores}, and returns the label with the highest score. */
-    private int classify(Examples examples, int example) {
-        System.arraycopy(weights, HIDDEN_BIASES, hidden, 0, HIDDEN);
-        for (int pixel = 0; pixel < PIXELS; pixel++) {
-            addScaled(examples.pixel(example, pixel), weights, pixel * HIDDEN, hidden, 0);
-        }
-        for (int unit = 0; unit < HIDDEN; unit++) {
-            hidden[unit] = Math.max(hidden[unit], 0);
-        }
-        int best = 0;
-        for (int label = 0; label < CLASSES; label++) {
-            float score = weights[OUTPUT_BIASES + label];
-            for (int unit = 0; unit < HIDDEN; unit++) {
-                score += weights[OUTPUT_ROWS + label * HIDDEN + unit] * hidden[unit];
+    private static float[][] images(Examples examples, int[] batch) {
+        return Arrays.stream(batch).mapToObj(examples::image).toArray(float[][]::new);
+    }
+
+    private static float[][] rectify(float[][] batch) {
+        for (float[] units : batch) {
+            for (int unit = 0; unit < units.length; unit++) {
+                units[unit] = Math.max(units[unit], 0);
             }
-            scores[label] = score;
-            best = score > scores[best] ? label : best;
+        }
+        return batch;
+    }
+
+    private static int best(float[] scores) {
+        int best = 0;
+        for (int label = 1; label < CLASSES; label++) {
+            best = scores[label] > scores[best] ? label : best;
         }
         return best;
     }
 
-    private void softmax(int best) {
-        float highest = scores[best];
+    private static void softmax(float[] scores) {
+        float highest = scores[best(scores)];
         float sum = 0;
         for (int label = 0; label < CLASSES; label++) {
             // Math.exp may round differently before and after compilation, and runs would drift apart.
@@ -104,11 +95,43 @@ final class Network {
         }
     }
 
-    private static void addScaled(float scale, float[] from, int fromIndex, float[] to, int toIndex) {
-        // Half of all pixels are black.
-        if (scale != 0) {
-            for (int unit = 0; unit < HIDDEN; unit++) {
-                to[toIndex + unit] += scale * from[fromIndex + unit];
+    /** Works on copies of its rows, because Java 17 vectorises a loop only if its arrays share their index. */
+    private record Layer(int start, int inputCount, int outputCount) {
+        int row(int input) {
+            return start + input * outputCount;
+        }
+
+        int end() {
+            return row(inputCount + 1);
+        }
+
+        float[][] forward(float[] weights, float[][] inputs) {
+            float[][] outputs = new float[inputs.length][outputCount];
+            for (int input = 0; input <= inputCount; input++) {
+                float[] row = Arrays.copyOfRange(weights, row(input), row(input + 1));
+                for (int i = 0; i < inputs.length; i++) {
+                    addScaled(input < inputCount ? inputs[i][input] : 1, row, outputs[i]);
+                }
+            }
+            return outputs;
+        }
+
+        void backward(float[][] inputs, float[][] errors, float[] gradient) {
+            for (int input = 0; input <= inputCount; input++) {
+                float[] row = new float[outputCount];
+                for (int i = 0; i < inputs.length; i++) {
+                    addScaled(input < inputCount ? inputs[i][input] : 1, errors[i], row);
+                }
+                System.arraycopy(row, 0, gradient, row(input), outputCount);
+            }
+        }
+
+        private static void addScaled(float scale, float[] from, float[] to) {
+            // Half of all pixels are black.
+            if (scale != 0) {
+                for (int i = 0; i < to.length; i++) {
+                    to[i] += scale * from[i];
+                }
             }
         }
     }

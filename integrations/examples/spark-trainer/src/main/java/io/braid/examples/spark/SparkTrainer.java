@@ -82,7 +82,7 @@ public final class SparkTrainer implements Callable<Integer> {
         float[] weights = training.get();
         double seconds = (System.nanoTime() - startNs) / 1e9;
         System.out.printf(
-                Locale.ROOT, "%-14s %8.1f %13.2f%%%n", method, seconds, 100 * new Network(weights).accuracy(test));
+                Locale.ROOT, "%-14s %8.1f %13.2f%%%n", method, seconds, 100 * Network.accuracy(weights, test));
         return new Outcome(weights, seconds);
     }
 }

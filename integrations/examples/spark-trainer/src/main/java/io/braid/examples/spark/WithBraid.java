@@ -23,11 +23,8 @@ final class WithBraid {
     private static float[] trainRank(Communicator world, Examples shard, Plan plan) {
         float[] weights = Network.initialWeights();
         float[] velocity = new float[weights.length];
-        float[] gradient = new float[weights.length];
-        Network network = new Network(weights);
         for (int step = 0; step < plan.steps(); step++) {
-            Arrays.fill(gradient, 0);
-            network.addGradient(shard, shard.batch(step, plan.batchPerRank()), gradient);
+            float[] gradient = Network.gradient(weights, shard, shard.batch(step, plan.batchPerRank()));
             world.allReduce(gradient, ReduceOp.SUM);
             plan.descend(step, gradient, velocity, weights);
         }

@@ -25,10 +25,7 @@ final class WithTreeAggregate {
         // An empty array stands for zero, so that no task carries a whole gradient of zeros.
         return shards.treeAggregate(
                 new float[0],
-                (sum, shard) -> add(
-                        sum,
-                        new Network(weights.value())
-                                .addGradient(shard, shard.batch(step, batchSize), new float[Network.WEIGHT_COUNT])),
+                (sum, shard) -> add(sum, Network.gradient(weights.value(), shard, shard.batch(step, batchSize))),
                 WithTreeAggregate::add);
     }
 
