@@ -2,24 +2,26 @@ import io.braid.collective.Communicator;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.collective.Tensor;
-import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import javax.management.JMException;
+import javax.management.ObjectName;
 
 /**
  * Times a float32 sum in place on two ranks, in the same way as measure.h. Usage: direct|array SECONDS BYTES...
  *
- * <p>Rank 0 prints "BYTES SECONDS_PER_CALL GROWTH_BYTES" for each size. The last is how much the resident memory grew
- * during the first call, which is where scratch memory shows.
+ * <p>Rank 0 prints "BYTES SECONDS_PER_CALL GROWTH_BYTES" for each size. The last is how much native memory the first call
+ * took: its scratch memory, and the buffers of the streams that it opened.
  */
 public final class Allreduce {
     private Allreduce() {}
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws JMException {
         double seconds = Double.parseDouble(arguments[1]);
         try (Communicator world = Communicator.fromEnvironment()) {
             for (int i = 2; i < arguments.length; i++) {
@@ -28,16 +30,16 @@ public final class Allreduce {
         }
     }
 
-    private static void measure(Communicator world, boolean direct, int sizeBytes, double seconds) throws IOException {
+    private static void measure(Communicator world, boolean direct, int sizeBytes, double seconds) throws JMException {
         ByteBuffer bytes = ByteBuffer.allocateDirect(direct ? sizeBytes : 0).order(ByteOrder.nativeOrder());
         FloatBuffer data = direct ? bytes.asFloatBuffer() : FloatBuffer.allocate(sizeBytes / Float.BYTES);
         Tensor tensor = direct ? Tensor.of(bytes, DataType.FLOAT32) : Tensor.of(data.array());
         for (int i = 0; i < data.limit(); i++) {
             data.put(i, i % 1000 + world.rank());
         }
-        long residentBefore = residentBytes();
+        long nativeBefore = nativeBytes();
         world.allReduce(tensor, ReduceOp.SUM);
-        long growthBytes = residentBytes() - residentBefore;
+        long growthBytes = nativeBytes() - nativeBefore;
         for (int i = 0; i < data.limit(); i++) {
             if (data.get(i) != 2 * (i % 1000) + 1) {
                 throw new AssertionError("element " + i + " of " + data.limit() + " is wrong");
@@ -68,12 +70,21 @@ public final class Allreduce {
         return agreed[0];
     }
 
-    private static long residentBytes() throws IOException {
-        for (String line : Files.readAllLines(Path.of("/proc/self/status"))) {
-            if (line.startsWith("RssAnon:")) {
-                return 1024 * Long.parseLong(line.replaceAll("[^0-9]", ""));
-            }
+    /** What Java code has allocated off the heap, which the JVM tracks under "Other"; 0 if it does not track. */
+    private static long nativeBytes() throws JMException {
+        if (!ManagementFactory.getRuntimeMXBean().getInputArguments().contains("-XX:NativeMemoryTracking=summary")) {
+            return 0;
         }
-        throw new IOException("/proc/self/status has no RssAnon");
+        Object summary = ManagementFactory.getPlatformMBeanServer()
+                .invoke(
+                        new ObjectName("com.sun.management:type=DiagnosticCommand"),
+                        "vmNativeMemory",
+                        new Object[] {new String[] {"summary"}},
+                        new String[] {String[].class.getName()});
+        Matcher other = Pattern.compile("Other \\(reserved=([0-9]+)KB").matcher(summary.toString());
+        if (!other.find()) {
+            throw new JMException("no category Other in " + summary);
+        }
+        return 1024 * Long.parseLong(other.group(1));
     }
 }

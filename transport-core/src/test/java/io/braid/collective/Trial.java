@@ -42,8 +42,8 @@ final class Trial {
         this.seed = seed;
         this.shared = new Random(new Random(seed).nextLong());
         this.own = new Random(shared.nextLong() * (rank + 1));
-        this.type = DataType.values()[shared.nextInt(DataType.values().length)];
-        this.op = ReduceOp.values()[shared.nextInt(ReduceOp.values().length)];
+        this.type = pick(DataType.values());
+        this.op = pick(ReduceOp.values());
         this.count = switch (shared.nextInt(6)) {
             case 0 -> shared.nextInt(2 * size + 1);
             case 1 -> shared.nextInt(3000);
@@ -175,13 +175,17 @@ final class Trial {
         return new Values(type, length, content, own);
     }
 
+    private <T> T pick(T[] choices) {
+        return choices[shared.nextInt(choices.length)];
+    }
+
     private Values blank(int length) {
         return values(length, i -> 99);
     }
 
     private double value(int owner, int index) {
         int hash =
-                (int) ((index * 0x9e37_79b9_7f4a_7c15L + owner * 0xc2b2_ae3d_27d4_eb4fL + seed) * (index | 1) >>> 40);
+                (int) (((index * 0x9e37_79b9_7f4a_7c15L + owner * 0xc2b2_ae3d_27d4_eb4fL + seed) * (index | 1)) >>> 40);
         if (op == ReduceOp.PRODUCT) {
             return (hash % 2 == 0 ? 1 : -1) * (owner < 6 && hash % 3 == 0 ? 2 : 1);
         }

@@ -19,15 +19,6 @@ import org.jspecify.annotations.Nullable;
  * hand-off, or else a worker that is started when tasks are first left unattended. Thread-safe.
  */
 public final class Driver {
-    /** About a round trip within a host; after it, other threads get the core between polls. */
-    private static final long SPIN_NS = 30_000;
-
-    /** Polling beats a sleep and a wake-up for about as long as a few segments take on a fast link. */
-    private static final long POLL_NS = 1_000_000;
-
-    /** While nobody waits, the caller is computing and has better use for the core. */
-    private static final long BACKGROUND_POLL_NS = 50_000;
-
     /** Probes advance only when they are polled. */
     private static final long NAP_NS = 100_000_000;
 
@@ -37,6 +28,7 @@ public final class Driver {
     private final Wires wires;
     private final Watch watch;
     private final GroupConfig config;
+    private final Patience patience;
     private final Agenda agenda = new Agenda(this::wakeWaiters);
     private final AtomicReference<@Nullable Thread> driving = new AtomicReference<>();
     private final Queue<Thread> waiters = new ConcurrentLinkedQueue<>();
@@ -49,6 +41,7 @@ public final class Driver {
         this.wires = wires;
         this.watch = watch;
         this.config = config;
+        this.patience = new Patience(config.crowded());
     }
 
     /** Runs a task to its end. As its memory must be free on return, giving up on it ends the group. */
@@ -175,16 +168,11 @@ public final class Driver {
     /** @param deadline null for the worker */
     private void drive(BooleanSupplier enough, @Nullable Deadline deadline) {
         try {
-            long movedNs = System.nanoTime();
+            patience.reset();
             for (boolean moved = advance(); !enough.getAsBoolean(); moved = advance()) {
-                long nowNs = System.nanoTime();
                 if (moved) {
-                    movedNs = nowNs;
-                } else if (nowNs - movedNs < SPIN_NS && !config.crowded()) {
-                    Thread.onSpinWait();
-                } else if (nowNs - movedNs < (deadline == null && waiters.isEmpty() ? BACKGROUND_POLL_NS : POLL_NS)) {
-                    Thread.yield();
-                } else {
+                    patience.reset();
+                } else if (!patience.pause(deadline != null || !waiters.isEmpty())) {
                     sleep(deadline);
                 }
             }

@@ -58,7 +58,7 @@ final class Switchboard {
         Channel channel = engine.connect(0, addresses.get(peer));
         open.add(channel);
         channel.keepReachable(this);
-        channel.labelPeer("rank " + peer);
+        channel.labelPeer(label(lane, peer));
         channel.post(Memory.addressOf(greetings) + (long) GREETING_BYTES * lane.ordinal(), GREETING_BYTES);
         return channel;
     }
@@ -102,6 +102,10 @@ final class Switchboard {
         open.forEach(this::hangUp);
     }
 
+    private static String label(Lane lane, int peer) {
+        return "rank " + peer + (lane == Lane.WATCH ? ", " + Group.WATCH_LABEL : "");
+    }
+
     /** A link that breaks before it has greeted is dropped: whoever misses it finds out by a probe. */
     private boolean sort(Caller caller) {
         long greetingBytes;
@@ -117,7 +121,7 @@ final class Switchboard {
         int peer = caller.greeting.getInt(4);
         boolean valid = greetingBytes == GREETING_BYTES && lane >= 0 && lane < LANES.length && peer >= 0 && peer < size;
         if (valid && LANES[lane] != Lane.PROBE) {
-            caller.channel.labelPeer("rank " + peer);
+            caller.channel.labelPeer(label(LANES[lane], peer));
             arrived.put(new Key(LANES[lane], peer), caller.channel);
         } else {
             hangUp(caller.channel);

@@ -31,7 +31,7 @@ public final class Task {
         return new Task(queue, transfer, transfer);
     }
 
-    /** @throws io.braid.BraidException if it has failed */
+    /** Whether it has completed; throws if it has failed. */
     public boolean isComplete() {
         if (!settled) {
             return false;

@@ -15,7 +15,7 @@ public record Endpoint(String host, int port) {
             "(?:tcp://)?(?:\\[([^\\]\\s]+)]|([^:\\s/\\[\\]]+))\\s*:\\s*([0-9]{1,5})/?", Pattern.CASE_INSENSITIVE);
     private static final Pattern LITERAL = Pattern.compile("[0-9]{1,3}(\\.[0-9]{1,3}){3}|.*:.*");
 
-    /** @param source the variable or flag that gave {@code text}, for the error */
+    /** Reads host:port, as given by the variable or flag that {@code source} names. */
     public static Endpoint parse(String source, String text) {
         Matcher form = FORM.matcher(Text.clean(text));
         int port = form.matches() ? Integer.parseInt(form.group(3)) : 0;

@@ -53,6 +53,7 @@ final class Handshake {
     }
 
     /** @throws ProtocolException if the challenge is not from this version of Braid */
+    @SuppressWarnings("ByteBufferBackingArray") // The buffer is one that opening() allocated.
     byte[] claim(byte[] challenge, Claim claim) throws ProtocolException {
         checkMagic(challenge);
         ByteBuffer bytes =
