@@ -11,17 +11,20 @@ import java.time.Duration;
 import java.util.Arrays;
 
 /**
- * One of the two processes of bench/backends. It works as ucx_perftest's tag_bw and tag_lat do: one buffer a side, 32
- * messages in flight, and half of the median round trip.
+ * One of the two processes of bench/backends. It works as ucx_perftest's tag_bw and tag_lat do: one page-aligned
+ * buffer a side, 32 messages in flight, and half of the median round trip.
  */
 final class BackendsPeer {
     private static final int MESSAGE_BYTES = 1 << 20;
+    private static final int PAGE_BYTES = 4096;
     private static final int IN_FLIGHT = 32;
     private static final byte LAST = 1;
 
     private final Link out;
     private final Link in;
-    private final ByteBuffer bulk = ByteBuffer.allocateDirect(MESSAGE_BYTES);
+    private final ByteBuffer bulk = ByteBuffer.allocateDirect(MESSAGE_BYTES + PAGE_BYTES)
+            .alignedSlice(PAGE_BYTES)
+            .slice(0, MESSAGE_BYTES);
     private final ByteBuffer ping = ByteBuffer.allocateDirect(8);
     private final ByteBuffer pong = ByteBuffer.allocateDirect(8);
 

@@ -22,6 +22,7 @@ public enum Route {
     /** Part of what the log says the data travels over. */
     final String lane;
 
+    @SuppressWarnings("ImmutableEnumChecker") // From Map.of.
     private final Map<String, String> variables;
 
     Route(String backend, String lane, Map<String, String> variables) {

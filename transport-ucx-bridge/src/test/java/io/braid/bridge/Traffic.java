@@ -112,7 +112,7 @@ public final class Traffic {
     }
 
     private static byte pattern(Buffer buffer, long index) {
-        return (byte) ((index + buffer.number() * 7919) * 0x9e3779b97f4a7c15L >>> 56);
+        return (byte) (((index + buffer.number() * 7919) * 0x9e3779b97f4a7c15L) >>> 56);
     }
 
     /** Waits for every open request, and returns their sizes. */

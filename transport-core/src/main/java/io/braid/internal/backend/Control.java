@@ -16,12 +16,12 @@ import org.jspecify.annotations.Nullable;
  * always posted, so that the carrier reports a peer that died, froze or left. One thread at a time.
  *
  * <pre>
- * | type (1) | count (8) | mark (8) | body |      big-endian
+ * | verb (1) | count (8) | mark (8) | body |      big-endian
  * </pre>
  */
 final class Control {
     /** The order gives the numbers on the wire. */
-    enum Type {
+    enum Verb {
         /** The body is a pipe's address. */
         HELLO,
         /** The sender's verdict: the pipe carries the data. */
@@ -44,7 +44,8 @@ final class Control {
         STALLED_TOO
     }
 
-    record Message(Type type, long count, long mark, byte[] body) {
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Message(Verb verb, long count, long mark, byte[] body) {
         String text() {
             return new String(body, StandardCharsets.UTF_8);
         }
@@ -75,12 +76,12 @@ final class Control {
         return text.length() <= MAX_TEXT_CHARS ? text : text.substring(0, MAX_TEXT_CHARS) + "...";
     }
 
-    void send(Type type, long count, String text) {
-        send(type, count, 0, shorten(text).getBytes(StandardCharsets.UTF_8));
+    void send(Verb verb, long count, String text) {
+        send(verb, count, 0, shorten(text).getBytes(StandardCharsets.UTF_8));
     }
 
     /** A broken link drops the message: its peer is gone, which {@link #receive} reports. */
-    void send(Type type, long count, long mark, byte[] body) {
+    void send(Verb verb, long count, long mark, byte[] body) {
         if (HEADER_BYTES + body.length > MAX_MESSAGE_BYTES) {
             throw new BraidException("the backend's address has " + body.length + " bytes, and the limit is "
                     + (MAX_MESSAGE_BYTES - HEADER_BYTES) + ": name fewer devices in UCX_NET_DEVICES");
@@ -89,7 +90,7 @@ final class Control {
             return;
         }
         byte[] bytes = ByteBuffer.allocate(HEADER_BYTES + body.length)
-                .put((byte) code(type))
+                .put((byte) code(verb))
                 .putLong(count)
                 .putLong(mark)
                 .put(body)
@@ -144,10 +145,10 @@ final class Control {
     }
 
     static Message decode(byte[] bytes) {
-        if (bytes.length >= HEADER_BYTES && bytes[0] >= 0 && bytes[0] < Type.values().length) {
+        if (bytes.length >= HEADER_BYTES && bytes[0] >= 0 && bytes[0] < Verb.values().length) {
             ByteBuffer buffer = ByteBuffer.wrap(bytes);
             Message message = new Message(
-                    Type.values()[buffer.get()], buffer.getLong(), buffer.getLong(), new byte[buffer.remaining()]);
+                    Verb.values()[buffer.get()], buffer.getLong(), buffer.getLong(), new byte[buffer.remaining()]);
             buffer.get(message.body());
             if (message.count() >= 0) {
                 return message;
@@ -194,7 +195,7 @@ final class Control {
     }
 
     @SuppressWarnings("EnumOrdinal") // The declaration says that its order is fixed.
-    private static int code(Type type) {
-        return type.ordinal();
+    private static int code(Verb verb) {
+        return verb.ordinal();
     }
 }

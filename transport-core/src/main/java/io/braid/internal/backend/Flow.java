@@ -4,7 +4,7 @@ import io.braid.BraidException;
 import io.braid.PeerLostException;
 import io.braid.UsageException;
 import io.braid.internal.backend.Control.Message;
-import io.braid.internal.backend.Control.Type;
+import io.braid.internal.backend.Control.Verb;
 import io.braid.internal.host.Deadline;
 import io.braid.internal.host.Log;
 import io.braid.internal.spi.Channel;
@@ -159,7 +159,7 @@ final class Flow {
     }
 
     private void hear(Message message) {
-        switch (message.type()) {
+        switch (message.verb()) {
             case ACK -> answersAwaited--;
             case SYNC, CLOSE -> {
                 peerSynced = message.count();
@@ -167,13 +167,13 @@ final class Flow {
                 answersOwed++;
                 delivered = sending;
                 stalls.onMoved(System.nanoTime());
-                if (message.type() == Type.CLOSE) {
+                if (message.verb() == Verb.CLOSE) {
                     endAt(message.count());
                 }
             }
             case STALLED -> {
                 if (control != null && requests.end() > message.count() && stalls.standsStill(controlReadNs)) {
-                    control.send(Type.STALLED_TOO, message.count(), 0, NO_BODY);
+                    control.send(Verb.STALLED_TOO, message.count(), 0, NO_BODY);
                 }
             }
             case STALLED_TOO -> {
@@ -186,10 +186,10 @@ final class Flow {
                 endAt(sending ? message.count() : Math.min(finished, message.count()));
                 dropControl();
                 String text = "the " + this + " failed at its other end: " + Log.printable(message.text());
-                fail(message.type() == Type.MISUSED ? new UsageException(text) : new PeerLostException(text));
+                fail(message.verb() == Verb.MISUSED ? new UsageException(text) : new PeerLostException(text));
             }
             default ->
-                throw new BraidException("the " + this + " got " + message.type() + " in mid-life: run one"
+                throw new BraidException("the " + this + " got " + message.verb() + " in mid-life: run one"
                         + " release of Braid on every rank");
         }
     }
@@ -228,7 +228,7 @@ final class Flow {
             dropPipe();
         }
         for (; answersOwed > 0 && delivered && control != null; answersOwed--) {
-            control.send(Type.ACK, 0, 0, NO_BODY);
+            control.send(Verb.ACK, 0, 0, NO_BODY);
         }
         if (finished >= limit && requests.end() > limit && !closing) {
             dropControl();
@@ -240,7 +240,7 @@ final class Flow {
         } else if (pipe != null && limit == OPEN_ENDED && !closing) {
             watch(pipe.trouble(), nowNs);
             if (control != null && finished < requests.end() && stalls.isTimeToAsk(nowNs)) {
-                control.send(Type.STALLED, finished, 0, NO_BODY);
+                control.send(Verb.STALLED, finished, 0, NO_BODY);
             }
         }
     }
@@ -261,23 +261,23 @@ final class Flow {
 
     /** Asks the peer to confirm that it has what was finished so far; see {@link #isAnswered}. */
     void sync() {
-        announce(Type.SYNC);
+        announce(Verb.SYNC);
     }
 
     /** Finishes no further request, and tells the peer. {@link #abandon} follows once that {@link #isAnswered}. */
     void beginClose() {
         if (!closing) {
-            announce(Type.CLOSE);
+            announce(Verb.CLOSE);
             closing = true;
         }
     }
 
-    private void announce(Type type) {
+    private void announce(Verb verb) {
         if (control == null || pipe == null || closing || limit != OPEN_ENDED) {
             return;
         }
         try {
-            control.send(type, finished, sending ? pipe.mark() : 0, NO_BODY);
+            control.send(verb, finished, sending ? pipe.mark() : 0, NO_BODY);
             answersAwaited++;
         } catch (BraidException e) {
             fail(e);
@@ -301,7 +301,7 @@ final class Flow {
             failure = cause;
             if (control != null && !closing) {
                 control.send(
-                        cause instanceof UsageException ? Type.MISUSED : Type.FAILED,
+                        cause instanceof UsageException ? Verb.MISUSED : Verb.FAILED,
                         finished,
                         String.valueOf(cause.getMessage()));
             }

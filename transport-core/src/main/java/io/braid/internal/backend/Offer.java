@@ -14,6 +14,7 @@ import java.util.Arrays;
  *          | 0 | the reason, in UTF-8 |  the link stays on TCP
  * </pre>
  */
+@SuppressWarnings("ArrayRecordComponent") // Never compared.
 record Offer(Kind kind, byte[] returnAddress) {
     private static final byte VERSION = 1;
 

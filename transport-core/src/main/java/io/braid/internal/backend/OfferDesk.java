@@ -6,7 +6,6 @@ import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +14,7 @@ final class OfferDesk implements Carrier.Responder {
     private final Kind kind;
     private final String whyTcp;
     private final boolean hasBackend;
-    private final Map<Channel, Offer> accepted = new IdentityHashMap<>(2);
+    private final IdentityHashMap<Channel, Offer> accepted = new IdentityHashMap<>(2);
     private @Nullable BraidException refusal;
     private @Nullable Thread waiter;
 

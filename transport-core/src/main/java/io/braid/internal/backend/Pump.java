@@ -29,7 +29,7 @@ final class Pump {
     }
 
     interface Task {
-        /** @param checkTcp whether its TCP links may have news; it then asks them to unpark this thread on the next */
+        /** Takes a turn. With {@code checkTcp}, it also reads its TCP links and asks them to unpark this thread. */
         Need step(long nowNs, boolean checkTcp);
     }
 

@@ -2,7 +2,7 @@ package io.braid.internal.backend;
 
 import io.braid.BraidException;
 import io.braid.internal.backend.Control.Message;
-import io.braid.internal.backend.Control.Type;
+import io.braid.internal.backend.Control.Verb;
 import io.braid.internal.host.Log;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
@@ -28,12 +28,12 @@ final class ReceiverHandshake extends Handshake {
             throw new BraidException("the listener is closed");
         }
         Message message = control.receive();
-        if (message == null || (message.type() == Type.HELLO && pipe == null)) {
+        if (message == null || (message.verb() == Verb.HELLO && pipe == null)) {
             return servePipe(message);
         }
-        if (message.type() == Type.USE_PIPE && pipe != null) {
+        if (message.verb() == Verb.USE_PIPE && pipe != null) {
             acceptor.admit(moveToPipe(pipe, false, message.mark(), tcp, returnLink));
-        } else if (message.type() == Type.NO_PIPE && bridge.mayFallBack()) {
+        } else if (message.verb() == Verb.NO_PIPE && bridge.mayFallBack()) {
             Log.once(Level.INFO, "links from " + tcp.peer() + " use tcp because its sender found: " + message.text());
             acceptor.admit(stayOnTcp());
         } else {
@@ -49,10 +49,10 @@ final class ReceiverHandshake extends Handshake {
                 return pipe != null && pipe.progress();
             }
             pipe = bridge.backend().openReceiver(device, hello.body());
-            control.send(Type.HELLO, 0, 0, pipe.address());
+            control.send(Verb.HELLO, 0, 0, pipe.address());
         } catch (BraidException e) {
             closePipe();
-            control.send(Type.NO_PIPE, 0, String.valueOf(e.getMessage()));
+            control.send(Verb.NO_PIPE, 0, String.valueOf(e.getMessage()));
         }
         return true;
     }

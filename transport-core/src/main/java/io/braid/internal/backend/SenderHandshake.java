@@ -2,7 +2,7 @@ package io.braid.internal.backend;
 
 import io.braid.BraidException;
 import io.braid.internal.backend.Control.Message;
-import io.braid.internal.backend.Control.Type;
+import io.braid.internal.backend.Control.Verb;
 import io.braid.internal.host.Deadline;
 import io.braid.internal.host.Log;
 import io.braid.internal.spi.Acceptor;
@@ -85,7 +85,7 @@ final class SenderHandshake extends Handshake {
         }
         Message message = control.receive();
         try {
-            if (message != null && message.type() != Type.HELLO) {
+            if (message != null && message.verb() != Verb.HELLO) {
                 throw new BraidException("at the other end, " + Log.printable(message.text()));
             } else if (stage == Stage.RETURN_LINK) {
                 acceptReturnLink();
@@ -112,7 +112,7 @@ final class SenderHandshake extends Handshake {
         returnLink = link;
         control.receiveFrom(link);
         pipe = bridge.backend().openSender(device);
-        control.send(Type.HELLO, 0, 0, pipe.address());
+        control.send(Verb.HELLO, 0, 0, pipe.address());
         stage = Stage.HELLO;
     }
 
@@ -130,7 +130,7 @@ final class SenderHandshake extends Handshake {
                 "links to " + tcp.peer() + " use " + bridge.name() + " over " + trial.route()
                         + " because a round trip over it succeeded");
         long id = ThreadLocalRandom.current().nextLong();
-        control.send(Type.USE_PIPE, 0, id, new byte[0]);
+        control.send(Verb.USE_PIPE, 0, id, new byte[0]);
         deliver(moveToPipe(trial, true, id, returnLink, tcp));
     }
 
@@ -144,7 +144,7 @@ final class SenderHandshake extends Handshake {
 
     private void giveUp(String reason) {
         closePipe();
-        control.send(Type.NO_PIPE, 0, reason);
+        control.send(Verb.NO_PIPE, 0, reason);
         if (!bridge.mayFallBack()) {
             throw cannotBridge("to", reason);
         }
