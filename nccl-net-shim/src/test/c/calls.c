@@ -1,0 +1,159 @@
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "scenarios.h"
+
+/* The heap's first touch and the compiler's work settle within this; a leak of one link's buffers would not. */
+enum { MEMORY_SLACK_BYTES = 16 << 20 };
+
+/* For what is set up once, late: JNA's threads, and a socket that the JDK makes for the counters' file. */
+enum { ONCE_ONLY = 2 };
+
+/* Twice, since NCCL may try again, and neither attempt may harm the host. */
+void try_init(const char *plugin) {
+    for (int attempt = 0; attempt < 2; attempt++) {
+        struct net net = net_load(plugin, 0, 0);
+        net_result result = net_init(&net);
+        printf("init gave %d, %s a warning\n", result, net_warned("Braid", "") ? "with" : "without");
+        net_unload(&net);
+    }
+}
+
+static void *use_one_link(void *unused) {
+    traffic_open();
+    traffic_transfer(1, 64);
+    traffic_transfer(1, 200000);
+    traffic_close();
+    return unused;
+}
+
+static void expect_flat(void (*round)(const char *), const char *plugin, int warmup_count, int count) {
+    for (int i = 0; i < warmup_count; i++) {
+        round(plugin);
+    }
+    sleep_seconds(0.2);
+    struct footprint before = footprint_now(), after;
+    for (int i = 0; i < count; i++) {
+        round(plugin);
+    }
+    /* Sockets are closed in the background. */
+    double deadline = now_seconds() + 5;
+    do {
+        sleep_seconds(0.05);
+        after = footprint_now();
+    } while (after.descriptors > before.descriptors + ONCE_ONLY && now_seconds() < deadline);
+    printf("threads %ld to %ld, descriptors %ld to %ld, resident KiB %ld to %ld\n", before.threads, after.threads,
+           before.descriptors, after.descriptors, before.rss_bytes >> 10, after.rss_bytes >> 10);
+    EXPECT(after.threads <= before.threads + ONCE_ONLY && after.descriptors <= before.descriptors + ONCE_ONLY
+               && after.rss_bytes <= before.rss_bytes + MEMORY_SLACK_BYTES,
+           "something leaks");
+}
+
+/* Each communicator has a proxy thread of its own, and leaves a listener and a pending connect behind. */
+static void one_communicator(const char *plugin) {
+    pthread_t proxy;
+    struct handle handle;
+    void *abandoned;
+    traffic_load(plugin);
+    EXPECT(pthread_create(&proxy, NULL, use_one_link, NULL) == 0 && pthread_join(proxy, NULL) == 0, "no thread");
+    MUST(net_listen(&traffic_net, &handle, &abandoned));
+    MUST(net_connect(&traffic_net, &handle, &abandoned));
+    traffic_unload();
+}
+
+void reload(const char *plugin) {
+    expect_flat(one_communicator, plugin, 5, 50);
+}
+
+static void one_link(const char *plugin) {
+    (void)plugin;
+    use_one_link(NULL);
+}
+
+void open_and_close(const char *plugin) {
+    traffic_load(plugin);
+    expect_flat(one_link, plugin, 300, 2000);
+}
+
+#define REFUSED(call, expected) EXPECT((call) == (expected), #call " did not give " #expected)
+
+static void await(void *request, int expected_bytes) {
+    int size_bytes = -1;
+    for (bool done = false; !done;) {
+        MUST(net_test(&traffic_net, request, &done, &size_bytes));
+    }
+    EXPECT(size_bytes == expected_bytes, "a request of %d bytes reported %d", expected_bytes, size_bytes);
+}
+
+/* Requests may be tested newest first, and the 257th is turned away until one has been reported. */
+static void fill_the_queue(void) {
+    static char buffers[256][256];
+    void *receives[256], *extra;
+    for (int i = 0; i < 256; i++) {
+        MUST(net_post(&traffic_net, false, traffic_in.comm, buffers[i], 256, NULL, &receives[i]));
+    }
+    MUST(net_post(&traffic_net, false, traffic_in.comm, buffers[0], 256, NULL, &extra));
+    EXPECT(extra == NULL, "a 257th request was taken");
+    for (size_t i = 0; i < 256; i++) {
+        link_post(&traffic_out, i);
+        link_finish(&traffic_out);
+    }
+    for (int i = 255; i >= 0; i--) {
+        await(receives[i], i);
+    }
+    bool done;
+    REFUSED(net_test(&traffic_net, receives[0], &done, NULL), NET_INVALID_ARGUMENT);
+}
+
+void misuse(const char *plugin) {
+    const struct net *net = &traffic_net;
+    char byte, properties[128];
+    void *output;
+    bool done;
+    struct handle handle;
+    net_hide_warnings(true);
+    traffic_net = net_load(plugin, 0, 0);
+    REFUSED(net_listen(net, &handle, &output), NET_INVALID_USAGE);
+    traffic_load(plugin);
+    traffic_open();
+
+    struct net no_such_device = *net;
+    no_such_device.device = 99;
+    REFUSED(net_listen(&no_such_device, &handle, &output), NET_INVALID_USAGE);
+    REFUSED(net->v6->properties(-1, properties), NET_INVALID_ARGUMENT);
+    REFUSED(net->v11->register_region(traffic_in.comm, &byte, 1, NET_CUDA_MEMORY, &output), NET_INVALID_USAGE);
+    REFUSED(net_post(net, true, traffic_in.comm, &byte, 1, NULL, &output), NET_INVALID_ARGUMENT);
+    REFUSED(net_post(net, true, traffic_out.comm, NULL, 1, NULL, &output), NET_INVALID_ARGUMENT);
+    REFUSED(net_post(net, true, traffic_out.comm, &byte, SIZE_MAX, NULL, &output), NET_INVALID_ARGUMENT);
+    REFUSED(net->v11->receive(traffic_in.comm, 0, NULL, NULL, NULL, NULL, NULL, &output), NET_INVALID_ARGUMENT);
+    REFUSED(net_test(net, (void *)1, &done, NULL), NET_INVALID_ARGUMENT);
+    REFUSED(net_accept(net, &byte, &output), NET_INVALID_ARGUMENT);
+    traffic_transfer(1, 8);
+    fill_the_queue();
+
+    /* A stale comm must not reach the one that has taken its place. */
+    void *stale = traffic_out.comm;
+    traffic_close();
+    traffic_open();
+    MUST(net->v6->close_send(stale));
+    MUST(net->v6->deregister_region(stale, traffic_out.region));
+    REFUSED(net_post(net, true, stale, &byte, 1, NULL, &output), NET_INVALID_ARGUMENT);
+    traffic_transfer(1, 8);
+    MUST(net_finalize(&traffic_net));
+    REFUSED(net_listen(net, &handle, &output), NET_INVALID_USAGE);
+}
+
+void other_wire_version(const char *plugin) {
+    enum { VERSION_OFFSET = 4 };
+    struct handle handle;
+    void *listener, *comm;
+    traffic_load(plugin);
+    MUST(net_listen(&traffic_net, &handle, &listener));
+    long descriptors = footprint_now().descriptors;
+    handle.bytes[VERSION_OFFSET]++;
+    REFUSED(net_connect(&traffic_net, &handle, &comm), NET_INVALID_USAGE);
+    EXPECT(net_warned("version", ""), "the warning does not speak of versions");
+    sleep_seconds(0.1);
+    EXPECT(footprint_now().descriptors <= descriptors, "the handle was dialled");
+}
