@@ -12,6 +12,7 @@ import io.braid.internal.host.Log;
 import io.braid.internal.host.Version;
 import java.io.PrintWriter;
 import java.lang.System.Logger.Level;
+import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -52,7 +53,7 @@ public final class Main implements CommandLine.IVersionProvider {
                 .setParameterExceptionHandler((e, args) -> refuse(e))
                 .setExecutionExceptionHandler((e, command, parsed) -> fail(e, command));
         // Whatever follows the command's name belongs to the command, with or without "--".
-        braid.getSubcommands().get("run").setStopAtPositional(true);
+        Objects.requireNonNull(braid.getSubcommands().get("run")).setStopAtPositional(true);
         return braid;
     }
 

@@ -28,7 +28,7 @@ public record Snapshot(
         long pid, String process, long timeMs, Map<Total, Long> totals, List<Link> links, long omittedLinks) {
     private static final int READ_ATTEMPTS = 50;
 
-    /** @param stalledNs how long it has been waiting for the same thing with nothing moved */
+    /** One end of a link; {@code stalledNs} is how long it has waited for the same thing with nothing moved. */
     public record Link(
             long id,
             boolean sending,
@@ -44,7 +44,7 @@ public record Snapshot(
             long silentNs,
             List<Stream> streams) {}
 
-    /** @param rate bytes per second while it has data outstanding; known on the sending end only */
+    /** One stream; {@code rate} is its bytes per second with data outstanding, known on the sending end only. */
     public record Stream(
             long id,
             String device,

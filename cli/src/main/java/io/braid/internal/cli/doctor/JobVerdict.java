@@ -12,10 +12,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
+import java.util.function.LongFunction;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
 /** Turns what all ranks reported into findings, as {@code reader} should see them beside its own. */
@@ -116,13 +119,16 @@ record JobVerdict(List<Member> members, List<Pair> pairs, int reader) {
                         "look for a bad cable, a busy node or a congested path; braid stat shows the retransmits"));
             }
         }
-        long[] roundTrips =
-                working.stream().mapToLong(Pair::roundTripNs).sorted().toArray();
         findings.add(JOB.ok(Units.count(working.size() / 2, "pair") + (sameNode ? " within a node" : " across nodes")
-                + " passed data both ways: " + Units.rate(working.get(0).bytesPerSecond()) + " to "
-                + Units.rate(working.get(working.size() - 1).bytesPerSecond()) + ", round trip "
-                + Units.time(roundTrips[0]) + " to " + Units.time(roundTrips[roundTrips.length - 1])));
+                + " passed data both ways: " + span(working, Pair::bytesPerSecond, Units::rate) + ", round trip "
+                + span(working, Pair::roundTripNs, Units::time)));
         return findings;
+    }
+
+    private static String span(List<Pair> pairs, ToLongFunction<Pair> figure, LongFunction<String> unit) {
+        LongSummaryStatistics figures = pairs.stream().mapToLong(figure).summaryStatistics();
+        return unit.apply(figures.getMin())
+                + (figures.getMin() == figures.getMax() ? "" : " to " + unit.apply(figures.getMax()));
     }
 
     private boolean sharesNode(Pair pair) {

@@ -61,9 +61,10 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
             Matcher result = RESULT.matcher(output);
             if (driver.waitFor() == 0 && result.find()) {
                 return NCCL.ok("the plugin loaded with ABI v" + result.group(1) + " and passed a message between two"
-                        + " processes in " + Units.time(Double.parseDouble(result.group(2)) * 1e9));
+                        + " processes in " + Units.time(Math.round(Double.parseDouble(result.group(2)) * 1e9)));
             }
-            String said = output.lines().map(String::strip).distinct().collect(Collectors.joining("\n"));
+            // Both processes say the same, each to standard error and to NCCL's logger.
+            String said = output.lines().map(line -> line.strip().replaceFirst("^WARN ", "")).distinct().collect(Collectors.joining("\n"));
             return NCCL.fail(
                     "the plugin does not work (status " + driver.exitValue() + "):\n"
                             + said.substring(0, Math.min(said.length(), MAX_OUTPUT_CHARS)),

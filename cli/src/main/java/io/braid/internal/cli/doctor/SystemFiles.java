@@ -1,5 +1,6 @@
 package io.braid.internal.cli.doctor;
 
+import io.braid.internal.host.Log;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryIteratorException;
@@ -42,7 +43,7 @@ final class SystemFiles {
             try {
                 paths.add(Path.of(entry).toAbsolutePath());
             } catch (InvalidPathException e) {
-                continue;
+                Log.debug("skipping " + entry + ": " + e.getReason());
             }
         }
         return paths;

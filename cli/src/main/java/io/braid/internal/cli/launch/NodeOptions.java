@@ -95,7 +95,7 @@ public final class NodeOptions {
         return nodeRank == null ? 0 : nodeRank * localRanks;
     }
 
-    /** @throws UsageException if the options do not fit together */
+    /** Refuses options that do not fit together. */
     public void check(int localRanks) {
         int nodes = nodes();
         if (localRanks < 1 || localRanks > MAX_LOCAL_RANKS) {
@@ -123,7 +123,7 @@ public final class NodeOptions {
         IOException last = null;
         for (int attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
             int port = FIRST_PORT + 2 * random.nextInt(PORT_COUNT / 2);
-            try (ServerSocket first = new ServerSocket(port, 1, InetAddress.getByName("127.0.0.1"));
+            try (ServerSocket first = new ServerSocket(port, 1, InetAddress.getByAddress(new byte[] {127, 0, 0, 1}));
                     ServerSocket second = new ServerSocket(port + 1, 1, first.getInetAddress())) {
                 return second.getLocalPort() - 1;
             } catch (IOException e) {

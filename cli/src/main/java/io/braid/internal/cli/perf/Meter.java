@@ -34,7 +34,7 @@ final class Meter {
         Trial trial = new Trial(world, point, point.workload().runs(false) ? first : second, second);
         long spentNs = 0;
         for (int batch = 1; sweep.warmUps > 0 && spentNs < COMPILE_NS; batch *= 2) {
-            spentNs += time(trial, batch);
+            spentNs += time(trial, batch, "warm-up");
         }
     }
 
@@ -47,13 +47,13 @@ final class Meter {
             return null;
         }
         Trial trial = new Trial(world, point, inPlace ? second : first, second);
-        long warmUpNs = time(trial, sweep.warmUps);
+        long warmUpNs = time(trial, sweep.warmUps, "warm-up");
         int iterations = sweep.iterations != null
                 ? sweep.iterations
                 : (int) Math.max(
                         MIN_AUTO_ITERATIONS, Math.min(MAX_AUTO_ITERATIONS, AUTO_NS * sweep.warmUps / (warmUpNs + 1)));
         double nsPerUs = point.workload() == Workload.PINGPONG ? 2000 : 1000;
-        double meanUs = time(trial, iterations) / nsPerUs / iterations;
+        double meanUs = time(trial, iterations, inPlace ? "in-place" : "out-of-place") / nsPerUs / iterations;
         double gbPerS = point.sizeBytes() / meanUs / 1000;
         return new Timing(
                 iterations,
@@ -66,7 +66,8 @@ final class Meter {
     }
 
     /** The slowest rank's time: a root that only sends is done long before its data has arrived. */
-    private long time(Trial trial, int iterations) {
+    private long time(Trial trial, int iterations, String phase) {
+        progress.phase(phase);
         latenciesNs.reset();
         world.barrier();
         long startNs = System.nanoTime();
@@ -83,7 +84,9 @@ final class Meter {
 
     private long check(Trial trial) {
         long wrong = 0;
+        progress.phase("checked");
         for (int i = 0; i < sweep.checks; i++) {
+            progress.iteration(i, sweep.checks);
             wrong += trial.check();
         }
         return combine(wrong, ReduceOp.SUM);

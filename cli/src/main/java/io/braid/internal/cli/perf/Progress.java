@@ -11,6 +11,7 @@ final class Progress implements AutoCloseable {
     private final Timer timer = new Timer("braid-progress", true);
     private final AtomicLong iteration = new AtomicLong();
     private volatile String stage = "waiting for the other ranks";
+    private volatile String phase = "";
     private volatile long lastOutputNs = System.nanoTime();
 
     Progress() {
@@ -26,6 +27,11 @@ final class Progress implements AutoCloseable {
     void stage(String text) {
         stage = text;
         iteration.set(0);
+    }
+
+    /** What the iterations that follow are for. */
+    void phase(String text) {
+        phase = text;
     }
 
     /** Cheap enough for the timed loop. */
@@ -45,7 +51,7 @@ final class Progress implements AutoCloseable {
     private void tell() {
         if (System.nanoTime() - lastOutputNs >= QUIET_NS) {
             long both = iteration.get();
-            System.err.println("# " + stage + (both == 0 ? "" : ", iteration " + (both >> 32) + " of " + (int) both));
+            System.err.println("# " + stage + (both == 0 ? "" : ", " + phase + " iteration " + (both >> 32) + " of " + (int) both));
             printed();
         }
     }

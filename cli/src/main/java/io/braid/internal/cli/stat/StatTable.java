@@ -15,8 +15,6 @@ import java.util.Optional;
 
 /** Snapshots for people. Whatever has a symptom comes first, so that it is on the first screen. */
 final class StatTable {
-    private static final String STREAM_ROW = "    %6s  %-16s %10s %10s %8s %7s";
-
     private final List<String> lines = new ArrayList<>();
     private final boolean showIdle;
     private final long nowMs;
@@ -104,7 +102,7 @@ final class StatTable {
     }
 
     private static String row(Object... cells) {
-        return String.format(Locale.ROOT, STREAM_ROW, cells);
+        return String.format(Locale.ROOT, "    %6s  %-16s %10s %10s %8s %7s", cells);
     }
 
     private static long total(Snapshot process, Total total) {

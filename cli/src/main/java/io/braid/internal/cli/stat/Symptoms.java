@@ -22,7 +22,7 @@ final class Symptoms {
         long ageMs = nowMs - process.timeMs();
         return ageMs < STALE_MS
                 ? Optional.empty()
-                : Optional.of("FROZEN: these figures are " + Units.time(ageMs * 1e6) + " old");
+                : Optional.of("FROZEN: these figures are " + Units.time(ageMs * 1_000_000) + " old");
     }
 
     static Optional<String> of(Link link) {

@@ -6,15 +6,15 @@ import java.util.Locale;
 public final class Units {
     private Units() {}
 
-    public static String bytes(double count) {
+    public static String bytes(long count) {
         return scale(count, "B", "kB", "MB", "GB", "TB", "PB");
     }
 
-    public static String rate(double bytesPerSecond) {
+    public static String rate(long bytesPerSecond) {
         return bytes(bytesPerSecond) + "/s";
     }
 
-    public static String time(double nanoseconds) {
+    public static String time(long nanoseconds) {
         return scale(nanoseconds, "ns", "us", "ms", "s");
     }
 
@@ -28,9 +28,9 @@ public final class Units {
         return constant.name().toLowerCase(Locale.ROOT);
     }
 
-    private static String scale(double value, String... units) {
+    private static String scale(long value, String... units) {
         int unit = 0;
-        double scaled = value;
+        double scaled = (double) value;
         for (; scaled >= 999.5 && unit < units.length - 1; unit++) {
             scaled /= 1000;
         }
