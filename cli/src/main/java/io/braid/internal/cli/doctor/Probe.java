@@ -30,6 +30,7 @@ final class Probe implements AutoCloseable {
     private final long sendMemory;
     private final long receiveMemory;
     private @Nullable Channel in;
+    private String step = "a message";
 
     Probe(Engine engine, Acceptor acceptor, byte[] peerAddress, Duration timeout) {
         this.acceptor = acceptor;
@@ -98,6 +99,7 @@ final class Probe implements AutoCloseable {
 
     /** Sends bulk data for a while. The window opens slowly, so that a very slow link is not given a long queue. */
     void flood() {
+        step = "a large message to " + out.peer();
         long endNs = System.nanoTime() + BULK_NS;
         int open = 0;
         int window = 1;
@@ -116,6 +118,7 @@ final class Probe implements AutoCloseable {
 
     /** Takes the peer's {@link #flood}, and returns its rate in bytes per second. */
     long drain() {
+        step = "a large message from " + out.peer();
         for (int i = 0; i < WINDOW; i++) {
             in().post(receiveMemory, BULK_BYTES);
         }
@@ -173,7 +176,7 @@ final class Probe implements AutoCloseable {
                 return sizeBytes;
             }
             if (deadline.passed()) {
-                throw new WaitTimeoutException("a message did not get through within " + deadline);
+                throw new WaitTimeoutException(step + " did not get through within " + deadline);
             }
             Thread.yield();
         }
