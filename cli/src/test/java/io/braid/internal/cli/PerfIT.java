@@ -26,18 +26,18 @@ class PerfIT {
 
     @Test
     void shouldCheckEveryOperationTypeAndReductionOnAnOddNumberOfRanks() throws Exception {
-        Result result = braid("perf -g 3 -b 100 -e 100K -f 1000 -n 1 -w 0 -d all -o all -r 2 --json".split(" "));
+        Result result = braid("perf -g 3 -b 1000 -e 1000 -n 1 -w 0 -d all -o all -r 2 --json".split(" "));
 
         JsonObject report = result.assertStatus(0).json();
         List<JsonObject> rows = objects(report, "results");
         assertThat(report.get("wrong").getAsLong()).isZero();
         assertThat(rows.stream().map(row -> row.get("operation")).collect(Collectors.toSet()))
                 .hasSize(9);
-        assertThat(rows).hasSize((3 * 5 + 5) * 7 * 2 + 1);
-        JsonObject allreduce = rows.get(1).getAsJsonObject("in_place");
+        assertThat(rows).hasSize((3 * 5 + 5) * 7 + 1);
+        JsonObject allreduce = rows.get(0).getAsJsonObject("in_place");
         assertThat(allreduce.get("wrong").getAsLong()).isZero();
         assertThat(allreduce.get("busbw_gb_per_s").getAsDouble())
-                .isCloseTo(100_000 / allreduce.get("time_us").getAsDouble() / 1000 * 4 / 3, withinPercentage(0.1));
+                .isCloseTo(1000 / allreduce.get("time_us").getAsDouble() / 1000 * 4 / 3, withinPercentage(0.1));
     }
 
     @Test

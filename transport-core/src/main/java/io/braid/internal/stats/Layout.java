@@ -44,6 +44,7 @@ final class Layout {
         MESSAGES,
         OPEN_REQUESTS,
         REDIALS,
+        REDIALS_PER_SECOND,
         WAITING,
         SILENT_NS,
         STALLED_NS,

@@ -26,6 +26,7 @@ final class Publisher implements StatsSink {
 
     private static final long PROGRESS = BYTES - 1;
     private static final long SINCE = BYTES - 2;
+    private static final long REDIALS = BYTES - 3;
 
     private final Engine engine;
     private final Path path;
@@ -79,7 +80,8 @@ final class Publisher implements StatsSink {
     public void link(LinkStats link) {
         // Both ends of a link may live in one engine.
         linkKey = (link.id * 2 + (link.sending ? 1 : 0)) * 0x9E37_79B9_7F4A_7C15L + (link.id >>> 63);
-        long throughput = throughput(BYTES, link.bytes);
+        long throughput = perSecond(BYTES, link.bytes);
+        long redialsPerSecond = perSecond(REDIALS, link.redials);
         long progress = (link.bytes + link.messages) * 8 + link.waiting.ordinal();
         long sinceNs = remember(PROGRESS, progress) == progress ? before.get(linkKey + SINCE) : nowNs;
         remember(SINCE, sinceNs);
@@ -97,6 +99,7 @@ final class Publisher implements StatsSink {
         file.set(id, LinkField.MESSAGES, link.messages);
         file.set(id, LinkField.OPEN_REQUESTS, link.openRequests);
         file.set(id, LinkField.REDIALS, link.redials);
+        file.set(id, LinkField.REDIALS_PER_SECOND, redialsPerSecond);
         file.set(id, LinkField.WAITING, link.waiting.ordinal());
         file.set(id, LinkField.SILENT_NS, link.silentNs);
         file.set(id, LinkField.STALLED_NS, nowNs - sinceNs);
@@ -105,7 +108,7 @@ final class Publisher implements StatsSink {
 
     @Override
     public void stream(StreamStats stream) {
-        long throughput = throughput(stream.id, stream.bytes);
+        long throughput = perSecond(stream.id, stream.bytes);
         if (++wanted > file.capacity()) {
             return;
         }
@@ -138,10 +141,10 @@ final class Publisher implements StatsSink {
         file.endSnapshot(used, omittedLinks);
     }
 
-    /** Bytes per second since the last snapshot. What was not in that one has started since, from nothing. */
-    private long throughput(long item, long bytes) {
-        long earlier = remember(item, bytes);
-        return (long) (Math.max(0, bytes - (earlier == MISSING ? 0 : earlier)) * 1e9 / elapsedNs);
+    /** A count's growth since the last snapshot. What was not in that one has started since, from nothing. */
+    private long perSecond(long item, long count) {
+        long earlier = remember(item, count);
+        return (long) (Math.max(0, count - (earlier == MISSING ? 0 : earlier)) * 1e9 / elapsedNs);
     }
 
     /** Keeps a figure of the current link, and returns its value in the last snapshot. */

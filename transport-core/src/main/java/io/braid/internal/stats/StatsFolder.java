@@ -51,7 +51,7 @@ public record StatsFolder(Path path) {
             Files.createDirectory(
                     path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
         } catch (FileAlreadyExistsException e) {
-            Log.debug("counters go to the existing " + path);
+            // Whether it can be trusted is checked next, as for a new one.
         }
         liveFiles();
     }

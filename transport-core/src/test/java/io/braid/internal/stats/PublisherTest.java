@@ -56,6 +56,7 @@ class PublisherTest {
         engine.stream.retransmits = 8;
         publisher.publish(SECOND);
         engine.link.bytes = 5000;
+        engine.link.redials = 24;
         engine.stream.bytes = 600;
         publisher.publish(3 * SECOND);
 
@@ -66,7 +67,7 @@ class PublisherTest {
         List<Snapshot.Stream> streams = List.of(new Snapshot.Stream(0, "eth0", 4242, 600, 300, 6, 7, 8));
         assertThat(snapshot.links())
                 .containsExactly(new Snapshot.Link(
-                        0, true, "tcp", "rank 3 at host", 5000, 2, 2000, 3, 4, Waiting.NETWORK, 0, 5, streams));
+                        0, true, "tcp", "rank 3 at host", 5000, 2, 2000, 3, 24, 10, Waiting.NETWORK, 0, 5, streams));
     }
 
     @Test

@@ -15,6 +15,7 @@ final class Symptoms {
     private static final long SILENCE_NS = 12_000_000_000L;
 
     private static final int SLOW_FACTOR = 4;
+    private static final int MANY_REDIALS_PER_SECOND = 20;
 
     private Symptoms() {}
 
@@ -26,6 +27,9 @@ final class Symptoms {
     }
 
     static Optional<String> of(Link link) {
+        if (link.redialsPerSecond() >= MANY_REDIALS_PER_SECOND) {
+            return Optional.of("UNSTABLE: " + link.redialsPerSecond() + " redials a second");
+        }
         if (link.stalledNs() < STALL_NS) {
             return Optional.empty();
         }

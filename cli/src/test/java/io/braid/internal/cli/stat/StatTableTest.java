@@ -42,10 +42,17 @@ class StatTableTest {
     })
     void shouldSayWhoIsWaitedFor(String backend, Waiting waiting, long silentSeconds, String expected) {
         Link link =
-                new Link(1, true, backend, "a", 0, 0, 0, 0, 0, waiting, 30 * SECOND, silentSeconds * SECOND, List.of());
+                new Link(1, true, backend, "a", 0, 0, 0, 0, 0, 0, waiting, 30 * SECOND, silentSeconds * SECOND, List.of());
 
         assertThat(String.join("\n", StatTable.render(List.of(process(link)), false, 0)))
                 .contains(expected);
+    }
+
+    @Test
+    void shouldMarkALinkThatKeepsLosingItsStreams() {
+        Link link = new Link(1, true, "tcp", "a", 9, 9, 9, 1, 900, 300, Waiting.NETWORK, 0, 0, List.of());
+
+        assertThat(StatTable.render(List.of(process(link)), false, 0).get(2)).contains("UNSTABLE: 300 redials");
     }
 
     @Test
@@ -72,6 +79,6 @@ class StatTableTest {
         List<Stream> streams = Arrays.stream(ratesMb)
                 .mapToObj(rate -> new Stream(rate, "eth0", 1, 0, 1, rate * 1_000_000, 1000, 0))
                 .toList();
-        return new Link(1, true, "tcp", peer, 1, 1, 1, 1, 0, Waiting.NETWORK, 0, 0, streams);
+        return new Link(1, true, "tcp", peer, 1, 1, 1, 1, 0, 0, Waiting.NETWORK, 0, 0, streams);
     }
 }
