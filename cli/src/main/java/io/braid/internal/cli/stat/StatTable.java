@@ -27,14 +27,10 @@ final class StatTable {
     static List<String> render(List<Snapshot> processes, boolean showIdle, long nowMs) {
         StatTable table = new StatTable(showIdle, nowMs);
         processes.stream()
-                .sorted(Comparator.<Snapshot, Boolean>comparing(table::isHealthy)
+                .sorted(Comparator.comparing((Snapshot process) -> Symptoms.of(process, nowMs).isEmpty()).thenComparing(process -> process.links().stream().allMatch(StatTable::isHealthy))
                         .thenComparing(Snapshot::pid))
                 .forEach(table::addProcess);
         return table.lines;
-    }
-
-    private boolean isHealthy(Snapshot process) {
-        return Symptoms.of(process, nowMs).isEmpty() && process.links().stream().allMatch(StatTable::isHealthy);
     }
 
     private static boolean isHealthy(Link link) {
@@ -48,15 +44,20 @@ final class StatTable {
             lines.add("");
         }
         String title = "pid " + process.pid() + " (" + Log.printable(process.process()) + ")";
-        add(
-                Paint.STRONG.on(title) + ": " + Units.count(process.links().size() + process.omittedLinks(), "link")
-                        + ", sent " + Units.bytes(total(process, Total.BYTES_SENT))
-                        + ", received " + Units.bytes(total(process, Total.BYTES_RECEIVED))
-                        + ", " + Units.count(total(process, Total.REDIALS), "redial"),
-                Symptoms.of(process, nowMs));
+        lines.add(Paint.STRONG.on(title) + ": " + Units.count(process.links().size() + process.omittedLinks(), "link")
+                + ", sent " + Units.bytes(total(process, Total.BYTES_SENT))
+                + ", received " + Units.bytes(total(process, Total.BYTES_RECEIVED))
+                + ", " + Units.count(total(process, Total.REDIALS), "redial"));
+        Optional<String> frozen = Symptoms.of(process, nowMs);
+        if (frozen.isPresent()) {
+            add("", frozen);
+            if (!showIdle) {
+                return;
+            }
+        }
         List<Link> shown = process.links().stream()
                 .filter(link -> showIdle || !isHealthy(link) || link.throughput() > 0 || link.openRequests() > 0)
-                .sorted(Comparator.<Link, Boolean>comparing(StatTable::isHealthy)
+                .sorted(Comparator.comparing(StatTable::isHealthy)
                         .thenComparing(Link::peer)
                         .thenComparing(Link::id))
                 .toList();
@@ -102,7 +103,7 @@ final class StatTable {
     }
 
     private static String row(Object... cells) {
-        return String.format(Locale.ROOT, "    %6s  %-16s %10s %10s %8s %7s", cells);
+        return String.format(Locale.ROOT, "    %6s %-14s %10s %10s %8s %7s", cells);
     }
 
     private static long total(Snapshot process, Total total) {

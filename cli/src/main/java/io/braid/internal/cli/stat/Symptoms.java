@@ -23,7 +23,7 @@ final class Symptoms {
         long ageMs = nowMs - process.timeMs();
         return ageMs < STALE_MS
                 ? Optional.empty()
-                : Optional.of("FROZEN: these figures are " + Units.time(ageMs * 1_000_000) + " old");
+                : Optional.of("FROZEN: no sign of life for " + Units.time(ageMs * 1_000_000));
     }
 
     static Optional<String> of(Link link) {

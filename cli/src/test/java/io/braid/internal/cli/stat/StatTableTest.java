@@ -57,7 +57,7 @@ class StatTableTest {
 
     @Test
     void shouldMarkAProcessThatStoppedPublishing() {
-        assertThat(StatTable.render(List.of(process()), false, 60_000).get(0)).contains("FROZEN");
+        assertThat(StatTable.render(List.of(process()), false, 60_000).get(1)).contains("FROZEN");
     }
 
     @Test
