@@ -103,6 +103,19 @@ class RunIT {
         assertThat(shell("\"$braid\" run yes | head -n 1").out()).isEqualTo("[0] y\n");
     }
 
+    @Test
+    void shouldObeyASignalWhileItsReaderTakesNothing() throws Exception {
+        Process job = new ProcessBuilder(Command.BRAID, "run", "yes").start();
+        try {
+            Command.await("output", () -> job.getInputStream().available() > 0);
+            shell("sleep 1; kill " + job.pid());
+            Command.await("its end", () -> !job.isAlive());
+            assertThat(job.exitValue()).isEqualTo(143);
+        } finally {
+            job.destroyForcibly();
+        }
+    }
+
     @ParameterizedTest
     @CsvSource(
             delimiter = '|',
@@ -111,6 +124,7 @@ class RunIT {
                 "run -n 0 true | 2 | use 1 to 1024",
                 "run --nodes 2 true | 2 | needs --node-rank",
                 "run --rendezvous ::1 true | 2 | [IPV6]:PORT",
+                "perf -g 1024 -e 64G | 2 | no memory for two buffers",
                 "doktor | 2 | braid doctor"
             })
     void shouldRefuseWithTheCure(String arguments, int status, String message) throws Exception {

@@ -50,13 +50,14 @@ record JobVerdict(List<Member> members, List<Pair> pairs, int reader) {
     private List<Finding> othersProblems() {
         Map<Finding, List<Integer>> ranksByProblem = new LinkedHashMap<>();
         for (int rank = 0; rank < members.size(); rank++) {
-            for (Finding problem : rank == reader ? List.<Finding>of() : members.get(rank).problems()) {
+            for (Finding problem :
+                    rank == reader ? List.<Finding>of() : members.get(rank).problems()) {
                 ranksByProblem.computeIfAbsent(problem, p -> new ArrayList<>()).add(rank);
             }
         }
         List<Finding> findings = new ArrayList<>();
-        ranksByProblem.forEach((problem, ranks) ->
-                findings.add(new Finding(JOB, problem.level(), name(ranks) + ": " + problem.message(), problem.cure())));
+        ranksByProblem.forEach((problem, ranks) -> findings.add(
+                new Finding(JOB, problem.level(), name(ranks) + ": " + problem.message(), problem.cure())));
         return findings;
     }
 

@@ -64,7 +64,10 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
                         + " processes in " + Units.time(Math.round(Double.parseDouble(result.group(2)) * 1e9)));
             }
             // Both processes say the same, each to standard error and to NCCL's logger.
-            String said = output.lines().map(line -> line.strip().replaceFirst("^WARN ", "")).distinct().collect(Collectors.joining("\n"));
+            String said = output.lines()
+                    .map(line -> line.strip().replaceFirst("^WARN ", ""))
+                    .distinct()
+                    .collect(Collectors.joining("\n"));
             return NCCL.fail(
                     "the plugin does not work (status " + driver.exitValue() + "):\n"
                             + said.substring(0, Math.min(said.length(), MAX_OUTPUT_CHARS)),

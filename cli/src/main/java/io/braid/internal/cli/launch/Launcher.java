@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -24,7 +25,11 @@ final class Launcher {
 
     private record Ended(int rank, Process process) implements Event {}
 
-    private record Signalled(String name, int number) implements Event {}
+    private record Signalled(String name, int number) implements Event {
+        boolean stops() {
+            return !name.equals("USR1");
+        }
+    }
 
     private final List<String> command;
     private final Map<String, String> variables;
@@ -46,7 +51,7 @@ final class Launcher {
     int run(NodeOptions node, int localRanks) throws InterruptedException {
         List<Map<String, String>> ranks = node.rankVariables(localRanks, System.getenv());
         for (String name : List.of("INT", "TERM", "HUP", "USR1")) {
-            Signals.handle(name, number -> events.add(new Signalled(name, number)));
+            Signals.handle(name, number -> onSignal(new Signalled(name, number)));
         }
         int status;
         try (Warden warden = Warden.start()) {
@@ -63,6 +68,15 @@ final class Launcher {
             pump.finish();
         }
         return status;
+    }
+
+    /** A reader that takes no more output would block this process for ever, so a stop has a limit of its own. */
+    private void onSignal(Signalled signal) {
+        events.add(signal);
+        if (signal.stops()) {
+            CompletableFuture.delayedExecutor(GRACE_SECONDS, TimeUnit.SECONDS)
+                    .execute(() -> Runtime.getRuntime().halt(KILLED_BY + signal.number()));
+        }
     }
 
     private void start(Warden warden, int rank, Map<String, String> own) throws IOException {
@@ -104,12 +118,11 @@ final class Launcher {
                     stopAtNs = System.nanoTime() + TimeUnit.SECONDS.toNanos(GRACE_SECONDS);
                 }
             } else if (event instanceof Signalled signal) {
-                if (signal.name().equals("USR1")) {
-                    warden.signal(signal.name());
-                } else {
+                if (signal.stops()) {
                     warden.stop(signal.name());
                     return status != 0 ? status : KILLED_BY + signal.number();
                 }
+                warden.signal(signal.name());
             } else {
                 Log.warn("stopping rank" + (running.size() == 1 ? " " : "s ")
                         + running.stream().map(String::valueOf).collect(Collectors.joining(", ")) + ", still running "

@@ -1,12 +1,15 @@
 package io.braid.internal.cli.perf;
 
+import com.sun.management.OperatingSystemMXBean;
 import io.braid.BraidException;
 import io.braid.Settings;
+import io.braid.UsageException;
 import io.braid.collective.Communicator;
 import io.braid.internal.cli.launch.NodeOptions;
 import io.braid.internal.cli.launch.OwnRanks;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -69,11 +72,27 @@ abstract class Measurement implements Callable<Integer> {
         int count = localRanks != null ? localRanks : node.nodes() > 1 ? 1 : Math.max(2, Math.min(cores, 4));
         // One refusal here is easier to read than one from every rank.
         node.check(count);
-        sweep.points(workloads(), node.nodes() * count);
+        checkMemory(sweep.points(workloads(), node.nodes() * count), count);
         List<String> arguments =
                 new ArrayList<>(spec.commandLine().getParseResult().originalArgs());
         arguments.add(1, AS_RANK);
         return OwnRanks.launch(arguments, node, count);
+    }
+
+    /** Each JVM has a limit, but together they could still wake the kernel's out-of-memory killer. */
+    private static void checkMemory(List<Point> points, int localRanks) {
+        long neededBytes = 2 * largestBytes(points) * localRanks;
+        long totalBytes =
+                ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+        if (neededBytes > totalBytes) {
+            throw new UsageException("no memory for two buffers on each of " + Units.count(localRanks, "rank") + ", "
+                    + Units.bytes(neededBytes) + " where this node has " + Units.bytes(totalBytes)
+                    + ": lower -e or --ranks");
+        }
+    }
+
+    private static long largestBytes(List<Point> points) {
+        return points.stream().mapToLong(Point::sizeBytes).max().orElseThrow();
     }
 
     private void measure(Communicator world, Report report, Progress progress) {
@@ -83,8 +102,7 @@ abstract class Measurement implements Callable<Integer> {
         }
         progress.stage("setting up");
         List<Point> points = sweep.points(workloads(), world.size());
-        long largestBytes = points.stream().mapToLong(Point::sizeBytes).max().orElseThrow();
-        Meter meter = new Meter(world, sweep, largestBytes, progress);
+        Meter meter = new Meter(world, sweep, largestBytes(points), progress);
         List<Row> rows = new ArrayList<>();
         int tableStart = 0;
         for (int i = 0; i < points.size(); i++) {

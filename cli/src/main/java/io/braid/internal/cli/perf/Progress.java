@@ -51,7 +51,8 @@ final class Progress implements AutoCloseable {
     private void tell() {
         if (System.nanoTime() - lastOutputNs >= QUIET_NS) {
             long both = iteration.get();
-            System.err.println("# " + stage + (both == 0 ? "" : ", " + phase + " iteration " + (both >> 32) + " of " + (int) both));
+            System.err.println("# " + stage
+                    + (both == 0 ? "" : ", " + phase + " iteration " + (both >> 32) + " of " + (int) both));
             printed();
         }
     }

@@ -27,7 +27,9 @@ final class StatTable {
     static List<String> render(List<Snapshot> processes, boolean showIdle, long nowMs) {
         StatTable table = new StatTable(showIdle, nowMs);
         processes.stream()
-                .sorted(Comparator.comparing((Snapshot process) -> Symptoms.of(process, nowMs).isEmpty()).thenComparing(process -> process.links().stream().allMatch(StatTable::isHealthy))
+                .sorted(Comparator.comparing((Snapshot process) ->
+                                Symptoms.of(process, nowMs).isEmpty())
+                        .thenComparing(process -> process.links().stream().allMatch(StatTable::isHealthy))
                         .thenComparing(Snapshot::pid))
                 .forEach(table::addProcess);
         return table.lines;

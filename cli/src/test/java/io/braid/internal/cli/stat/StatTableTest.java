@@ -41,8 +41,8 @@ class StatTableTest {
         "tcp, NOTHING, 29, 1 idle link"
     })
     void shouldSayWhoIsWaitedFor(String backend, Waiting waiting, long silentSeconds, String expected) {
-        Link link =
-                new Link(1, true, backend, "a", 0, 0, 0, 0, 0, 0, waiting, 30 * SECOND, silentSeconds * SECOND, List.of());
+        Link link = new Link(
+                1, true, backend, "a", 0, 0, 0, 0, 0, 0, waiting, 30 * SECOND, silentSeconds * SECOND, List.of());
 
         assertThat(String.join("\n", StatTable.render(List.of(process(link)), false, 0)))
                 .contains(expected);
