@@ -49,6 +49,8 @@
             <trimStackTrace>false</trimStackTrace>
             <environmentVariables>
               <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
+              <!-- Short-lived JVMs spend more on the optimising compiler than it gives back. -->
+              <JAVA_TOOL_OPTIONS>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</JAVA_TOOL_OPTIONS>
               <DJL_OFFLINE>true</DJL_OFFLINE>
               <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
             </environmentVariables>

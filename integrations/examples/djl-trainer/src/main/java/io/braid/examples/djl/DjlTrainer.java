@@ -1,5 +1,6 @@
 package io.braid.examples.djl;
 
+import io.braid.UsageException;
 import io.braid.collective.Communicator;
 import io.braid.djl.DjlOffline;
 import io.braid.examples.common.Examples;
@@ -8,6 +9,7 @@ import io.braid.examples.common.TrainingOptions;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 
 /** One rank of the DJL example. It names no class of DJL, so none can load before {@link DjlOffline} has run. */
@@ -22,7 +24,16 @@ public final class DjlTrainer implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        DjlOffline.enable();
+        try {
+            DjlOffline.enable();
+            return train();
+        } catch (UsageException e) {
+            System.err.println(e.getMessage());
+            return ExitCode.USAGE;
+        }
+    }
+
+    private int train() throws IOException {
         Examples training = FashionMnist.training(options.data);
         Examples test = FashionMnist.test(options.data);
         try (Communicator world = Communicator.fromEnvironment()) {

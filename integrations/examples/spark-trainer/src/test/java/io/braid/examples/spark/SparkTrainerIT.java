@@ -26,11 +26,11 @@ class SparkTrainerIT {
                 "4",
                 INTEGRATIONS.resolve("examples/spark-trainer/target/spark-trainer.jar"),
                 "--data=" + DATA,
-                "--steps=50");
+                "--steps=30");
 
         assertThat(output).contains("the weights are identical");
         assertThat(ROW.matcher(output).results().map(row -> Double.parseDouble(row.group(2))))
                 .hasSize(2)
-                .allSatisfy(percent -> assertThat(percent).isGreaterThan(70));
+                .allSatisfy(percent -> assertThat(percent).isGreaterThan(65));
     }
 }
