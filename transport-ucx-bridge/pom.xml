@@ -37,6 +37,15 @@
   <build>
     <plugins>
       <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- Standard output, where UCX logs by default, is Surefire's channel to the tests. -->
+          <environmentVariables>
+            <UCX_LOG_FILE>stderr</UCX_LOG_FILE>
+          </environmentVariables>
+        </configuration>
+      </plugin>
+      <plugin>
         <artifactId>maven-source-plugin</artifactId>
       </plugin>
       <plugin>
