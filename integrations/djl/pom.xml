@@ -44,6 +44,12 @@
       <classifier>linux-x86_64</classifier>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.braid</groupId>
+      <artifactId>transport-core</artifactId>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

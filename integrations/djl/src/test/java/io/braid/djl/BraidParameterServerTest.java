@@ -25,15 +25,10 @@ import ai.djl.training.tracker.Tracker;
 import io.braid.Settings;
 import io.braid.UsageException;
 import io.braid.collective.Communicator;
-import io.braid.collective.Exchange;
-import java.util.ArrayList;
+import io.braid.testing.Ranks;
 import java.util.List;
-import java.util.concurrent.Callable;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -157,30 +152,8 @@ class BraidParameterServerTest {
     }
 
     private static <T> List<T> onRanks(int size, Function<Communicator, T> work) throws Exception {
-        List<String> texts = new CopyOnWriteArrayList<>();
-        CountDownLatch arrived = new CountDownLatch(size);
-        Exchange exchange = text -> {
-            texts.add(text);
-            arrived.countDown();
-            arrived.await();
-            return texts;
-        };
-        List<Callable<T>> ranks = IntStream.range(0, size)
-                .<Callable<T>>mapToObj(rank -> () -> {
-                    try (Communicator world = Communicator.form(rank, size, exchange, Settings.fromEnvironment())) {
-                        return work.apply(world);
-                    }
-                })
-                .toList();
-        ExecutorService threads = Executors.newCachedThreadPool();
-        try {
-            List<T> results = new ArrayList<>();
-            for (Future<T> rank : threads.invokeAll(ranks)) {
-                results.add(rank.get());
-            }
-            return results;
-        } finally {
-            threads.shutdownNow();
-        }
+        Map<Integer, T> results = new ConcurrentSkipListMap<>();
+        Ranks.run(size, Settings.fromEnvironment(), world -> results.put(world.rank(), work.apply(world)));
+        return List.copyOf(results.values());
     }
 }

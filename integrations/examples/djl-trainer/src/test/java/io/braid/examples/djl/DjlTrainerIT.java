@@ -4,9 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
+import io.braid.testing.Ranks;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -25,9 +24,7 @@ class DjlTrainerIT {
     @BeforeEach
     void findTheDataAndAPort() throws IOException {
         Needs.that(Files.isDirectory(DATA), "needs Debian's dataset-fashion-mnist, or -Dfashion.mnist=FOLDER");
-        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            port = free.getLocalPort();
-        }
+        port = Ranks.freePort();
     }
 
     @Test
