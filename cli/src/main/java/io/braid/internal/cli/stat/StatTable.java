@@ -41,6 +41,10 @@ final class StatTable {
                         .allMatch(stream -> Symptoms.of(link, stream).isEmpty());
     }
 
+    private static boolean isBusy(Link link) {
+        return link.throughput() > 0 || (link.openRequests() > 0 && !Symptoms.standsBy(link));
+    }
+
     private void addProcess(Snapshot process) {
         if (!lines.isEmpty()) {
             lines.add("");
@@ -58,7 +62,7 @@ final class StatTable {
             }
         }
         List<Link> shown = process.links().stream()
-                .filter(link -> showIdle || !isHealthy(link) || link.throughput() > 0 || link.openRequests() > 0)
+                .filter(link -> showIdle || !isHealthy(link) || isBusy(link))
                 .sorted(Comparator.comparing(StatTable::isHealthy)
                         .thenComparing(Link::peer)
                         .thenComparing(Link::id))

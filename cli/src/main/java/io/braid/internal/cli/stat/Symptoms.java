@@ -1,10 +1,12 @@
 package io.braid.internal.cli.stat;
 
+import io.braid.internal.algorithms.Group;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.stats.Snapshot;
 import io.braid.internal.stats.Snapshot.Link;
 import io.braid.internal.stats.Snapshot.Stream;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What in a snapshot deserves a second look. */
 final class Symptoms {
@@ -42,9 +44,18 @@ final class Symptoms {
                     case NOTHING -> null;
                     case CONNECTION -> "NO CONNECTION" + span;
                     case NETWORK -> silent ? silence : "STALLED: nothing moved" + span;
-                    case PEER -> silent ? silence : "LATE PEER: no " + (link.sending() ? "receive" : "send") + span;
-                    case CALLER -> "LATE HERE: no " + (link.sending() ? "send" : "receive") + span;
+                    case PEER -> silent ? silence : late(link, "LATE PEER", link.sending() ? "receive" : "send");
+                    case CALLER -> late(link, "LATE HERE", link.sending() ? "send" : "receive");
                 });
+    }
+
+    /** A communicator keeps a receive open on these for bad news, which on a good day never comes. */
+    static boolean standsBy(Link link) {
+        return link.peer().contains(Group.WATCH_LABEL);
+    }
+
+    private static @Nullable String late(Link link, String mark, String missing) {
+        return standsBy(link) ? null : mark + ": no " + missing + " for " + Units.time(link.stalledNs());
     }
 
     /** Only the sender measures rates; a stream that carries little may just not be needed. */

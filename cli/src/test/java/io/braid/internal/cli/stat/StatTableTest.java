@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
+import io.braid.internal.algorithms.Group;
 import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.stats.Snapshot;
 import io.braid.internal.stats.Snapshot.Link;
@@ -53,6 +54,14 @@ class StatTableTest {
         Link link = new Link(1, true, "tcp", "a", 9, 9, 9, 1, 900, 300, Waiting.NETWORK, 0, 0, List.of());
 
         assertThat(StatTable.render(List.of(process(link)), false, 0).get(2)).contains("UNSTABLE: 300 redials");
+    }
+
+    @Test
+    void shouldTakeACommunicatorsWatchLinkForIdle() {
+        String peer = "rank 1, " + Group.WATCH_LABEL + " at b";
+        Link link = new Link(1, false, "tcp", peer, 8, 1, 0, 1, 0, 0, Waiting.PEER, 30 * SECOND, 0, List.of());
+
+        assertThat(StatTable.render(List.of(process(link)), false, 0).get(1)).contains("1 idle link");
     }
 
     @Test
