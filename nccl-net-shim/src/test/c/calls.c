@@ -4,8 +4,8 @@
 
 #include "scenarios.h"
 
-/* The heap's first touch and the compiler's work settle within this; a leak of one link's buffers would not. */
-enum { MEMORY_SLACK_BYTES = 16 << 20 };
+/* The compiler's scratch memory adds some 20 MiB, once; a leak of one link's buffers per round would add far more. */
+enum { MEMORY_SLACK_BYTES = 32 << 20 };
 
 /* For what is set up once, late: JNA's threads, and a socket that the JDK makes for the counters' file. */
 enum { ONCE_ONLY = 2 };
