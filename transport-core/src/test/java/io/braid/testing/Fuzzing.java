@@ -40,6 +40,9 @@ public final class Fuzzing {
                         "--target_class=" + target.getName(),
                         "--instrumentation_includes=io.braid.**",
                         "--custom_hook_includes=io.braid.**",
+                        // A child inherits the peak resident size of the JVM that runs the tests.
+                        "-rss_limit_mb=0",
+                        "-malloc_limit_mb=256",
                         "-runs=" + Integer.getInteger("fuzz.runs", runs),
                         "-seed=" + Integer.getInteger("fuzz.seed", 1),
                         corpus.toString())

@@ -55,7 +55,14 @@ public final class Log {
     }
 
     private static void write(Level level, String line) {
-        sink.write(level, printable(line));
+        try {
+            sink.write(level, printable(line));
+        } catch (RuntimeException | Error broken) {
+            // The JDK's logger opens files for its first line, and so fails just when descriptors have run out.
+            if (level.getSeverity() >= Level.WARNING.getSeverity()) {
+                System.err.println("Braid: " + printable(line));
+            }
+        }
     }
 
     /** A library says nothing on a good day, so what NCCL would show at INFO is DEBUG here. */

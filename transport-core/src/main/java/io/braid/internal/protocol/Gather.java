@@ -38,6 +38,18 @@ public final class Gather {
         return Math.max(0, Math.min(lentFrom, end) - first);
     }
 
+    /** How many of the next {@code bytes} belong to that payload. */
+    public long lendableAmong(long bytes) {
+        if (lentFrom < first || lentFrom >= end) {
+            return 0;
+        }
+        long left = bytes;
+        for (int index = 0; index < lentFrom - first; index++) {
+            left -= length(index);
+        }
+        return Math.max(0, Math.min(left, length(lentFrom - first)));
+    }
+
     /** Whether a seal, which is the last segment, follows that payload. */
     public boolean isSealed() {
         return sealed;

@@ -21,6 +21,7 @@ import java.util.Arrays;
  *
  * The first 8 bytes keep their meaning in every version, so that two versions can refuse each other clearly.
  */
+@SuppressWarnings({"EnumOrdinal", "ByteBufferBackingArray"}) // The order of the constants is their wire value.
 public final class Greeting {
     public static final int VERSION = 1;
     public static final int PREAMBLE_BYTES = 8;

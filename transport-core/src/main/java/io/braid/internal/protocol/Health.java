@@ -10,7 +10,7 @@ import java.util.Arrays;
  */
 final class Health {
     /** What is known against one stream. */
-    static final class Record {
+    static final class Chart {
         /** Silent for too long: it gets no new work, and a replacement is dialled. */
         boolean suspect;
 
@@ -86,18 +86,18 @@ final class Health {
     }
 
     private void checkSilence(OutStream stream, long nowNs) {
-        Record record = stream.health;
+        Chart chart = stream.health;
         // Patience grows, so that a network too slow for one chunk a second still gets somewhere.
         long patienceNs = (PATIENCE_NS << Math.min(fruitlessReplacements, 4)) + 4 * stream.roundTrip.ns();
-        if (!record.suspect && nowNs - stream.waitingSinceNs() > patienceNs) {
-            record.suspect = true;
-            record.suspectSinceNs = nowNs;
-            record.peerHeardElsewhere = false;
+        if (!chart.suspect && nowNs - stream.waitingSinceNs() > patienceNs) {
+            chart.suspect = true;
+            chart.suspectSinceNs = nowNs;
+            chart.peerHeardElsewhere = false;
             sender.pingIdleStreams(nowNs);
-        } else if (record.suspect && !record.peerHeardElsewhere && sender.heardNs - record.suspectSinceNs > 0) {
-            record.peerHeardElsewhere = true;
-            record.suspectSinceNs = nowNs;
-        } else if (record.suspect && record.peerHeardElsewhere && nowNs - record.suspectSinceNs > WAKING_NS) {
+        } else if (chart.suspect && !chart.peerHeardElsewhere && sender.heardNs - chart.suspectSinceNs > 0) {
+            chart.peerHeardElsewhere = true;
+            chart.suspectSinceNs = nowNs;
+        } else if (chart.suspect && chart.peerHeardElsewhere && nowNs - chart.suspectSinceNs > WAKING_NS) {
             sender.onBroken(stream, "a stream went silent");
             if (!anyOtherSuspect() && stream.holdsPayload()) {
                 fruitlessReplacements++;
@@ -139,25 +139,25 @@ final class Health {
     }
 
     private void checkSlow(OutStream stream, double goodRate, long nowNs) {
-        Record record = stream.health;
+        Chart chart = stream.health;
         if (!stream.isUsable()) {
             return;
         }
         boolean skipped = scheduler.isTooSlow(stream);
         if (stream.busyNs == 0 || stream.rate.bytesPerNs() >= goodRate * SLOW_FRACTION) {
-            record.slowSinceBusyNs = -1;
-        } else if (record.slowSinceBusyNs < 0) {
-            record.slowSinceBusyNs = stream.busyNs;
-        } else if (stream.busyNs - record.slowSinceBusyNs > SLOW_FOR_NS + 8 * stream.roundTrip.ns()
+            chart.slowSinceBusyNs = -1;
+        } else if (chart.slowSinceBusyNs < 0) {
+            chart.slowSinceBusyNs = stream.busyNs;
+        } else if (stream.busyNs - chart.slowSinceBusyNs > SLOW_FOR_NS + 8 * stream.roundTrip.ns()
                 && mayReplace(nowNs)) {
             spendReplacement(nowNs);
             sender.redials++;
             stream.fate = "it stayed far slower than its siblings";
-            record.leaving = true;
+            chart.leaving = true;
             return;
         }
         // Padding, never payload, tells whether a skipped stream has recovered.
-        long restNs = mayReplace(nowNs) && record.slowSinceBusyNs >= 0 ? 0 : PROBE_EVERY_NS;
+        long restNs = mayReplace(nowNs) && chart.slowSinceBusyNs >= 0 ? 0 : PROBE_EVERY_NS;
         if (skipped && stream.isIdle() && nowNs - stream.progressNs >= restNs) {
             sender.pad(stream, (int) Math.min(MAX_PROBE_BYTES, scheduler.bestRate() * PROBE_NS), nowNs);
         }

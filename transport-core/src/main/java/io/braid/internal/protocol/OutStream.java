@@ -53,8 +53,8 @@ public final class OutStream extends Stream {
     /** The bodies of the timed frames that are not acknowledged. */
     long backlogBytes;
 
-    /** Frames that asked for an acknowledgement at once and have not had it. */
-    volatile int promptFrames;
+    /** Frames that asked for an acknowledgement at once and have not had it. A stale read only delays a poll. */
+    int promptFrames;
 
     /** When an acknowledgement last moved forward. */
     long progressNs;
@@ -63,7 +63,7 @@ public final class OutStream extends Stream {
     long busyNs;
 
     /** Kept by {@link Health}. */
-    final Health.Record health = new Health.Record();
+    final Health.Chart health = new Health.Chart();
 
     /** Once it has ended: the stream that carries the request to retire it. */
     @Nullable
@@ -123,9 +123,13 @@ public final class OutStream extends Stream {
         return oldest.message != null && oldest.isTimed() ? oldest.length : 0;
     }
 
+    boolean mayLend(Outbox.Message message, int length) {
+        return !message.inline && length >= lendFromBytes;
+    }
+
     void queueChunk(Outbox.Message message, long offset, int length, boolean prompt, long nowNs) {
         int flags = (prompt ? Frame.ACK_NOW : 0) | (message.inline ? Frame.INLINE : 0);
-        if (sealing && !message.inline && length >= lendFromBytes) {
+        if (sealing && mayLend(message, length)) {
             flags |= Frame.SEALED;
         }
         message.holds++;
@@ -147,7 +151,7 @@ public final class OutStream extends Stream {
         entry.endPosition = queuedPosition;
         if ((flags & Frame.ACK_NOW) != 0) {
             backlogBytes += length;
-            promptFrames = promptFrames + 1;
+            promptFrames++;
         }
         return entry;
     }
@@ -164,7 +168,7 @@ public final class OutStream extends Stream {
                 continue;
             }
             output.addHeader(Frame.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
-            if (!message.inline && entry.length >= lendFromBytes) {
+            if (mayLend(message, entry.length)) {
                 output.addLent(
                         message.address + entry.value, entry.length, (entry.flags & Frame.SEALED) != 0 ? seal : 0);
             } else {
@@ -194,7 +198,7 @@ public final class OutStream extends Stream {
                 timedBytes += entry.length;
             }
             if ((entry.flags & Frame.ACK_NOW) != 0) {
-                promptFrames = promptFrames - 1;
+                promptFrames--;
                 roundTrip.add(nowNs - entry.queuedNs, nowNs);
             }
             payloadBytes += entry.message != null ? entry.length : 0;

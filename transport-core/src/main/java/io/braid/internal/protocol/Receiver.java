@@ -22,6 +22,8 @@ public final class Receiver extends LinkEnd<InStream> {
 
     private static final long BULK_EXPECTED_NS = 5_000_000;
 
+    private static final long WORKER_AWAKE_NS = 300_000;
+
     /** A sender that lives redials at once, so it gets this long before it is asked. */
     private static final long CHECK_AFTER_NS = 100_000_000;
 
@@ -35,6 +37,8 @@ public final class Receiver extends LinkEnd<InStream> {
     private long wanted;
     private boolean grantHeld;
     private long lastBulkMessage;
+    private boolean hadBulk;
+    private @Nullable InStream bulkStream;
     private volatile long bulkNs;
     private int lazyMessages;
     private long lazyBytes;
@@ -92,6 +96,9 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         deliver(nowNs);
         touch(nowNs);
+        if (nowNs - bulkNs > WORKER_AWAKE_NS) {
+            bulkStream = null;
+        }
         if (granted < wanted) {
             grant();
         } else if (capacityBytes > options.inlineBytes()
@@ -184,7 +191,7 @@ public final class Receiver extends LinkEnd<InStream> {
                 || total > (inline ? Frame.MAX_INLINE_BYTES : Channel.MAX_MESSAGE_BYTES)
                 || (slot.totalBytes >= 0 && slot.totalBytes != total)
                 || length > Frame.MAX_CHUNK_BYTES
-                || (inline || length == 0 ? length != total : length > total)
+                || ((inline || length == 0) ? length != total : length > total)
                 || offset < 0
                 || offset > total - length
                 || slot.whole
@@ -213,6 +220,8 @@ public final class Receiver extends LinkEnd<InStream> {
             stream.stageFreely();
         } else {
             lastBulkMessage = number;
+            hadBulk = true;
+            bulkStream = options.hasWorkers() && !stream.isExpress() ? stream : null;
             stream.stagingLimit = ((stream.frameFlags & Frame.SEALED) != 0 ? 2 : 1) * Frame.HEADER_BYTES;
         }
         if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
@@ -324,7 +333,8 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     private void grant() {
-        InStream stream = preferredStream();
+        // While a worker is awake with bulk data, it writes the grant, and the caller is spared a system call.
+        InStream stream = bulkStream != null && !bulkStream.doomed ? bulkStream : preferredStream();
         if (stream != null) {
             acknowledge(stream);
         }
@@ -426,7 +436,8 @@ public final class Receiver extends LinkEnd<InStream> {
                 return false;
             }
         }
-        return true;
+        // The last acknowledgement may have gone down with the streams, and a sender that lives is about to redial.
+        return hasWorkingStream() || isOver() || !hadBulk || dials.isFailing(0);
     }
 
     @Override

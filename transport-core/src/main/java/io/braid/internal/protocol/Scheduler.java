@@ -26,13 +26,13 @@ final class Scheduler {
     /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
     private static final double CPU_BOUND_BYTES_PER_NS = 0.3;
 
-    /** Up to this size, handing a lone message to another thread costs more than sending it. */
-    private static final long MAX_UNSHARED_BYTES = 128 << 10;
-
     private final List<OutStream> streams;
     private final Outbox outbox;
     private final LinkHost host;
     private final LinkOptions options;
+
+    /** The payload in chunks that are too small to be sent without a copy. */
+    long unlentBytes;
 
     private int usableCount;
     private double bestRate;
@@ -70,6 +70,7 @@ final class Scheduler {
             }
             int length = message.inline ? (int) leftBytes : chunkBytes(stream, leftBytes);
             stream.queueChunk(message, offset, length, timed, nowNs);
+            unlentBytes += stream.mayLend(message, length) ? 0 : length;
             host.outputReady(stream);
             if (lost == null) {
                 outbox.assign(message, length);
@@ -132,16 +133,10 @@ final class Scheduler {
         spareExpress = options.hasWorkers()
                 && workerStreams > 1
                 && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS
-                && outbox.bulkBytes > MAX_UNSHARED_BYTES;
+                && outbox.bulkBytes > 0;
     }
 
     private @Nullable OutStream earliestToDeliver(long leftBytes) {
-        if (options.hasWorkers() && outbox.bulkBytes <= MAX_UNSHARED_BYTES) {
-            OutStream express = expressStream();
-            if (express != null && express.rate.bytesPerNs() > CPU_BOUND_BYTES_PER_NS && express.backlogBytes == 0) {
-                return express;
-            }
-        }
         OutStream best = null;
         double bestNs = Double.MAX_VALUE;
         boolean anyCandidate = false;

@@ -4,6 +4,7 @@ import io.braid.internal.host.Deadline;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.spi.StatsSink.Waiting;
 import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -335,7 +336,7 @@ public final class Sender extends LinkEnd<OutStream> {
         return good == 0 ? FIRST_GUESS_BYTES_PER_NS : good / 2;
     }
 
-    private static @Nullable OutStream find(ArrayList<OutStream> among, long streamId) {
+    private static @Nullable OutStream find(List<OutStream> among, long streamId) {
         for (OutStream stream : among) {
             if (stream.id() == streamId) {
                 return stream;
@@ -415,7 +416,7 @@ public final class Sender extends LinkEnd<OutStream> {
         return roundTrips.length;
     }
 
-    long copiedBytes() {
+    long spentCreditBytes() {
         return outbox.spentCreditBytes;
     }
 
@@ -438,6 +439,7 @@ public final class Sender extends LinkEnd<OutStream> {
     public void addTo(StatsSink.Totals totals) {
         totals.messagesSent += outbox.finished();
         totals.bytesSent += outbox.finishedBytes;
+        totals.copiedBytes += scheduler.unlentBytes;
         totals.redials += redials;
         totals.resentBytes += resentBytes;
     }

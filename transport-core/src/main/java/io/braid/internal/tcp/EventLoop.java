@@ -159,7 +159,7 @@ final class EventLoop implements Runnable {
                     announced = false;
                     hookedNs = nowNs;
                 }
-            } catch (RuntimeException | OutOfMemoryError e) {
+            } catch (RuntimeException | Error e) {
                 // Other links depend on this thread, so it carries on.
                 Log.once(System.Logger.Level.WARNING, "an event loop met " + Failures.withOrigin(e));
             }

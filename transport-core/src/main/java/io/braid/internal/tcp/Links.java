@@ -108,6 +108,7 @@ final class Links {
         totals.messagesReceived = ofEnded.messagesReceived;
         totals.bytesSent = ofEnded.bytesSent;
         totals.bytesReceived = ofEnded.bytesReceived;
+        totals.copiedBytes = ofEnded.copiedBytes;
         totals.redials = ofEnded.redials;
         totals.resentBytes = ofEnded.resentBytes;
         for (TcpLink<?> link : all) {

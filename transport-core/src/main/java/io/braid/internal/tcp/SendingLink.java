@@ -27,6 +27,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
     private final Ticket ticket;
     private final List<Route> routes;
     private final byte[] offer;
+    private final boolean sameHost;
     private volatile byte[] answer = NOTHING;
     private volatile boolean admissionSeen;
     private volatile long bulkNs = System.nanoTime() - BULK_FOR_NS;
@@ -41,6 +42,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
         this.ticket = ticket;
         this.routes = routes;
         this.offer = offer;
+        this.sameHost = routes.get(0).isSameHost();
         placePeer("", routes.get(0));
     }
 
@@ -137,7 +139,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
             busyLinks += link instanceof SendingLink other && nowNs - other.bulkNs < BULK_FOR_NS ? 1 : 0;
         }
         busyLinks = Math.max(1, busyLinks);
-        if (routes.get(0).isSameHost() && bytesPerSecond > CPU_BOUND_BYTES_PER_SECOND) {
+        if (sameHost && bytesPerSecond > CPU_BOUND_BYTES_PER_SECOND) {
             // Each stream keeps a thread busy at both ends, and the express stream is the caller's.
             int workers = engine.workers.size();
             return workers == 0 ? 1 : 1 + Math.max(2, Math.min(4, (workers + busyLinks) / (2 * busyLinks)));

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Tuning;
+import io.braid.internal.host.ExitHook;
 import io.braid.internal.protocol.Endpoint;
 import io.braid.internal.protocol.Farewell;
 import io.braid.internal.protocol.Greeting;
@@ -61,7 +62,7 @@ public final class TcpEngine implements Carrier {
     private final List<Device> devices;
     private final List<Port> ports = new ArrayList<>();
     private final boolean multiInterface;
-    private final Thread exitHook = new Thread(this::flush, "braid-exit");
+    private final ExitHook exitHook = new ExitHook("braid-exit", this::flush);
     private final AtomicBoolean closed = new AtomicBoolean();
     private final StatsSink.Totals totals = new StatsSink.Totals();
     private final StatsSink.LinkStats linkStats = new StatsSink.LinkStats();
@@ -75,12 +76,13 @@ public final class TcpEngine implements Carrier {
         zeroCopy = config.get(Tuning.ZERO_COPY);
         multiInterface = config.get(Tuning.MULTI_INTERFACE);
         workers = new Workers(config, network);
+        boolean lends = network == Network.EPOLL && zeroCopy != Tuning.ZeroCopy.OFF;
         options = new LinkOptions(
                 config.get(Tuning.PEER_TIMEOUT).toNanos(),
                 config.get(Tuning.INLINE_BYTES).intValue(),
                 config.get(Tuning.CHUNK_BYTES).intValue(),
                 config.get(Tuning.STREAMS),
-                config.get(Tuning.ZERO_COPY_MIN_BYTES),
+                lends ? config.get(Tuning.ZERO_COPY_MIN_BYTES) : Long.MAX_VALUE,
                 workers.size() > 0 && progress == Tuning.Progress.AUTO);
         boolean insisted = zeroCopy == Tuning.ZeroCopy.MSG_ZEROCOPY || zeroCopy == Tuning.ZeroCopy.SPLICE;
         if (insisted && (network == Network.JDK || Libc.load() != Libc.State.READY)) {
@@ -114,7 +116,7 @@ public final class TcpEngine implements Carrier {
             engine.home.kick(port);
         }
         engine.home.start();
-        engine.setExitHook(true);
+        engine.exitHook.arm();
         return engine;
     }
 
@@ -252,9 +254,7 @@ public final class TcpEngine implements Carrier {
             totals.linksOpened = counters.linksOpened.get();
             totals.zeroCopyBytes = counters.zeroCopyBytes.get();
             totals.splicedBytes = counters.splicedBytes.get();
-            totals.copiedBytes = Math.max(
-                    totals.copiedBytes,
-                    totals.bytesSent + totals.resentBytes - totals.zeroCopyBytes - totals.splicedBytes);
+            totals.copiedBytes += counters.copiedBytes.get();
             totals.zeroCopyFallbacks = counters.zeroCopyFallbacks.get();
             totals.strangers = counters.strangers.get();
             sink.totals(totals);
@@ -284,7 +284,7 @@ public final class TcpEngine implements Carrier {
         if (closed.getAndSet(true)) {
             return;
         }
-        setExitHook(false);
+        exitHook.disarm();
         TcpLink<?>[] open = links.close();
         flush(open);
         for (TcpAcceptor acceptor : acceptors.values()) {
@@ -304,17 +304,5 @@ public final class TcpEngine implements Carrier {
         });
         home.stop();
         home.join(JOIN_MS);
-    }
-
-    private void setExitHook(boolean wanted) {
-        try {
-            if (wanted) {
-                Runtime.getRuntime().addShutdownHook(exitHook);
-            } else {
-                Runtime.getRuntime().removeShutdownHook(exitHook);
-            }
-        } catch (IllegalStateException e) {
-            // The JVM is exiting already.
-        }
     }
 }

@@ -112,7 +112,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             boolean wasBlocked = blocked;
             try {
                 transfer(reading);
-            } catch (RuntimeException | OutOfMemoryError e) {
+            } catch (RuntimeException | Error e) {
                 link.fail(new BraidException("a link to " + link.peer() + " met " + Failures.withOrigin(e), e));
             } finally {
                 owner.unlock();

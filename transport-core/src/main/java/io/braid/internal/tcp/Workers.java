@@ -85,7 +85,10 @@ final class Workers {
             Worker worker = workers.get(index);
             // Unpinned loops stand for equal shares of the CPUs, so that streams of one queue tend to share a loop.
             int cpu = worker.cpu != UNPINNED ? worker.cpu : index * cpuCount / workers.size();
-            long cost = ((long) worker.streamCount << 32) + (queueCpu < 0 ? 0 : Math.abs(cpu - queueCpu));
+            // Receiving copies and sending need not, so sending streams crowd a third of the loops first.
+            boolean isOtherSide = worker.cpu == UNPINNED && sending != (index % 3 == 0);
+            long load = (sending ? 1L : 2L) * worker.streamCount + (isOtherSide ? 3 : 0);
+            long cost = (load << 32) + (queueCpu < 0 ? 0 : Math.abs(cpu - queueCpu));
             if ((sending ? worker.sends : worker.receives) && cost < bestCost) {
                 best = index;
                 bestCost = cost;

@@ -48,7 +48,7 @@ final class ZeroCopyWriter {
         }
         boolean lends = before < output.count() && (way == Way.PINNED || (way == Way.SPLICED && output.isSealed()));
         if (!lends) {
-            return sock.write(output, output.count());
+            return copy(output);
         }
         if (before > 0) {
             return before == 1 ? writeHeader(output) : sock.write(output, before);
@@ -61,15 +61,23 @@ final class ZeroCopyWriter {
             }
             checkPinned(pinned);
         } else if (splicer != null) {
-            long payloadBytes = output.count() > 1 ? output.length(0) : 0;
             long lent = splicer.lend(output);
             if (lent != Splicer.DECLINED) {
-                counters.splicedBytes.addAndGet(Math.min(lent, payloadBytes));
+                counters.splicedBytes.addAndGet(output.lendableAmong(lent));
                 return lent;
             }
             fallBack("splice", "the kernel cannot lend this memory", false);
         }
-        return sock.write(output, output.count());
+        return copy(output);
+    }
+
+    private long copy(Gather output) throws IOException {
+        long written = sock.write(output, output.count());
+        long lendableBytes = output.lendableAmong(written);
+        if (lendableBytes > 0) {
+            counters.copiedBytes.addAndGet(lendableBytes);
+        }
+        return written;
     }
 
     /** Headers are copied, since their memory is reused at once, and wait to share a packet with the payload. */

@@ -93,7 +93,7 @@ public final class Chaos {
 
     private void checkBounds() {
         Traffic.check(simulation.receiver.stashedBytes() <= Frame.CREDIT_BYTES, "the stash outgrew the credit");
-        Traffic.check(simulation.sender.copiedBytes() <= Frame.CREDIT_BYTES, "the copies outgrew the credit");
+        Traffic.check(simulation.sender.spentCreditBytes() <= Frame.CREDIT_BYTES, "the copies outgrew the credit");
         Traffic.check(simulation.near.sockets.size() <= 160, "too many streams");
     }
 

@@ -112,6 +112,18 @@ class LivenessTest {
     }
 
     @Test
+    void shouldLetAClosingReceiverWaitUntilItsLastAcknowledgementCanBeRepeated() {
+        start(TIMEOUT_NS);
+        network.flows.forEach(flow -> flow.reset(true, true));
+        network.far.step(network.nowNs);
+        assertThat(network.receiver.isFlushed(network.nowNs)).isFalse();
+
+        network.run(20 * MS);
+
+        assertThat(network.receiver.isFlushed(network.nowNs)).isTrue();
+    }
+
+    @Test
     void shouldNameTheMtuWhenGreetingsPassAndDataDoesNot() {
         start(TIMEOUT_NS);
         network.flowRate = number -> 0;

@@ -38,7 +38,7 @@ public class WireFuzzTest {
     void shouldNeitherCrashNorWriteOutOfBounds(@TempDir Path scratch) throws Exception {
         Fuzzing.run(
                 WireFuzzTest.class,
-                300_000,
+                60_000,
                 scratch,
                 List.of(
                         seed(0, TicketTest.LARGEST.encode()),

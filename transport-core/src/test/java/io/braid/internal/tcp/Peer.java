@@ -1,0 +1,132 @@
+package io.braid.internal.tcp;
+
+import io.braid.BraidException;
+import io.braid.internal.protocol.Farewell;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import io.braid.testing.Program;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+
+/** An engine in a process of its own. It obeys one command a line, and answers each with a line. */
+final class Peer implements AutoCloseable {
+    private final Process process;
+    private final BufferedReader answers;
+    private final PrintStream commands;
+
+    /** Starts it, behind {@code prefix} if that is a command such as {@code ip netns exec}. */
+    Peer(String variables, String... prefix) throws IOException {
+        List<String> words = new ArrayList<>(List.of(prefix));
+        words.addAll(List.of(Program.JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp"));
+        words.addAll(List.of(System.getProperty("java.class.path"), Peer.class.getName()));
+        ProcessBuilder builder = new ProcessBuilder(words).redirectError(ProcessBuilder.Redirect.DISCARD);
+        builder.environment().putAll(Rig.variables(variables));
+        process = builder.start();
+        answers = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8));
+        commands = new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8);
+    }
+
+    void tell(String command) {
+        commands.println(command);
+    }
+
+    String answer() {
+        try {
+            return answers.readLine();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    String ask(String command) {
+        tell(command);
+        return answer();
+    }
+
+    byte[] address() {
+        return HexFormat.of().parseHex(ask("address"));
+    }
+
+    static String connect(byte[] address) {
+        return "connect " + HexFormat.of().formatHex(address);
+    }
+
+    void signal(String name) throws IOException, InterruptedException {
+        Program.run(0, Map.of(), "sh", "-c", "kill -" + name + " " + process.pid());
+    }
+
+    int exitStatus() throws InterruptedException {
+        return process.waitFor();
+    }
+
+    @Override
+    public void close() {
+        process.destroyForcibly();
+    }
+
+    public static void main(String[] arguments) throws IOException {
+        // Unlike a jar, a folder of classes cannot be read once descriptors have run out.
+        Failures.reason(new BraidException(new Farewell(0, 0, 0, 0).toString()));
+        Servant servant = new Servant();
+        BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line = lines.readLine(); line != null && !line.equals("exit"); line = lines.readLine()) {
+            try {
+                System.out.println(servant.obey(line.split(" ", -1)));
+            } catch (BraidException | AssertionError e) {
+                System.out.println(e);
+            }
+        }
+    }
+
+    /** Commands that move messages act on the first link. */
+    private static final class Servant {
+        private final Engine engine = Rig.engine("");
+        private final Acceptor acceptor = engine.listen(0);
+        private Channel first;
+        private boolean sending;
+        private Flow flow;
+
+        Object obey(String[] words) throws IOException {
+            return switch (words[0]) {
+                case "address" -> HexFormat.of().formatHex(acceptor.address());
+                case "connect" -> {
+                    Channel channel = engine.connect(0, HexFormat.of().parseHex(words[1]));
+                    Rig.until("it is connected", channel::isConnected);
+                    yield adopt(channel, true);
+                }
+                case "accept" -> adopt(Rig.accept(acceptor), false);
+                case "move" -> move(Long.parseLong(words[1]), Integer.parseInt(words[2]));
+                case "post" -> flow.advanceTo(Long.parseLong(words[1]));
+                case "spawn" -> new ProcessBuilder("sleep", "20").start().pid();
+                case "streams" -> Rig.report(engine).streams;
+                case "bytes" -> Rig.report(engine).bytesByDevice.getOrDefault(words[1], 0L);
+                case "fallbacks" -> Rig.report(engine).totals.zeroCopyFallbacks;
+                case "lent" -> Rig.report(engine).totals.zeroCopyBytes;
+                default -> throw new IllegalArgumentException(words[0]);
+            };
+        }
+
+        private String adopt(Channel channel, boolean sends) {
+            if (first == null) {
+                first = channel;
+                sending = sends;
+            }
+            return "ok";
+        }
+
+        private String move(long upTo, int sizeBytes) {
+            flow = flow != null ? flow : new Flow(first, sending, number -> sizeBytes);
+            Rig.until(upTo + " messages have moved", () -> flow.advanceTo(upTo));
+            return "ok";
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package io.braid.internal.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Engine;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Real connections are reset or go silent in mid-transfer, and every message still arrives once, in order, exact. */
+@ParameterizedClass
+@ValueSource(
+        strings = {
+            "BRAID_STREAMS=1 BRAID_ZERO_COPY=msg_zerocopy",
+            "BRAID_STREAMS=4 BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB BRAID_THREADS=2",
+            "BRAID_STREAMS=3 BRAID_SOCKETS=jdk BRAID_PROGRESS=threads"
+        })
+class RecoveryTest {
+    @Parameter
+    String variables;
+
+    private Engine near;
+    private Engine far;
+    private Relay relay;
+    private Flow out;
+    private Flow in;
+
+    @BeforeEach
+    void startTransfer() throws IOException {
+        near = Rig.engine(variables);
+        far = Rig.engine(variables);
+        try (Acceptor acceptor = far.listen(0)) {
+            relay = new Relay(acceptor.address());
+            out = new Flow(near.connect(0, relay.address()), true, Flow.MIXED);
+            in = new Flow(Rig.accept(acceptor), false, Flow.MIXED);
+        }
+        Flow.pass(out, in, 30);
+    }
+
+    @AfterEach
+    void close() throws IOException {
+        near.close();
+        far.close();
+        relay.close();
+    }
+
+    @Test
+    void shouldPauseForLessThanASecondWhenAllStreamsAreReset() {
+        relay.hops.forEach(Relay.Hop::reset);
+        long resetNs = System.nanoTime();
+
+        Flow.pass(out, in, 9);
+
+        assertThat(Duration.ofNanos(System.nanoTime() - resetNs)).isLessThan(Duration.ofSeconds(1));
+        assertThat(Rig.report(near).totals.redials).isPositive();
+    }
+
+    @Test
+    void shouldSurviveResetAfterReset() {
+        Random random = new Random(1);
+        for (int round = 0; round < 60; round++) {
+            List<Relay.Hop> hops = List.copyOf(relay.hops);
+            if (!hops.isEmpty()) {
+                hops.get(random.nextInt(hops.size())).reset();
+            }
+            Flow.pass(out, in, 1 + random.nextInt(6));
+        }
+
+        assertThat(Rig.report(near).totals.resentBytes).isPositive();
+    }
+
+    @Test
+    void shouldReplaceOneSilentStreamAndThenAll() {
+        relay.hops.get(0).swallow();
+        Flow.pass(out, in, 30);
+        relay.hops.forEach(Relay.Hop::swallow);
+        Flow.pass(out, in, 30);
+
+        assertThat(Rig.report(near).totals.redials).isGreaterThanOrEqualTo(2);
+    }
+}

@@ -1,0 +1,101 @@
+package io.braid.internal.tcp;
+
+import io.braid.internal.protocol.Endpoint;
+import io.braid.internal.protocol.Ticket;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** A TCP relay on loopback in front of a listener, which can reset the connections or swallow their bytes. */
+final class Relay implements AutoCloseable {
+    final class Hop {
+        private final Socket front;
+        private final Socket back;
+        private volatile boolean swallowing;
+
+        private Hop(Socket front, Socket back) {
+            this.front = front;
+            this.back = back;
+        }
+
+        void swallow() {
+            swallowing = true;
+        }
+
+        void reset() {
+            hops.remove(this);
+            for (Socket socket : List.of(front, back)) {
+                try (socket) {
+                    socket.setSoLinger(true, 0);
+                } catch (IOException alreadyClosed) {
+                    // The other direction got here first.
+                }
+            }
+        }
+
+        private void copy(Socket from, Socket to) {
+            byte[] bytes = new byte[1 << 16];
+            try {
+                from.setTcpNoDelay(true);
+                for (int count; (count = from.getInputStream().read(bytes)) >= 0; ) {
+                    if (!swallowing) {
+                        to.getOutputStream().write(bytes, 0, count);
+                    }
+                }
+            } catch (IOException e) {
+                // Either end may reset at any time.
+            }
+            if (!swallowing) {
+                reset();
+            }
+        }
+    }
+
+    final List<Hop> hops = new CopyOnWriteArrayList<>();
+    private final ServerSocket server = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
+    private final Ticket target;
+
+    Relay(byte[] address) throws IOException {
+        target = Ticket.decode(address);
+        daemon(this::serve);
+    }
+
+    /** The listener's address, leading through this relay. */
+    byte[] address() {
+        Endpoint own = new Endpoint(server.getInetAddress().getAddress(), server.getLocalPort());
+        return new Ticket(target.processId(), target.token(), List.of(own)).encode();
+    }
+
+    private void serve() {
+        try {
+            while (true) {
+                Socket front = server.accept();
+                Hop hop = new Hop(
+                        front,
+                        new Socket(
+                                server.getInetAddress(),
+                                target.endpoints().get(0).port()));
+                hops.add(hop);
+                daemon(() -> hop.copy(hop.front, hop.back));
+                daemon(() -> hop.copy(hop.back, hop.front));
+            }
+        } catch (IOException e) {
+            // The relay or its target was closed.
+        }
+    }
+
+    private static void daemon(Runnable work) {
+        Thread thread = new Thread(work, "relay");
+        thread.setDaemon(true);
+        thread.start();
+    }
+
+    @Override
+    public void close() throws IOException {
+        server.close();
+        hops.forEach(Hop::reset);
+    }
+}
