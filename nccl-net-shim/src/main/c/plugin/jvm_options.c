@@ -36,7 +36,13 @@ static char *const FIXED[] = {
     "-XX:MaxDirectMemorySize=4g",
     "-XX:ReservedCodeCacheSize=48m",
     "-XX:CompressedClassSpaceSize=64m",
-    "-XX:CICompilerCount=2",
+    "-XX:CICompilerCount=1",
+
+    /*
+     * The time goes into system calls, so the optimising compiler gains next to nothing. It costs seconds of a core,
+     * and until it is done all threads fight over the profile counters of the code that they share.
+     */
+    "-XX:TieredStopAtLevel=1",
 
     /* The jars are as trusted as this library, and verifying them would delay every start. */
     "-XX:-BytecodeVerificationRemote",

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.collective.DataType;
 import io.braid.internal.host.Deadline;
+import io.braid.internal.host.ExitHook;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import java.nio.ByteBuffer;
@@ -27,7 +28,7 @@ public final class Group {
     private final AtomicBoolean shrunk = new AtomicBoolean();
 
     /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
-    private final Thread exitHook = Threads.daemon("braid-exit", this::close);
+    private final ExitHook exitHook = new ExitHook("braid-exit", this::close);
 
     private boolean closed;
 
@@ -114,11 +115,7 @@ public final class Group {
         boolean interrupted = Thread.interrupted();
         watch.stop(driver.close());
         shared.release(switchboard::close);
-        try {
-            Runtime.getRuntime().removeShutdownHook(exitHook);
-        } catch (IllegalStateException exiting) {
-            // The hook is running or about to, and finds the group closed.
-        }
+        exitHook.disarm();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
@@ -163,21 +160,13 @@ public final class Group {
                     Task.collective("forming the group", watched.then(barrier)),
                     config.joinTimeout(),
                     "BRAID_JOIN_TIMEOUT");
-            addExitHook();
+            exitHook.arm();
             joined = true;
             return this;
         } finally {
             if (!joined) {
                 close();
             }
-        }
-    }
-
-    private void addExitHook() {
-        try {
-            Runtime.getRuntime().addShutdownHook(exitHook);
-        } catch (IllegalStateException exiting) {
-            // A group that is formed during the exit is its maker's to close.
         }
     }
 }

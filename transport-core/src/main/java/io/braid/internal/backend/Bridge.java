@@ -6,6 +6,7 @@ import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Tuning;
+import io.braid.internal.host.ExitHook;
 import io.braid.internal.host.HostHooks;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Carrier;
@@ -32,7 +33,7 @@ final class Bridge {
     private final Pump pump;
     private final BridgeStats links;
     private final Set<Handshake> handshakes = ConcurrentHashMap.newKeySet();
-    private final Thread exitHook = new Thread(this::flush, "braid-bridge-exit");
+    private final ExitHook exitHook = new ExitHook("braid-bridge-exit", this::flush);
 
     /** Closing a TCP link may linger, which neither the pump nor a polling caller may wait for. */
     private final ThreadPoolExecutor closer = new ThreadPoolExecutor(
@@ -56,7 +57,7 @@ final class Bridge {
         this.links = new BridgeStats(backend.copies());
         this.pump = new Pump(backend);
         pump.start();
-        changeExitHook(true);
+        exitHook.arm();
     }
 
     Backend backend() {
@@ -169,7 +170,7 @@ final class Bridge {
             }
             closed = true;
         }
-        changeExitHook(false);
+        exitHook.disarm();
         boolean answered = takeLeave(true);
         pump.stop();
         for (Handshake handshake : List.copyOf(handshakes)) {
@@ -215,17 +216,5 @@ final class Bridge {
         Thread thread = new Thread(work, "braid-bridge-closer");
         thread.setDaemon(true);
         return thread;
-    }
-
-    private void changeExitHook(boolean wanted) {
-        try {
-            if (wanted) {
-                Runtime.getRuntime().addShutdownHook(exitHook);
-            } else {
-                Runtime.getRuntime().removeShutdownHook(exitHook);
-            }
-        } catch (IllegalStateException e) {
-            // The JVM is exiting already, and runs the hook if it has it.
-        }
     }
 }

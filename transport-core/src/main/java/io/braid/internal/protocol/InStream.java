@@ -28,4 +28,9 @@ public final class InStream extends Stream {
     InStream(int id, boolean express, long nowNs) {
         super(id, 0, express, nowNs);
     }
+
+    @Override
+    public boolean carriesSmallMessages() {
+        return (frameFlags & Frame.INLINE) != 0;
+    }
 }

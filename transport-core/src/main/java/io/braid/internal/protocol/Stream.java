@@ -90,6 +90,11 @@ public abstract class Stream {
         return payloadBytes;
     }
 
+    /** Whether the frame that it delivered last was an inline message. */
+    public boolean carriesSmallMessages() {
+        return false;
+    }
+
     /** The measured rate, or 0 where none is measured. */
     public long bytesPerSecond() {
         return 0;

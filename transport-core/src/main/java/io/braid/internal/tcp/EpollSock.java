@@ -23,6 +23,7 @@ final class EpollSock extends Socket implements Sock {
     private static final int SO_INCOMING_CPU = 49;
     private static final int SO_ZEROCOPY = 60;
     private static final int TCP_INFO = 11;
+    private static final int TCP_QUICKACK = 12;
     private static final int TCP_CONGESTION = 13;
     private static final int TCP_NOTSENT_LOWAT = 25;
     private static final int INFO_RTT_US = 68;
@@ -52,7 +53,7 @@ final class EpollSock extends Socket implements Sock {
     @Override
     public boolean connect(InetSocketAddress local, InetSocketAddress remote) throws IOException {
         // Without it, bind takes a whole port for each stream, and a large job runs out of them.
-        trySet(SOL_IP, IP_BIND_ADDRESS_NO_PORT);
+        trySet(SOL_IP, IP_BIND_ADDRESS_NO_PORT, 1);
         bind(local);
         return connect(remote);
     }
@@ -110,8 +111,14 @@ final class EpollSock extends Socket implements Sock {
         }
     }
 
+    @Override
+    public void acknowledgeNowAndDelayNext() {
+        trySet(SOL_TCP, TCP_QUICKACK, 1);
+        trySet(SOL_TCP, TCP_QUICKACK, 0);
+    }
+
     boolean enableZeroCopy() {
-        return trySet(SOL_SOCKET, SO_ZEROCOPY);
+        return trySet(SOL_SOCKET, SO_ZEROCOPY, 1);
     }
 
     /** Resets the connection and drops what is unsent, but keeps the descriptor and its error queue. */
@@ -177,9 +184,9 @@ final class EpollSock extends Socket implements Sock {
         }
     }
 
-    private boolean trySet(int level, int option) {
+    private boolean trySet(int level, int option, int value) {
         try {
-            setIntOpt(level, option, 1);
+            setIntOpt(level, option, value);
             return true;
         } catch (IOException | ChannelException e) {
             return false;

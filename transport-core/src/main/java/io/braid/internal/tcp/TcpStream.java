@@ -42,6 +42,12 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     private volatile long heldFrom = PinnedSends.NOTHING_HELD;
     private Poller.@Nullable Watch watch;
 
+    /**
+     * TCP would acknowledge a small message inside the read that delivers it, which adds microseconds to its latency.
+     * So that waits for the next poll that finds nothing. TCP still acknowledges every second packet by itself.
+     */
+    private boolean tcpAckOwed;
+
     TcpStream(
             TcpLink<S> link,
             S stream,
@@ -151,11 +157,16 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             if (count < 0) {
                 link.onBroken(stream, "closed by the peer");
             }
+            if (count == 0 && tcpAckOwed) {
+                tcpAckOwed = false;
+                sock.acknowledgeNowAndDelayNext();
+            }
             if (count <= 0) {
                 break;
             }
             reads++;
             link.onRead(stream, count);
+            tcpAckOwed = stream.carriesSmallMessages() && !outputDue;
             // An acknowledgement frees the sender's buffer, so it does not wait for the next chunk to be read.
             if (count < wanted || outputDue) {
                 break;
