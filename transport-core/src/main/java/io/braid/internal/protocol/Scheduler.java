@@ -17,6 +17,9 @@ final class Scheduler {
 
     private static final int MIN_CHUNK_BYTES = 8 << 10;
 
+    /** From this size on, a chunk's fixed costs are small beside those of its bytes. */
+    private static final int CHEAP_CHUNK_BYTES = 128 << 10;
+
     /** NCCL's LL128 flags must not land before their data, so messages are cut on multiples of this. */
     private static final int CHUNK_ALIGNMENT = 128;
 
@@ -37,6 +40,7 @@ final class Scheduler {
     private int usableCount;
     private double bestRate;
     private long chunkNs = MAX_CHUNK_NS;
+    private long halfDrainNs;
     private boolean spareExpress;
 
     Scheduler(List<OutStream> streams, Outbox outbox, LinkHost host, LinkOptions options) {
@@ -106,7 +110,7 @@ final class Scheduler {
         double rate = stream.rate.bytesPerNs();
         return stream.busyNs > 0
                 && rate < bestRate / 4
-                && MIN_CHUNK_BYTES / rate > 2 * (chunkNs + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
+                && MIN_CHUNK_BYTES / rate > 2 * (Math.max(chunkNs, halfDrainNs / 2) + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
     }
 
     double bestRate() {
@@ -128,8 +132,8 @@ final class Scheduler {
             }
         }
         // Each stream gets about two chunks of all that is waiting, so that they finish together.
-        long drainNs = (long) (outbox.bulkBytes / totalRate);
-        chunkNs = usableCount == 1 ? MAX_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(drainNs / 2, MAX_CHUNK_NS));
+        halfDrainNs = (long) (outbox.bulkBytes / totalRate / 2);
+        chunkNs = usableCount == 1 ? MAX_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, MAX_CHUNK_NS));
         spareExpress = options.hasWorkers()
                 && workerStreams > 1
                 && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS
@@ -149,7 +153,8 @@ final class Scheduler {
             double rate = stream.rate.bytesPerNs();
             long roundTripNs = stream.roundTrip.ns();
             // Twice the round trip lets a measured rate that the allowance itself limits double each time.
-            if (stream.backlogBytes >= rate * (Math.max(chunkNs, MIN_ALLOWANCE_NS) + 2 * roundTripNs)) {
+            double allowanceBytes = Math.max(timelyBytes(rate), rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
+            if (stream.backlogBytes >= allowanceBytes) {
                 continue;
             }
             double deliveryNs = (stream.backlogBytes + Math.min(leftBytes, MIN_CHUNK_BYTES)) / rate;
@@ -165,8 +170,13 @@ final class Scheduler {
         return best;
     }
 
+    /** Slow streams may take longer than the usual limit over a chunk, if the whole link is as slow. */
+    private double timelyBytes(double rate) {
+        return Math.max(rate * chunkNs, Math.min(rate * halfDrainNs, CHEAP_CHUNK_BYTES));
+    }
+
     private int chunkBytes(OutStream stream, long leftBytes) {
-        long timelyBytes = Math.max(MIN_CHUNK_BYTES, (long) (stream.rate.bytesPerNs() * chunkNs));
+        long timelyBytes = Math.max(MIN_CHUNK_BYTES, (long) timelyBytes(stream.rate.bytesPerNs()));
         long limitBytes = options.maxChunkBytes() & -CHUNK_ALIGNMENT;
         // A little more now saves a runt of a chunk later.
         if (leftBytes <= Math.min(limitBytes, timelyBytes + timelyBytes / 2)) {

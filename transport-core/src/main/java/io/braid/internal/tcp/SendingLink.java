@@ -14,7 +14,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
     private static final byte[] NOTHING = {};
 
     /** A process's links with bulk data share this many streams, so that a large job opens a bounded number. */
-    private static final int SHARED_STREAMS = 128;
+    private static final int SHARED_STREAMS = 32;
 
     private static final int MAX_WIDTH = 64;
 
@@ -144,6 +144,6 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
             int workers = engine.workers.size();
             return workers == 0 ? 1 : 1 + Math.max(2, Math.min(4, (workers + busyLinks) / (2 * busyLinks)));
         }
-        return Math.max(2, Math.min(MAX_WIDTH, SHARED_STREAMS / (busyLinks * routes.size())));
+        return busyLinks == 1 ? MAX_WIDTH : Math.max(2, SHARED_STREAMS / busyLinks);
     }
 }
