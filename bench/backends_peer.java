@@ -48,8 +48,8 @@ final class BackendsPeer {
             }
             Link out = transport.connect(Address.fromText(Files.readString(other)));
             BackendsPeer peer = new BackendsPeer(out, listener.accept(Duration.ofMinutes(1)));
-            // The first pass warms the compiler up.
-            for (int pass = 0; pass < 2; pass++) {
+            // Only the last pass counts; the others warm the compiler up.
+            for (int pass = 0; pass < 4; pass++) {
                 if (rank == 0) {
                     System.out.println(peer.stream(lengthNs) + " " + peer.bounce(lengthNs));
                 } else {

@@ -19,18 +19,21 @@ import javax.management.ObjectName;
  * took: its scratch memory, and the buffers of the streams that it opened.
  */
 public final class Allreduce {
+    private static final double COMPILE_SECONDS = Double.parseDouble(System.getProperty("compile.seconds", "0"));
+
     private Allreduce() {}
 
     public static void main(String[] arguments) throws JMException {
         double seconds = Double.parseDouble(arguments[1]);
         try (Communicator world = Communicator.fromEnvironment()) {
             for (int i = 2; i < arguments.length; i++) {
-                measure(world, arguments[0].equals("direct"), Integer.parseInt(arguments[i]), seconds);
+                measure(world, arguments[0].equals("direct"), Integer.parseInt(arguments[i]), seconds, i == 2);
             }
         }
     }
 
-    private static void measure(Communicator world, boolean direct, int sizeBytes, double seconds) throws JMException {
+    private static void measure(Communicator world, boolean direct, int sizeBytes, double seconds, boolean first)
+            throws JMException {
         ByteBuffer bytes = ByteBuffer.allocateDirect(direct ? sizeBytes : 0).order(ByteOrder.nativeOrder());
         FloatBuffer data = direct ? bytes.asFloatBuffer() : FloatBuffer.allocate(sizeBytes / Float.BYTES);
         Tensor tensor = direct ? Tensor.of(bytes, DataType.FLOAT32) : Tensor.of(data.array());
@@ -46,6 +49,9 @@ public final class Allreduce {
             }
             data.put(i, 0);
         }
+        if (first) {
+            compile(world, direct);
+        }
         long calls = 1;
         double last = timed(world, tensor, calls);
         for (double warmed = last; warmed < seconds; warmed += last) {
@@ -56,6 +62,20 @@ public final class Allreduce {
         double each = timed(world, tensor, calls) / calls;
         if (world.rank() == 0) {
             System.out.printf(Locale.ROOT, "%d %.9f %d%n", sizeBytes, each, growthBytes);
+        }
+    }
+
+    /** Gives the JIT its time. With a rank on every core, it has to take that from the ranks. */
+    private static void compile(Communicator world, boolean direct) {
+        int[] sizes = {8, 1 << 20, 8 << 20};
+        Tensor[] tensors = new Tensor[sizes.length];
+        for (int i = 0; i < sizes.length; i++) {
+            tensors[i] = direct
+                    ? Tensor.of(ByteBuffer.allocateDirect(sizes[i]).order(ByteOrder.nativeOrder()), DataType.FLOAT32)
+                    : Tensor.of(new float[sizes[i] / Float.BYTES]);
+        }
+        for (double spent = 0; spent < COMPILE_SECONDS; ) {
+            spent += timed(world, tensors[0], 1000) + timed(world, tensors[1], 50) + timed(world, tensors[2], 2);
         }
     }
 

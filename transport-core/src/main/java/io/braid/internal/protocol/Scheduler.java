@@ -110,7 +110,8 @@ final class Scheduler {
         double rate = stream.rate.bytesPerNs();
         return stream.busyNs > 0
                 && rate < bestRate / 4
-                && MIN_CHUNK_BYTES / rate > 2 * (Math.max(chunkNs, halfDrainNs / 2) + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
+                && MIN_CHUNK_BYTES / rate
+                        > 2 * (Math.max(chunkNs, halfDrainNs / 2) + stream.roundTrip.ns()) + MIN_ALLOWANCE_NS;
     }
 
     double bestRate() {

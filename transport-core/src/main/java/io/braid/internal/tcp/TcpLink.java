@@ -3,6 +3,7 @@ package io.braid.internal.tcp;
 import io.braid.BraidException;
 import io.braid.internal.config.Tuning;
 import io.braid.internal.host.Log;
+import io.braid.internal.host.OutOfLine;
 import io.braid.internal.protocol.Farewell;
 import io.braid.internal.protocol.Greeting;
 import io.braid.internal.protocol.LinkEnd;
@@ -45,6 +46,10 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     final SpinLock lock = new SpinLock();
     final LinkEnd<S> end;
 
+    private final OutOfLine posting = this::postNow;
+    private final OutOfLine polling = (first, second) -> pollNow();
+    private final OutOfLine ticking = (first, second) -> tickNow();
+    private final OutOfLine settling = (first, second) -> settleNow();
     private final boolean callerHelps;
     private final AtomicLong polledNs = new AtomicLong(System.nanoTime() - 2 * CALLER_GONE_NS);
     private volatile TcpStream<S>[] streams = newArray();
@@ -88,6 +93,10 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
 
     @Override
     public final void post(long address, long sizeBytes) {
+        OutOfLine.call(posting, address, sizeBytes);
+    }
+
+    private long postNow(long address, long sizeBytes) {
         long nowNs = System.nanoTime();
         lock.lock();
         try {
@@ -100,10 +109,15 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
             pumpOwn(nowNs, false);
             settle();
         }
+        return 0;
     }
 
     @Override
     public final long poll() {
+        return OutOfLine.call(polling, 0, 0);
+    }
+
+    private long pollNow() {
         if (!callerHelps) {
             return end.take();
         }
@@ -133,6 +147,11 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     }
 
     private void tick() {
+        OutOfLine.call(ticking, 0, 0);
+        settle();
+    }
+
+    private long tickNow() {
         lock.lock();
         try {
             long nowNs = System.nanoTime();
@@ -144,7 +163,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         } finally {
             lock.unlock();
         }
-        settle();
+        return 0;
     }
 
     /** On the home loop. Returns when to be called next. */
@@ -162,9 +181,9 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     /** On the home loop: whether a caller is polling. The loop watches the caller's streams exactly while none is. */
     final boolean leaveToCaller() {
         long nowNs = System.nanoTime();
-        boolean polling = nowNs - polledNs.get() < CALLER_GONE_NS;
-        if (polling != callerDriven) {
-            callerDriven = polling;
+        boolean present = nowNs - polledNs.get() < CALLER_GONE_NS;
+        if (present != callerDriven) {
+            callerDriven = present;
             lookNs = FIRST_LOOK_NS;
             for (TcpStream<S> stream : streams) {
                 if (!stream.offloaded) {
@@ -174,7 +193,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
             // Looks again, in case the caller has announced its leave meanwhile.
             engine.home.runTimerBy(nowNs);
         }
-        return polling;
+        return present;
     }
 
     final boolean isCallerDriven() {
@@ -210,6 +229,12 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
 
     /** Does what the protocol has asked for. */
     final void settle() {
+        if (unsettled) {
+            OutOfLine.call(settling, 0, 0);
+        }
+    }
+
+    private long settleNow() {
         while (unsettled) {
             unsettled = false;
             for (TcpStream<S> stream : streams) {
@@ -234,6 +259,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
                 wake();
             }
         }
+        return 0;
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.braid.internal.tcp;
 
 import io.braid.BraidException;
 import io.braid.internal.host.Log;
+import io.braid.internal.host.OutOfLine;
 import io.braid.internal.protocol.Gather;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
@@ -32,6 +33,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     private final EventLoop loop;
     private final @Nullable ZeroCopyWriter zeroCopy;
     private final SpinLock owner = new SpinLock();
+    private final OutOfLine transferring = (read, unused) -> transfer(read != 0);
+    private final OutOfLine parsing = (count, unused) -> parse((int) count);
 
     /** The socket took less than there was to write. */
     private volatile boolean blocked;
@@ -117,7 +120,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         while (!doomed && (reading || (outputDue && !blocked)) && owner.tryLock()) {
             boolean wasBlocked = blocked;
             try {
-                transfer(reading);
+                OutOfLine.call(transferring, reading ? 1 : 0, 0);
             } catch (RuntimeException | Error e) {
                 link.fail(new BraidException("a link to " + link.peer() + " met " + Failures.withOrigin(e), e));
             } finally {
@@ -130,7 +133,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         }
     }
 
-    private void transfer(boolean read) {
+    private long transfer(boolean read) {
         try {
             write();
             if (read && read()) {
@@ -147,6 +150,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             }
             link.onBroken(stream, Failures.reason(e));
         }
+        return 0;
     }
 
     private boolean read() throws IOException {
@@ -165,7 +169,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
                 break;
             }
             reads++;
-            link.onRead(stream, count);
+            OutOfLine.call(parsing, count, 0);
             tcpAckOwed = stream.carriesSmallMessages() && !outputDue;
             // An acknowledgement frees the sender's buffer, so it does not wait for the next chunk to be read.
             if (count < wanted || outputDue) {
@@ -177,6 +181,11 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             return reportHeld(zeroCopy) || reads > 0;
         }
         return reads > 0;
+    }
+
+    private long parse(int count) {
+        link.onRead(stream, count);
+        return 0;
     }
 
     private void write() throws IOException {
