@@ -1,14 +1,13 @@
 package io.braid.internal.protocol;
 
 import io.braid.internal.host.Memory;
-import io.braid.internal.spi.Channel;
 
 /**
- * The receiver's messages, by number. Always {@code taken <= finished <= min(posted, arrived)}.
+ * The receiver's messages, by number. A receive finishes once it and all before it are whole.
  *
  * <p>An inline message that comes before its receive waits in a stash, which the sender's credit bounds.
  */
-final class Inbox {
+final class Inbox extends Requests {
     static final class Slot {
         long number = -1;
         long address;
@@ -28,9 +27,6 @@ final class Inbox {
     }
 
     private final Ring<Slot> slots = new Ring<>(Slot::new);
-    private volatile long taken;
-    private volatile long finished;
-    long posted;
 
     /** All messages below this are whole. */
     long arrived;
@@ -88,36 +84,15 @@ final class Inbox {
         return true;
     }
 
-    long finished() {
-        return finished;
+    @Override
+    long messageBytes(long number) {
+        return slots.at(number).totalBytes;
     }
 
-    boolean hasFinished() {
-        return taken < finished;
-    }
-
-    long take() {
-        long oldest = taken;
-        if (oldest == finished) {
-            return Channel.PENDING;
-        }
-        long sizeBytes = slots.at(oldest).totalBytes;
-        taken = oldest + 1;
-        return sizeBytes;
-    }
-
-    int openRequests() {
-        return (int) (posted - taken);
-    }
-
-    boolean borrows(long address, long sizeBytes) {
-        for (long number = finished; number < posted; number++) {
-            Slot slot = slots.at(number);
-            if (slot.address < address + sizeBytes && address < slot.address + slot.capacityBytes) {
-                return true;
-            }
-        }
-        return false;
+    @Override
+    boolean overlaps(long number, long address, long sizeBytes) {
+        Slot slot = slots.at(number);
+        return slot.address < address + sizeBytes && address < slot.address + slot.capacityBytes;
     }
 
     /** Forgets message {@code first} and all later ones. No stream may be reading. */

@@ -61,7 +61,9 @@ public abstract class LinkEnd<S extends Stream> {
     public abstract boolean expectsInput(S stream, long nowNs);
 
     /** Whether an unfinished request lies in this range. */
-    public abstract boolean borrows(long address, long sizeBytes);
+    public final boolean borrows(long address, long sizeBytes) {
+        return requests().borrows(address, sizeBytes);
+    }
 
     /** Sends, or asks for, the acknowledgements that small messages would otherwise get later. */
     public abstract void hurry(long nowNs);
@@ -76,10 +78,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     public abstract void addTo(StatsSink.Totals totals);
 
-    /** The size of the oldest finished request, which is removed, or {@link Channel#PENDING}. Needs no lock. */
-    abstract long takeFinished();
-
-    abstract int openRequests();
+    abstract Requests requests();
 
     /** "send to" or "receive from". */
     abstract String operation();
@@ -107,8 +106,8 @@ public abstract class LinkEnd<S extends Stream> {
     public final long take() {
         // Read first: whatever finished before the link went quiet is then visible below.
         boolean wasQuiet = quiet;
-        long sizeBytes = takeFinished();
-        if (sizeBytes == Channel.PENDING && wasQuiet && (openRequests() > 0 || !(closedByPeer || hasUndelivered()))) {
+        long sizeBytes = requests().take();
+        if (sizeBytes == Channel.PENDING && wasQuiet && mustThrow()) {
             checkNotOver();
         }
         return sizeBytes;
@@ -116,10 +115,12 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Whether {@link #take} would return a size or throw. For the posting thread. */
     public final boolean hasNews() {
-        return hasFinished() || (quiet && (openRequests() > 0 || !(closedByPeer || hasUndelivered())));
+        return requests().hasFinished() || (quiet && mustThrow());
     }
 
-    abstract boolean hasFinished();
+    private boolean mustThrow() {
+        return requests().openCount() > 0 || !(closedByPeer || hasUndelivered());
+    }
 
     /** Whether messages have arrived that no receive has taken yet. */
     boolean hasUndelivered() {
@@ -319,7 +320,7 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     final void checkRoom() {
-        if (openRequests() >= Channel.MAX_OPEN_REQUESTS) {
+        if (requests().openCount() >= Channel.MAX_OPEN_REQUESTS) {
             throw new UsageException("cannot " + operation() + " " + peer + ": " + Channel.MAX_OPEN_REQUESTS
                     + " requests are open, which is the limit. Wait for the oldest before posting more");
         }
@@ -349,7 +350,7 @@ public abstract class LinkEnd<S extends Stream> {
         link.id = id;
         link.backend = "tcp";
         link.peer = peer;
-        link.openRequests = openRequests();
+        link.openRequests = requests().openCount();
         link.streamCount = streams.size();
         link.redials = redials;
         link.silentNs = nowNs - heardNs;

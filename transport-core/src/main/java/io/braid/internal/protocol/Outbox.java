@@ -1,7 +1,6 @@
 package io.braid.internal.protocol;
 
 import io.braid.internal.host.Memory;
-import io.braid.internal.spi.Channel;
 import java.util.PriorityQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * assigned (to streams, wholly), delivered, and settled (its receive is posted too, so its credit is free). A send
  * finishes when it is delivered, or as soon as it is copied for going inline.
  */
-final class Outbox {
+final class Outbox extends Requests {
     static final class Message {
         long number;
         long address;
@@ -46,13 +45,10 @@ final class Outbox {
     private final int inlineBytes;
     final PriorityQueue<Lost> lost = new PriorityQueue<>(1);
 
-    long posted;
     long cleared;
     private long assigned;
     long delivered;
     private long settled;
-    private volatile long finished;
-    private volatile long taken;
 
     /** The receives that the peer is known to have posted. */
     long granted;
@@ -156,41 +152,20 @@ final class Outbox {
         lost.clear();
     }
 
-    long finished() {
-        return finished;
-    }
-
-    boolean hasFinished() {
-        return taken < finished;
-    }
-
-    long take() {
-        long oldest = taken;
-        if (oldest == finished) {
-            return Channel.PENDING;
-        }
-        long sizeBytes = messages.at(oldest).sizeBytes;
-        taken = oldest + 1;
-        return sizeBytes;
-    }
-
-    int openRequests() {
-        return (int) (posted - taken);
-    }
-
     long unsettled() {
         return posted - settled;
     }
 
-    boolean borrows(long address, long sizeBytes) {
-        for (long number = finished; number < posted; number++) {
-            Message message = messages.at(number);
-            if (!message.inline
-                    && message.address < address + sizeBytes
-                    && address < message.address + message.sizeBytes) {
-                return true;
-            }
-        }
-        return false;
+    @Override
+    long messageBytes(long number) {
+        return messages.at(number).sizeBytes;
+    }
+
+    @Override
+    boolean overlaps(long number, long address, long sizeBytes) {
+        Message message = messages.at(number);
+        return !message.inline
+                && message.address < address + sizeBytes
+                && address < message.address + message.sizeBytes;
     }
 }

@@ -11,18 +11,7 @@ import org.jspecify.annotations.Nullable;
 public final class Receiver extends LinkEnd<InStream> {
     private static final int MAX_STREAMS = 256;
     private static final int MAX_REMEMBERED_STREAMS = 1024;
-    private static final int ACK_EVERY_MESSAGES = 32;
-    private static final long LAZY_ACK_NS = 40_000_000;
-
-    /** Receives are granted unasked while one of this many messages was bulk; small traffic is spared the writes. */
-    private static final int BULK_MEMORY_MESSAGES = 16;
-
-    /** How long a grant may wait for a ride on an acknowledgement. */
-    private static final long GRANT_DELAY_NS = 100_000;
-
     private static final long BULK_EXPECTED_NS = 5_000_000;
-
-    private static final long WORKER_AWAKE_NS = 300_000;
 
     /** A sender that lives redials at once, so it gets this long before it is asked. */
     private static final long CHECK_AFTER_NS = 100_000_000;
@@ -32,23 +21,16 @@ public final class Receiver extends LinkEnd<InStream> {
 
     private final Inbox inbox = new Inbox();
     private final LinkedHashMap<Integer, Long> endedPositions = new LinkedHashMap<>();
+    private final Acknowledger acknowledger;
     private int pathCount;
-    private long granted;
-    private long wanted;
-    private boolean grantHeld;
-    private long lastBulkMessage;
     private boolean hadBulk;
-    private @Nullable InStream bulkStream;
     private volatile long bulkNs;
-    private int lazyMessages;
-    private long lazyBytes;
-    private long lazySinceNs;
-    private boolean lazyPending;
     private long receivedBytes;
     private @Nullable Farewell senderLeft;
 
     public Receiver(long id, LinkHost host, LinkOptions options, long nowNs) {
         super(id, host, options, nowNs);
+        acknowledger = new Acknowledger(streams, inbox, host, options);
         bulkNs = nowNs - BULK_EXPECTED_NS;
     }
 
@@ -70,7 +52,7 @@ public final class Receiver extends LinkEnd<InStream> {
         streams.add(stream);
         // The last grant may have gone down with another stream.
         if (inbox.posted > 0) {
-            acknowledge(stream);
+            acknowledger.acknowledge(stream);
         }
         touch(nowNs);
         return stream;
@@ -94,22 +76,10 @@ public final class Receiver extends LinkEnd<InStream> {
             refuse(slot);
             return;
         }
-        deliver(nowNs);
+        deliver();
         touch(nowNs);
-        if (nowNs - bulkNs > WORKER_AWAKE_NS) {
-            bulkStream = null;
-        }
-        if (granted < wanted) {
-            grant();
-        } else if (capacityBytes > options.inlineBytes()
-                && inbox.arrived - lastBulkMessage < BULK_MEMORY_MESSAGES
-                && slot.totalBytes < 0) {
-            if (granted - inbox.arrived < 2) {
-                grant();
-            } else {
-                grantHeld = true;
-                tickWithin(GRANT_DELAY_NS, nowNs);
-            }
+        if (acknowledger.onPosted(slot, nowNs)) {
+            tickWithin(Acknowledger.GRANT_DELAY_NS, nowNs);
         }
     }
 
@@ -127,13 +97,7 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     public void fill(InStream stream) {
         Gather output = stream.output();
-        if (stream.ackDue) {
-            stream.ackDue = false;
-            stream.acknowledgedPosition = stream.position;
-            granted = inbox.posted;
-            grantHeld = false;
-            output.addHeader(Frame.ACK, 0, 0, stream.position, granted, 0);
-        }
+        acknowledger.fill(stream);
         while (!stream.retiredToTell.isEmpty() && output.hasRoom()) {
             int streamId = stream.retiredToTell.remove();
             Long position = endedPositions.get(streamId);
@@ -219,9 +183,8 @@ public final class Receiver extends LinkEnd<InStream> {
         if (inline) {
             stream.stageFreely();
         } else {
-            lastBulkMessage = number;
             hadBulk = true;
-            bulkStream = options.hasWorkers() && !stream.isExpress() ? stream : null;
+            acknowledger.onBulk(number, stream, nowNs);
             stream.stagingLimit = ((stream.frameFlags & Frame.SEALED) != 0 ? 2 : 1) * Frame.HEADER_BYTES;
         }
         if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
@@ -236,10 +199,7 @@ public final class Receiver extends LinkEnd<InStream> {
             violation(header, "too much padding");
             return;
         }
-        wanted = Math.max(wanted, Frame.a(header));
-        if (granted < Math.min(wanted, inbox.posted)) {
-            acknowledge(stream);
-        }
+        acknowledger.onWanted(Frame.a(header), stream);
         readBody(stream, SINK, (int) Frame.length(header), nowNs);
     }
 
@@ -281,10 +241,9 @@ public final class Receiver extends LinkEnd<InStream> {
         stream.awaitingSeal = false;
         stream.position += Frame.HEADER_BYTES + stream.frameBodyBytes;
         if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
-            acknowledge(stream);
-        } else if (!lazyPending) {
-            lazyPending = true;
-            lazySinceNs = nowNs;
+            acknowledger.acknowledge(stream);
+        } else {
+            acknowledger.onLazyFrame(stream.frameBodyBytes, nowNs);
             touch(nowNs);
         }
         Inbox.Slot slot = stream.slot;
@@ -292,59 +251,26 @@ public final class Receiver extends LinkEnd<InStream> {
             stream.slot = null;
             stream.payloadBytes += stream.frameBodyBytes;
             receivedBytes += stream.frameBodyBytes;
-            if ((stream.frameFlags & Frame.ACK_NOW) == 0) {
-                lazyMessages++;
-                lazyBytes += stream.frameBodyBytes;
-            }
             inbox.received(slot, stream.frameBodyBytes);
-            deliver(nowNs);
+            deliver();
         }
     }
 
-    private void deliver(long nowNs) {
+    private void deliver() {
         if (inbox.deliver()) {
             host.progressed();
-        }
-        if (lazyMessages >= ACK_EVERY_MESSAGES || lazyBytes >= Frame.CREDIT_BYTES / 4) {
-            hurry(nowNs);
         }
         endIfDrained();
     }
 
     @Override
     public void hurry(long nowNs) {
-        lazyPending = false;
-        lazyMessages = 0;
-        lazyBytes = 0;
-        for (int i = 0; i < streams.size(); i++) {
-            InStream stream = streams.get(i);
-            if (stream.position != stream.acknowledgedPosition) {
-                acknowledge(stream);
-            }
-        }
-        releaseGrant();
+        acknowledger.acknowledgeAll();
     }
 
     @Override
     public void releaseGrant() {
-        if (grantHeld) {
-            grant();
-        }
-    }
-
-    private void grant() {
-        // While a worker is awake with bulk data, it writes the grant, and the caller is spared a system call.
-        InStream stream = bulkStream != null && !bulkStream.doomed ? bulkStream : preferredStream();
-        if (stream != null) {
-            acknowledge(stream);
-        }
-    }
-
-    private void acknowledge(InStream stream) {
-        if (!stream.doomed && !stream.ackDue) {
-            stream.ackDue = true;
-            host.outputReady(stream);
-        }
+        acknowledger.releaseGrant();
     }
 
     private void tellRetired(int streamId, InStream stream) {
@@ -365,10 +291,11 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         endedPositions.put(stream.id(), stream.position);
         // Unasked too: a reset may have reached this end alone.
-        InStream messenger = stream.askedOn != null && !stream.askedOn.doomed ? stream.askedOn : preferredStream();
+        InStream messenger =
+                stream.askedOn != null && !stream.askedOn.doomed ? stream.askedOn : acknowledger.preferredStream();
         if (messenger != null && messenger.retiredToTell.size() < MAX_REMEMBERED_STREAMS) {
             tellRetired(stream.id(), messenger);
-            acknowledge(messenger);
+            acknowledger.acknowledge(messenger);
         }
         touch(nowNs);
         endIfDrained();
@@ -389,10 +316,7 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     long tick(long nowNs) {
-        releaseGrant();
-        if (lazyPending && nowNs - lazySinceNs >= LAZY_ACK_NS) {
-            hurry(nowNs);
-        }
+        boolean lazyPending = acknowledger.tick(nowNs);
         if (hasWorkingStream()) {
             return lazyPending ? WARM_TICK_NS : Long.MAX_VALUE;
         }
@@ -407,7 +331,7 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     public void close() {
         super.close();
-        inbox.arrived = inbox.finished();
+        inbox.arrived = inbox.finished;
         if (isQuiet()) {
             onQuiet();
         }
@@ -431,38 +355,18 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     public boolean isFlushed(long nowNs) {
-        for (int i = 0; i < streams.size(); i++) {
-            if (streams.get(i).ackDue && !streams.get(i).doomed) {
-                return false;
-            }
-        }
         // The last acknowledgement may have gone down with the streams, and a sender that lives is about to redial.
-        return hasWorkingStream() || isOver() || !hadBulk || dials.isFailing(0);
-    }
-
-    @Override
-    public boolean borrows(long address, long sizeBytes) {
-        return inbox.borrows(address, sizeBytes);
-    }
-
-    @Override
-    long takeFinished() {
-        return inbox.take();
-    }
-
-    @Override
-    boolean hasFinished() {
-        return inbox.hasFinished();
-    }
-
-    @Override
-    int openRequests() {
-        return inbox.openRequests();
+        return !acknowledger.isAnyDue() && (hasWorkingStream() || isOver() || !hadBulk || dials.isFailing(0));
     }
 
     @Override
     long finishedMessages() {
         return inbox.arrived;
+    }
+
+    @Override
+    Requests requests() {
+        return inbox;
     }
 
     @Override
@@ -472,14 +376,14 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     boolean hasWorkingStream() {
-        return preferredStream() != null;
+        return acknowledger.preferredStream() != null;
     }
 
     @Override
     public void report(StatsSink.LinkStats link, long nowNs) {
         reportCommon(link, nowNs);
         link.sending = false;
-        link.messages = inbox.finished();
+        link.messages = inbox.finished;
         link.bytes = receivedBytes;
         if (!hasWorkingStream()) {
             link.waiting = Waiting.CONNECTION;
@@ -487,30 +391,19 @@ public final class Receiver extends LinkEnd<InStream> {
             boolean begun = inbox.slot(inbox.arrived).totalBytes >= 0 || nowNs - bulkNs < BULK_EXPECTED_NS;
             link.waiting = begun ? Waiting.NETWORK : Waiting.PEER;
         } else {
-            link.waiting = Math.max(wanted, inbox.arrived) > inbox.posted ? Waiting.CALLER : Waiting.NOTHING;
+            link.waiting =
+                    Math.max(acknowledger.wanted(), inbox.arrived) > inbox.posted ? Waiting.CALLER : Waiting.NOTHING;
         }
     }
 
     @Override
     public void addTo(StatsSink.Totals totals) {
-        totals.messagesReceived += inbox.finished();
+        totals.messagesReceived += inbox.finished;
         totals.bytesReceived += receivedBytes;
     }
 
     long stashedBytes() {
         return inbox.stashedBytes;
-    }
-
-    /** The newest express stream, or else any that works. */
-    private @Nullable InStream preferredStream() {
-        InStream best = null;
-        for (int i = 0; i < streams.size(); i++) {
-            InStream stream = streams.get(i);
-            if (!stream.doomed && (best == null || stream.isExpress())) {
-                best = stream;
-            }
-        }
-        return best;
     }
 
     private InStream longestSilent() {

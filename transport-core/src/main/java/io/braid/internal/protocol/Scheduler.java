@@ -41,6 +41,7 @@ final class Scheduler {
     private double bestRate;
     private long chunkNs = MAX_CHUNK_NS;
     private long halfDrainNs;
+    private int cheapChunkBytes;
     private boolean spareExpress;
 
     Scheduler(List<OutStream> streams, Outbox outbox, LinkHost host, LinkOptions options) {
@@ -50,8 +51,13 @@ final class Scheduler {
         this.options = options;
     }
 
-    /** Assigns all that can be assigned now, lost parts first. */
-    void assign(long nowNs) {
+    /**
+     * Assigns all that can be assigned now, lost parts first.
+     *
+     * @param measuring keeps chunks short however slow the link is
+     */
+    void assign(boolean measuring, long nowNs) {
+        cheapChunkBytes = measuring ? 0 : CHEAP_CHUNK_BYTES;
         boolean surveyed = false;
         while (true) {
             Outbox.Lost lost = outbox.lost.peek();
@@ -154,7 +160,7 @@ final class Scheduler {
             double rate = stream.rate.bytesPerNs();
             long roundTripNs = stream.roundTrip.ns();
             // Twice the round trip lets a measured rate that the allowance itself limits double each time.
-            double allowanceBytes = Math.max(timelyBytes(rate), rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
+            double allowanceBytes = Math.max(timelyBytes(stream), rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
             if (stream.backlogBytes >= allowanceBytes) {
                 continue;
             }
@@ -171,13 +177,17 @@ final class Scheduler {
         return best;
     }
 
-    /** Slow streams may take longer than the usual limit over a chunk, if the whole link is as slow. */
-    private double timelyBytes(double rate) {
-        return Math.max(rate * chunkNs, Math.min(rate * halfDrainNs, CHEAP_CHUNK_BYTES));
+    /**
+     * A chunk may take longer than the usual limit if the whole link is slow, but not if it is merely long: there,
+     * messages must finish one after another, or the link stands idle while their acknowledgements travel.
+     */
+    private double timelyBytes(OutStream stream) {
+        double rate = stream.rate.bytesPerNs();
+        return Math.max(rate * chunkNs, Math.min(rate * (halfDrainNs - stream.roundTrip.ns()), cheapChunkBytes));
     }
 
     private int chunkBytes(OutStream stream, long leftBytes) {
-        long timelyBytes = Math.max(MIN_CHUNK_BYTES, (long) timelyBytes(stream.rate.bytesPerNs()));
+        long timelyBytes = Math.max(MIN_CHUNK_BYTES, (long) timelyBytes(stream));
         long limitBytes = options.maxChunkBytes() & -CHUNK_ALIGNMENT;
         // A little more now saves a runt of a chunk later.
         if (leftBytes <= Math.min(limitBytes, timelyBytes + timelyBytes / 2)) {

@@ -130,7 +130,7 @@ public final class Sender extends LinkEnd<OutStream> {
         if (outbox.advance()) {
             host.progressed();
         }
-        scheduler.assign(nowNs);
+        scheduler.assign(widener.isMeasuring(), nowNs);
         boolean busy = false;
         for (int i = 0; i < streams.size() && !busy; i++) {
             busy = streams.get(i).backlogBytes > 0;
@@ -369,7 +369,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     @Override
     public boolean isFlushed(long nowNs) {
-        return isOver() || outbox.delivered >= outbox.finished();
+        return isOver() || outbox.delivered >= outbox.finished;
     }
 
     @Override
@@ -378,28 +378,13 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public boolean borrows(long address, long sizeBytes) {
-        return outbox.borrows(address, sizeBytes);
-    }
-
-    @Override
-    long takeFinished() {
-        return outbox.take();
-    }
-
-    @Override
-    boolean hasFinished() {
-        return outbox.hasFinished();
-    }
-
-    @Override
-    int openRequests() {
-        return outbox.openRequests();
-    }
-
-    @Override
     long finishedMessages() {
-        return outbox.finished();
+        return outbox.finished;
+    }
+
+    @Override
+    Requests requests() {
+        return outbox;
     }
 
     @Override
@@ -424,11 +409,11 @@ public final class Sender extends LinkEnd<OutStream> {
     public void report(StatsSink.LinkStats link, long nowNs) {
         reportCommon(link, nowNs);
         link.sending = true;
-        link.messages = outbox.finished();
+        link.messages = outbox.finished;
         link.bytes = outbox.finishedBytes;
         if (!hasWorkingStream()) {
             link.waiting = Waiting.CONNECTION;
-        } else if (outbox.finished() < outbox.posted) {
+        } else if (outbox.finished < outbox.posted) {
             link.waiting = outbox.delivered < outbox.cleared ? Waiting.NETWORK : Waiting.PEER;
         } else {
             link.waiting = outbox.granted > outbox.posted ? Waiting.CALLER : Waiting.NOTHING;
@@ -437,7 +422,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     @Override
     public void addTo(StatsSink.Totals totals) {
-        totals.messagesSent += outbox.finished();
+        totals.messagesSent += outbox.finished;
         totals.bytesSent += outbox.finishedBytes;
         totals.copiedBytes += scheduler.unlentBytes;
         totals.redials += redials;

@@ -63,6 +63,11 @@ final class Widener {
         return width;
     }
 
+    /** Whether it is comparing widths, for which an epoch must span many chunks. */
+    boolean isMeasuring() {
+        return fixedWidth == 0 && (width == NARROW || widthBefore > 0);
+    }
+
     /** Accounts for the time up to now, and for payload that was just acknowledged. */
     void account(long acknowledgedBytes, boolean busyFromNow, long nowNs) {
         if (busy && settlingLeftNs > 0) {

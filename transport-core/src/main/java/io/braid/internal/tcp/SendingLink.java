@@ -18,7 +18,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
 
     private static final int MAX_WIDTH = 64;
 
-    /** Within a host, a link this fast is limited by the threads that serve it, not by any shaping. */
+    /** Within a host, a link that was ever this fast is limited by the threads that serve it, not by any shaping. */
     private static final long CPU_BOUND_BYTES_PER_SECOND = 400_000_000;
 
     private static final long BULK_FOR_NS = 1_000_000_000;
@@ -29,6 +29,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
     private final byte[] offer;
     private final boolean sameHost;
     private volatile byte[] answer = NOTHING;
+    private boolean cpuBound;
     private volatile boolean admissionSeen;
     private volatile long bulkNs = System.nanoTime() - BULK_FOR_NS;
 
@@ -139,7 +140,8 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
             busyLinks += link instanceof SendingLink other && nowNs - other.bulkNs < BULK_FOR_NS ? 1 : 0;
         }
         busyLinks = Math.max(1, busyLinks);
-        if (sameHost && bytesPerSecond > CPU_BOUND_BYTES_PER_SECOND) {
+        cpuBound |= sameHost && bytesPerSecond > CPU_BOUND_BYTES_PER_SECOND;
+        if (cpuBound) {
             // Each stream keeps a thread busy at both ends, and the express stream is the caller's.
             int workers = engine.workers.size();
             return workers == 0 ? 1 : 1 + Math.max(2, Math.min(4, (workers + busyLinks) / (2 * busyLinks)));

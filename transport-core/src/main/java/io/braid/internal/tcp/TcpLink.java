@@ -14,7 +14,6 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
@@ -29,14 +28,6 @@ import org.jspecify.annotations.Nullable;
  * #settle}, holding neither the lock nor a stream, and that acts on them.
  */
 abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
-    /** A caller that has not polled for this long has gone to do something else. */
-    private static final long CALLER_GONE_NS = 1_000_000;
-
-    /** The home loop looks for that more and more rarely, since each look takes a core from a spinning thread. */
-    private static final long FIRST_LOOK_NS = 1_000_000;
-
-    private static final long LONGEST_LOOK_NS = 8_000_000;
-
     /** Timers may run this late, which saves waking the home loop for each. */
     private static final long TIMER_SLACK_NS = 10_000_000;
 
@@ -51,15 +42,13 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     private final OutOfLine ticking = (first, second) -> tickNow();
     private final OutOfLine settling = (first, second) -> settleNow();
     private final boolean callerHelps;
-    private final AtomicLong polledNs = new AtomicLong(System.nanoTime() - 2 * CALLER_GONE_NS);
+    private final Attendance attendance;
     private volatile TcpStream<S>[] streams = newArray();
     private volatile boolean unsettled;
     private volatile boolean progressed;
     private volatile boolean timerMoved;
-    private volatile boolean callerDriven;
     private volatile boolean removed;
     private volatile @Nullable Thread waiter;
-    private long lookNs;
     private int nextQuietStream;
     private String label = "";
     private String place = "";
@@ -72,6 +61,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         this.id = id;
         this.secret = secret;
         this.callerHelps = engine.progress != Tuning.Progress.THREADS;
+        this.attendance = new Attendance(engine.home);
         this.end = protocol.apply(this, id);
     }
 
@@ -122,7 +112,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
             return end.take();
         }
         long nowNs = System.nanoTime();
-        polledNs.lazySet(nowNs);
+        attendance.onPoll(nowNs);
         if (nowNs - end.dueNs() >= 0) {
             pumpOwn(nowNs, true);
             tick();
@@ -169,8 +159,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     /** On the home loop. Returns when to be called next. */
     final long onTime(long nowNs) {
         if (leaveToCaller()) {
-            lookNs = Math.min(2 * lookNs, LONGEST_LOOK_NS);
-            return nowNs + lookNs;
+            return nowNs + attendance.untilNextLookNs();
         }
         if (nowNs - end.dueNs() >= 0) {
             tick();
@@ -178,36 +167,26 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         return end.dueNs();
     }
 
-    /** On the home loop: whether a caller is polling. The loop watches the caller's streams exactly while none is. */
+    /** On the home loop: whether a caller is polling, and so serves the streams that no worker does. */
     final boolean leaveToCaller() {
-        long nowNs = System.nanoTime();
-        boolean present = nowNs - polledNs.get() < CALLER_GONE_NS;
-        if (present != callerDriven) {
-            callerDriven = present;
-            lookNs = FIRST_LOOK_NS;
+        if (attendance.look()) {
             for (TcpStream<S> stream : streams) {
                 if (!stream.offloaded) {
                     stream.watch();
                 }
             }
-            // Looks again, in case the caller has announced its leave meanwhile.
-            engine.home.runTimerBy(nowNs);
         }
-        return present;
+        return attendance.isPresent();
     }
 
     final boolean isCallerDriven() {
-        return callerDriven;
+        return attendance.isPresent();
     }
 
     @Override
     public final void unparkOnProgress(Thread thread) {
         waiter = thread;
-        long nowNs = System.nanoTime();
-        polledNs.set(nowNs - 2 * CALLER_GONE_NS);
-        if (callerDriven) {
-            engine.home.runTimerBy(nowNs - LONGEST_LOOK_NS);
-        }
+        attendance.onLeave();
         locked(LinkEnd::releaseGrant);
         if (end.hasNews() || hasUnseenAdmission()) {
             wake();
