@@ -47,8 +47,9 @@ class DriverTest extends PluginFixture {
 
     @Test
     void shouldHoldQuietLinksWithOneDescriptorEachAndNoMoreThreads() throws Exception {
-        String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 0.2 --seconds 0.1");
-        String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 0.2 --seconds 0.1");
+        // Long enough for the counter file to be made, which takes a descriptor for a moment.
+        String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 1.2 --seconds 0.1");
+        String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 1.2 --seconds 0.1");
 
         assertThat(field(many, "threads")).isEqualTo(field(few, "threads"));
         assertThat(field(many, "descriptors") - field(few, "descriptors")).isLessThanOrEqualTo(254);
