@@ -115,7 +115,7 @@ public final class Tuning {
             "BRAID_ZERO_COPY_MIN_BYTES",
             Types.size(1, 1024 * MIB),
             "128KiB",
-            "The smallest chunk sent without a copy.");
+            "The smallest chunk sent without a copy. Unless this is set, only streams above 100 MB/s do that.");
 
     public static final Option<Long> SEND_BUFFER_BYTES = new Option<>(
             "BRAID_SEND_BUFFER_BYTES", Types.size(0, 1024 * MIB), "0", "SO_SNDBUF; 0 lets the kernel tune it.");

@@ -31,9 +31,10 @@ final class Health {
     private static final long MIN_STUCK_NS = 10_000_000;
     private static final long SLOW_FOR_NS = 40_000_000;
     private static final double SLOW_FRACTION = 1 / 3.0;
+    private static final double FAIR_FRACTION = 0.75;
 
     /** Streams that still work are replaced at this rate at most, after a first burst. */
-    private static final long REPLACEMENT_EVERY_NS = 1_000_000_000;
+    private static final long REPLACEMENT_EVERY_NS = 500_000_000;
 
     private static final int REPLACEMENT_BURST = 24;
 
@@ -60,7 +61,8 @@ final class Health {
             fruitlessReplacements = 0;
         }
         if (timedNs > 0) {
-            typicalChunkNs += (timedNs - typicalChunkNs) / 16;
+            // One very late chunk must not make the next look typical.
+            typicalChunkNs += (Math.min(timedNs, 4 * typicalChunkNs + MIN_STUCK_NS / 4.0) - typicalChunkNs) / 16;
         }
     }
 
@@ -121,7 +123,7 @@ final class Health {
             return;
         }
         double expectedNs = Math.max(typicalChunkNs, chunkBytes / goodRate) + stream.roundTrip.ns();
-        long limitNs = Math.max(MIN_STUCK_NS, (long) (8 * expectedNs));
+        long limitNs = Math.max(MIN_STUCK_NS, (long) (6 * expectedNs));
         long sinceNs = stream.waitingSinceNs();
         if (nowNs - sinceNs < limitNs / 2 || !mayReplace(nowNs)) {
             return;
@@ -144,11 +146,14 @@ final class Health {
             return;
         }
         boolean skipped = scheduler.isTooSlow(stream);
-        if (stream.busyNs == 0 || stream.rate.bytesPerNs() >= goodRate * SLOW_FRACTION) {
+        // A stream that carries its share is no burden, however fast its siblings look in their short bursts.
+        double shareRate = sender.throughput() / sender.streams.size();
+        double enoughRate = Math.min(goodRate * SLOW_FRACTION, shareRate > 0 ? shareRate * FAIR_FRACTION : goodRate);
+        if (stream.busyNs == 0 || stream.rate.bytesPerNs() >= enoughRate) {
             chart.slowSinceBusyNs = -1;
         } else if (chart.slowSinceBusyNs < 0) {
             chart.slowSinceBusyNs = stream.busyNs;
-        } else if (stream.busyNs - chart.slowSinceBusyNs > SLOW_FOR_NS + 8 * stream.roundTrip.ns()
+        } else if (stream.busyNs - chart.slowSinceBusyNs > SLOW_FOR_NS + 8 * (stream.roundTrip.ns() + typicalChunkNs)
                 && mayReplace(nowNs)) {
             spendReplacement(nowNs);
             sender.redials++;

@@ -95,6 +95,11 @@ public final class OutStream extends Stream {
         return busyNs == 0 ? 0 : (long) (rate.bytesPerNs() * 1e9);
     }
 
+    /** Whether it has shown a rate at which copying costs a noticeable part of a core: 100 MB/s, beyond a burst. */
+    public boolean isFast() {
+        return busyNs > MIN_RATE_SPAN_NS / 2 && rate.bytesPerNs() > 0.1;
+    }
+
     /** Whether bulk data or padding is unacknowledged. */
     public boolean hasBacklog() {
         return backlogBytes > 0;

@@ -397,6 +397,11 @@ public final class Sender extends LinkEnd<OutStream> {
         return roster.anyUsable();
     }
 
+    /** The link's latest throughput while busy, in bytes per nanosecond, or 0 if it is not measured. */
+    double throughput() {
+        return widener.latestRate();
+    }
+
     int pathCount() {
         return roundTrips.length;
     }

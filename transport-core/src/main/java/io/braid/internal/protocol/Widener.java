@@ -46,6 +46,7 @@ final class Widener {
     private long restLeftNs;
     private int changedEpochs;
 
+    private double latestRate;
     private long settlingLeftNs;
     private long epochBytes;
     private long epochBusyNs;
@@ -61,6 +62,11 @@ final class Widener {
 
     int width() {
         return width;
+    }
+
+    /** The throughput in the latest epoch, or 0. */
+    double latestRate() {
+        return latestRate;
     }
 
     /** Whether it is comparing widths, for which an epoch must span many chunks. */
@@ -102,6 +108,7 @@ final class Widener {
             return;
         }
         double rate = (double) epochBytes / epochBusyNs;
+        latestRate = rate;
         restLeftNs -= epochBusyNs;
         epochBytes = 0;
         epochBusyNs = 0;

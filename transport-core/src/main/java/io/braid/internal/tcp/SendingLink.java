@@ -100,8 +100,7 @@ final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
     @Nullable
     ZeroCopyWriter newWriter(OutStream stream, Connection connection) {
         return engine.zeroCopy != Tuning.ZeroCopy.OFF && connection.sock() instanceof EpollSock sock
-                ? new ZeroCopyWriter(
-                        sock, stream, engine.zeroCopy, connection.route().isSameHost(), engine.counters)
+                ? new ZeroCopyWriter(engine, sock, stream, connection.route().isSameHost())
                 : null;
     }
 

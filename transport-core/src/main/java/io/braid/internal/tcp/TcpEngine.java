@@ -50,6 +50,7 @@ public final class TcpEngine implements Carrier {
     final SocketTuning tuning;
     final Tuning.Progress progress;
     final Tuning.ZeroCopy zeroCopy;
+    final boolean lendsAtAnyRate;
     final Workers workers;
     final LinkOptions options;
     final EventLoop home;
@@ -85,6 +86,7 @@ public final class TcpEngine implements Carrier {
                 lends ? config.get(Tuning.ZERO_COPY_MIN_BYTES) : Long.MAX_VALUE,
                 workers.size() > 0 && progress == Tuning.Progress.AUTO);
         boolean insisted = zeroCopy == Tuning.ZeroCopy.MSG_ZEROCOPY || zeroCopy == Tuning.ZeroCopy.SPLICE;
+        lendsAtAnyRate = insisted || config.isSet(Tuning.ZERO_COPY_MIN_BYTES);
         if (insisted && (network == Network.JDK || Libc.load() != Libc.State.READY)) {
             throw new UsageException("BRAID_ZERO_COPY asks for a way of sending that needs Linux, Netty's native epoll"
                     + " and JNA, and one of them is missing: use BRAID_ZERO_COPY=auto");

@@ -26,24 +26,27 @@ final class ZeroCopyWriter {
     private final EpollSock sock;
     private final OutStream stream;
     private final ZeroCopy wanted;
+    private final boolean insisted;
     private final boolean sameHost;
     private final Counters counters;
     private Way way = Way.UNDECIDED;
     private @Nullable PinnedSends pinned;
     private @Nullable Splicer splicer;
 
-    ZeroCopyWriter(EpollSock sock, OutStream stream, ZeroCopy wanted, boolean sameHost, Counters counters) {
+    ZeroCopyWriter(TcpEngine engine, EpollSock sock, OutStream stream, boolean sameHost) {
         this.sock = sock;
         this.stream = stream;
-        this.wanted = wanted;
+        this.wanted = engine.zeroCopy;
+        this.insisted = engine.lendsAtAnyRate;
         this.sameHost = sameHost;
-        this.counters = counters;
+        this.counters = engine.counters;
     }
 
     /** Writes some of the output, and returns how much. */
     long write(Gather output) throws IOException {
         int before = output.countBeforeLent();
-        if (before < output.count() && way == Way.UNDECIDED) {
+        // A slow stream gains nothing, and if it has to be given up, its queued packets would hold the buffers.
+        if (before < output.count() && way == Way.UNDECIDED && (insisted || stream.isFast())) {
             decide();
         }
         boolean lends = before < output.count() && (way == Way.PINNED || (way == Way.SPLICED && output.isSealed()));
