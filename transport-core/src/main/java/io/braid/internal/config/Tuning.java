@@ -114,7 +114,7 @@ public final class Tuning {
     public static final Option<Long> ZERO_COPY_MIN_BYTES = new Option<>(
             "BRAID_ZERO_COPY_MIN_BYTES",
             Types.size(1, 1024 * MIB),
-            "128KiB",
+            "32KiB",
             "The smallest chunk sent without a copy. Unless this is set, only streams above 100 MB/s do that.");
 
     public static final Option<Long> SEND_BUFFER_BYTES = new Option<>(

@@ -56,7 +56,7 @@ final class Outbox extends Requests {
     long spentCreditBytes;
     long finishedBytes;
 
-    /** In bulk messages that are posted and not delivered. */
+    /** In bulk messages that are posted and not finished. */
     long bulkBytes;
 
     Outbox(int inlineBytes) {
@@ -87,8 +87,9 @@ final class Outbox extends Requests {
         while (cleared < posted && (tryInline(messages.at(cleared)) || cleared < granted)) {
             cleared++;
         }
-        long next = Math.max(finished, delivered);
-        while (next < cleared && messages.at(next).inline) {
+        // A bulk send must not wait for the lazy acknowledgement of an inline message before it.
+        long next = finished;
+        while (next < cleared && (messages.at(next).inline || messages.at(next).holds == 0)) {
             next++;
         }
         return finishUpTo(next) || delivered != deliveredBefore;
@@ -100,7 +101,9 @@ final class Outbox extends Requests {
             return false;
         }
         for (long number = before; number < end; number++) {
-            finishedBytes += messages.at(number).sizeBytes;
+            Message message = messages.at(number);
+            finishedBytes += message.sizeBytes;
+            bulkBytes -= message.inline ? 0 : message.sizeBytes;
         }
         finished = end;
         return true;
@@ -124,8 +127,6 @@ final class Outbox extends Requests {
     private void release(Message message) {
         if (message.inline) {
             Memory.free(message.address);
-        } else {
-            bulkBytes -= message.sizeBytes;
         }
     }
 

@@ -29,6 +29,9 @@ final class Scheduler {
     /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
     private static final double CPU_BOUND_BYTES_PER_NS = 0.3;
 
+    /** Messages that follow each other this closely keep a worker awake. */
+    private static final long STEADY_NS = 300_000;
+
     private final List<OutStream> streams;
     private final Outbox outbox;
     private final LinkHost host;
@@ -41,6 +44,7 @@ final class Scheduler {
     private double bestRate;
     private long chunkNs = MAX_CHUNK_NS;
     private long halfDrainNs;
+    private long largeInlineNs;
     private int cheapChunkBytes;
     private boolean spareExpress;
 
@@ -74,7 +78,7 @@ final class Scheduler {
                 survey();
                 surveyed = true;
             }
-            OutStream stream = timed ? earliestToDeliver(leftBytes) : expressStream();
+            OutStream stream = timed ? earliestToDeliver(leftBytes) : inlineStream(leftBytes, nowNs);
             if (stream == null) {
                 return;
             }
@@ -92,6 +96,21 @@ final class Scheduler {
                 lost.lengthBytes -= length;
             }
         }
+    }
+
+    /** Workers copy the larger inline messages side by side, but waking one costs more than it saves. */
+    private @Nullable OutStream inlineStream(long sizeBytes, long nowNs) {
+        if (options.hasWorkers() && sizeBytes >= MIN_CHUNK_BYTES) {
+            boolean steady = nowNs - largeInlineNs < STEADY_NS;
+            largeInlineNs = nowNs;
+            for (int i = 0; steady && i < streams.size(); i++) {
+                OutStream stream = streams.get(i);
+                if (stream.isUsable() && !stream.isExpress() && stream.isFast()) {
+                    return stream;
+                }
+            }
+        }
+        return expressStream();
     }
 
     /** The stream for small messages and control frames. */
