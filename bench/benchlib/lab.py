@@ -20,7 +20,7 @@ class Lab:
     def __init__(self, profile: str, variables: Mapping[str, str] | None = None) -> None:
         self.name = f"braid{os.getpid()}"
         self.profile = profile
-        self.variables = {**(variables or {}), "LAB_NAME": self.name}
+        self.variables = {"LAB_LINK": "2gbit", **(variables or {}), "LAB_NAME": self.name}
 
     def __enter__(self) -> Lab:
         self.netlab("up", self.profile)

@@ -36,8 +36,8 @@ def figure(value: float) -> str:
     return f"{value:.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
 
 
-def alternate(contenders: Sequence[T], rounds: int) -> Iterator[tuple[int, T]]:
+def alternate(contenders: Sequence[T], rounds: int, first: int = 0) -> Iterator[tuple[int, T]]:
     """Each contender once a round. The order turns, so that none always follows the same other."""
-    for index in range(rounds):
+    for index in range(first, rounds):
         for contender in reversed(contenders) if index % 2 else contenders:
             yield index, contender

@@ -199,7 +199,7 @@ JavaVM *jvm_start(const struct jvm_library *library, const struct tree *tree, ch
         const char *user_options = getenv("BRAID_JAVA_OPTS");
         log_append(attempt.failure,
                    "the JVM did not start (%s): ", attempt.output[0] ? attempt.output : "no reason given");
-        if (user_options != NULL) {
+        if (user_options != NULL && user_options[0] != '\0') {
             log_append(attempt.failure, "check BRAID_JAVA_OPTS=%s", user_options);
         } else {
             log_append(attempt.failure, "check the memory limits (ulimit -v), or name another Java in BRAID_JAVA_HOME");

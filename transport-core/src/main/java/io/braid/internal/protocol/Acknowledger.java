@@ -25,7 +25,7 @@ final class Acknowledger {
     private boolean grantHeld;
     private long lastBulkMessage;
 
-    /** The messages that the sender has said are waiting. */
+    /** How many sends the sender had posted when it last asked for a grant. */
     private long wanted;
 
     /** The stream of the latest bulk chunk, if a worker serves it. */

@@ -15,7 +15,6 @@ final class Dials {
     private final int[] pending = new int[MAX_PATHS];
     private final int[] failures = new int[MAX_PATHS];
     private final long[] failedNs = new long[MAX_PATHS];
-    private int pendingCount;
     private int pendingExpress;
     private int nextStreamId;
     private boolean refusing;
@@ -27,10 +26,6 @@ final class Dials {
 
     int pending(int path) {
         return pending[path];
-    }
-
-    boolean anyPending() {
-        return pendingCount > 0;
     }
 
     boolean expressPending() {
@@ -52,7 +47,6 @@ final class Dials {
             }
         }
         pending[path]++;
-        pendingCount++;
         pendingExpress += express ? 1 : 0;
         host.dial(new LinkHost.Dial(path, nextStreamId++, express, essential, failures[path]));
         return true;
@@ -60,7 +54,6 @@ final class Dials {
 
     void finished(LinkHost.Dial dial) {
         pending[dial.path()]--;
-        pendingCount--;
         pendingExpress -= dial.express() ? 1 : 0;
     }
 

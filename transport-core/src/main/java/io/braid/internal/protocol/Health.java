@@ -62,7 +62,8 @@ final class Health {
         }
         if (timedNs > 0) {
             // One very late chunk must not make the next look typical.
-            typicalChunkNs += (Math.min(timedNs, 4 * typicalChunkNs + MIN_STUCK_NS / 4.0) - typicalChunkNs) / 16;
+            double boundedNs = Math.min((double) timedNs, 4 * typicalChunkNs + MIN_STUCK_NS / 4.0);
+            typicalChunkNs += (boundedNs - typicalChunkNs) / 16;
         }
     }
 

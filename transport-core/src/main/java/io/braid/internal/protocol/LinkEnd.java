@@ -72,7 +72,7 @@ public abstract class LinkEnd<S extends Stream> {
     public void releaseGrant() {}
 
     /** Whether the peer has everything that this end has reported as complete, or never will. */
-    public abstract boolean isFlushed(long nowNs);
+    public abstract boolean isFlushed();
 
     public abstract void report(StatsSink.LinkStats link, long nowNs);
 

@@ -2,6 +2,8 @@ package io.braid.internal.protocol;
 
 /** What the protocol asks of the layer that has the sockets. Calls come under the link's lock and must only queue. */
 public interface LinkHost {
+    int MAX_WIDTH = 64;
+
     /** {@link LinkEnd#fill} has something for this stream. */
     void outputReady(Stream stream);
 
@@ -10,19 +12,19 @@ public interface LinkHost {
 
     /**
      * Dial the peer: for a new stream on the sending end, and only to ask whether it lives on the receiving end. Every
-     * dial must be reported back once.
+     * dial must be reported back once, unless the link is over.
      */
     void dial(Dial dial);
 
     /** {@link LinkEnd#dueNs} has come forward. */
     void timerMoved();
 
-    /** The link was admitted, a request finished, or sent data was acknowledged. */
+    /** The link was admitted or went quiet, a request finished, or a sent message was delivered. */
     void progressed();
 
     /** The most streams per path that are worth having for a link that moves {@code bytesPerSecond}. */
     default int widthLimit(long bytesPerSecond) {
-        return 64;
+        return MAX_WIDTH;
     }
 
     /**

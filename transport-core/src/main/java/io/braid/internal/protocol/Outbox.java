@@ -6,8 +6,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The sender's messages, by number. Each passes these marks in turn: posted, cleared (by credit or by a grant),
- * assigned (to streams, wholly), delivered, and settled (its receive is posted too, so its credit is free). A send
- * finishes when it is delivered, or as soon as it is copied for going inline.
+ * assigned (to streams, wholly), delivered, and settled (its receive is posted too, so its credit is free). Sends
+ * finish in order, and maybe ahead of being delivered: an inline one once it is copied, and a bulk one once no stream
+ * holds its chunks.
  */
 final class Outbox extends Requests {
     static final class Message {

@@ -354,7 +354,7 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     @Override
-    public boolean isFlushed(long nowNs) {
+    public boolean isFlushed() {
         // The last acknowledgement may have gone down with the streams, and a sender that lives is about to redial.
         return !acknowledger.isAnyDue() && (hasWorkingStream() || isOver() || !hadBulk || dials.isFailing(0));
     }

@@ -4,8 +4,6 @@ import java.nio.ByteBuffer;
 
 /** 128 random bits: a listener's token, or a link's secret. */
 public final class Secret {
-    static final int BYTES = 16;
-
     private final long high;
     private final long low;
 

@@ -368,7 +368,7 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public boolean isFlushed(long nowNs) {
+    public boolean isFlushed() {
         return isOver() || outbox.delivered >= outbox.finished;
     }
 

@@ -11,8 +11,6 @@ import java.util.List;
 
 /** The accepting end of a link. */
 final class ReceivingLink extends TcpLink<InStream> {
-    private static final byte[] NOTHING = {};
-
     private final Receiver receiver;
     private final long senderProcessId;
 

@@ -11,12 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The connecting end of a link. */
 final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
-    private static final byte[] NOTHING = {};
-
-    /** A process's links with bulk data share this many streams, so that a large job opens a bounded number. */
+    /** An engine's links with bulk data share this many streams, so that a large job opens a bounded number. */
     private static final int SHARED_STREAMS = 32;
-
-    private static final int MAX_WIDTH = 64;
 
     /** Within a host, a link that was ever this fast is limited by the threads that serve it, not by any shaping. */
     private static final long CPU_BOUND_BYTES_PER_SECOND = 400_000_000;

@@ -153,7 +153,7 @@ public final class TcpEngine implements Carrier {
 
     @Override
     public Channel connect(int deviceIndex, byte[] address) {
-        return connect(deviceIndex, address, new byte[0]);
+        return connect(deviceIndex, address, TcpLink.NOTHING);
     }
 
     @Override

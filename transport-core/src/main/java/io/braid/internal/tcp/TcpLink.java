@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * #settle}, holding neither the lock nor a stream, and that acts on them.
  */
 abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
+    static final byte[] NOTHING = {};
+
     /** Timers may run this late, which saves waking the home loop for each. */
     private static final long TIMER_SLACK_NS = 10_000_000;
 
@@ -452,7 +454,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         settle();
         lock.lock();
         try {
-            return end.isFlushed(nowNs);
+            return end.isFlushed();
         } finally {
             lock.unlock();
         }

@@ -79,7 +79,7 @@ public final class Chaos {
             if (nowNs >= receiverAwayUntilNs && !simulation.far.frozen) {
                 traffic.receive(messageCount);
             }
-            if (closesEarly && traffic.sent == messageCount && simulation.sender.isFlushed(nowNs)) {
+            if (closesEarly && traffic.sent == messageCount && simulation.sender.isFlushed()) {
                 simulation.sender.close();
             }
             checkBounds();

@@ -116,11 +116,11 @@ class LivenessTest {
         start(TIMEOUT_NS);
         network.flows.forEach(flow -> flow.reset(true, true));
         network.far.step(network.nowNs);
-        assertThat(network.receiver.isFlushed(network.nowNs)).isFalse();
+        assertThat(network.receiver.isFlushed()).isFalse();
 
         network.run(20 * MS);
 
-        assertThat(network.receiver.isFlushed(network.nowNs)).isTrue();
+        assertThat(network.receiver.isFlushed()).isTrue();
     }
 
     @Test

@@ -39,7 +39,7 @@ final class Sweep {
     @Option(
             names = {"-n", "--iters"},
             paramLabel = "COUNT",
-            description = "Timed iterations (default: as many as take 50 ms, and at least 5).")
+            description = "Timed iterations (default: as many as take 50 ms, from 5 to 5000).")
     @Nullable
     Integer iterations;
 
