@@ -51,6 +51,20 @@ class FailuresTest {
     }
 
     @Test
+    void shouldWriteNoOutputOfALargeAllGatherThatTheRanksDisagreeOn() throws Exception {
+        Ranks.run(2, Ranks.on("auto"), world -> {
+            float[] input = new float[50_000 + world.rank()];
+            input[0] = 1;
+            float[] output = new float[2 * input.length];
+
+            assertThatThrownBy(() -> world.allGather(Tensor.of(input), Tensor.of(output)))
+                    .isInstanceOf(UsageException.class);
+
+            assertThat(output).containsOnly(0);
+        });
+    }
+
+    @Test
     void shouldNoticeVaryingCountsThatDifferOnlyInOrder() throws Exception {
         Ranks.run(2, Ranks.on("epoll"), world -> {
             long[] counts = world.rank() == 0 ? new long[] {1, 2} : new long[] {2, 1};

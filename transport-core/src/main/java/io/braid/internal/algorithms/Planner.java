@@ -197,8 +197,9 @@ public final class Planner {
         if (size == 1) {
             return alone(signature, input, output);
         }
-        Step ring = agreement(signature).before(Ring.allGather(wires, blocks, output));
-        return Task.collective(signature, Step.local(() -> input.copyTo(own)).then(ring));
+        // The own block is written only once the ranks agree, and before the ring's first send.
+        Butterfly agreed = new Butterfly.Gather(wires, signature, each -> 0, null, payload -> input.copyTo(own));
+        return Task.collective(signature, agreed.before(Ring.allGather(wires, blocks, output)));
     }
 
     private Task pipelined(Signature signature, Pipeline pipeline) {

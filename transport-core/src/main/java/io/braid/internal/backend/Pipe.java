@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a backend's ordered, one-way path for messages. It only moves bytes: liveness, closing and errors are
- * settled over TCP by {@link BridgedChannel}. One thread at a time; no method waits for the peer. A method throws a
+ * settled over TCP by {@link Flow}. One thread at a time; no method waits for the peer. A method throws a
  * BraidException for a failure on this side.
  */
 public interface Pipe extends AutoCloseable {

@@ -73,7 +73,7 @@ final class SenderHandshake extends Handshake {
         } else {
             Log.once(
                     Level.INFO,
-                    "links to " + tcp.peer() + " use tcp because there " + Offer.reasonIn(offered.answer()));
+                    "links to " + tcp.peer() + " use tcp because the peer says: " + Offer.reasonIn(offered.answer()));
             useTcp();
         }
     }

@@ -164,7 +164,7 @@ final class Publisher implements StatsSink {
         }
         for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")) {
             String rank = System.getenv(name);
-            if (rank != null) {
+            if (rank != null && !rank.isEmpty() && Character.isDigit(rank.charAt(0))) {
                 return program + ", rank " + rank;
             }
         }

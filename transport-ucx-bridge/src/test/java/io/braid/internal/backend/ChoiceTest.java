@@ -75,7 +75,7 @@ class ChoiceTest {
         assertThat(Traffic.tryLink(rdma, open(ACTIVE, "BRAID_BACKEND", "tcp"))).containsOnly("tcp");
         assertLogged("backend ucx because RDMA is active on mlx5_0:1", "libucp.so", "transports", "devices lo");
         assertLogged("use ucx over", "because a round trip over it succeeded");
-        assertLogged("use tcp because there this node has no RDMA device");
+        assertLogged("use tcp because the peer says: this node has no RDMA device");
     }
 
     @Test
