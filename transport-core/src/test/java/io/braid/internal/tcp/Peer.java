@@ -1,7 +1,6 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
-import io.braid.internal.protocol.Farewell;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
@@ -12,10 +11,13 @@ import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** An engine in a process of its own. It obeys one command a line, and answers each with a line. */
 final class Peer implements AutoCloseable {
@@ -73,9 +75,8 @@ final class Peer implements AutoCloseable {
         process.destroyForcibly();
     }
 
-    public static void main(String[] arguments) throws IOException {
-        // Unlike a jar, a folder of classes cannot be read once descriptors have run out.
-        Failures.reason(new BraidException(new Farewell(0, 0, 0, 0).toString()));
+    public static void main(String[] arguments) throws Exception {
+        loadAllClasses();
         Servant servant = new Servant();
         BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = lines.readLine(); line != null && !line.equals("exit"); line = lines.readLine()) {
@@ -83,6 +84,19 @@ final class Peer implements AutoCloseable {
                 System.out.println(servant.obey(line.split(" ", -1)));
             } catch (BraidException | AssertionError e) {
                 System.out.println(e);
+            }
+        }
+    }
+
+    /** Unlike the jar that users have, a folder of classes cannot be read once descriptors have run out. */
+    private static void loadAllClasses() throws Exception {
+        Path folder = Path.of(Program.origin(TcpEngine.class));
+        try (Stream<Path> files = Files.walk(folder)) {
+            for (Path file : files.toList()) {
+                String name = folder.relativize(file).toString().replace('/', '.');
+                if (name.endsWith(".class")) {
+                    Class.forName(name.substring(0, name.lastIndexOf('.')), false, Peer.class.getClassLoader());
+                }
             }
         }
     }
