@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.nio.ByteBuffer;
+import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -59,16 +60,11 @@ class ZeroCopyTest {
         }
     }
 
-    /** The kernel's clock page can be read but not pinned, like some device memory. */
     @ParameterizedTest
     @ValueSource(strings = {"msg_zerocopy", "splice"})
     void shouldCopyMemoryThatCannotBePinned(String way) throws IOException {
-        String mapping = Files.readAllLines(Path.of("/proc/self/maps")).stream()
-                .filter(line -> line.endsWith("[vvar]"))
-                .findFirst()
-                .orElse("");
-        Needs.that(!mapping.isEmpty(), "this kernel maps no clock page");
-        long page = Long.parseUnsignedLong(mapping.substring(0, mapping.indexOf('-')), 16);
+        long page = unpinnablePage();
+        Needs.that(page != 0, "this kernel maps no page that can be read and not pinned");
         ByteBuffer space = ByteBuffer.allocateDirect(4096);
         try (Engine engine =
                 Rig.engine("BRAID_STREAMS=1 BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY_MIN_BYTES=1 BRAID_ZERO_COPY=" + way)) {
@@ -87,5 +83,41 @@ class ZeroCopyTest {
             assertThat(totals.zeroCopyFallbacks).isEqualTo(1);
             assertThat(totals.copiedBytes).isEqualTo(3 * 4096);
         }
+    }
+
+    /** A clock page that is like some device memory, or 0. Which of them is depends on the kernel's version. */
+    private static long unpinnablePage() throws IOException {
+        for (String mapping : Files.readAllLines(Path.of("/proc/self/maps"))) {
+            long page = Long.parseUnsignedLong(mapping.substring(0, mapping.indexOf('-')), 16);
+            if (mapping.contains("[vvar") && canBeRead(page) && !canBePinned(page)) {
+                return page;
+            }
+        }
+        return 0;
+    }
+
+    private static boolean canBeRead(long page) throws IOException {
+        Pipe pipe = Pipe.open();
+        try (Pipe.SinkChannel sink = pipe.sink()) {
+            return sink.write(Memory.point(Memory.newView(), page, 4096)) > 0;
+        } catch (IOException badAddress) {
+            return false;
+        } finally {
+            pipe.source().close();
+        }
+    }
+
+    private static boolean canBePinned(long page) {
+        assertThat(Libc.load()).isEqualTo(Libc.State.READY);
+        int[] ends = new int[2];
+        assertThat(Libc.Calls.pipe2(ends, 0)).isZero();
+        long iovec = Memory.allocate(16);
+        Memory.putLong(iovec, page);
+        Memory.putLong(iovec + 8, 4096);
+        long lent = Libc.Calls.vmsplice(ends[1], iovec, 1, 0);
+        Memory.free(iovec);
+        Libc.Calls.close(ends[0]);
+        Libc.Calls.close(ends[1]);
+        return lent > 0;
     }
 }
