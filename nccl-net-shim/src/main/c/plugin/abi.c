@@ -156,7 +156,9 @@ static net_result flush(void *comm UNUSED, int count UNUSED, void **data UNUSED,
 }
 
 static net_result test(void *request, int *done, int *sizes) {
-    jlong result = CALL(JAVA_TEST, POINTER(request));
+    jlong id = (jlong)(intptr_t)request;
+    bool finished = (id & ~(jlong)INT_MAX) == JAVA_FINISHED;
+    jlong result = finished ? JAVA_FIRST_VALUE + (id & INT_MAX) : CALL(JAVA_TEST, {.j = id});
     *done = result >= JAVA_FIRST_VALUE;
     if (*done && sizes != NULL) {
         jlong size_bytes = result - JAVA_FIRST_VALUE;

@@ -28,6 +28,9 @@ enum java_method {
  */
 enum { JAVA_NOTHING = 1, JAVA_FIRST_VALUE = 2 };
 
+/* A request with this bit had finished when it was posted, and its low bits are the message's size. */
+#define JAVA_FINISHED (INT64_C(1) << 62)
+
 /*
  * Starts or joins the JVM if need be, and returns a context. One that is not `finalized_later` is the context of the
  * whole process, which a NULL context stands for.

@@ -44,6 +44,13 @@ static char *const FIXED[] = {
      */
     "-XX:TieredStopAtLevel=1",
 
+    /* After a system call, each return is mispredicted, so fewer frames make small messages quicker. */
+    "-XX:C1MaxInlineSize=100",
+    "-XX:C1InlineStackLimit=40",
+
+    /* Otherwise threads that share no object still write to the same lines of the collector's card table. */
+    "-XX:+UseCondCardMark",
+
     /* The jars are as trusted as this library, and verifying them would delay every start. */
     "-XX:-BytecodeVerificationRemote",
     "-Xshare:auto",

@@ -18,6 +18,7 @@ final class Comm extends Resource {
     private static final int SLOT_MASK = MAX_OPEN_REQUESTS - 1;
     private static final int HOST_MEMORY = 1;
     private static final long FREE = -2;
+    private static final long MAX_PROMPT_BYTES = 64 << 10;
 
     private record Region(long address, long sizeBytes) {}
 
@@ -64,6 +65,11 @@ final class Comm extends Resource {
         }
         slots[slot] = Channel.PENDING;
         nextToPost = (slot + 1) & SLOT_MASK;
+        // A small send is over by now, and saying so spares its test the way into the JVM.
+        if (sending && slot == nextToFinish && sizeBytes <= MAX_PROMPT_BYTES && finishOldest()) {
+            slots[slot] = FREE;
+            return Results.FINISHED | sizeBytes;
+        }
         return id() | slot;
     }
 

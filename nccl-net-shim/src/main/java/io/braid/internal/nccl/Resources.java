@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * The ids that NCCL takes for pointers. Looking one up takes no lock and allocates nothing.
  *
  * <pre>
- *  63  62            28 27        8 7        0
- * | 0 |  generation    |   index   |  request |
+ *  63 62 61          28 27        8 7        0
+ * | 0  0 | generation  |   index   |  request |
  * </pre>
  *
  * A generation is never zero and is not used again, so a closed id stays invalid. The request bits are zero, except in

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class Results {
     static final long NOTHING = 1;
     static final long FIRST_VALUE = 2;
+    static final long FINISHED = 1L << 62;
     static final long SYSTEM_ERROR = -2;
     static final long INTERNAL_ERROR = -3;
     static final long INVALID_ARGUMENT = -4;

@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Raw native memory, in the machine's byte order. Nothing here checks bounds. */
 public final class Memory {
+    /** Without the optimising compiler, the JDK's copy is a call into the JVM that costs more than this many bytes. */
+    private static final int MAX_LOOPED_BYTES = 256;
+
     private Memory() {}
 
     /** Uninitialised memory, to be returned through {@link #free}. */
@@ -20,8 +23,15 @@ public final class Memory {
         UnsafeAccess.UNSAFE.freeMemory(address);
     }
 
+    /** The ranges may overlap. */
     public static void copy(long from, long to, long sizeBytes) {
-        UnsafeAccess.UNSAFE.copyMemory(from, to, sizeBytes);
+        if (sizeBytes > MAX_LOOPED_BYTES || sizeBytes % Long.BYTES != 0 || (to > from && to < from + sizeBytes)) {
+            UnsafeAccess.UNSAFE.copyMemory(from, to, sizeBytes);
+            return;
+        }
+        for (int at = 0; at < (int) sizeBytes; at += Long.BYTES) {
+            putLong(to + at, getLong(from + at));
+        }
     }
 
     /** Copies between primitive arrays and native memory: a null base makes its offset an address. */

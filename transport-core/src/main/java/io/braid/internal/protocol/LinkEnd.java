@@ -32,6 +32,7 @@ public abstract class LinkEnd<S extends Stream> {
     long heardNs;
     long redials;
 
+    private final Requests requests;
     private long activeNs;
     private volatile long dueNs;
     private String lastTrouble = "";
@@ -41,10 +42,11 @@ public abstract class LinkEnd<S extends Stream> {
     private volatile boolean closedByPeer;
     private @Nullable Farewell farewell;
 
-    LinkEnd(long id, LinkHost host, LinkOptions options, long nowNs) {
+    LinkEnd(long id, LinkHost host, LinkOptions options, Requests requests, long nowNs) {
         this.id = id;
         this.host = host;
         this.options = options;
+        this.requests = requests;
         this.dials = new Dials(host);
         this.heardNs = nowNs;
         this.activeNs = nowNs;
@@ -62,7 +64,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Whether an unfinished request lies in this range. */
     public final boolean borrows(long address, long sizeBytes) {
-        return requests().borrows(address, sizeBytes);
+        return requests.borrows(address, sizeBytes);
     }
 
     /** Sends, or asks for, the acknowledgements that small messages would otherwise get later. */
@@ -77,8 +79,6 @@ public abstract class LinkEnd<S extends Stream> {
     public abstract void report(StatsSink.LinkStats link, long nowNs);
 
     public abstract void addTo(StatsSink.Totals totals);
-
-    abstract Requests requests();
 
     /** "send to" or "receive from". */
     abstract String operation();
@@ -106,7 +106,7 @@ public abstract class LinkEnd<S extends Stream> {
     public final long take() {
         // Read first: whatever finished before the link went quiet is then visible below.
         boolean wasQuiet = quiet;
-        long sizeBytes = requests().take();
+        long sizeBytes = requests.take();
         if (sizeBytes == Channel.PENDING && wasQuiet && mustThrow()) {
             checkNotOver();
         }
@@ -115,11 +115,11 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Whether {@link #take} would return a size or throw. For the posting thread. */
     public final boolean hasNews() {
-        return requests().hasFinished() || (quiet && mustThrow());
+        return requests.hasFinished() || (quiet && mustThrow());
     }
 
     private boolean mustThrow() {
-        return requests().openCount() > 0 || !(closedByPeer || hasUndelivered());
+        return requests.openCount() > 0 || !(closedByPeer || hasUndelivered());
     }
 
     /** Whether messages have arrived that no receive has taken yet. */
@@ -320,7 +320,7 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     final void checkRoom() {
-        if (requests().openCount() >= Channel.MAX_OPEN_REQUESTS) {
+        if (requests.openCount() >= Channel.MAX_OPEN_REQUESTS) {
             throw new UsageException("cannot " + operation() + " " + peer + ": " + Channel.MAX_OPEN_REQUESTS
                     + " requests are open, which is the limit. Wait for the oldest before posting more");
         }
@@ -350,7 +350,7 @@ public abstract class LinkEnd<S extends Stream> {
         link.id = id;
         link.backend = "tcp";
         link.peer = peer;
-        link.openRequests = requests().openCount();
+        link.openRequests = requests.openCount();
         link.streamCount = streams.size();
         link.redials = redials;
         link.silentNs = nowNs - heardNs;

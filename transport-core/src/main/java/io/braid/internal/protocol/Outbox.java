@@ -22,6 +22,9 @@ final class Outbox extends Requests {
 
         /** Then {@code address} is a copy of Braid's own. */
         boolean inline;
+
+        /** Room for a tiny copy, which outlasts the message; or 0. */
+        private long pocket;
     }
 
     /** A part of a message that went down with a stream. */
@@ -41,6 +44,9 @@ final class Outbox extends Requests {
             return Long.compare(message.number, other.message.number);
         }
     }
+
+    /** Up to this size, allocating would cost more than copying. */
+    private static final int POCKET_BYTES = 256;
 
     private final Ring<Message> messages = new Ring<>(Message::new);
     private final int inlineBytes;
@@ -116,7 +122,10 @@ final class Outbox extends Requests {
                 || spentCreditBytes + message.sizeBytes > Frame.CREDIT_BYTES) {
             return false;
         }
-        long copy = Memory.allocate(message.sizeBytes);
+        if (message.sizeBytes <= POCKET_BYTES && message.pocket == 0) {
+            message.pocket = Memory.allocate(POCKET_BYTES);
+        }
+        long copy = message.sizeBytes <= POCKET_BYTES ? message.pocket : Memory.allocate(message.sizeBytes);
         Memory.copy(message.address, copy, message.sizeBytes);
         message.address = copy;
         message.inline = true;
@@ -126,7 +135,7 @@ final class Outbox extends Requests {
     }
 
     private void release(Message message) {
-        if (message.inline) {
+        if (message.inline && message.address != message.pocket) {
             Memory.free(message.address);
         }
     }
@@ -150,6 +159,10 @@ final class Outbox extends Requests {
         finishUpTo(Math.min(arrived, assigned));
         while (delivered < cleared) {
             release(messages.at(delivered++));
+        }
+        for (int i = 0; i < messages.capacity(); i++) {
+            Memory.free(messages.at(i).pocket);
+            messages.at(i).pocket = 0;
         }
         lost.clear();
     }

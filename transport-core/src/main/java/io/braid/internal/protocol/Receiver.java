@@ -19,7 +19,7 @@ public final class Receiver extends LinkEnd<InStream> {
     /** Padding from all streams lands here, and nobody reads it. */
     private static final long SINK = Memory.allocate(Frame.MAX_PADDING_BYTES);
 
-    private final Inbox inbox = new Inbox();
+    private final Inbox inbox;
     private final LinkedHashMap<Integer, Long> endedPositions = new LinkedHashMap<>();
     private final Acknowledger acknowledger;
     private int pathCount;
@@ -29,7 +29,12 @@ public final class Receiver extends LinkEnd<InStream> {
     private @Nullable Farewell senderLeft;
 
     public Receiver(long id, LinkHost host, LinkOptions options, long nowNs) {
-        super(id, host, options, nowNs);
+        this(id, host, options, new Inbox(), nowNs);
+    }
+
+    private Receiver(long id, LinkHost host, LinkOptions options, Inbox inbox, long nowNs) {
+        super(id, host, options, inbox, nowNs);
+        this.inbox = inbox;
         acknowledger = new Acknowledger(streams, inbox, host, options);
         bulkNs = nowNs - BULK_EXPECTED_NS;
     }
@@ -362,11 +367,6 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     long finishedMessages() {
         return inbox.arrived;
-    }
-
-    @Override
-    Requests requests() {
-        return inbox;
     }
 
     @Override

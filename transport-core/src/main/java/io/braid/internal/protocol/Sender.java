@@ -39,8 +39,12 @@ public final class Sender extends LinkEnd<OutStream> {
     private long resentBytes;
 
     public Sender(long id, LinkHost host, LinkOptions options, int pathCount, long nowNs) {
-        super(id, host, options, nowNs);
-        outbox = new Outbox(options.inlineBytes());
+        this(id, host, options, new Outbox(options.inlineBytes()), pathCount, nowNs);
+    }
+
+    private Sender(long id, LinkHost host, LinkOptions options, Outbox outbox, int pathCount, long nowNs) {
+        super(id, host, options, outbox, nowNs);
+        this.outbox = outbox;
         scheduler = new Scheduler(streams, outbox, host, options);
         health = new Health(this, scheduler, nowNs);
         widener = new Widener(host, health, options.fixedStreams(), nowNs);
@@ -380,11 +384,6 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     long finishedMessages() {
         return outbox.finished;
-    }
-
-    @Override
-    Requests requests() {
-        return outbox;
     }
 
     @Override

@@ -1,6 +1,6 @@
 package io.braid.internal.tcp;
 
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
 /** For sections shorter than a sleep and a wake-up would be. Not reentrant, and it never allocates. */
@@ -8,10 +8,11 @@ final class SpinLock {
     private static final int SPINS = 200;
     private static final int YIELDS = 50;
 
-    private final AtomicBoolean held = new AtomicBoolean();
+    /** Not an AtomicBoolean, whose VarHandle only the optimising compiler sees through. */
+    private final AtomicInteger held = new AtomicInteger();
 
     boolean tryLock() {
-        return !held.get() && held.compareAndSet(false, true);
+        return held.get() == 0 && held.compareAndSet(0, 1);
     }
 
     void lock() {
@@ -21,7 +22,7 @@ final class SpinLock {
     }
 
     void unlock() {
-        held.set(false);
+        held.set(0);
     }
 
     /** A holder that takes longer has lost its core, so it is given this one. */
