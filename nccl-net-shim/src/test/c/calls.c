@@ -76,6 +76,28 @@ void open_and_close(const char *plugin) {
     expect_flat(one_link, plugin, 300, 2000);
 }
 
+/* A receiver that waits only peeks at small messages. It pauses at times, so that another thread takes over. */
+void awaited_messages(const char *plugin) {
+    static const size_t SIZES[] = {8, 0, 64, 255, 256, 257, 8, 8192, 8224, 8225, 16, 20000, 8, 8, 100000, 1, 8};
+    traffic_load(plugin);
+    traffic_open();
+    for (size_t i = 0; i < 5000; i++) {
+        size_t size_bytes = SIZES[i % (sizeof SIZES / sizeof *SIZES)];
+        int ignored;
+        link_post_checked(&traffic_in, size_bytes);
+        for (size_t poll = 0; poll < i % 3; poll++) {
+            EXPECT(!link_try_finish(&traffic_in, &ignored), "message %zu came before it was sent", i);
+        }
+        link_post_checked(&traffic_out, size_bytes);
+        link_finish_checked(&traffic_in, size_bytes);
+        link_finish_checked(&traffic_out, size_bytes);
+        if (i % 100 == 99) {
+            sleep_seconds(0.01);
+        }
+    }
+    traffic_close();
+}
+
 #define REFUSED(call, expected) EXPECT((call) == (expected), #call " did not give " #expected)
 
 static void await(void *request, int expected_bytes) {
@@ -128,6 +150,7 @@ void misuse(const char *plugin) {
     REFUSED(net_post(net, true, traffic_out.comm, &byte, SIZE_MAX, NULL, &output), NET_INVALID_ARGUMENT);
     REFUSED(net->v11->receive(traffic_in.comm, 0, NULL, NULL, NULL, NULL, NULL, &output), NET_INVALID_ARGUMENT);
     REFUSED(net_test(net, (void *)1, &done, NULL), NET_INVALID_ARGUMENT);
+    REFUSED(net_test(net, (void *)-1, &done, NULL), NET_INVALID_ARGUMENT);
     REFUSED(net_accept(net, &byte, &output), NET_INVALID_ARGUMENT);
     traffic_transfer(1, 8);
     fill_the_queue();

@@ -1,8 +1,10 @@
 #include "classes.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "fork_guard.h"
 #include "log.h"
@@ -49,12 +51,18 @@ static void JNICALL native_descriptor_closing(NATIVE_ARGUMENTS, jint descriptor)
     fork_guard_remove(descriptor);
 }
 
+static jint JNICALL native_recv(NATIVE_ARGUMENTS, jint socket, jlong address, jint length, jint flags) {
+    ssize_t count = recv(socket, (void *)(intptr_t)address, (size_t)length, flags);
+    return count >= 0 ? (jint)count : -errno;
+}
+
 static const JNINativeMethod NATIVES[] = {
     {"log", "(I[B)V", native_log},
     {"describeDevice", "(I[B[BI)V", native_describe_device},
     {"guardFaults", "()V", native_guard_faults},
     {"descriptorOpened", "(I)V", native_descriptor_opened},
     {"descriptorClosing", "(I)V", native_descriptor_closing},
+    {"recv", "(IJII)I", native_recv},
 };
 
 /* These helpers do nothing while an exception is pending, so a chain of them needs one check, at its end. */

@@ -54,7 +54,9 @@ final class Native {
 
     private static native void descriptorClosing(int descriptor);
 
-    private static final class Host extends HostHooks implements Log.Sink {
+    private static native int recv(int socket, long address, int length, int flags);
+
+    private static final class Host extends HostHooks implements Log.Sink, HostHooks.Recv {
         @Override
         public void write(Level level, String line) {
             boolean warning = level.getSeverity() >= Level.WARNING.getSeverity();
@@ -74,6 +76,16 @@ final class Native {
         @Override
         public void descriptorClosing(int descriptor) {
             Native.descriptorClosing(descriptor);
+        }
+
+        @Override
+        public Recv recv() {
+            return this;
+        }
+
+        @Override
+        public int call(int socket, long address, int length, int flags) {
+            return Native.recv(socket, address, length, flags);
         }
     }
 }

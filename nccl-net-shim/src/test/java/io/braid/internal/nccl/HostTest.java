@@ -26,6 +26,7 @@ class HostTest extends PluginFixture {
                 "reload",
                 "open_and_close",
                 "misuse",
+                "awaited_messages",
                 "other_wire_version"
             })
     void shouldPass(String scenario) throws Exception {

@@ -1,7 +1,14 @@
 package io.braid.internal.host;
 
-/** What a native host needs to hear from the transport. In a plain JVM the hooks do nothing. */
+import org.jspecify.annotations.Nullable;
+
+/** What a native host needs to hear from the transport, and what it lends it. In a plain JVM the hooks do nothing. */
 public class HostHooks {
+    /** The C library's {@code recv}, which here returns a negated {@code errno} on failure. */
+    public interface Recv {
+        int call(int socket, long address, int length, int flags);
+    }
+
     private static volatile HostHooks current = new HostHooks();
 
     protected HostHooks() {}
@@ -23,4 +30,9 @@ public class HostHooks {
 
     /** Comes just before the descriptor is closed. */
     public void descriptorClosing(int descriptor) {}
+
+    /** A way to {@code recv} that is quicker than JNA's, if the host has one. */
+    public @Nullable Recv recv() {
+        return null;
+    }
 }

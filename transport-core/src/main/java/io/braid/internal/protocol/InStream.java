@@ -30,7 +30,7 @@ public final class InStream extends Stream {
     }
 
     @Override
-    public boolean carriesSmallMessages() {
-        return (frameFlags & Frame.INLINE) != 0;
+    public boolean expectsSmallMessage() {
+        return (frameFlags & Frame.INLINE) != 0 && bodyLeft == 0 && frameBodyBytes < STAGING_BYTES - Frame.HEADER_BYTES;
     }
 }

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onEnded}.
  */
 public abstract class Stream {
-    private static final int STAGING_BYTES = 2048;
+    /** Up to here, copying a message out of the staging buffer is cheaper than a second read. */
+    static final int STAGING_BYTES = (8 << 10) + 2 * Frame.HEADER_BYTES;
 
     private final int id;
     private final int path;
@@ -90,8 +91,8 @@ public abstract class Stream {
         return payloadBytes;
     }
 
-    /** Whether the frame that it delivered last was an inline message. */
-    public boolean carriesSmallMessages() {
+    /** Whether its next read is for the staging buffer, and its last frame was an inline message that fit there. */
+    public boolean expectsSmallMessage() {
         return false;
     }
 

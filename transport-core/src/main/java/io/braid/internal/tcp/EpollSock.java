@@ -111,9 +111,8 @@ final class EpollSock extends Socket implements Sock {
         }
     }
 
-    @Override
-    public void acknowledgeNowAndDelayNext() {
-        trySet(SOL_TCP, TCP_QUICKACK, 1);
+    /** Makes TCP acknowledge every second small packet, and not each. */
+    void delayAcknowledgements() {
         trySet(SOL_TCP, TCP_QUICKACK, 0);
     }
 

@@ -17,6 +17,8 @@ final class Libc {
     static final int EFAULT = 14;
     static final int ENOBUFS = 105;
 
+    static final int MSG_PEEK = 0x2;
+    static final int MSG_TRUNC = 0x20;
     static final int MSG_ERRQUEUE = 0x2000;
     static final int MSG_NOSIGNAL = 0x4000;
     static final int MSG_MORE = 0x8000;
@@ -57,6 +59,12 @@ final class Libc {
         return state;
     }
 
+    /** A {@link HostHooks.Recv}, for after {@link State#READY}. */
+    static int recv(int socket, long address, int length, int flags) {
+        long count = Calls.recv(socket, address, length, flags);
+        return count >= 0 ? (int) count : -Calls.errno();
+    }
+
     static IOException failure(String call, int errno) {
         return new IOException(call + ": " + Calls.strerror(errno));
     }
@@ -77,6 +85,8 @@ final class Libc {
         }
 
         static native long send(int socket, long address, long length, int flags);
+
+        static native long recv(int socket, long address, long length, int flags);
 
         static native long recvmsg(int socket, long message, int flags);
 

@@ -38,9 +38,6 @@ interface Sock {
         return false;
     }
 
-    /** Sends the acknowledgement that TCP owes, and lets the one for the next small packet wait. */
-    default void acknowledgeNowAndDelayNext() {}
-
     default int descriptor() {
         return UNKNOWN;
     }

@@ -32,6 +32,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     private final Workers.@Nullable Worker worker;
     private final EventLoop loop;
     private final @Nullable ZeroCopyWriter zeroCopy;
+    private final @Nullable SmallReads smallReads;
     private final SpinLock owner = new SpinLock();
     private final OutOfLine transferring = (read, unused) -> transfer(read != 0);
     private final OutOfLine parsing = (count, unused) -> parse((int) count);
@@ -44,12 +45,6 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
 
     private volatile long heldFrom = PinnedSends.NOTHING_HELD;
     private Poller.@Nullable Watch watch;
-
-    /**
-     * TCP would acknowledge a small message inside the read that delivers it, which adds microseconds to its latency.
-     * So that waits for the next poll that finds nothing. TCP still acknowledges every second packet by itself.
-     */
-    private boolean tcpAckOwed;
 
     TcpStream(
             TcpLink<S> link,
@@ -67,6 +62,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         this.offloaded = worker != null;
         this.loop = worker != null ? worker.loop : link.engine.home;
         this.zeroCopy = zeroCopy;
+        this.smallReads = !offloaded && sock instanceof EpollSock linux ? new SmallReads(linux) : null;
     }
 
     void kick() {
@@ -154,25 +150,23 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     }
 
     private boolean read() throws IOException {
+        boolean polled = !offloaded && link.isCallerDriven();
         int reads = 0;
         while (reads < MAX_READS_PER_PUMP && !doomed) {
             int wanted = stream.readLength();
-            int count = sock.read(stream.readAddress(), wanted);
+            int count = smallReads == null
+                    ? sock.read(stream.readAddress(), wanted)
+                    : smallReads.read(stream.readAddress(), wanted, polled && stream.expectsSmallMessage());
             if (count < 0) {
                 link.onBroken(stream, "closed by the peer");
-            }
-            if (count == 0 && tcpAckOwed) {
-                tcpAckOwed = false;
-                sock.acknowledgeNowAndDelayNext();
             }
             if (count <= 0) {
                 break;
             }
             reads++;
             OutOfLine.call(parsing, count, 0);
-            tcpAckOwed = stream.carriesSmallMessages() && !outputDue;
-            // An acknowledgement frees the sender's buffer, so it does not wait for the next chunk to be read.
-            if (count < wanted || outputDue) {
+            // Neither an acknowledgement, which frees the sender's buffer, nor a finished request waits for more reads.
+            if (count < wanted || outputDue || (polled && link.end.hasNews())) {
                 break;
             }
         }
@@ -238,6 +232,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         boolean orderly = link.end.isOver();
         if ((zeroCopy == null || zeroCopy.isDrained()) && link.fillFarewell(stream)) {
             try {
+                if (smallReads != null) {
+                    smallReads.consumePeeked();
+                }
                 sock.write(stream.output(), 1);
             } catch (IOException e) {
                 orderly = false;
