@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from . import steal
 from .contenders import Contender
 from .lab import Lab
 from .processes import Job, JobError
@@ -37,16 +38,17 @@ def two_cores() -> list[str]:
 
 
 def drive(tree: Path, contender: Contender, run: Drive) -> dict[str, Any]:
-    """Returns the driver's JSON line."""
+    """Returns the driver's JSON line, and the share of the measured time that a hypervisor took."""
     interfaces = ",".join(run.lab.interfaces()) if run.lab else "lo"
     variables = {"NCCL_SOCKET_IFNAME": f"={interfaces}", **contender.variables, **run.variables}
     pending = list(run.events)
     window_started: float | None = None
+    ticks = steal.ticks()
 
     def fire_events(_elapsed_s: float) -> None:
-        nonlocal window_started
-        if pending and window_started is None and "measuring" in job.errors(0):
-            window_started = time.monotonic()
+        nonlocal window_started, ticks
+        if window_started is None and "measuring" in job.errors(0):
+            window_started, ticks = time.monotonic(), steal.ticks()
         while pending and window_started is not None and time.monotonic() - window_started >= pending[0][0]:
             pending.pop(0)[1](job.process_ids())
 
@@ -59,4 +61,4 @@ def drive(tree: Path, contender: Contender, run: Drive) -> dict[str, Any]:
         lines = [line for line in job.output(0).splitlines() if line.startswith("{")]
         if not lines:
             raise JobError(f"the driver printed no result: {job.errors(0)[-500:]}")
-        return dict(json.loads(lines[-1]))
+        return {**json.loads(lines[-1]), steal.STOLEN: steal.percent_since(ticks)}

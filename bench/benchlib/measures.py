@@ -17,6 +17,7 @@ from .iperf import iperf
 from .lab import Lab
 from .outcome import IPERF, Sample
 from .processes import JobError
+from .steal import STOLEN
 
 INTERVAL_S = 0.1
 # Scenarios on the same shaped network share one run of iperf3.
@@ -79,7 +80,7 @@ class Bandwidth:
     def _run(self, timing: Timing, who: Contender, lab: Lab | None, events: Sequence[Event]) -> Sample:
         run = Drive(self.arguments() + timing.arguments(), timing.timeout_s(len(self.sides)), lab, self.sides, events)
         result = drive(timing.tree, who, run)
-        sample = {"value": result["gb_per_s"]}
+        sample = {"value": result["gb_per_s"], STOLEN: result[STOLEN]}
         # The total hides a starved link, and a collective runs at that link's pace.
         if self.link_count() > 1 and "slowest_link_gb_per_s" in result:
             sample["slowest_link_gb_per_s"] = result["slowest_link_gb_per_s"]
@@ -100,17 +101,18 @@ def changing_rates(timing: Timing, who: Contender) -> Sample:
         events = [(index * stretch_s, partial(change, variables)) for index, (variables, _) in enumerate(changes)]
         whole = Timing(timing.tree, timing.warm_up_s, len(changes) * stretch_s)
         arguments = [*Bandwidth("uneven").arguments(), *whole.arguments(), "--interval", str(INTERVAL_S)]
-        series = drive(timing.tree, who, Drive(arguments, whole.timeout_s(), lab, events=events))["series_gb_per_s"]
-        sample = {"dials": float(lab.dials())}
+        result = drive(timing.tree, who, Drive(arguments, whole.timeout_s(), lab, events=events))
+        dials = float(lab.dials())
+    series, sample = result["series_gb_per_s"], {}
     for index, (_, link_gb_per_s) in enumerate(changes):
         first, end = (round((index * stretch_s + offset_s) / INTERVAL_S) for offset_s in (1, stretch_s))
         sample[f"percent_after_change_{index + 1}"] = 100 * statistics.mean(series[first:end] or [0]) / link_gb_per_s
-    return {"value": min(value for key, value in sample.items() if key != "dials"), **sample}
+    return {"value": min(sample.values()), **sample, "dials": dials, STOLEN: result[STOLEN]}
 
 
 def ping_pong(timing: Timing, who: Contender) -> Sample:
     result = drive(timing.tree, who, Drive(["pingpong", "--size", "8", *timing.arguments()], timing.timeout_s()))
-    return {"value": result["median_us"], "p99_us": result["p99_us"]}
+    return {"value": result["median_us"], "p99_us": result["p99_us"], STOLEN: result[STOLEN]}
 
 
 def start(timing: Timing, who: Contender) -> Sample:

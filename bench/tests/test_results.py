@@ -4,7 +4,7 @@ import argparse
 import unittest
 from xml.etree import ElementTree
 
-from benchlib import contenders, results, targets
+from benchlib import contenders, results, steal, targets
 from benchlib.contenders import Contender
 from benchlib.outcome import IPERF, Outcome
 from benchlib.report import table
@@ -69,6 +69,16 @@ class OutputTest(unittest.TestCase):
         svg = results.svg({"loopback": outcome({BRAID: [2], Contender("<a&b>", None): [1]})}, "a machine")
         self.assertIn("<a&b>, default", list(ElementTree.fromstring(svg).itertext()))
         self.assertIn("a\\|b c", table(["name"], [["a|b\nc"]]))
+
+
+class StealTest(unittest.TestCase):
+    def test_the_first_undisturbed_run_counts_even_if_it_is_the_worst(self):
+        runs = iter([{"value": 9, steal.STOLEN: 5}, {"value": 1, steal.STOLEN: 0}, {"value": 9, steal.STOLEN: 0}])
+        self.assertEqual(steal.undisturbed(lambda: next(runs))["value"], 1)
+
+    def test_on_a_busy_host_the_least_disturbed_of_five_counts(self):
+        runs = iter({"value": value, steal.STOLEN: stolen} for value, stolen in enumerate([7, 3, 9, 4, 8, 0]))
+        self.assertEqual(steal.undisturbed(lambda: next(runs))["value"], 1)
 
 
 class ContendersTest(unittest.TestCase):
