@@ -40,13 +40,10 @@ static char *const FIXED[] = {
 
     /*
      * The time goes into system calls, so the optimising compiler gains next to nothing. It costs seconds of a core,
-     * and until it is done all threads fight over the profile counters of the code that they share.
+     * and until it is done all threads fight over the profile counters of the code that they share. Deeper inlining
+     * in the quick compiler likewise costs more at the start than it gains.
      */
     "-XX:TieredStopAtLevel=1",
-
-    /* After a system call, each return is mispredicted, so fewer frames make small messages quicker. */
-    "-XX:C1MaxInlineSize=100",
-    "-XX:C1InlineStackLimit=40",
 
     /* Otherwise threads that share no object still write to the same lines of the collector's card table. */
     "-XX:+UseCondCardMark",
