@@ -96,7 +96,8 @@ public final class Tuning {
             "BRAID_INLINE_BYTES",
             Types.size(0, 65_536),
             "32KiB",
-            "Messages up to this size are copied and sent without waiting for their receive.");
+            "Messages up to this size are copied and sent without waiting for their receive. So are larger ones on a"
+                    + " long link that needs it, unless this is 0.");
 
     public static final Option<Long> CHUNK_BYTES = new Option<>(
             "BRAID_CHUNK_BYTES",

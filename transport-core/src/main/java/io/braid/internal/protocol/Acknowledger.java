@@ -84,7 +84,7 @@ final class Acknowledger {
             lazySinceNs = nowNs;
         }
         lazyBytes += bodyBytes;
-        if (++lazyMessages >= ACK_EVERY_MESSAGES || lazyBytes >= Frame.CREDIT_BYTES / 4) {
+        if (++lazyMessages >= ACK_EVERY_MESSAGES || lazyBytes >= Credit.USUAL_BYTES / 4) {
             acknowledgeAll();
         }
     }

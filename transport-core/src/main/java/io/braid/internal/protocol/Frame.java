@@ -32,7 +32,7 @@ final class Frame {
     /** The receiver acknowledges this frame at once. */
     static final int ACK_NOW = 1;
 
-    /** A whole message that spends credit and needs no grant. */
+    /** The chunk's message spends credit and needs no grant. */
     static final int INLINE = 2;
 
     /** The chunk counts only if an intact SEAL follows it. */
@@ -42,11 +42,11 @@ final class Frame {
     static final int UNKNOWN = 1;
 
     static final int MAX_CHUNK_BYTES = 16 << 20;
-    static final int MAX_INLINE_BYTES = 64 << 10;
+    static final int MAX_INLINE_BYTES = 2 << 20;
     static final int MAX_PADDING_BYTES = 64 << 10;
 
     /** What a sender may have inline beyond the receives that it knows to be posted. */
-    static final int CREDIT_BYTES = 512 << 10;
+    static final int CREDIT_BYTES = 16 << 20;
 
     static final int CREDIT_MESSAGES = 256;
 

@@ -23,6 +23,12 @@ final class Health {
         private long peerHeardNs;
     }
 
+    /** A 250 Mbit/s flow: wrong in either direction costs one chunk. */
+    private static final double FIRST_GUESS_BYTES_PER_NS = 0.03;
+
+    /** The network may have become so slow that only the smallest chunks arrive before their stream is given up. */
+    private static final int STALLED_GUESS_BYTES = 32 << 10;
+
     private static final long PATIENCE_NS = 1_000_000_000;
 
     /** A peer that has just woken answers on all its streams within this time. */
@@ -92,6 +98,7 @@ final class Health {
         Chart chart = stream.health;
         // Patience grows, so that a network too slow for one chunk a second still gets somewhere.
         long patienceNs = (PATIENCE_NS << Math.min(fruitlessReplacements, 4)) + 4 * stream.roundTrip.ns();
+        patienceNs += (long) Math.min(2 * stream.waitingChunkBytes() / stream.rate.bytesPerNs(), 4 * PATIENCE_NS);
         if (!chart.suspect && nowNs - stream.waitingSinceNs() > patienceNs) {
             chart.suspect = true;
             chart.suspectSinceNs = nowNs;
@@ -167,6 +174,13 @@ final class Health {
         if (skipped && stream.isIdle() && nowNs - stream.progressNs >= restNs) {
             sender.pad(stream, (int) Math.min(MAX_PROBE_BYTES, scheduler.bestRate() * PROBE_NS), nowNs);
         }
+    }
+
+    /** A new stream's rate: a modest one, and the lower the longer no payload has got through. */
+    double guessRate(int path, long stalledNs) {
+        double good = goodRate(path);
+        double guess = good == 0 ? FIRST_GUESS_BYTES_PER_NS : good / 2;
+        return stalledNs < PATIENCE_NS ? guess : Math.min(guess, (double) STALLED_GUESS_BYTES / stalledNs);
     }
 
     /** What one good stream on each path would carry together. */

@@ -49,7 +49,7 @@ final class Outbox extends Requests {
     private static final int POCKET_BYTES = 256;
 
     private final Ring<Message> messages = new Ring<>(Message::new);
-    private final int inlineBytes;
+    final Credit credit;
     final PriorityQueue<Lost> lost = new PriorityQueue<>(1);
 
     long cleared;
@@ -60,14 +60,26 @@ final class Outbox extends Requests {
     /** The receives that the peer is known to have posted. */
     long granted;
 
-    long spentCreditBytes;
     long finishedBytes;
 
-    /** In bulk messages that are posted and not finished. */
-    long bulkBytes;
+    /** In unfinished sends that still lie in the caller's memory. */
+    private long borrowedBytes;
+
+    /** In copies of bulk messages that are not delivered. */
+    private long copiedBulkBytes;
 
     Outbox(int inlineBytes) {
-        this.inlineBytes = inlineBytes;
+        credit = new Credit(inlineBytes);
+    }
+
+    /** The bulk data that is waiting or in flight. */
+    long bulkBytes() {
+        return borrowedBytes + copiedBulkBytes;
+    }
+
+    /** Whether it travels whole, as one chunk. */
+    boolean isSmallCopy(Message message) {
+        return message.inline && credit.isSmall(message.sizeBytes);
     }
 
     void post(long address, long sizeBytes) {
@@ -78,7 +90,7 @@ final class Outbox extends Requests {
         message.assignedBytes = 0;
         message.holds = 1;
         message.inline = false;
-        bulkBytes += sizeBytes;
+        borrowedBytes += sizeBytes;
     }
 
     /** Moves every mark as far as it can go, and tells whether a send finished or was delivered. */
@@ -89,7 +101,7 @@ final class Outbox extends Requests {
         }
         while (settled < Math.min(delivered, granted)) {
             Message message = messages.at(settled++);
-            spentCreditBytes -= message.inline ? message.sizeBytes : 0;
+            credit.refund(message.inline ? message.sizeBytes : 0);
         }
         while (cleared < posted && (tryInline(messages.at(cleared)) || cleared < granted)) {
             cleared++;
@@ -110,16 +122,14 @@ final class Outbox extends Requests {
         for (long number = before; number < end; number++) {
             Message message = messages.at(number);
             finishedBytes += message.sizeBytes;
-            bulkBytes -= message.inline ? 0 : message.sizeBytes;
+            borrowedBytes -= message.inline ? 0 : message.sizeBytes;
         }
         finished = end;
         return true;
     }
 
     private boolean tryInline(Message message) {
-        if (message.sizeBytes > inlineBytes
-                || message.number - settled >= Frame.CREDIT_MESSAGES
-                || spentCreditBytes + message.sizeBytes > Frame.CREDIT_BYTES) {
+        if (message.number - settled >= Frame.CREDIT_MESSAGES || !credit.trySpend(message.sizeBytes, borrowedBytes)) {
             return false;
         }
         if (message.sizeBytes <= POCKET_BYTES && message.pocket == 0) {
@@ -129,13 +139,17 @@ final class Outbox extends Requests {
         Memory.copy(message.address, copy, message.sizeBytes);
         message.address = copy;
         message.inline = true;
-        spentCreditBytes += message.sizeBytes;
-        bulkBytes -= message.sizeBytes;
+        borrowedBytes -= message.sizeBytes;
+        copiedBulkBytes += isSmallCopy(message) ? 0 : message.sizeBytes;
         return true;
     }
 
     private void release(Message message) {
-        if (message.inline && message.address != message.pocket) {
+        if (!message.inline) {
+            return;
+        }
+        copiedBulkBytes -= isSmallCopy(message) ? 0 : message.sizeBytes;
+        if (message.address != message.pocket) {
             Memory.free(message.address);
         }
     }

@@ -160,7 +160,7 @@ public final class Receiver extends LinkEnd<InStream> {
                 || total > (inline ? Frame.MAX_INLINE_BYTES : Channel.MAX_MESSAGE_BYTES)
                 || (slot.totalBytes >= 0 && slot.totalBytes != total)
                 || length > Frame.MAX_CHUNK_BYTES
-                || ((inline || length == 0) ? length != total : length > total)
+                || (length == 0 ? total != 0 : length > total)
                 || offset < 0
                 || offset > total - length
                 || slot.whole

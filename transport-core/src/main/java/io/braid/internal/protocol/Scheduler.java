@@ -26,6 +26,12 @@ final class Scheduler {
     /** A stream may always hold this much work, so that it does not run dry while its owner is away. */
     private static final long MIN_ALLOWANCE_NS = 500_000;
 
+    /** Well below the time after which {@link Health} takes a stream for silent. */
+    private static final long MAX_LONG_CHUNK_NS = 200_000_000;
+
+    /** After a chunk that takes this many round trips, a stream loses little by waiting one for the next. */
+    private static final int LONG_CHUNK_TRIPS = 32;
+
     /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
     private static final double CPU_BOUND_BYTES_PER_NS = 0.3;
 
@@ -71,9 +77,10 @@ final class Scheduler {
             }
             long offset = lost != null ? lost.offset : message.assignedBytes;
             long leftBytes = lost != null ? lost.lengthBytes : message.sizeBytes - offset;
-            // Inline messages are striped like bulk data only when they pile up.
-            boolean timed = !message.inline
-                    || (leftBytes >= MIN_CHUNK_BYTES / 2 && outbox.spentCreditBytes > Frame.CREDIT_BYTES / 2);
+            boolean small = outbox.isSmallCopy(message);
+            // Small messages are striped like bulk data only when they pile up.
+            boolean timed =
+                    !small || (leftBytes >= MIN_CHUNK_BYTES / 2 && outbox.credit.spentBytes() > Credit.USUAL_BYTES / 2);
             if (timed && !surveyed) {
                 survey();
                 surveyed = true;
@@ -82,7 +89,7 @@ final class Scheduler {
             if (stream == null) {
                 return;
             }
-            int length = message.inline ? (int) leftBytes : chunkBytes(stream, leftBytes);
+            int length = small ? (int) leftBytes : chunkBytes(stream, leftBytes);
             stream.queueChunk(message, offset, length, timed, nowNs);
             unlentBytes += stream.mayLend(message, length) ? 0 : length;
             host.outputReady(stream);
@@ -158,12 +165,12 @@ final class Scheduler {
             }
         }
         // Each stream gets about two chunks of all that is waiting, so that they finish together.
-        halfDrainNs = (long) (outbox.bulkBytes / totalRate / 2);
+        halfDrainNs = (long) (outbox.bulkBytes() / totalRate / 2);
         chunkNs = usableCount == 1 ? MAX_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, MAX_CHUNK_NS));
         spareExpress = options.hasWorkers()
                 && workerStreams > 1
                 && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS
-                && outbox.bulkBytes > 0;
+                && outbox.bulkBytes() > 0;
     }
 
     private @Nullable OutStream earliestToDeliver(long leftBytes) {
@@ -177,10 +184,7 @@ final class Scheduler {
             }
             anyCandidate = true;
             double rate = stream.rate.bytesPerNs();
-            long roundTripNs = stream.roundTrip.ns();
-            // Twice the round trip lets a measured rate that the allowance itself limits double each time.
-            double allowanceBytes = Math.max(timelyBytes(stream), rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
-            if (stream.backlogBytes >= allowanceBytes) {
+            if (stream.backlogBytes >= allowanceBytes(stream)) {
                 continue;
             }
             double deliveryNs = (stream.backlogBytes + Math.min(leftBytes, MIN_CHUNK_BYTES)) / rate;
@@ -197,12 +201,25 @@ final class Scheduler {
     }
 
     /**
+     * A stream takes a chunk while it holds less than this. So a second one is usually waiting when the first ends, but
+     * not behind a long one: the two would hold up the link if the stream's rate was judged too well.
+     */
+    private double allowanceBytes(OutStream stream) {
+        double rate = stream.rate.bytesPerNs();
+        long roundTripNs = stream.roundTrip.ns();
+        double aheadBytes = Math.min(timelyBytes(stream), rate * Math.max(chunkNs, LONG_CHUNK_TRIPS * roundTripNs));
+        // Twice the round trip lets a measured rate that the allowance itself limits double each time.
+        return Math.max(aheadBytes, rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
+    }
+
+    /**
      * A chunk may take longer than the usual limit if the whole link is slow, but not if it is merely long: there,
      * messages must finish one after another, or the link stands idle while their acknowledgements travel.
      */
     private double timelyBytes(OutStream stream) {
         double rate = stream.rate.bytesPerNs();
-        return Math.max(rate * chunkNs, Math.min(rate * (halfDrainNs - stream.roundTrip.ns()), cheapChunkBytes));
+        long longChunkNs = Math.min(halfDrainNs - stream.roundTrip.ns(), MAX_LONG_CHUNK_NS);
+        return Math.max(rate * chunkNs, Math.min(rate * longChunkNs, cheapChunkBytes));
     }
 
     private int chunkBytes(OutStream stream, long leftBytes) {

@@ -12,9 +12,6 @@ import org.jspecify.annotations.Nullable;
  * that it was on, so no duplicate can land in a buffer that was handed back.
  */
 public final class Sender extends LinkEnd<OutStream> {
-    /** A 250 Mbit/s flow: wrong in either direction costs one chunk. */
-    private static final double FIRST_GUESS_BYTES_PER_NS = 0.03;
-
     /** With a send open, streams are tested this often: a grant may have vanished with one. */
     private static final long WAITING_HEARTBEAT_NS = 1_000_000_000;
 
@@ -63,7 +60,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     /** Whether bulk data is waiting or in flight. */
     public boolean hasBulk() {
-        return outbox.bulkBytes > 0;
+        return outbox.bulkBytes() > 0;
     }
 
     /**
@@ -82,7 +79,8 @@ public final class Sender extends LinkEnd<OutStream> {
         heartbeatNs = Math.min(heartbeatNs, peerHeartbeatNs);
         RoundTrip roundTrip = roundTrips[dial.path()];
         roundTrip.add(greetingNs, nowNs);
-        RateMeter rate = new RateMeter(guessRate(dial.path()));
+        long stalledNs = outbox.delivered < outbox.cleared ? nowNs - payloadProgressNs : 0;
+        RateMeter rate = new RateMeter(health.guessRate(dial.path(), stalledNs));
         OutStream stream = new OutStream(dial, id, options.lendFromBytes(), rate, roundTrip, nowNs);
         streams.add(stream);
         if (!admitted) {
@@ -120,7 +118,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     /** Whether unread acknowledgements are about to use up the credit of a caller who never has to wait. */
     public boolean needsCredit() {
-        return outbox.unsettled() > Frame.CREDIT_MESSAGES / 4 || outbox.spentCreditBytes > Frame.CREDIT_BYTES / 3;
+        return outbox.unsettled() > Frame.CREDIT_MESSAGES / 4 || outbox.credit.spentBytes() > Credit.USUAL_BYTES / 3;
     }
 
     /** Does all that the latest event has made possible. */
@@ -264,6 +262,7 @@ public final class Sender extends LinkEnd<OutStream> {
         }
         health.check(inFlight && hasBulk(), nowNs);
         widener.tick(roundTrips[0].ns(), nowNs);
+        outbox.credit.measure(streams);
         boolean repairing = repair(nowNs);
         advance(0, nowNs);
         boolean waiting = repairing || outbox.delivered < outbox.posted;
@@ -334,12 +333,6 @@ public final class Sender extends LinkEnd<OutStream> {
         return idle != (other.promptFrames == 0) ? idle : stream.heardNs - other.heardNs > 0;
     }
 
-    /** A new stream starts modestly. */
-    private double guessRate(int path) {
-        double good = health.goodRate(path);
-        return good == 0 ? FIRST_GUESS_BYTES_PER_NS : good / 2;
-    }
-
     private static @Nullable OutStream find(List<OutStream> among, long streamId) {
         for (OutStream stream : among) {
             if (stream.id() == streamId) {
@@ -406,7 +399,7 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     long spentCreditBytes() {
-        return outbox.spentCreditBytes;
+        return outbox.credit.spentBytes();
     }
 
     @Override

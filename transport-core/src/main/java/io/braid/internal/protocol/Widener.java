@@ -11,6 +11,9 @@ final class Widener {
     private static final long FIRST_EPOCH_NS = 4_000_000;
     private static final long MIN_EPOCH_NS = 16_000_000;
 
+    /** Four of the smallest chunks. On a very slow link, fewer would make a trial's result a matter of chance. */
+    private static final long MIN_EPOCH_BYTES_PER_STREAM = 32 << 10;
+
     /** New streams need this long, and a few round trips, to reach their rates. */
     private static final long SETTLING_NS = 6_000_000;
 
@@ -38,6 +41,9 @@ final class Widener {
 
     /** What the link would have carried before the trial, had all its streams been good ones. */
     private double capacityBefore;
+
+    /** A good stream's rate at half the width. While each stream still reaches it, the flows are what is capped. */
+    private double narrowerFlowRate = Double.MAX_VALUE;
 
     /** Whether the last trial, if any, has been undone or kept without gain. */
     private boolean retrying;
@@ -107,6 +113,9 @@ final class Widener {
         if (fixedWidth > 0 || epochBusyNs < (width == NARROW ? FIRST_EPOCH_NS : MIN_EPOCH_NS + 6 * roundTripNs)) {
             return;
         }
+        if (widthBefore > 0 && epochBytes < width * MIN_EPOCH_BYTES_PER_STREAM) {
+            return;
+        }
         double rate = (double) epochBytes / epochBusyNs;
         latestRate = rate;
         restLeftNs -= epochBusyNs;
@@ -131,7 +140,7 @@ final class Widener {
                 retrying = false;
             }
             if (restLeftNs <= 0 || changedEpochs >= CHANGED_FOR_EPOCHS) {
-                startTrial(rate, Math.min(limit, USUAL_LIMIT));
+                startTrial(rate, limit);
             }
         }
     }
@@ -140,9 +149,9 @@ final class Widener {
         // A slow stream that is not replaced yet hides a gain in the throughput, but not in the capacity.
         boolean gained = rate >= rateBefore * WORTHWHILE_GAIN
                 || (!retrying && width <= USUAL_LIMIT && capacity() >= capacityBefore * WORTHWHILE_GAIN);
+        narrowerFlowRate = gained ? capacityBefore / widthBefore : Double.MAX_VALUE;
         if (gained) {
-            boolean eachIsCapped = rate / width >= UNDIMINISHED * capacityBefore / widthBefore;
-            startTrial(rate, eachIsCapped ? limit : Math.min(limit, USUAL_LIMIT));
+            startTrial(rate, limit);
             return;
         }
         // The first step that gains nothing is kept: it is the slack that covers for a slow stream.
@@ -151,7 +160,10 @@ final class Widener {
         rest(keep ? rate : rateBefore);
     }
 
-    private void startTrial(double rate, int limit) {
+    private void startTrial(double rate, int hostLimit) {
+        // One epoch's throughput may be far too high, when many long chunks happen to end in it.
+        boolean eachIsCapped = Math.min(rate, capacity()) / width >= UNDIMINISHED * narrowerFlowRate;
+        int limit = eachIsCapped ? hostLimit : Math.min(hostLimit, USUAL_LIMIT);
         if (width >= limit) {
             rest(rate);
             return;

@@ -9,6 +9,7 @@ import io.braid.internal.protocol.Simulation.Reach;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** How much of a simulated network the scheduler uses. Time is virtual, so the results are exact and repeatable. */
@@ -58,6 +59,66 @@ class StripingTest {
     }
 
     @ParameterizedTest
+    @ValueSource(ints = {2, 10, 20})
+    void shouldNotMistakeAVerySlowLinkForCappedFlows(int linkMbit) {
+        Traffic traffic = start(512 * KIB, linkMbit * MBIT);
+        network.stepNs = MS;
+
+        assertThat(traffic.stream(200 * SECOND / linkMbit)).isGreaterThan(0.9 * linkMbit * MBIT);
+        assertThat(network.near.sockets).hasSizeLessThanOrEqualTo(16);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {300, 2000})
+    void shouldCarryOnWhenAFastLinkBecomesVerySlow(int linkKbit) {
+        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        traffic.stream(300 * MS);
+
+        network.pathRates[0] = linkKbit * MBIT / 1000;
+        network.stepNs = 2 * MS;
+
+        assertThat(traffic.stream(100_000 * SECOND / linkKbit)).isGreaterThan(0.6 * network.pathRates[0]);
+    }
+
+    /** At this delay, the first measurement of sixteen streams happens to come out low. */
+    @Test
+    void shouldWidenBeyondSixteenStreamsLaterIfTheFirstChanceWasMissed() {
+        Traffic traffic = start(512 * KIB, 400 * MBIT);
+        network.flowRate = number -> 20 * MBIT;
+        network.delayNs = MS / 2;
+        traffic.stream(SECOND);
+
+        assertThat(traffic.stream(SECOND)).isGreaterThan(0.95 * 400 * MBIT);
+        assertThat(network.flowCount).isEqualTo(32);
+    }
+
+    @Test
+    void shouldQueueNoChunkBehindALongOne() {
+        Traffic traffic = start(512 * KIB, 400 * MBIT);
+        traffic.stream(300 * MS);
+
+        for (int i = 0; i < 100; i++) {
+            traffic.stream(MS);
+            assertThat(network.sender.streams)
+                    .filteredOn(stream -> stream.waitingChunkBytes() >= 100 * KIB)
+                    .isNotEmpty()
+                    .allMatch(stream -> stream.backlogBytes == stream.waitingChunkBytes());
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {50, 2000, 10_000})
+    void shouldKeepCappedFlowsBusyBetweenChunks(int delayUs) {
+        network = new Simulation(1, Simulation.options(120 * SECOND, 4), false, 2000 * MBIT);
+        network.flowRate = number -> 100 * MBIT;
+        network.delayNs = delayUs * 1000L;
+        Traffic traffic = new Traffic(network, 8, 512 * KIB, number -> 512 * KIB);
+        traffic.stream(SECOND);
+
+        assertThat(traffic.stream(SECOND)).isGreaterThan(0.95 * 400 * MBIT);
+    }
+
+    @ParameterizedTest
     @ValueSource(ints = {2, 25})
     void shouldReplaceSlowFlows(int slowMbit) {
         Traffic traffic = start(128 * KIB, 2000 * MBIT);
@@ -88,6 +149,58 @@ class StripingTest {
         traffic.stream(2 * SECOND);
 
         assertThat(traffic.stream(SECOND)).isGreaterThan(0.9 * 1000 * MBIT);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {16, 128})
+    void shouldFillALongLinkThatTheCallersBuffersDoNotCover(int messageKib) {
+        Traffic traffic = start(messageKib * KIB, 1000 * MBIT);
+        network.delayNs = 10 * MS;
+        traffic.stream(2 * SECOND);
+
+        assertThat(traffic.stream(SECOND)).isGreaterThan(0.9 * 1000 * MBIT);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 2000", "0, 1000", "10, 200"})
+    void shouldCopyNoBulkDataWhereTheCallersBuffersCoverTheRoundTrip(int delayMs, int linkMbit) {
+        Traffic traffic = start(512 * KIB, linkMbit * MBIT);
+        network.delayNs += delayMs * MS;
+        traffic.stream(2 * SECOND);
+
+        for (int i = 0; i < 100; i++) {
+            traffic.stream(5 * MS);
+            assertThat(network.sender.spentCreditBytes()).isZero();
+        }
+    }
+
+    @Test
+    void shouldDeliverWhatItCopiedAheadWithinTheSecondThatACloseWaits() {
+        Traffic traffic = start(64 * KIB, 40 * MBIT);
+        network.delayNs = 100 * MS;
+        traffic.stream(10 * SECOND);
+        long finished = traffic.sent;
+        assertThat(finished).isGreaterThan(traffic.received + 8);
+
+        traffic.stream(700 * MS);
+
+        assertThat(traffic.received).isGreaterThanOrEqualTo(finished);
+    }
+
+    /** Whichever measurement the pause falls into. */
+    @ParameterizedTest
+    @ValueSource(ints = {10, 25, 40, 55})
+    void shouldFindTheSameWidthWhenAProcessIsPaused(int pauseAtMs) {
+        Traffic traffic = start(128 * KIB, 2000 * MBIT);
+        traffic.stream(pauseAtMs * MS);
+        (pauseAtMs % 2 == 0 ? network.near : network.far).frozen = true;
+        network.run(100 * MS);
+        network.near.frozen = false;
+        network.far.frozen = false;
+        traffic.stream(150 * MS);
+
+        assertThat(traffic.stream(150 * MS)).isGreaterThan(0.97 * 2000 * MBIT);
+        assertThat(network.flowCount).isBetween(8, 16);
     }
 
     @Test

@@ -1,0 +1,68 @@
+package io.braid.internal.protocol;
+
+import java.util.List;
+
+/**
+ * Decides which messages the sender copies, and so sends without a grant and finishes at once. Small ones always are.
+ * On a long link, bulk ones are too while the caller keeps too little in flight to cover the round trip.
+ */
+final class Credit {
+    /** All that a short link spends of {@link Frame#CREDIT_BYTES}. */
+    static final int USUAL_BYTES = 512 << 10;
+
+    /** On a shorter path the caller's own buffers cover the round trip, and copying would cost more than it gains. */
+    private static final long LONG_ROUND_TRIP_NS = 2_000_000;
+
+    /** More than one, so that a measured rate which the credit itself limits keeps growing. */
+    private static final int ROUND_TRIPS = 3;
+
+    /** Sends that have finished must get through in the second that a close waits for them. */
+    private static final long MAX_AHEAD_NS = 400_000_000;
+
+    private final int inlineBytes;
+    private long spentBytes;
+
+    /** What keeps the link's long paths busy; 0 if it has none. */
+    private long coverBytes;
+
+    /** With {@code inlineBytes} of 0, no payload is ever copied. */
+    Credit(int inlineBytes) {
+        this.inlineBytes = inlineBytes;
+    }
+
+    void measure(List<OutStream> streams) {
+        double bytes = 0;
+        for (int i = 0; i < streams.size() && inlineBytes > 0; i++) {
+            OutStream stream = streams.get(i);
+            long roundTripNs = stream.roundTrip.leastEverNs();
+            if (roundTripNs >= LONG_ROUND_TRIP_NS && stream.isUsable() && stream.busyNs > 0) {
+                bytes += stream.rate.bytesPerNs() * Math.min(ROUND_TRIPS * roundTripNs, MAX_AHEAD_NS);
+            }
+        }
+        coverBytes = (long) Math.min(bytes, Frame.CREDIT_BYTES);
+    }
+
+    boolean isSmall(long sizeBytes) {
+        return sizeBytes <= inlineBytes;
+    }
+
+    /** @param borrowedBytes what the caller has in unfinished sends */
+    boolean trySpend(long sizeBytes, long borrowedBytes) {
+        long limitBytes = isSmall(sizeBytes)
+                ? Math.max(USUAL_BYTES, coverBytes)
+                : sizeBytes <= Frame.MAX_INLINE_BYTES && borrowedBytes < coverBytes ? coverBytes : 0;
+        if (spentBytes + sizeBytes > limitBytes) {
+            return false;
+        }
+        spentBytes += sizeBytes;
+        return true;
+    }
+
+    void refund(long sizeBytes) {
+        spentBytes -= sizeBytes;
+    }
+
+    long spentBytes() {
+        return spentBytes;
+    }
+}
