@@ -11,10 +11,13 @@ final class Credit {
     static final int USUAL_BYTES = 512 << 10;
 
     /** On a shorter path the caller's own buffers cover the round trip, and copying would cost more than it gains. */
-    private static final long LONG_ROUND_TRIP_NS = 2_000_000;
+    private static final long LONG_ROUND_TRIP_NS = 500_000;
 
     /** More than one, so that a measured rate which the credit itself limits keeps growing. */
     private static final int ROUND_TRIPS = 3;
+
+    /** A caller who has this many round trips of other data in flight needs no help. */
+    private static final int ENOUGH_ROUND_TRIPS = 2;
 
     /** Sends that have finished must get through in the second that a close waits for them. */
     private static final long MAX_AHEAD_NS = 400_000_000;
@@ -46,16 +49,26 @@ final class Credit {
         return sizeBytes <= inlineBytes;
     }
 
-    /** @param borrowedBytes what the caller has in unfinished sends */
+    /** @param borrowedBytes what the caller has in unfinished sends, this one included */
     boolean trySpend(long sizeBytes, long borrowedBytes) {
-        long limitBytes = isSmall(sizeBytes)
-                ? Math.max(USUAL_BYTES, coverBytes)
-                : sizeBytes <= Frame.MAX_INLINE_BYTES && borrowedBytes < coverBytes ? coverBytes : 0;
-        if (spentBytes + sizeBytes > limitBytes) {
+        if (spentBytes + sizeBytes > limitBytes(sizeBytes, borrowedBytes)) {
             return false;
         }
         spentBytes += sizeBytes;
         return true;
+    }
+
+    private long limitBytes(long sizeBytes, long borrowedBytes) {
+        if (isSmall(sizeBytes)) {
+            return Math.max(USUAL_BYTES, coverBytes);
+        }
+        boolean callerCovers = borrowedBytes - sizeBytes >= coverBytes * ENOUGH_ROUND_TRIPS / ROUND_TRIPS;
+        return callerCovers || sizeBytes > Frame.MAX_INLINE_BYTES ? 0 : coverBytes;
+    }
+
+    /** Whether copies come faster than the link takes them. */
+    boolean isPilingUp() {
+        return spentBytes > USUAL_BYTES / 2;
     }
 
     void refund(long sizeBytes) {

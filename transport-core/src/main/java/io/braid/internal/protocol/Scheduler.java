@@ -79,8 +79,7 @@ final class Scheduler {
             long leftBytes = lost != null ? lost.lengthBytes : message.sizeBytes - offset;
             boolean small = outbox.isSmallCopy(message);
             // Small messages are striped like bulk data only when they pile up.
-            boolean timed =
-                    !small || (leftBytes >= MIN_CHUNK_BYTES / 2 && outbox.credit.spentBytes() > Credit.USUAL_BYTES / 2);
+            boolean timed = !small || (leftBytes >= MIN_CHUNK_BYTES / 2 && outbox.credit.isPilingUp());
             if (timed && !surveyed) {
                 survey();
                 surveyed = true;
@@ -206,7 +205,9 @@ final class Scheduler {
      */
     private double allowanceBytes(OutStream stream) {
         double rate = stream.rate.bytesPerNs();
-        long roundTripNs = stream.roundTrip.ns();
+        // Until a stream is measured, a long path's worth of data could lie behind a crawling flow.
+        long roundTripNs =
+                stream.busyNs > 0 ? stream.roundTrip.ns() : Math.min(stream.roundTrip.ns(), MAX_CHUNK_NS / 2);
         double aheadBytes = Math.min(timelyBytes(stream), rate * Math.max(chunkNs, LONG_CHUNK_TRIPS * roundTripNs));
         // Twice the round trip lets a measured rate that the allowance itself limits double each time.
         return Math.max(aheadBytes, rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;

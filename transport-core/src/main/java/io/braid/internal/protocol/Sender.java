@@ -58,11 +58,6 @@ public final class Sender extends LinkEnd<OutStream> {
         return admitted;
     }
 
-    /** Whether bulk data is waiting or in flight. */
-    public boolean hasBulk() {
-        return outbox.bulkBytes() > 0;
-    }
-
     /**
      * A dial was welcomed. Returns its stream, or null if the link is over.
      *
@@ -260,7 +255,7 @@ public final class Sender extends LinkEnd<OutStream> {
                     + ". If small packets pass and large ones do not, make the MTU the same along the whole path");
             return Long.MAX_VALUE;
         }
-        health.check(inFlight && hasBulk(), nowNs);
+        health.check(inFlight && (outbox.bulkBytes() > 0 || outbox.credit.isPilingUp()), nowNs);
         widener.tick(roundTrips[0].ns(), nowNs);
         outbox.credit.measure(streams);
         boolean repairing = repair(nowNs);

@@ -204,6 +204,26 @@ class StripingTest {
     }
 
     @Test
+    void shouldNotFillALongPathBehindAFirstFlowThatCrawls() {
+        Traffic traffic = start(512 * KIB, 100 * MBIT);
+        network.flowRate = number -> (number == 0 ? 1 : 25) * MBIT;
+        network.delayNs = 25 * MS;
+        traffic.stream(3 * SECOND);
+
+        assertThat(traffic.stream(2 * SECOND)).isGreaterThan(0.85 * 100 * MBIT);
+    }
+
+    @Test
+    void shouldReplaceASlowFlowWhenSmallMessagesPileUp() {
+        Traffic traffic = start(16 * KIB, 4000 * MBIT);
+        network.flowRate = number -> (number % 4 == 0 ? 50 : 500) * MBIT;
+        network.delayNs = MS / 5;
+        traffic.stream(SECOND);
+
+        assertThat(traffic.stream(200 * MS)).isGreaterThan(0.9 * 4000 * MBIT);
+    }
+
+    @Test
     void shouldRecoverWhenTheRouteBecomesLong() {
         Traffic traffic = start(512 * KIB, 500 * MBIT);
         traffic.stream(500 * MS);
