@@ -4,6 +4,7 @@ import io.braid.UsageException;
 import io.braid.internal.Engines;
 import io.braid.internal.backend.Rdma;
 import io.braid.internal.config.Config;
+import io.braid.internal.host.ExitHook;
 import io.braid.internal.host.Log;
 import io.braid.internal.host.Version;
 import io.braid.internal.spi.Device;
@@ -97,7 +98,7 @@ final class Plugin {
             Log.warn(rdmaWarning);
         }
         if (sharedJvm) {
-            Runtime.getRuntime().addShutdownHook(new Thread(Plugin::flush, "braid-exit"));
+            new ExitHook("braid-exit", Plugin::flush).arm();
         }
         return started;
     }

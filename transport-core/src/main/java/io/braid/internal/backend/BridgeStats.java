@@ -65,23 +65,18 @@ final class BridgeStats implements StatsSink {
     @Override
     public void totals(Totals tcp) {
         StatsSink sink = Objects.requireNonNull(target);
+        sum.copyFrom(tcp);
         synchronized (this) {
             for (int i = 0; i < live.size(); i++) {
                 reported.add(live.get(i));
             }
-            sum.messagesSent = tcp.messagesSent + retired.messagesSent;
-            sum.messagesReceived = tcp.messagesReceived + retired.messagesReceived;
-            sum.bytesSent = tcp.bytesSent + retired.bytesSent;
-            sum.bytesReceived = tcp.bytesReceived + retired.bytesReceived;
-            sum.copiedBytes = tcp.copiedBytes + retired.copiedBytes;
-            sum.zeroCopyBytes = tcp.zeroCopyBytes + retired.zeroCopyBytes;
+            sum.messagesSent += retired.messagesSent;
+            sum.messagesReceived += retired.messagesReceived;
+            sum.bytesSent += retired.bytesSent;
+            sum.bytesReceived += retired.bytesReceived;
+            sum.copiedBytes += retired.copiedBytes;
+            sum.zeroCopyBytes += retired.zeroCopyBytes;
         }
-        sum.linksOpened = tcp.linksOpened;
-        sum.splicedBytes = tcp.splicedBytes;
-        sum.zeroCopyFallbacks = tcp.zeroCopyFallbacks;
-        sum.redials = tcp.redials;
-        sum.resentBytes = tcp.resentBytes;
-        sum.strangers = tcp.strangers;
         for (int i = 0; i < reported.size(); i++) {
             reported.get(i).describe(link);
             count(link, sum);

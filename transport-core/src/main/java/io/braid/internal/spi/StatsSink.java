@@ -39,6 +39,21 @@ public interface StatsSink {
         public long redials;
         public long resentBytes;
         public long strangers;
+
+        public void copyFrom(Totals other) {
+            linksOpened = other.linksOpened;
+            messagesSent = other.messagesSent;
+            messagesReceived = other.messagesReceived;
+            bytesSent = other.bytesSent;
+            bytesReceived = other.bytesReceived;
+            copiedBytes = other.copiedBytes;
+            zeroCopyBytes = other.zeroCopyBytes;
+            splicedBytes = other.splicedBytes;
+            zeroCopyFallbacks = other.zeroCopyFallbacks;
+            redials = other.redials;
+            resentBytes = other.resentBytes;
+            strangers = other.strangers;
+        }
     }
 
     /** One end of a link. */

@@ -102,15 +102,9 @@ final class Links {
                 : Reply.refused("it has closed this link. Look at the peer's log");
     }
 
-    /** Sets the counts that links keep. */
+    /** Sets the counts that links keep, and clears the others. */
     synchronized void total(StatsSink.Totals totals) {
-        totals.messagesSent = ofEnded.messagesSent;
-        totals.messagesReceived = ofEnded.messagesReceived;
-        totals.bytesSent = ofEnded.bytesSent;
-        totals.bytesReceived = ofEnded.bytesReceived;
-        totals.copiedBytes = ofEnded.copiedBytes;
-        totals.redials = ofEnded.redials;
-        totals.resentBytes = ofEnded.resentBytes;
+        totals.copyFrom(ofEnded);
         for (TcpLink<?> link : all) {
             link.addTo(totals);
         }

@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The accepting end of a link. */
-final class ReceivingLink extends TcpLink<InStream> {
+final class ReceivingLink extends LinkChannel<InStream> {
     private final Receiver receiver;
     private final long senderProcessId;
 

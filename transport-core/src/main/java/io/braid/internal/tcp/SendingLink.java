@@ -10,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The connecting end of a link. */
-final class SendingLink extends TcpLink<OutStream> implements Carrier.Offered {
+final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offered {
     /** An engine's links with bulk data share this many streams, so that a large job opens a bounded number. */
     private static final int SHARED_STREAMS = 32;
 

@@ -10,7 +10,6 @@ import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.LinkHost;
 import io.braid.internal.protocol.Secret;
 import io.braid.internal.protocol.Stream;
-import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
 import java.util.Arrays;
 import java.util.Objects;
@@ -22,12 +21,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a link on real sockets: the lock around its protocol, and the hand-over of its streams between a polling
- * caller and the home loop.
+ * caller and the home loop. {@link LinkChannel} adds what the caller sees.
  *
  * <p>The protocol's requests come under the lock and only set flags. Whoever called into it then calls {@link
  * #settle}, holding neither the lock nor a stream, and that acts on them.
  */
-abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
+abstract class TcpLink<S extends Stream> implements LinkHost {
     static final byte[] NOTHING = {};
 
     /** Timers may run this late, which saves waking the home loop for each. */
@@ -39,24 +38,17 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     final SpinLock lock = new SpinLock();
     final LinkEnd<S> end;
 
-    private final OutOfLine posting = this::postNow;
-    private final OutOfLine polling = (first, second) -> pollNow();
     private final OutOfLine ticking = (first, second) -> tickNow();
     private final OutOfLine settling = (first, second) -> settleNow();
-    private final boolean callerHelps;
-    private final Attendance attendance;
+    final boolean callerHelps;
+    final Attendance attendance;
     private volatile TcpStream<S>[] streams = newArray();
     private volatile boolean unsettled;
     private volatile boolean progressed;
     private volatile boolean timerMoved;
     private volatile boolean removed;
-    private volatile @Nullable Thread waiter;
+    volatile @Nullable Thread waiter;
     private int nextQuietStream;
-    private String label = "";
-    private String place = "";
-
-    @SuppressWarnings("UnusedVariable")
-    private @Nullable Object owner;
 
     TcpLink(TcpEngine engine, long id, BiFunction<LinkHost, Long, LinkEnd<S>> protocol, Secret secret) {
         this.engine = engine;
@@ -74,59 +66,12 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
     /** The peer has welcomed a dial. Returns whether the connection became a stream. */
     abstract boolean onWelcome(Dial dial, Greeting.Reply reply, Connection connection, long greetingNs);
 
-    /** Whether the streams should be read although the caller has no reason to wait. */
-    boolean needsInput() {
-        return false;
-    }
-
     void onKernelHolds(S stream, long position) {}
 
     void onOutOfDescriptors() {}
 
-    @Override
-    public final void post(long address, long sizeBytes) {
-        OutOfLine.call(posting, address, sizeBytes);
-    }
-
-    private long postNow(long address, long sizeBytes) {
-        long nowNs = System.nanoTime();
-        lock.lock();
-        try {
-            end.post(address, sizeBytes, nowNs);
-        } finally {
-            lock.unlock();
-        }
-        settle();
-        if (callerHelps && needsInput()) {
-            pumpOwn(nowNs, false);
-            settle();
-        }
-        return 0;
-    }
-
-    @Override
-    public final long poll() {
-        return OutOfLine.call(polling, 0, 0);
-    }
-
-    private long pollNow() {
-        if (!callerHelps) {
-            return end.take();
-        }
-        long nowNs = System.nanoTime();
-        attendance.onPoll(nowNs);
-        if (nowNs - end.dueNs() >= 0) {
-            pumpOwn(nowNs, true);
-            tick();
-        } else if (!end.hasNews()) {
-            pumpOwn(nowNs, false);
-            settle();
-        }
-        return end.take();
-    }
-
     /** Tries the streams that are likely to have work, and one of the others in turn. */
-    private void pumpOwn(long nowNs, boolean all) {
+    final void pumpOwn(long nowNs, boolean all) {
         TcpStream<S>[] current = streams;
         int turn = current.length > 1 ? Integer.remainderUnsigned(nextQuietStream++, current.length) : 0;
         for (int i = 0; i < current.length; i++) {
@@ -138,7 +83,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         }
     }
 
-    private void tick() {
+    final void tick() {
         OutOfLine.call(ticking, 0, 0);
         settle();
     }
@@ -185,22 +130,7 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         return attendance.isPresent();
     }
 
-    @Override
-    public final void unparkOnProgress(Thread thread) {
-        waiter = thread;
-        attendance.onLeave();
-        locked(LinkEnd::releaseGrant);
-        if (end.hasNews() || hasUnseenAdmission()) {
-            wake();
-        }
-    }
-
-    /** Whether the link was admitted and no waiter has been woken since. */
-    boolean hasUnseenAdmission() {
-        return false;
-    }
-
-    private void wake() {
+    final void wake() {
         Thread thread = waiter;
         if (thread != null) {
             waiter = null;
@@ -411,32 +341,13 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         settle();
     }
 
-    @Override
-    public final void deregister(long address, long sizeBytes) {
-        locked(end -> {
-            if (end.borrows(address, sizeBytes)) {
-                end.fail(new BraidException("the link with " + end.peer()
-                        + " was ended because memory was deregistered while a request still used it"));
-            }
-        });
-        if (end.isOver()) {
-            awaitQuiet();
-        }
-    }
-
-    @Override
-    public final void close() {
-        engine.flush(new TcpLink<?>[] {this});
-        closeNow();
-    }
-
     final void closeNow() {
         locked(LinkEnd::close);
         awaitQuiet();
     }
 
     /** Short: at worst another thread is inside a system call that does not block. */
-    private void awaitQuiet() {
+    final void awaitQuiet() {
         for (int attempt = 0; !end.isQuiet(); attempt++) {
             SpinLock.backOff(attempt);
             settle();
@@ -460,23 +371,6 @@ abstract class TcpLink<S extends Stream> implements Channel, LinkHost {
         }
     }
 
-    @Override
-    public final void keepReachable(Object lender) {
-        owner = lender;
-    }
-
-    @Override
-    public final synchronized void labelPeer(String text) {
-        label = Log.printable(text);
-        end.describePeer(label.isEmpty() ? place : label + " at " + place);
-    }
-
-    final synchronized void placePeer(String host, Route route) {
-        place = host.isEmpty() ? route.toString() : Log.printable(host) + " (" + route + ")";
-        labelPeer(label);
-    }
-
-    @Override
     public final String peer() {
         return end.peer();
     }
