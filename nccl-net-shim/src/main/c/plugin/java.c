@@ -14,8 +14,8 @@
 #include "log.h"
 #include "variables.h"
 
-/* Java waits up to 1 s for acknowledgements; past this, the host exits without it. */
-#define EXIT_WAIT_NS 1500000000L
+/* Java waits up to 10 s for acknowledgements; past this, the host exits without it. */
+#define EXIT_WAIT_NS 10500000000L
 
 static const struct {
     const char *name;

@@ -67,7 +67,7 @@ public final class Link implements AutoCloseable {
     }
 
     /**
-     * Fails the unfinished requests and hands their memory back. Completed sends get up to 1 s to reach the peer.
+     * Fails the unfinished requests and hands their memory back. Completed sends get up to 1 s to reach the peer, or 10 s if none is unfinished and a link with a long round trip has copied large ones.
      * Closing again does nothing.
      */
     @Override

@@ -41,7 +41,7 @@ public final class Transport implements AutoCloseable {
         return new Link(engine.connect(0, address.toBytes()), true);
     }
 
-    /** Closes every link and listener, as {@link Link#close} does, within 1 s in all. */
+    /** Closes every link and listener, as {@link Link#close} does and in the same time. */
     @Override
     public void close() {
         engine.close();

@@ -19,7 +19,7 @@ final class Credit {
     /** A caller who has this many round trips of other data in flight needs no help. */
     private static final int ENOUGH_ROUND_TRIPS = 2;
 
-    /** Sends that have finished must get through in the second that a close waits for them. */
+    /** On a sound network, a close then waits well under a second for the sends that have finished. */
     private static final long MAX_AHEAD_NS = 400_000_000;
 
     private final int inlineBytes;

@@ -76,6 +76,11 @@ public abstract class LinkEnd<S extends Stream> {
     /** Whether the peer has everything that this end has reported as complete, or never will. */
     public abstract boolean isFlushed();
 
+    /** Whether every send has finished, and bulk ones among them finished only because they were copied. */
+    public boolean owesBulk() {
+        return false;
+    }
+
     public abstract void report(StatsSink.LinkStats link, long nowNs);
 
     public abstract void addTo(StatsSink.Totals totals);

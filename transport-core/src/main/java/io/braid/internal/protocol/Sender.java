@@ -365,6 +365,11 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
+    public boolean owesBulk() {
+        return outbox.finished == outbox.posted && outbox.bulkBytes() > 0;
+    }
+
+    @Override
     public boolean expectsInput(OutStream stream, long nowNs) {
         return stream.isExpress() || stream.promptFrames > 0;
     }

@@ -67,7 +67,7 @@ public interface Channel extends AutoCloseable {
 
     /**
      * Cancels the open requests, whose memory is never touched after this returns. Completed sends get up to 1 s to
-     * reach the peer. Idempotent; never throws.
+     * reach the peer, or 10 s if they are bulk messages that a long link copied. Idempotent; never throws.
      */
     @Override
     void close();

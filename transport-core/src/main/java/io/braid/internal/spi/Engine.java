@@ -21,10 +21,10 @@ public interface Engine extends AutoCloseable {
     /** Shows the totals and every live link to {@code sink}, on the calling thread and without allocating. */
     void report(StatsSink sink);
 
-    /** Waits up to 1 s until completed sends have reached their peers; for a process that exits with links open. */
+    /** Waits for completed sends as {@link Channel#close} does; for a process that exits with links open. */
     void flush();
 
-    /** Closes every link, within 1 s in all, then frees the ports and ends the threads. */
+    /** Closes every link, in the time that one may take, then frees the ports and ends the threads. */
     @Override
     void close();
 }

@@ -102,7 +102,7 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
 
     @Override
     public final void close() {
-        engine.flush(new TcpLink<?>[] {this});
+        Linger.await(this);
         closeNow();
     }
 

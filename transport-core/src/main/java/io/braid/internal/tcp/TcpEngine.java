@@ -26,7 +26,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,10 +33,6 @@ import org.jspecify.annotations.Nullable;
  * caller nor a worker serves.
  */
 public final class TcpEngine implements Carrier {
-    /** Leaves room for the rest of a close within its second. */
-    private static final long LINGER_NS = 800_000_000;
-
-    private static final long LINGER_STEP_NS = 100_000;
     private static final long JOIN_MS = 150;
     private static final long IDLE_NS = 60_000_000_000L;
 
@@ -265,20 +260,7 @@ public final class TcpEngine implements Carrier {
 
     @Override
     public void flush() {
-        flush(links.all());
-    }
-
-    /** Closing a socket with unread input resets it and drops what is unsent, so acknowledgements are waited for. */
-    void flush(TcpLink<?>[] some) {
-        long deadlineNs = System.nanoTime() + LINGER_NS;
-        for (TcpLink<?> link : some) {
-            link.hurry();
-        }
-        for (TcpLink<?> link : some) {
-            while (!link.tryFlush() && System.nanoTime() - deadlineNs < 0) {
-                LockSupport.parkNanos(LINGER_STEP_NS);
-            }
-        }
+        Linger.await(links.all());
     }
 
     @Override
@@ -288,7 +270,7 @@ public final class TcpEngine implements Carrier {
         }
         exitHook.disarm();
         TcpLink<?>[] open = links.close();
-        flush(open);
+        Linger.await(open);
         for (TcpAcceptor acceptor : acceptors.values()) {
             acceptor.close();
         }

@@ -371,6 +371,15 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
         }
     }
 
+    final boolean owesBulk() {
+        lock.lock();
+        try {
+            return end.owesBulk();
+        } finally {
+            lock.unlock();
+        }
+    }
+
     public final String peer() {
         return end.peer();
     }

@@ -175,7 +175,7 @@ class StripingTest {
     }
 
     @Test
-    void shouldDeliverWhatItCopiedAheadWithinTheSecondThatACloseWaits() {
+    void shouldCopyAheadOnlyWhatItDeliversWellWithinASecond() {
         Traffic traffic = start(64 * KIB, 40 * MBIT);
         network.delayNs = 100 * MS;
         traffic.stream(10 * SECOND);

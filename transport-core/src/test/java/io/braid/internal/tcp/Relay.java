@@ -8,8 +8,9 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
 
-/** A TCP relay on loopback in front of a listener, which can reset the connections or swallow their bytes. */
+/** A TCP relay on loopback in front of a listener, which can reset the connections, or delay or swallow bytes. */
 final class Relay implements AutoCloseable {
     final class Hop {
         private final Socket front;
@@ -41,6 +42,10 @@ final class Relay implements AutoCloseable {
             try {
                 from.setTcpNoDelay(true);
                 for (int count; (count = from.getInputStream().read(bytes)) >= 0; ) {
+                    long dueNs = System.nanoTime() + delayNs;
+                    while (System.nanoTime() - dueNs < 0 || System.nanoTime() - heldUntilNs < 0) {
+                        LockSupport.parkNanos(200_000);
+                    }
                     if (!swallowing) {
                         to.getOutputStream().write(bytes, 0, count);
                     }
@@ -55,6 +60,8 @@ final class Relay implements AutoCloseable {
     }
 
     final List<Hop> hops = new CopyOnWriteArrayList<>();
+    volatile long delayNs;
+    volatile long heldUntilNs = System.nanoTime();
     private final ServerSocket server = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
     private final Ticket target;
 
