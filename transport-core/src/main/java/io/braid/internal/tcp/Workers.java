@@ -18,7 +18,7 @@ final class Workers {
     /** One core for the polling caller, and one for the rest of the program. */
     private static final int RESERVED_CORES = 2;
 
-    private static final int MAX_AUTO_THREADS = 9;
+    private static final int MAX_AUTO_THREADS = 12;
     private static final int UNPINNED = -1;
 
     /** One loop of the pool. */
