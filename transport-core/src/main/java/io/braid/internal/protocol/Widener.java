@@ -141,6 +141,8 @@ final class Widener {
             }
             if (restLeftNs <= 0 || changedEpochs >= CHANGED_FOR_EPOCHS) {
                 startTrial(rate, limit);
+                // Two chances only: where links share a bottleneck, each could go on gaining at the others' cost.
+                narrowerFlowRate = Double.MAX_VALUE;
             }
         }
     }
