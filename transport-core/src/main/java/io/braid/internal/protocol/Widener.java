@@ -45,6 +45,9 @@ final class Widener {
     /** A good stream's rate at half the width. While each stream still reaches it, the flows are what is capped. */
     private double narrowerFlowRate = Double.MAX_VALUE;
 
+    /** While the link is beyond the usual limit: the rate of a capped flow, for whose sake it went there. */
+    private double flowCap;
+
     /** Whether the last trial, if any, has been undone or kept without gain. */
     private boolean retrying;
 
@@ -124,10 +127,7 @@ final class Widener {
         int limit = host.widthLimit((long) (rate * 1e9));
         if (width == NARROW) {
             // One stream says little, as it may be a slow one, and four cost little.
-            width = Math.min(4, limit);
-            widthBefore = 1;
-            rateBefore = 0;
-            capacityBefore = Double.MAX_VALUE;
+            searchFrom(Math.min(4, limit));
         } else if (width > limit) {
             width = limit;
             rest(rate);
@@ -140,11 +140,30 @@ final class Widener {
                 retrying = false;
             }
             if (restLeftNs <= 0 || changedEpochs >= CHANGED_FOR_EPOCHS) {
-                startTrial(rate, limit);
-                // Two chances only: where links share a bottleneck, each could go on gaining at the others' cost.
-                narrowerFlowRate = Double.MAX_VALUE;
+                retry(rate, limit);
             }
         }
+    }
+
+    private void searchFrom(int firstWidth) {
+        width = firstWidth;
+        widthBefore = 1;
+        rateBefore = 0;
+        capacityBefore = Double.MAX_VALUE;
+        retrying = false;
+    }
+
+    private void retry(double rate, int limit) {
+        if (width > USUAL_LIMIT && UNDIMINISHED * ratePerStream(rate) > flowCap) {
+            // The cap has been lifted, or was a bottleneck shared with many links, which looks the same for a while.
+            searchFrom(USUAL_LIMIT / 2);
+            return;
+        }
+        // Flows that have sped up since were held back by something other than a cap, such as a busy host.
+        boolean spedUp = UNDIMINISHED * capacity() / width > narrowerFlowRate;
+        startTrial(rate, spedUp ? Math.min(limit, USUAL_LIMIT) : limit);
+        // Two chances only: where links share a bottleneck, each could go on gaining at the others' cost.
+        narrowerFlowRate = Double.MAX_VALUE;
     }
 
     private void judgeTrial(double rate, int limit) {
@@ -163,17 +182,22 @@ final class Widener {
     }
 
     private void startTrial(double rate, int hostLimit) {
-        // One epoch's throughput may be far too high, when many long chunks happen to end in it.
-        boolean eachIsCapped = Math.min(rate, capacity()) / width >= UNDIMINISHED * narrowerFlowRate;
+        boolean eachIsCapped = ratePerStream(rate) >= UNDIMINISHED * narrowerFlowRate;
         int limit = eachIsCapped ? hostLimit : Math.min(hostLimit, USUAL_LIMIT);
         if (width >= limit) {
             rest(rate);
             return;
         }
+        flowCap = narrowerFlowRate;
         widthBefore = width;
         rateBefore = rate;
         capacityBefore = capacity();
         width = Math.min(2 * width, limit);
+    }
+
+    /** One epoch's throughput may be far too high, when many long chunks happen to end in it. */
+    private double ratePerStream(double rate) {
+        return Math.min(rate, capacity()) / width;
     }
 
     private double capacity() {

@@ -93,6 +93,35 @@ class StripingTest {
     }
 
     @Test
+    void shouldNotTakeFlowsThatHaveSpedUpForCappedOnes() {
+        Traffic traffic = start(512 * KIB, 480 * MBIT);
+        network.flowRate = number -> 40 * MBIT;
+        traffic.stream(200 * MS);
+        assertThat(network.flowCount).isEqualTo(16);
+
+        network.flowRate = number -> 250 * MBIT;
+        network.pathRates[0] = 2000 * MBIT;
+
+        assertThat(traffic.stream(SECOND)).isGreaterThan(0.9 * 2000 * MBIT);
+        assertThat(network.flowCount).isEqualTo(16);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"250, 16", "60, 64"})
+    void shouldFindItsWidthAnewWhenTheCapsAreLifted(int flowMbit, int streams) {
+        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        network.flowRate = number -> 20 * MBIT;
+        traffic.stream(SECOND);
+        assertThat(network.near.sockets).hasSize(64);
+
+        network.flowRate = number -> flowMbit * MBIT;
+        traffic.stream(SECOND);
+
+        assertThat(traffic.stream(500 * MS)).isGreaterThan(0.9 * 2000 * MBIT);
+        assertThat(network.near.sockets).hasSize(streams);
+    }
+
+    @Test
     void shouldQueueNoChunkBehindALongOne() {
         Traffic traffic = start(512 * KIB, 400 * MBIT);
         traffic.stream(300 * MS);
