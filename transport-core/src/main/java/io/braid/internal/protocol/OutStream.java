@@ -62,6 +62,9 @@ public final class OutStream extends Stream {
     /** All the time spent on timed frames. */
     long busyNs;
 
+    /** All that those frames carried. */
+    long measuredBytes;
+
     /** Kept by {@link Health}. */
     final Health.Chart health = new Health.Chart();
 
@@ -213,6 +216,7 @@ public final class OutStream extends Stream {
         if (timedBytes > 0) {
             backlogBytes -= timedBytes;
             busyNs += nowNs - timedFromNs;
+            measuredBytes += timedBytes;
             rate.add(timedBytes, nowNs - timedFromNs, Math.max(MIN_RATE_SPAN_NS, 3 * roundTrip.ns()));
         }
         release();

@@ -29,6 +29,11 @@ final class Scheduler {
     /** Well below the time after which {@link Health} takes a stream for silent. */
     private static final long MAX_LONG_CHUNK_NS = 200_000_000;
 
+    /** While widths are compared, a long chunk keeps to these, so that an epoch still spans many. */
+    private static final long MAX_MEASURED_CHUNK_NS = 10_000_000;
+
+    private static final int MEASURED_CHUNK_BYTES = 32 << 10;
+
     /** After a chunk that takes this many round trips, a stream loses little by waiting one for the next. */
     private static final int LONG_CHUNK_TRIPS = 32;
 
@@ -51,7 +56,8 @@ final class Scheduler {
     private long chunkNs = MAX_CHUNK_NS;
     private long halfDrainNs;
     private long largeInlineNs;
-    private int cheapChunkBytes;
+    private long maxLongChunkBytes;
+    private long maxLongChunkNs;
     private boolean spareExpress;
 
     Scheduler(List<OutStream> streams, Outbox outbox, LinkHost host, LinkOptions options) {
@@ -67,7 +73,6 @@ final class Scheduler {
      * @param measuring keeps chunks short however slow the link is
      */
     void assign(boolean measuring, long nowNs) {
-        cheapChunkBytes = measuring ? 0 : CHEAP_CHUNK_BYTES;
         boolean surveyed = false;
         while (true) {
             Outbox.Lost lost = outbox.lost.peek();
@@ -81,7 +86,7 @@ final class Scheduler {
             // Small messages are striped like bulk data only when they pile up.
             boolean timed = !small || (leftBytes >= MIN_CHUNK_BYTES / 2 && outbox.credit.isPilingUp());
             if (timed && !surveyed) {
-                survey();
+                survey(measuring);
                 surveyed = true;
             }
             OutStream stream = timed ? earliestToDeliver(leftBytes) : inlineStream(leftBytes, nowNs);
@@ -149,7 +154,7 @@ final class Scheduler {
         return bestRate;
     }
 
-    private void survey() {
+    private void survey(boolean measuring) {
         double totalRate = 0;
         bestRate = 0;
         usableCount = 0;
@@ -166,6 +171,11 @@ final class Scheduler {
         // Each stream gets about two chunks of all that is waiting, so that they finish together.
         halfDrainNs = (long) (outbox.bulkBytes() / totalRate / 2);
         chunkNs = usableCount == 1 ? MAX_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, MAX_CHUNK_NS));
+        maxLongChunkNs = measuring ? MAX_MEASURED_CHUNK_NS : MAX_LONG_CHUNK_NS;
+        // Bursts flatter a slow flow's rate, so a long chunk is never more than the average one.
+        maxLongChunkBytes = Math.min(
+                measuring ? MEASURED_CHUNK_BYTES : CHEAP_CHUNK_BYTES,
+                outbox.bulkBytes() / Math.max(1, 2 * usableCount));
         spareExpress = options.hasWorkers()
                 && workerStreams > 1
                 && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS
@@ -210,7 +220,13 @@ final class Scheduler {
                 stream.busyNs > 0 ? stream.roundTrip.ns() : Math.min(stream.roundTrip.ns(), MAX_CHUNK_NS / 2);
         double aheadBytes = Math.min(timelyBytes(stream), rate * Math.max(chunkNs, LONG_CHUNK_TRIPS * roundTripNs));
         // Twice the round trip lets a measured rate that the allowance itself limits double each time.
-        return Math.max(aheadBytes, rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
+        double bytes = Math.max(aheadBytes, rate * MIN_ALLOWANCE_NS) + rate * 2 * roundTripNs;
+        return Math.min(bytes, trustedBytes(stream));
+    }
+
+    /** A shaped flow starts with a burst far above its rate, so a stream is trusted with what it has already carried. */
+    private static long trustedBytes(OutStream stream) {
+        return CHEAP_CHUNK_BYTES + stream.measuredBytes;
     }
 
     /**
@@ -219,8 +235,9 @@ final class Scheduler {
      */
     private double timelyBytes(OutStream stream) {
         double rate = stream.rate.bytesPerNs();
-        long longChunkNs = Math.min(halfDrainNs - stream.roundTrip.ns(), MAX_LONG_CHUNK_NS);
-        return Math.max(rate * chunkNs, Math.min(rate * longChunkNs, cheapChunkBytes));
+        long longChunkNs = Math.min(halfDrainNs - stream.roundTrip.ns(), maxLongChunkNs);
+        double bytes = Math.max(rate * chunkNs, Math.min(rate * longChunkNs, maxLongChunkBytes));
+        return Math.min(bytes, trustedBytes(stream));
     }
 
     private int chunkBytes(OutStream stream, long leftBytes) {

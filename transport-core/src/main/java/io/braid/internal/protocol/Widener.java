@@ -14,6 +14,14 @@ final class Widener {
     /** Four of the smallest chunks. On a very slow link, fewer would make a trial's result a matter of chance. */
     private static final long MIN_EPOCH_BYTES_PER_STREAM = 32 << 10;
 
+    /**
+     * A shaped flow arrives in bursts of 64 KiB and more, so an epoch waits for several of them on each stream, unless
+     * that takes longer than {@link #LONG_EPOCH_NS}.
+     */
+    private static final long STEADY_EPOCH_BYTES_PER_STREAM = 384 << 10;
+
+    private static final long LONG_EPOCH_NS = 80_000_000;
+
     /** New streams need this long, and a few round trips, to reach their rates. */
     private static final long SETTLING_NS = 6_000_000;
 
@@ -42,7 +50,7 @@ final class Widener {
     /** What the link would have carried before the trial, had all its streams been good ones. */
     private double capacityBefore;
 
-    /** A good stream's rate at half the width. While each stream still reaches it, the flows are what is capped. */
+    /** The least rate of a good stream at any smaller width. While each stream still reaches it, the flows are what is capped. */
     private double narrowerFlowRate = Double.MAX_VALUE;
 
     /** While the link is beyond the usual limit: the rate of a capped flow, for whose sake it went there. */
@@ -119,6 +127,9 @@ final class Widener {
         if (widthBefore > 0 && epochBytes < width * MIN_EPOCH_BYTES_PER_STREAM) {
             return;
         }
+        if (epochBusyNs < LONG_EPOCH_NS && epochBytes < width * STEADY_EPOCH_BYTES_PER_STREAM) {
+            return;
+        }
         double rate = (double) epochBytes / epochBusyNs;
         latestRate = rate;
         restLeftNs -= epochBusyNs;
@@ -150,6 +161,7 @@ final class Widener {
         widthBefore = 1;
         rateBefore = 0;
         capacityBefore = Double.MAX_VALUE;
+        narrowerFlowRate = Double.MAX_VALUE;
         retrying = false;
     }
 
@@ -159,9 +171,7 @@ final class Widener {
             searchFrom(USUAL_LIMIT / 2);
             return;
         }
-        // Flows that have sped up since were held back by something other than a cap, such as a busy host.
-        boolean spedUp = UNDIMINISHED * capacity() / width > narrowerFlowRate;
-        startTrial(rate, spedUp ? Math.min(limit, USUAL_LIMIT) : limit);
+        startTrial(rate, limit);
         // Two chances only: where links share a bottleneck, each could go on gaining at the others' cost.
         narrowerFlowRate = Double.MAX_VALUE;
     }
@@ -170,10 +180,14 @@ final class Widener {
         // A slow stream that is not replaced yet hides a gain in the throughput, but not in the capacity.
         boolean gained = rate >= rateBefore * WORTHWHILE_GAIN
                 || (!retrying && width <= USUAL_LIMIT && capacity() >= capacityBefore * WORTHWHILE_GAIN);
-        narrowerFlowRate = gained ? capacityBefore / widthBefore : Double.MAX_VALUE;
         if (gained) {
+            narrowerFlowRate = Math.min(narrowerFlowRate, capacityBefore / widthBefore);
             startTrial(rate, limit);
             return;
+        }
+        // A first trial beyond the usual limit may fail only because dialling so many streams kept the host busy.
+        if (retrying || width <= USUAL_LIMIT) {
+            narrowerFlowRate = Double.MAX_VALUE;
         }
         // The first step that gains nothing is kept: it is the slack that covers for a slow stream.
         boolean keep = !retrying && width <= USUAL_LIMIT;
@@ -182,7 +196,10 @@ final class Widener {
     }
 
     private void startTrial(double rate, int hostLimit) {
-        boolean eachIsCapped = ratePerStream(rate) >= UNDIMINISHED * narrowerFlowRate;
+        // Flows that have sped up since were held back by something other than a cap, such as a busy host.
+        double flowRate = ratePerStream(rate);
+        boolean eachIsCapped =
+                flowRate >= UNDIMINISHED * narrowerFlowRate && UNDIMINISHED * flowRate <= narrowerFlowRate;
         int limit = eachIsCapped ? hostLimit : Math.min(hostLimit, USUAL_LIMIT);
         if (width >= limit) {
             rest(rate);

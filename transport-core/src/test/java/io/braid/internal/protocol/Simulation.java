@@ -31,7 +31,7 @@ final class Simulation {
         long stalledUntilNs;
         private long phaseNs = nowNs;
         private boolean over;
-        private double allowance;
+        private double allowance = burstBytes;
 
         Flow(LinkHost.Dial dial) {
             this.dial = dial;
@@ -66,6 +66,10 @@ final class Simulation {
     final double[] pathRates;
 
     IntToDoubleFunction flowRate = number -> 1;
+
+    /** What a new or rested flow may send at once, above its rate. */
+    int burstBytes = 1;
+
     long delayNs = 50_000;
     long stepNs = 100_000;
     long nowNs = SECOND;
@@ -131,7 +135,7 @@ final class Simulation {
         for (Flow flow : flows) {
             if (flow.dial.path() == path && nowNs >= flow.stalledUntilNs) {
                 flow.back.send(Long.MAX_VALUE, nowNs + delayNs);
-                flow.allowance = Math.min(flow.allowance, 1) + flowRate.applyAsDouble(flow.number) * stepNs;
+                flow.allowance = Math.min(flow.allowance, burstBytes) + flowRate.applyAsDouble(flow.number) * stepNs;
                 hungry.add(flow);
             }
         }

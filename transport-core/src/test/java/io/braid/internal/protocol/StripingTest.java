@@ -59,6 +59,29 @@ class StripingTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"35, 96", "50, 96", "100, 96", "50, 32"})
+    void shouldSeeTheCapsOfFlowsThatStartWithABurst(int flowMbit, int burstKib) {
+        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        network.flowRate = number -> flowMbit * MBIT;
+        network.burstBytes = burstKib * KIB;
+        traffic.stream(SECOND);
+
+        assertThat(traffic.stream(500 * MS)).isGreaterThan(0.9 * 2000 * MBIT);
+    }
+
+    @Test
+    void shouldNotPutTheWholeWindowOnAFirstStreamThatStartsWithABurst() {
+        Traffic traffic = start(512 * KIB, 20_000 * MBIT);
+        network.flowRate = number -> 35 * MBIT;
+        network.burstBytes = 256 * KIB;
+        network.stepNs = 10_000;
+        network.delayNs = 10_000;
+        traffic.stream(10 * MS);
+
+        assertThat(network.flows.get(0).forward.unsent()).isLessThan(768 * KIB);
+    }
+
+    @ParameterizedTest
     @ValueSource(ints = {2, 10, 20})
     void shouldNotMistakeAVerySlowLinkForCappedFlows(int linkMbit) {
         Traffic traffic = start(512 * KIB, linkMbit * MBIT);
