@@ -104,6 +104,14 @@ def shaped() -> Iterator[Scenario]:
     ):
         measure = Bandwidth("uneven", size, lab_variables=variables)
         yield Scenario(f"uneven-{name}", title, measure, uneven_targets(link_gb_per_s), sixteen_sockets)
+    yield Scenario(
+        "capped-low",
+        "Flows of 50 Mbit/s, one link, 512 KiB",
+        Bandwidth("capped", lab_variables={"LAB_FLOW": "50mbit"}),
+        [share_of(LINK_GB_PER_S, 0.95)],
+        for_shaped_links,
+        warm_up_s=2,
+    )
 
 
 def many_ranks() -> Iterator[Scenario]:
@@ -121,7 +129,7 @@ def many_ranks() -> Iterator[Scenario]:
             Bandwidth("uneven", "128K", pattern="across", sides=(0,) * 8 + (1,) * 8),
         ),
     ):
-        yield Scenario(name, title, measure, targets, for_many_links, rounds=2, warm_up_s=3, seconds=2)
+        yield Scenario(name, title, measure, targets, for_many_links, rounds=5, warm_up_s=3, seconds=2)
 
 
 def beyond() -> Iterator[Scenario]:
@@ -131,7 +139,6 @@ def beyond() -> Iterator[Scenario]:
         measures.changing_rates,
         [share_of(100, 0.9, "the link a second after the worst change")],
         unit="% of the link",
-        rounds=2,
     )
     far = {"LAB_RTT_MS": "20", "LAB_LINK": "400mbit", "LAB_FLOW": "100mbit"}
     for name, words, kib, in_flight in (("long", "4 MiB", 512, 8), ("long-window", "512 KiB", 128, 4)):
@@ -142,7 +149,6 @@ def beyond() -> Iterator[Scenario]:
             Bandwidth("capped", f"{kib}K", lab_variables=far, in_flight=in_flight),
             [share_of(limit_gb_per_s, 0.8, "what the rate and the bytes in flight allow")],
             sixteen_sockets,
-            rounds=2,
             warm_up_s=2,
         )
     for name, first, second in (("equal", 1000, 1000), ("unequal", 1500, 300)):
@@ -151,7 +157,6 @@ def beyond() -> Iterator[Scenario]:
             f"One link over interfaces of {first} and {second} Mbit/s",
             Bandwidth("capped", lab_variables={"LAB_LINK": f"{first}mbit", "LAB_LINK2": f"{second}mbit"}),
             [share_of((first + second) / 8000, 0.9, "both together")],
-            rounds=2,
         )
 
 
