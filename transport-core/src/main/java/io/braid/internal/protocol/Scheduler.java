@@ -225,8 +225,8 @@ final class Scheduler {
     }
 
     /** A shaped flow starts with a burst far above its rate, so a stream is trusted with what it has already carried. */
-    private static long trustedBytes(OutStream stream) {
-        return CHEAP_CHUNK_BYTES + stream.measuredBytes;
+    private static double trustedBytes(OutStream stream) {
+        return (double) (CHEAP_CHUNK_BYTES + stream.measuredBytes);
     }
 
     /**
@@ -236,7 +236,7 @@ final class Scheduler {
     private double timelyBytes(OutStream stream) {
         double rate = stream.rate.bytesPerNs();
         long longChunkNs = Math.min(halfDrainNs - stream.roundTrip.ns(), maxLongChunkNs);
-        double bytes = Math.max(rate * chunkNs, Math.min(rate * longChunkNs, maxLongChunkBytes));
+        double bytes = Math.max(rate * chunkNs, Math.min(rate * longChunkNs, (double) maxLongChunkBytes));
         return Math.min(bytes, trustedBytes(stream));
     }
 
