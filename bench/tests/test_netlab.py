@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import unittest
 
 from benchlib.lab import Lab, LabError
@@ -85,6 +86,14 @@ class NetlabTest(unittest.TestCase):
                 self.assertEqual(self.lab.netlab("reset", "all", "6999-7000"), "1\n")
                 self.assertEqual(self.probe(), "reset")
                 self.doCleanups()
+
+    def test_a_reset_without_ss_is_refused(self):
+        self.connect("open")
+        with tempfile.TemporaryDirectory() as folder:
+            for tool in ("bash", "ip", "awk", "shuf"):
+                os.symlink(shutil.which(tool), os.path.join(folder, tool))
+            with self.assertRaisesRegex(LabError, "install iproute2"):
+                self.lab.netlab("reset", PATH=folder)
 
     def test_a_long_link_delays(self):
         self.connect("capped", LAB_RTT_MS="40")
