@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -51,20 +52,27 @@ final class Scheduler {
     /** The payload in chunks that are too small to be sent without a copy. */
     long unlentBytes;
 
+    /** Of each path's usable streams: how many there are, and the sum of their rates. */
+    private final int[] pathStreams;
+
+    private final double[] pathRates;
+
     private int usableCount;
     private double bestRate;
     private long chunkNs = MAX_CHUNK_NS;
     private long halfDrainNs;
     private long largeInlineNs;
-    private long maxLongChunkBytes;
+    private int maxLongChunkBytes;
     private long maxLongChunkNs;
     private boolean spareExpress;
 
-    Scheduler(List<OutStream> streams, Outbox outbox, LinkHost host, LinkOptions options) {
+    Scheduler(List<OutStream> streams, Outbox outbox, LinkHost host, LinkOptions options, int pathCount) {
         this.streams = streams;
         this.outbox = outbox;
         this.host = host;
         this.options = options;
+        pathStreams = new int[pathCount];
+        pathRates = new double[pathCount];
     }
 
     /**
@@ -158,11 +166,15 @@ final class Scheduler {
         double totalRate = 0;
         bestRate = 0;
         usableCount = 0;
+        Arrays.fill(pathStreams, 0);
+        Arrays.fill(pathRates, 0);
         int workerStreams = 0;
         for (int i = 0; i < streams.size(); i++) {
             OutStream stream = streams.get(i);
             if (stream.isUsable()) {
                 usableCount++;
+                pathStreams[stream.path()]++;
+                pathRates[stream.path()] += stream.rate.bytesPerNs();
                 workerStreams += stream.isExpress() ? 0 : 1;
                 totalRate += stream.rate.bytesPerNs();
                 bestRate = Math.max(bestRate, stream.rate.bytesPerNs());
@@ -172,10 +184,7 @@ final class Scheduler {
         halfDrainNs = (long) (outbox.bulkBytes() / totalRate / 2);
         chunkNs = usableCount == 1 ? MAX_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, MAX_CHUNK_NS));
         maxLongChunkNs = measuring ? MAX_MEASURED_CHUNK_NS : MAX_LONG_CHUNK_NS;
-        // Bursts flatter a slow flow's rate, so a long chunk is never more than the average one.
-        maxLongChunkBytes = Math.min(
-                measuring ? MEASURED_CHUNK_BYTES : CHEAP_CHUNK_BYTES,
-                outbox.bulkBytes() / Math.max(1, 2 * usableCount));
+        maxLongChunkBytes = measuring ? MEASURED_CHUNK_BYTES : CHEAP_CHUNK_BYTES;
         spareExpress = options.hasWorkers()
                 && workerStreams > 1
                 && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS
@@ -236,7 +245,9 @@ final class Scheduler {
     private double timelyBytes(OutStream stream) {
         double rate = stream.rate.bytesPerNs();
         long longChunkNs = Math.min(halfDrainNs - stream.roundTrip.ns(), maxLongChunkNs);
-        double bytes = Math.max(rate * chunkNs, Math.min(rate * longChunkNs, (double) maxLongChunkBytes));
+        // Bursts flatter a slow flow, so for a long chunk it counts as no faster than its path's average.
+        double soberRate = Math.min(rate, pathRates[stream.path()] / Math.max(1, pathStreams[stream.path()]));
+        double bytes = Math.max(rate * chunkNs, Math.min(soberRate * longChunkNs, maxLongChunkBytes));
         return Math.min(bytes, trustedBytes(stream));
     }
 

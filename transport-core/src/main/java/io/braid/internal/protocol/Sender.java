@@ -42,7 +42,7 @@ public final class Sender extends LinkEnd<OutStream> {
     private Sender(long id, LinkHost host, LinkOptions options, Outbox outbox, int pathCount, long nowNs) {
         super(id, host, options, outbox, nowNs);
         this.outbox = outbox;
-        scheduler = new Scheduler(streams, outbox, host, options);
+        scheduler = new Scheduler(streams, outbox, host, options, pathCount);
         health = new Health(this, scheduler, nowNs);
         widener = new Widener(host, health, options.fixedStreams(), nowNs);
         roster = new Roster(streams, dials, pathCount, options.fixedStreams(), nowNs);
