@@ -111,7 +111,9 @@ class PeerFateTest {
     /** The frozen receiver's socket still refers to the sender's own pages when the sender reuses them. */
     @Test
     void shouldNeverDeliverMemoryThatWasReusedAfterAClose() throws Exception {
-        start(true, BULK_BYTES, "BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB BRAID_STREAMS=1");
+        // On a busy host even loopback can pass for a long link, whose sends would be copied.
+        String neverCopied = "BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB";
+        start(true, BULK_BYTES, neverCopied + " BRAID_STREAMS=1");
         peer.ask("post 101");
         Thread.sleep(100);
         peer.signal("STOP");
