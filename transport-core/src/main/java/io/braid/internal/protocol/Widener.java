@@ -50,7 +50,7 @@ final class Widener {
     /** What the link would have carried before the trial, had all its streams been good ones. */
     private double capacityBefore;
 
-    /** The least rate of a good stream at any smaller width. While each stream still reaches it, the flows are what is capped. */
+    /** The least rate of a good stream at any smaller width. While each stream keeps to it, the flows are capped. */
     private double narrowerFlowRate = Double.MAX_VALUE;
 
     /** While the link is beyond the usual limit: the rate of a capped flow, for whose sake it went there. */
