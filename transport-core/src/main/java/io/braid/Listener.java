@@ -1,8 +1,8 @@
 package io.braid;
 
-import io.braid.internal.host.Deadline;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Deadline;
 import java.time.Duration;
 import java.util.Optional;
 

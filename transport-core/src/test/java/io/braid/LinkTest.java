@@ -3,8 +3,8 @@ package io.braid;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.braid.internal.host.Log;
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.Memory;
 import io.braid.testing.Payloads;
 import java.nio.ByteBuffer;
 import java.time.Duration;

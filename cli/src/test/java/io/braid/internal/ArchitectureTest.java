@@ -23,7 +23,7 @@ import io.braid.BraidException;
 import io.braid.collective.DataType;
 import io.braid.collective.Exchange;
 import io.braid.collective.ReduceOp;
-import io.braid.internal.host.Deadline;
+import io.braid.internal.util.Deadline;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

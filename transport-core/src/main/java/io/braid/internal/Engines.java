@@ -1,10 +1,10 @@
 package io.braid.internal;
 
 import io.braid.internal.backend.Backends;
-import io.braid.internal.backend.Rdma;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
-import io.braid.internal.host.SettingsLog;
+import io.braid.internal.config.SettingsLog;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.stats.ObservedEngine;
@@ -17,12 +17,12 @@ public final class Engines {
 
     /** Opens an engine on the interfaces that the settings choose. */
     public static Engine open(Config config) {
-        return open(config, Interfaces.select(config));
+        return open(config, InterfaceSelector.select(config));
     }
 
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
         SettingsLog.write(config);
-        return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), Rdma.ports()), config);
+        return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), RdmaPorts.ports()), config);
     }
 }

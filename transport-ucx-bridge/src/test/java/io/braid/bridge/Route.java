@@ -4,7 +4,7 @@ import io.braid.BraidException;
 import io.braid.internal.backend.Backends;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.testing.Needs;
 import java.util.HashMap;
 import java.util.Map;
@@ -58,7 +58,7 @@ public enum Route {
     public static void needsUcx() {
         Config config = Config.of(loopback());
         try {
-            Backends.describe(Kind.UCX, config, Interfaces.select(config));
+            Backends.describe(Kind.UCX, config, InterfaceSelector.select(config));
         } catch (BraidException e) {
             Needs.that(false, e.getMessage());
         }

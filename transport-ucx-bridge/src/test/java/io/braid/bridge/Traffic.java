@@ -1,11 +1,11 @@
 package io.braid.bridge;
 
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Memory;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

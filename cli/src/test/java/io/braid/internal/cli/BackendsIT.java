@@ -6,7 +6,7 @@ import io.braid.BraidException;
 import io.braid.internal.backend.Backends;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import java.nio.file.Files;
@@ -37,7 +37,7 @@ class BackendsIT {
     private static void needsUcx() {
         Config config = Config.of(System.getenv());
         try {
-            Backends.describe(Kind.UCX, config, Interfaces.select(config));
+            Backends.describe(Kind.UCX, config, InterfaceSelector.select(config));
         } catch (BraidException e) {
             Needs.that(false, e.getMessage());
         }

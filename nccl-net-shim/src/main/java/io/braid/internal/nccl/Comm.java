@@ -1,8 +1,8 @@
 package io.braid.internal.nccl;
 
 import io.braid.UsageException;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Log;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;

@@ -1,10 +1,10 @@
 package io.braid.internal.nccl;
 
 import io.braid.UsageException;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Log;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

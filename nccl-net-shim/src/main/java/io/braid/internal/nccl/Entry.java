@@ -1,7 +1,7 @@
 package io.braid.internal.nccl;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 
 /**
  * What the C shim calls; java.h describes the results. Pointers arrive as addresses, and NCCL's contexts, listeners,

@@ -1,7 +1,7 @@
 package io.braid.internal.nccl;
 
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Acceptor;
+import io.braid.internal.util.Memory;
 
 /**
  * The 128 bytes that NCCL carries from a listener to its peer.

@@ -1,8 +1,8 @@
 package io.braid.internal.nccl;
 
-import io.braid.internal.host.HostHooks;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Device;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.NativeHooks;
 import java.lang.System.Logger.Level;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
@@ -24,7 +24,7 @@ final class Native {
     static void install() {
         Host host = new Host();
         Log.redirect(host);
-        HostHooks.install(host);
+        NativeHooks.install(host);
     }
 
     static void logStartFailure(String line) {
@@ -56,7 +56,7 @@ final class Native {
 
     private static native int recv(int socket, long address, int length, int flags);
 
-    private static final class Host extends HostHooks implements Log.Sink, HostHooks.Recv {
+    private static final class Host extends NativeHooks implements Log.Sink, NativeHooks.Recv {
         @Override
         public void write(Level level, String line) {
             boolean warning = level.getSeverity() >= Level.WARNING.getSeverity();
@@ -64,7 +64,7 @@ final class Native {
         }
 
         @Override
-        public void awake() {
+        public void onThreadAwake() {
             guardFaults();
         }
 

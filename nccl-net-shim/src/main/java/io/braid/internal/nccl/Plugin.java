@@ -2,13 +2,13 @@ package io.braid.internal.nccl;
 
 import io.braid.UsageException;
 import io.braid.internal.Engines;
-import io.braid.internal.backend.Rdma;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.ExitHook;
-import io.braid.internal.host.Log;
-import io.braid.internal.host.Version;
+import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.ExitHook;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.Version;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
@@ -93,7 +93,7 @@ final class Plugin {
         }
         Log.info("using Braid " + Version.CURRENT + " on " + interfaces + ", with " + (sharedJvm ? "the host's " : "")
                 + "Java " + System.getProperty("java.version") + " from " + System.getProperty("java.home"));
-        String rdmaWarning = Rdma.ncclWarning(config);
+        String rdmaWarning = RdmaPorts.ncclWarning(config);
         if (rdmaWarning != null) {
             Log.warn(rdmaWarning);
         }

@@ -3,7 +3,7 @@ package io.braid.internal.nccl;
 import io.braid.BraidException;
 import io.braid.PeerLostException;
 import io.braid.UsageException;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import org.jspecify.annotations.Nullable;
 
 /** The numbers that go back to the C shim, as java.h defines them. Errors are NCCL's results, negated. */

@@ -2,7 +2,7 @@ package io.braid.internal.nccl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.internal.host.Version;
+import io.braid.internal.util.Version;
 import io.braid.testing.Program;
 import java.io.IOException;
 import java.nio.file.Files;

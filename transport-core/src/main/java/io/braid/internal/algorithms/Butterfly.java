@@ -2,8 +2,8 @@ package io.braid.internal.algorithms;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**

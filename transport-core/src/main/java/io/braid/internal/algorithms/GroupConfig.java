@@ -2,7 +2,7 @@ package io.braid.internal.algorithms;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
-import io.braid.internal.config.Types;
+import io.braid.internal.config.OptionTypes;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 
@@ -26,7 +26,7 @@ public record GroupConfig(
         int automatic = ranksOnThisHost == size ? SEGMENTS_ON_ONE_HOST : SEGMENTS_BETWEEN_HOSTS;
         return new GroupConfig(
                 config.get(GroupOptions.SEGMENT_BYTES) & -64,
-                segments == Types.AUTO ? automatic : segments,
+                segments == OptionTypes.AUTO ? automatic : segments,
                 ranksOnThisHost > Runtime.getRuntime().availableProcessors(),
                 joinTimeout(config),
                 orForever(config.get(GroupOptions.OPERATION_TIMEOUT)));

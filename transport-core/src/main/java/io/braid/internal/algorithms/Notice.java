@@ -1,7 +1,7 @@
 package io.braid.internal.algorithms;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;

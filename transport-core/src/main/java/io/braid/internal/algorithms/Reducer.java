@@ -2,7 +2,7 @@ package io.braid.internal.algorithms;
 
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -2,7 +2,7 @@ package io.braid.internal.algorithms;
 
 import io.braid.UsageException;
 import io.braid.collective.DataType;
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;

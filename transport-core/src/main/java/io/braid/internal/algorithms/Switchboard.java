@@ -1,10 +1,10 @@
 package io.braid.internal.algorithms;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Memory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;

@@ -2,8 +2,9 @@ package io.braid.internal.algorithms;
 
 import io.braid.BraidException;
 import io.braid.PeerLostException;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Memory;
+import io.braid.internal.util.Threads;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.braid.internal.algorithms;
 
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

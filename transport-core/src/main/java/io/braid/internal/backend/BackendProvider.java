@@ -2,6 +2,7 @@ package io.braid.internal.backend;
 
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
+import io.braid.internal.os.RdmaPort;
 import io.braid.internal.spi.Device;
 import java.util.List;
 

@@ -5,10 +5,12 @@ import io.braid.UsageException;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Log;
-import io.braid.internal.spi.Carrier;
+import io.braid.internal.os.RdmaPort;
+import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.util.Log;
 import java.lang.System.Logger.Level;
 import java.util.List;
 import java.util.ServiceConfigurationError;
@@ -25,14 +27,14 @@ public final class Backends {
      * @param ports every RDMA port of this node
      * @throws BraidException if a backend that was asked for by name cannot start
      */
-    public static Engine open(Config config, Carrier carrier, List<RdmaPort> ports) {
+    public static Engine open(Config config, NegotiatingEngine carrier, List<RdmaPort> ports) {
         Kind kind = config.get(BackendOptions.BACKEND);
-        List<RdmaPort> usable = Rdma.usable(ports, config);
+        List<RdmaPort> usable = RdmaPorts.usable(ports, config);
         if (kind == Kind.TCP) {
             return plain(carrier, kind, "BRAID_BACKEND=tcp");
         }
         if (kind == Kind.AUTO && usable.isEmpty()) {
-            return plain(carrier, kind, Rdma.whyNoneIsUsable(ports, config));
+            return plain(carrier, kind, RdmaPorts.whyNoneIsUsable(ports, config));
         }
         Kind started = kind == Kind.AUTO ? Kind.UCX : kind;
         Backend backend;
@@ -43,12 +45,12 @@ public final class Backends {
                 carrier.close();
                 throw e;
             }
-            Log.once(Level.WARNING, "RDMA (" + Rdma.names(usable) + ") stays unused: " + e.getMessage());
+            Log.once(Level.WARNING, "RDMA (" + RdmaPorts.names(usable) + ") stays unused: " + e.getMessage());
             return plain(carrier, kind, "UCX cannot start: " + e.getMessage());
         }
         Log.info("backend " + started.label() + " because "
                 + (kind == Kind.AUTO
-                        ? "RDMA is active on " + Rdma.names(usable) + ", for each peer that a round trip reaches"
+                        ? "RDMA is active on " + RdmaPorts.names(usable) + ", for each peer that a round trip reaches"
                         : "BRAID_BACKEND=" + kind.label())
                 + ": " + backend.describe());
         return new ChoosingEngine(carrier, kind, "", new Bridge(config, carrier, backend, started));
@@ -60,12 +62,12 @@ public final class Backends {
      * @throws BraidException if it cannot start; the message says what is missing
      */
     public static Backend.Description describe(Kind kind, Config config, List<Device> devices) {
-        try (Backend backend = start(kind, config, devices, Rdma.usable(Rdma.ports(), config))) {
+        try (Backend backend = start(kind, config, devices, RdmaPorts.usable(RdmaPorts.ports(), config))) {
             return backend.describe();
         }
     }
 
-    private static Engine plain(Carrier carrier, Kind kind, String reason) {
+    private static Engine plain(NegotiatingEngine carrier, Kind kind, String reason) {
         Log.info("backend tcp because " + reason);
         return new ChoosingEngine(carrier, kind, reason, null);
     }

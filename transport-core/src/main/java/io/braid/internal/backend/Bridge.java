@@ -5,13 +5,13 @@ import io.braid.UsageException;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
-import io.braid.internal.config.Tuning;
-import io.braid.internal.host.ExitHook;
-import io.braid.internal.host.HostHooks;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.spi.Acceptor;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.ExitHook;
+import io.braid.internal.util.NativeHooks;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -24,7 +24,7 @@ final class Bridge {
     /** What the carrier gets of a close's second after a frozen peer has used up the linger. */
     private static final long LAST_WAIT_MS = 150;
 
-    private final Carrier carrier;
+    private final NegotiatingEngine carrier;
     private final Backend backend;
     private final String name;
     private final Kind setting;
@@ -47,13 +47,13 @@ final class Bridge {
 
     private volatile boolean closed;
 
-    Bridge(Config config, Carrier carrier, Backend backend, Kind kind) {
+    Bridge(Config config, NegotiatingEngine carrier, Backend backend, Kind kind) {
         this.carrier = carrier;
         this.backend = backend;
         this.name = kind.label();
         this.setting = config.get(BackendOptions.BACKEND);
         this.setupTimeoutNs = config.get(BackendOptions.SETUP_TIMEOUT).toNanos();
-        this.peerTimeoutNs = config.get(Tuning.PEER_TIMEOUT).toNanos();
+        this.peerTimeoutNs = config.get(TcpOptions.PEER_TIMEOUT).toNanos();
         this.links = new BridgeStats(backend.copies());
         this.pump = new Pump(backend);
         pump.start();
@@ -148,7 +148,7 @@ final class Bridge {
     /** Runs a close that may linger, on another thread. */
     void dispose(Runnable close) {
         closer.execute(() -> {
-            HostHooks.current().awake();
+            NativeHooks.current().onThreadAwake();
             close.run();
         });
     }

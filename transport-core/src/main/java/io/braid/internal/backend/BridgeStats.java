@@ -1,6 +1,6 @@
 package io.braid.internal.backend;
 
-import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,7 +40,7 @@ final class BridgeStats implements StatsSink {
         return List.copyOf(live);
     }
 
-    void report(Carrier carrier, StatsSink sink) {
+    void report(NegotiatingEngine carrier, StatsSink sink) {
         synchronized (reporting) {
             target = sink;
             carrier.report(this);

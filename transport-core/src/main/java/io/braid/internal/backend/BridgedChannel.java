@@ -2,9 +2,9 @@ package io.braid.internal.backend;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.host.HostHooks;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.NativeHooks;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -238,7 +238,7 @@ final class BridgedChannel implements Channel, Pump.Task {
                 return false;
             }
             LockSupport.parkNanos(100_000);
-            HostHooks.current().awake();
+            NativeHooks.current().onThreadAwake();
         }
     }
 

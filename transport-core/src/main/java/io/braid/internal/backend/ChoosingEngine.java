@@ -2,23 +2,23 @@ package io.braid.internal.backend;
 
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.spi.Acceptor;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the backend link by link. With no bridge, its channels are the carrier's own, with nothing in between. */
 final class ChoosingEngine implements Engine {
-    private final Carrier carrier;
+    private final NegotiatingEngine carrier;
     private final Kind kind;
     private final String whyTcp;
     private final @Nullable Bridge bridge;
 
     /** @param whyTcp why there is no bridge, for peers that offer one */
-    ChoosingEngine(Carrier carrier, Kind kind, String whyTcp, @Nullable Bridge bridge) {
+    ChoosingEngine(NegotiatingEngine carrier, Kind kind, String whyTcp, @Nullable Bridge bridge) {
         this.carrier = carrier;
         this.kind = kind;
         this.whyTcp = whyTcp;

@@ -1,9 +1,9 @@
 package io.braid.internal.backend;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Memory;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;

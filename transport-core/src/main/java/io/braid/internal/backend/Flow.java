@@ -5,9 +5,9 @@ import io.braid.PeerLostException;
 import io.braid.UsageException;
 import io.braid.internal.backend.Control.Message;
 import io.braid.internal.backend.Control.Verb;
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

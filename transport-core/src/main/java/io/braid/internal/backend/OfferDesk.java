@@ -3,14 +3,14 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.BackendOptions.Kind;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.NegotiatingEngine;
 import java.util.IdentityHashMap;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Answers the offers made to one listener, and keeps what the listener has to know of them. Thread-safe. */
-final class OfferDesk implements Carrier.Responder {
+final class OfferDesk implements NegotiatingEngine.Responder {
     private final Kind kind;
     private final String whyTcp;
     private final boolean hasBackend;

@@ -1,7 +1,7 @@
 package io.braid.internal.backend;
 
-import io.braid.internal.host.HostHooks;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.NativeHooks;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -93,11 +93,11 @@ final class Pump {
         long checkedNs = busyNs;
         long hookedNs = busyNs;
         boolean woken = true;
-        HostHooks.current().awake();
+        NativeHooks.current().onThreadAwake();
         while (!stopped) {
             long nowNs = System.nanoTime();
             if (nowNs - hookedNs > 1_000_000) {
-                HostHooks.current().awake();
+                NativeHooks.current().onThreadAwake();
                 hookedNs = nowNs;
             }
             boolean checkTcp = woken || nowNs - checkedNs > TCP_CHECK_NS;
@@ -127,7 +127,7 @@ final class Pump {
     private static boolean sleep(long lengthNs) {
         long startNs = System.nanoTime();
         LockSupport.parkNanos(lengthNs);
-        HostHooks.current().awake();
+        NativeHooks.current().onThreadAwake();
         return System.nanoTime() - startNs < lengthNs;
     }
 

@@ -3,9 +3,9 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.internal.backend.Control.Message;
 import io.braid.internal.backend.Control.Verb;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.util.Log;
 import java.lang.System.Logger.Level;
 import org.jspecify.annotations.Nullable;
 

@@ -3,12 +3,12 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.internal.backend.Control.Message;
 import io.braid.internal.backend.Control.Verb;
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Acceptor;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
 import java.lang.System.Logger.Level;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
@@ -24,14 +24,14 @@ final class SenderHandshake extends Handshake {
         VERDICT_SENT
     }
 
-    private final Carrier.Offered offered;
+    private final NegotiatingEngine.Offered offered;
     private final Acceptor returnAcceptor;
     private final DeferredChannel channel;
     private Channel returnLink;
     private Stage stage = Stage.ANSWER;
     private long stageNs;
 
-    SenderHandshake(Bridge bridge, Device device, Carrier.Offered offered, Acceptor returnAcceptor) {
+    SenderHandshake(Bridge bridge, Device device, NegotiatingEngine.Offered offered, Acceptor returnAcceptor) {
         super(bridge, device, offered);
         this.offered = offered;
         this.returnAcceptor = returnAcceptor;

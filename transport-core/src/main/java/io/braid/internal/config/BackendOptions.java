@@ -21,33 +21,33 @@ public final class BackendOptions {
 
     public static final Option<Kind> BACKEND = new Option<>(
             "BRAID_BACKEND",
-            Types.choice(Kind.class),
+            OptionTypes.choice(Kind.class),
             "auto",
             "What carries the data. With auto, UCX for links whose ends both have a working RDMA port, and TCP for"
                     + " the rest.");
 
     public static final Option<Duration> SETUP_TIMEOUT = new Option<>(
             "BRAID_BACKEND_TIMEOUT",
-            Types.durationOrNever(Duration.ofMillis(100), Duration.ofHours(1)),
+            OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofHours(1)),
             "10s",
             "How long each step of moving a link to UCX or Aeron may take, the trial round trip included; 0 waits for"
                     + " ever. After it, auto keeps the link on TCP, and a backend chosen by name fails it.");
 
     public static final Option<String> UCX_HOME = new Option<>(
             "BRAID_UCX_HOME",
-            Types.text(),
+            OptionTypes.text(),
             "",
             "The UCX installation to load: the folder that holds lib/libucp.so.0. Unset, the system's loader decides.");
 
     public static final Option<String> AERON_DIR = new Option<>(
             "BRAID_AERON_DIR",
-            Types.text(),
+            OptionTypes.text(),
             "/dev/shm",
             "The folder for Aeron's mapped files, best on a tmpfs. Each process makes a private folder in it.");
 
     public static final Option<Boolean> AERON_IPC = new Option<>(
             "BRAID_AERON_IPC",
-            Types.flag(),
+            OptionTypes.flag(),
             "on",
             "Lets Aeron use shared memory between processes of one host; off makes it use UDP there too.");
 

@@ -1,6 +1,7 @@
 package io.braid.internal.config;
 
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.Text;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -31,7 +32,7 @@ public final class Config {
     public static Config of(Map<String, String> variables) {
         Map<String, String> copy = Map.copyOf(variables);
         List<String> problems = new ArrayList<>();
-        for (Option<?> option : Catalog.ALL) {
+        for (Option<?> option : OptionCatalog.ALL) {
             String text = given(copy, option);
             try {
                 if (text != null) {
@@ -49,7 +50,7 @@ public final class Config {
 
     /** Whether a variable of this name can have a bearing on Braid. */
     public static boolean concerns(String name) {
-        return Spelling.isBraids(name) || name.startsWith("NCCL_") || name.startsWith("UCX_");
+        return NameSuggester.isBraids(name) || name.startsWith("NCCL_") || name.startsWith("UCX_");
     }
 
     /**
@@ -58,8 +59,8 @@ public final class Config {
      * @throws UsageException if the name is unknown or the value is not allowed
      */
     public static void check(String name, String value) {
-        if (Catalog.find(name) == null && (Spelling.isBraids(name) || !concerns(name))) {
-            throw new UsageException(Spelling.complaint(name));
+        if (OptionCatalog.find(name) == null && (NameSuggester.isBraids(name) || !concerns(name))) {
+            throw new UsageException(NameSuggester.complaint(name));
         }
         of(Map.of(name, value));
     }
@@ -72,7 +73,7 @@ public final class Config {
     /** The value in effect, as a user would type it and fit to print: a secret is not shown. */
     public String text(Option<?> option) {
         String text = Text.clean(effectiveText(option));
-        return Types.isSecret(option.type()) && !text.isEmpty() ? "(hidden)" : Text.shown(text);
+        return OptionTypes.isSecret(option.type()) && !text.isEmpty() ? "(hidden)" : Text.shown(text);
     }
 
     /** The variable or variables that the value came from, or {@link #DEFAULT_SOURCE}. */
@@ -95,8 +96,8 @@ public final class Config {
     public List<String> warnings() {
         List<String> warnings = new ArrayList<>();
         for (String name : variables.keySet()) {
-            if (Spelling.isBraids(name) && Catalog.find(name) == null) {
-                warnings.add(Spelling.complaint(name));
+            if (NameSuggester.isBraids(name) && OptionCatalog.find(name) == null) {
+                warnings.add(NameSuggester.complaint(name));
             }
         }
         Collections.sort(warnings);

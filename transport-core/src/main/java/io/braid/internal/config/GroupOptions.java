@@ -13,64 +13,64 @@ public final class GroupOptions {
 
     public static final Option<Integer> RANK = new Option<>(
             "BRAID_RANK",
-            new OrAuto(Types.integer(0, MAX_RANKS - 1)),
+            new OrAuto(OptionTypes.integer(0, MAX_RANKS - 1)),
             "auto",
             "This process's rank, as braid run sets it. With auto, torchrun's, Open MPI's or Slurm's variable.");
 
     public static final Option<Integer> WORLD_SIZE = new Option<>(
             "BRAID_WORLD_SIZE",
-            new OrAuto(Types.integer(1, MAX_RANKS)),
+            new OrAuto(OptionTypes.integer(1, MAX_RANKS)),
             "auto",
             "The number of ranks in the job. It goes with BRAID_RANK.");
 
     public static final Option<Integer> LOCAL_RANK = new Option<>(
             "BRAID_LOCAL_RANK",
-            new OrAuto(Types.integer(0, MAX_RANKS - 1)),
+            new OrAuto(OptionTypes.integer(0, MAX_RANKS - 1)),
             "auto",
             "This rank's number on its node. braid run sets it for the program's own use, such as choosing a GPU.");
 
     public static final Option<Integer> LOCAL_SIZE = new Option<>(
             "BRAID_LOCAL_SIZE",
-            new OrAuto(Types.integer(1, MAX_RANKS)),
+            new OrAuto(OptionTypes.integer(1, MAX_RANKS)),
             "auto",
             "The number of ranks that share this node's cores. With auto, the launcher's variable.");
 
     public static final Option<String> RENDEZVOUS = new Option<>(
             "BRAID_RENDEZVOUS",
-            Types.text(),
+            OptionTypes.text(),
             "",
             "The host:port where rank 0 listens while the ranks meet. If unset, it follows from the launcher's"
                     + " variables.");
 
     public static final Option<String> JOB_SECRET = new Option<>(
             "BRAID_JOB_SECRET",
-            Types.secret(),
+            OptionTypes.secret(),
             "",
             "Text that all ranks share, and that keeps other jobs out of the rendezvous. If unset, the launcher's job"
                     + " id serves.");
 
     public static final Option<Duration> JOIN_TIMEOUT = new Option<>(
             "BRAID_JOIN_TIMEOUT",
-            Types.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
+            OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
             "5min",
             "How long a rank waits for the others when a group forms; 0 waits for ever.");
 
     public static final Option<Duration> OPERATION_TIMEOUT = new Option<>(
             "BRAID_OPERATION_TIMEOUT",
-            Types.durationOrNever(Duration.ofMillis(1), Duration.ofDays(7)),
+            OptionTypes.durationOrNever(Duration.ofMillis(1), Duration.ofDays(7)),
             "0",
             "How long a blocking collective, send or receive may take before the communicator fails; 0 waits for a"
                     + " late rank for ever.");
 
     public static final Option<Long> SEGMENT_BYTES = new Option<>(
             "BRAID_SEGMENT_BYTES",
-            Types.size(4096, 16 << 20),
+            OptionTypes.size(4096, 16 << 20),
             "512KiB",
             "The largest message of a pipelined collective. The same on all ranks.");
 
     public static final Option<Integer> SEGMENTS = new Option<>(
             "BRAID_SEGMENTS",
-            Types.integerOrAuto(1, 64),
+            OptionTypes.integerOrAuto(1, 64),
             "auto",
             "Segments that a pipelined collective keeps in flight; its scratch memory holds twice as many. With auto,"
                     + " 8, or 2 when all ranks are on one host. The same on all ranks.");
@@ -89,7 +89,7 @@ public final class GroupOptions {
 
     private GroupOptions() {}
 
-    /** Rank 0 is a value here, so {@link Types#AUTO} cannot stand for "auto". */
+    /** Rank 0 is a value here, so {@link OptionTypes#AUTO} cannot stand for "auto". */
     private record OrAuto(Option.Type<Integer> number) implements Option.Type<Integer> {
         @Override
         public Integer parse(String text) {

@@ -1,5 +1,7 @@
 package io.braid.internal.config;
 
+import io.braid.internal.config.syntax.NcclNumber;
+import io.braid.internal.config.syntax.Text;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -38,13 +40,13 @@ final class NcclVariables {
     NcclVariables(Map<String, String> variables) {
         this.variables = variables;
         mapThreadsAndStreams();
-        mapPinning("NCCL_TX_CPU_START", Tuning.SEND_CPUS);
-        mapPinning("NCCL_RX_CPU_START", Tuning.RECEIVE_CPUS);
-        mapPositive("NCCL_SOCK_SEND_BUF", Tuning.SEND_BUFFER_BYTES);
-        mapPositive("NCCL_SOCKET_SNDBUF", Tuning.SEND_BUFFER_BYTES);
-        mapPositive("NCCL_SOCKET_RCVBUF", Tuning.RECEIVE_BUFFER_BYTES);
-        mapPositive("NCCL_SOCK_NOTSENT_LOWAT", Tuning.NOT_SENT_BYTES);
-        mapPositive("NCCL_DYNAMIC_CHUNK_SIZE", Tuning.CHUNK_BYTES);
+        mapPinning("NCCL_TX_CPU_START", TcpOptions.SEND_CPUS);
+        mapPinning("NCCL_RX_CPU_START", TcpOptions.RECEIVE_CPUS);
+        mapPositive("NCCL_SOCK_SEND_BUF", TcpOptions.SEND_BUFFER_BYTES);
+        mapPositive("NCCL_SOCKET_SNDBUF", TcpOptions.SEND_BUFFER_BYTES);
+        mapPositive("NCCL_SOCKET_RCVBUF", TcpOptions.RECEIVE_BUFFER_BYTES);
+        mapPositive("NCCL_SOCK_NOTSENT_LOWAT", TcpOptions.NOT_SENT_BYTES);
+        mapPositive("NCCL_DYNAMIC_CHUNK_SIZE", TcpOptions.CHUNK_BYTES);
         mapInline("NCCL_INLINE_THRESHOLD");
         mapInline("NCCL_SOCKET_INLINE");
         mapZeroCopy();
@@ -69,7 +71,7 @@ final class NcclVariables {
         Long placement = read(FLOW_PLACEMENT);
         boolean placing = placement == null || placement != 0;
         if (placement != null) {
-            set(FLOW_PLACEMENT, Tuning.FLOW_PLACEMENT, placing ? "on" : "off");
+            set(FLOW_PLACEMENT, TcpOptions.FLOW_PLACEMENT, placing ? "on" : "off");
         }
         if (!placing) {
             notNeeded(FLOW_ENGINES, "it counts only with flow placement, as in Fast Socket");
@@ -77,19 +79,19 @@ final class NcclVariables {
         Long engines = placing ? read(FLOW_ENGINES) : null;
         if (engines != null) {
             long count = Math.max(1, Math.min(engines, MAX_THREADS));
-            setClamped(FLOW_ENGINES, Tuning.THREADS, count);
-            setClamped(FLOW_ENGINES, Tuning.STREAMS, count);
+            setClamped(FLOW_ENGINES, TcpOptions.THREADS, count);
+            setClamped(FLOW_ENGINES, TcpOptions.STREAMS, count);
         }
         long threads = Math.min(positive(THREADS), MAX_THREADS);
         long perThread = Math.min(positive(SOCKETS_PER_THREAD), Integer.MAX_VALUE);
         if (threads > 0) {
-            setClamped(THREADS, Tuning.THREADS, threads);
+            setClamped(THREADS, TcpOptions.THREADS, threads);
         }
         if (threads > 0 || perThread > 0) {
             String source = threads == 0
                     ? SOCKETS_PER_THREAD
                     : perThread == 0 ? THREADS : THREADS + " and " + SOCKETS_PER_THREAD;
-            setClamped(source, Tuning.STREAMS, Math.max(1, threads) * Math.max(1, perThread));
+            setClamped(source, TcpOptions.STREAMS, Math.max(1, threads) * Math.max(1, perThread));
         }
     }
 
@@ -100,23 +102,24 @@ final class NcclVariables {
             noteDefault(name, start);
             return;
         }
-        if (start > Types.MAX_CPU) {
-            warnings.add(setting(name) + " is ignored: CPU numbers end at " + Types.MAX_CPU);
+        if (start > OptionTypes.MAX_CPU) {
+            warnings.add(setting(name) + " is ignored: CPU numbers end at " + OptionTypes.MAX_CPU);
             return;
         }
-        set(name, cpus, start + "-" + Math.min(start + threadCount() - 1, Types.MAX_CPU));
+        set(name, cpus, start + "-" + Math.min(start + threadCount() - 1, OptionTypes.MAX_CPU));
     }
 
     private int threadCount() {
-        Derived mapped = get(Tuning.THREADS);
-        String text = mapped != null ? mapped.text() : Config.given(variables, Tuning.THREADS);
-        int threads = text == null ? Types.AUTO : Tuning.THREADS.type().parse(text);
-        return threads == Types.AUTO ? FAST_SOCKET_DEFAULT_THREADS : threads;
+        Derived mapped = get(TcpOptions.THREADS);
+        String text = mapped != null ? mapped.text() : Config.given(variables, TcpOptions.THREADS);
+        int threads =
+                text == null ? OptionTypes.AUTO : TcpOptions.THREADS.type().parse(text);
+        return threads == OptionTypes.AUTO ? FAST_SOCKET_DEFAULT_THREADS : threads;
     }
 
     /** People set these to have more messages sent inline, so one below Braid's default must not mean fewer. */
     private void mapInline(String name) {
-        Option<Long> inline = Tuning.INLINE_BYTES;
+        Option<Long> inline = TcpOptions.INLINE_BYTES;
         Long bytes = read(name);
         if (bytes != null && bytes > inline.type().parse(inline.defaultText())) {
             setClamped(name, inline, bytes);
@@ -131,23 +134,23 @@ final class NcclVariables {
     private void mapZeroCopy() {
         Long bytes = read(MIN_ZERO_COPY);
         if (bytes != null && bytes > 0) {
-            setClamped(MIN_ZERO_COPY, Tuning.ZERO_COPY_MIN_BYTES, bytes);
+            setClamped(MIN_ZERO_COPY, TcpOptions.ZERO_COPY_MIN_BYTES, bytes);
         } else if (bytes != null) {
-            set(MIN_ZERO_COPY, Tuning.ZERO_COPY, "off");
+            set(MIN_ZERO_COPY, TcpOptions.ZERO_COPY, "off");
         }
     }
 
     private void mapPolling() {
         Long spin = read(SPIN);
         if (spin != null && spin != 0) {
-            Types.Bounded<?> time = (Types.Bounded<?>) Tuning.SPIN.type();
-            set(SPIN, Tuning.SPIN, time.format(time.max));
+            OptionTypes.Bounded<?> time = (OptionTypes.Bounded<?>) TcpOptions.SPIN.type();
+            set(SPIN, TcpOptions.SPIN, time.format(time.max));
         } else {
             noteDefault(SPIN, spin);
         }
         long microseconds = Math.min(positive(BUSY_POLL), Integer.MAX_VALUE);
         if (microseconds > 0) {
-            setClamped(BUSY_POLL, Tuning.BUSY_POLL, microseconds * 1000);
+            setClamped(BUSY_POLL, TcpOptions.BUSY_POLL, microseconds * 1000);
         }
     }
 
@@ -184,7 +187,7 @@ final class NcclVariables {
     }
 
     private void setClamped(String source, Option<?> option, long value) {
-        Types.Bounded<?> type = (Types.Bounded<?>) option.type();
+        OptionTypes.Bounded<?> type = (OptionTypes.Bounded<?>) option.type();
         long clamped = Math.max(type.min, Math.min(value, type.max));
         if (set(source, option, type.format(clamped)) && clamped != value) {
             warnings.add(option.name() + "=" + type.format(clamped) + " is as near as Braid comes to the "

@@ -6,13 +6,13 @@ import java.util.List;
 public final class PluginOptions {
     public static final Option<String> JAVA_HOME = new Option<>(
             "BRAID_JAVA_HOME",
-            Types.text(),
+            OptionTypes.text(),
             "",
             "The Java installation for the plugin and the braid command; one that is unusable is an error. If unset,"
                     + " the bundled runtime, then JAVA_HOME, then PATH.");
 
     public static final Option<String> JAVA_OPTS = new Option<>(
-            "BRAID_JAVA_OPTS", Types.text(), "", "More options for the plugin's JVM, separated by spaces.");
+            "BRAID_JAVA_OPTS", OptionTypes.text(), "", "More options for the plugin's JVM, separated by spaces.");
 
     public static final List<Option<?>> ALL = List.of(JAVA_HOME, JAVA_OPTS);
 

@@ -5,11 +5,11 @@ import java.util.List;
 /** The settings of the counters that {@code braid stat} reads. */
 public final class StatsOptions {
     public static final Option<Boolean> STATS = new Option<>(
-            "BRAID_STATS", Types.flag(), "on", "Publishes each link's counters in a file, for `braid stat`.");
+            "BRAID_STATS", OptionTypes.flag(), "on", "Publishes each link's counters in a file, for `braid stat`.");
 
     public static final Option<String> STATS_DIR = new Option<>(
             "BRAID_STATS_DIR",
-            Types.text(),
+            OptionTypes.text(),
             "",
             "Where the private folder of those files goes. Unset, /dev/shm, or else /tmp.");
 

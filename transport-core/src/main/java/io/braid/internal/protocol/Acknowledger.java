@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.wire.FrameHeader;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,7 @@ final class Acknowledger {
 
     private final List<InStream> streams;
     private final Inbox inbox;
-    private final LinkHost host;
+    private final LinkIo io;
     private final LinkOptions options;
 
     private long granted;
@@ -37,10 +38,10 @@ final class Acknowledger {
     private int lazyMessages;
     private long lazyBytes;
 
-    Acknowledger(List<InStream> streams, Inbox inbox, LinkHost host, LinkOptions options) {
+    Acknowledger(List<InStream> streams, Inbox inbox, LinkIo io, LinkOptions options) {
         this.streams = streams;
         this.inbox = inbox;
-        this.host = host;
+        this.io = io;
         this.options = options;
     }
 
@@ -73,7 +74,7 @@ final class Acknowledger {
 
     void onBulk(long number, InStream stream, long nowNs) {
         lastBulkMessage = number;
-        workerStream = options.hasWorkers() && !stream.isExpress() ? stream : null;
+        workerStream = options.hasWorkers() && !stream.isPrimary() ? stream : null;
         workerAwakeNs = nowNs;
     }
 
@@ -84,7 +85,7 @@ final class Acknowledger {
             lazySinceNs = nowNs;
         }
         lazyBytes += bodyBytes;
-        if (++lazyMessages >= ACK_EVERY_MESSAGES || lazyBytes >= Credit.USUAL_BYTES / 4) {
+        if (++lazyMessages >= ACK_EVERY_MESSAGES || lazyBytes >= InlineBudget.USUAL_BYTES / 4) {
             acknowledgeAll();
         }
     }
@@ -118,9 +119,9 @@ final class Acknowledger {
     }
 
     void acknowledge(InStream stream) {
-        if (!stream.doomed && !stream.ackDue) {
+        if (!stream.aborted && !stream.ackDue) {
             stream.ackDue = true;
-            host.outputReady(stream);
+            io.outputReady(stream);
         }
     }
 
@@ -131,13 +132,13 @@ final class Acknowledger {
             stream.acknowledgedPosition = stream.position;
             granted = inbox.posted;
             grantHeld = false;
-            stream.output().addHeader(Frame.ACK, 0, 0, stream.position, granted, 0);
+            stream.output().addHeader(FrameHeader.ACK, 0, 0, stream.position, granted, 0);
         }
     }
 
     boolean isAnyDue() {
         for (int i = 0; i < streams.size(); i++) {
-            if (streams.get(i).ackDue && !streams.get(i).doomed) {
+            if (streams.get(i).ackDue && !streams.get(i).aborted) {
                 return true;
             }
         }
@@ -150,7 +151,7 @@ final class Acknowledger {
         InStream best = null;
         for (int i = 0; i < streams.size(); i++) {
             InStream stream = streams.get(i);
-            if (!stream.doomed && (best == null || stream.isExpress())) {
+            if (!stream.aborted && (best == null || stream.isPrimary())) {
                 best = stream;
             }
         }
@@ -159,7 +160,7 @@ final class Acknowledger {
 
     private void grant() {
         // While a worker is awake with bulk data, it writes the grant, and the caller is spared a system call.
-        InStream stream = workerStream != null && !workerStream.doomed ? workerStream : preferredStream();
+        InStream stream = workerStream != null && !workerStream.aborted ? workerStream : preferredStream();
         if (stream != null) {
             acknowledge(stream);
         }

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.wire.FrameHeader;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
@@ -19,11 +20,11 @@ public final class InStream extends Stream {
     boolean awaitingSeal;
 
     /** The ids of ended streams that the sender is to be told about on this one. */
-    final ArrayDeque<Integer> retiredToTell = new ArrayDeque<>(0);
+    final ArrayDeque<Integer> retiredToReport = new ArrayDeque<>(0);
 
     /** The stream on which the sender asked for this one to be retired. */
     @Nullable
-    InStream askedOn;
+    InStream retireRequestedOn;
 
     InStream(int id, boolean express, long nowNs) {
         super(id, 0, express, nowNs);
@@ -31,6 +32,8 @@ public final class InStream extends Stream {
 
     @Override
     public boolean expectsSmallMessage() {
-        return (frameFlags & Frame.INLINE) != 0 && bodyLeft == 0 && frameBodyBytes < STAGING_BYTES - Frame.HEADER_BYTES;
+        return (frameFlags & FrameHeader.INLINE) != 0
+                && bodyLeft == 0
+                && frameBodyBytes < STAGING_BYTES - FrameHeader.HEADER_BYTES;
     }
 }

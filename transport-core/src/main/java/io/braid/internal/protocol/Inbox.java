@@ -1,13 +1,13 @@
 package io.braid.internal.protocol;
 
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 
 /**
  * The receiver's messages, by number. A receive finishes once it and all before it are whole.
  *
  * <p>An inline message that comes before its receive waits in a stash, which the sender's credit bounds.
  */
-final class Inbox extends Requests {
+final class Inbox extends RequestWindow {
     static final class Slot {
         long number = -1;
         long address;
@@ -23,15 +23,15 @@ final class Inbox extends Requests {
         long receivedBytes;
 
         boolean whole;
-        long stash;
+        long earlyBuffer;
     }
 
-    private final Ring<Slot> slots = new Ring<>(Slot::new);
+    private final SlotRing<Slot> slots = new SlotRing<>(Slot::new);
 
     /** All messages below this are whole. */
     long arrived;
 
-    long stashedBytes;
+    long earlyBytes;
 
     Slot slot(long number) {
         Slot slot = slots.claim(taken, number);
@@ -52,9 +52,9 @@ final class Inbox extends Requests {
         return slot;
     }
 
-    void stash(Slot slot) {
-        slot.stash = Memory.allocate(slot.totalBytes);
-        stashedBytes += slot.totalBytes;
+    void bufferEarly(Slot slot) {
+        slot.earlyBuffer = Memory.allocate(slot.totalBytes);
+        earlyBytes += slot.totalBytes;
     }
 
     void received(Slot slot, int bytes) {
@@ -72,9 +72,9 @@ final class Inbox extends Requests {
         long next = before;
         while (next < Math.min(posted, arrived)) {
             Slot slot = slots.at(next++);
-            if (slot.stash != 0) {
-                Memory.copy(slot.stash, slot.address, slot.totalBytes);
-                freeStash(slot);
+            if (slot.earlyBuffer != 0) {
+                Memory.copy(slot.earlyBuffer, slot.address, slot.totalBytes);
+                freeEarlyBuffer(slot);
             }
         }
         if (next == before) {
@@ -99,15 +99,15 @@ final class Inbox extends Requests {
     void dropFrom(long first) {
         arrived = Math.min(arrived, first);
         for (int i = 0; i < slots.capacity(); i++) {
-            if (slots.at(i).number >= first && slots.at(i).stash != 0) {
-                freeStash(slots.at(i));
+            if (slots.at(i).number >= first && slots.at(i).earlyBuffer != 0) {
+                freeEarlyBuffer(slots.at(i));
             }
         }
     }
 
-    private void freeStash(Slot slot) {
-        Memory.free(slot.stash);
-        slot.stash = 0;
-        stashedBytes -= slot.totalBytes;
+    private void freeEarlyBuffer(Slot slot) {
+        Memory.free(slot.earlyBuffer);
+        slot.earlyBuffer = 0;
+        earlyBytes -= slot.totalBytes;
     }
 }

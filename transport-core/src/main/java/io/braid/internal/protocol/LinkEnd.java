@@ -3,10 +3,12 @@ package io.braid.internal.protocol;
 import io.braid.BraidException;
 import io.braid.PeerLostException;
 import io.braid.UsageException;
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.CloseFrame;
+import io.braid.internal.wire.FrameHeader;
 import java.util.ArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -25,29 +27,29 @@ public abstract class LinkEnd<S extends Stream> {
     private static final long IDLE_GRID_NS = 1L << 28;
 
     final long id;
-    final LinkHost host;
+    final LinkIo io;
     final LinkOptions options;
     final ArrayList<S> streams = new ArrayList<>();
-    final Dials dials;
+    final ConnectBackoff backoff;
     long heardNs;
     long redials;
 
-    private final Requests requests;
+    private final RequestWindow requests;
     private long activeNs;
     private volatile long dueNs;
-    private String lastTrouble = "";
+    private String lastError = "";
     private volatile String peer = "the peer";
     private volatile @Nullable BraidException failure;
-    private volatile boolean quiet;
+    private volatile boolean released;
     private volatile boolean closedByPeer;
-    private @Nullable Farewell farewell;
+    private @Nullable CloseFrame closeFrame;
 
-    LinkEnd(long id, LinkHost host, LinkOptions options, Requests requests, long nowNs) {
+    LinkEnd(long id, LinkIo io, LinkOptions options, RequestWindow requests, long nowNs) {
         this.id = id;
-        this.host = host;
+        this.io = io;
         this.options = options;
         this.requests = requests;
-        this.dials = new Dials(host);
+        this.backoff = new ConnectBackoff(io);
         this.heardNs = nowNs;
         this.activeNs = nowNs;
         this.dueNs = nowNs;
@@ -68,7 +70,7 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     /** Sends, or asks for, the acknowledgements that small messages would otherwise get later. */
-    public abstract void hurry(long nowNs);
+    public abstract void requestAcks(long nowNs);
 
     /** Sends a grant that was waiting for a ride, because the caller stops polling. */
     public void releaseGrant() {}
@@ -77,7 +79,7 @@ public abstract class LinkEnd<S extends Stream> {
     public abstract boolean isFlushed();
 
     /** Whether every send has finished, and bulk ones among them finished only because they were copied. */
-    public boolean owesBulk() {
+    public boolean hasOnlyCopiedBulk() {
         return false;
     }
 
@@ -92,35 +94,35 @@ public abstract class LinkEnd<S extends Stream> {
 
     abstract void onBodyDone(S stream, long nowNs);
 
-    abstract void onStreamEnded(S stream, long nowNs);
+    abstract void afterStreamClosed(S stream, long nowNs);
 
-    abstract void onQuiet();
+    abstract void releaseMemory();
 
     /** Does the periodic work, and returns the longest that the next tick may wait. */
     abstract long tick(long nowNs);
 
     abstract boolean hasWorkingStream();
 
-    /** What a {@link Farewell} of this end counts. */
+    /** What a {@link CloseFrame} of this end counts. */
     abstract long finishedMessages();
 
     /** The peer has ended the link. */
-    public abstract void onFarewell(Farewell theirs, long nowNs);
+    public abstract void onCloseFrame(CloseFrame theirs, long nowNs);
 
     /** As {@link Channel#poll}, without the I/O. For the posting thread; needs no lock. */
     public final long take() {
         // Read first: whatever finished before the link went quiet is then visible below.
-        boolean wasQuiet = quiet;
+        boolean wasQuiet = released;
         long sizeBytes = requests.take();
         if (sizeBytes == Channel.PENDING && wasQuiet && mustThrow()) {
-            checkNotOver();
+            checkNotEnded();
         }
         return sizeBytes;
     }
 
     /** Whether {@link #take} would return a size or throw. For the posting thread. */
-    public final boolean hasNews() {
-        return requests.hasFinished() || (quiet && mustThrow());
+    public final boolean hasResult() {
+        return requests.hasFinished() || (released && mustThrow());
     }
 
     private boolean mustThrow() {
@@ -133,19 +135,19 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     /** Throws the reason why the link is over, if it is. Needs no lock. */
-    public final void checkNotOver() {
+    public final void checkNotEnded() {
         BraidException failed = failure;
         if (failed != null) {
             throw failed;
         }
     }
 
-    public final boolean isOver() {
+    public final boolean isEnded() {
         return failure != null;
     }
 
-    public final boolean isQuiet() {
-        return quiet;
+    public final boolean isReleased() {
+        return released;
     }
 
     /** When {@link #onTime} should next be called. Needs no lock. */
@@ -162,13 +164,13 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     /** This end's last word, once the link is over. */
-    public final @Nullable Farewell farewell() {
-        return farewell;
+    public final @Nullable CloseFrame closeFrame() {
+        return closeFrame;
     }
 
     /** Accounts for {@code count} bytes that the owner has read to {@link Stream#readAddress}. */
     public final void onRead(S stream, int count, long nowNs) {
-        if (stream.doomed) {
+        if (stream.aborted) {
             return;
         }
         heardNs = nowNs;
@@ -179,7 +181,7 @@ public abstract class LinkEnd<S extends Stream> {
         }
         int staged = stream.stagedBytes + count;
         int at = 0;
-        while (!stream.doomed && staged - at >= (stream.bodyLeft > 0 ? 1 : Frame.HEADER_BYTES)) {
+        while (!stream.aborted && staged - at >= (stream.bodyLeft > 0 ? 1 : FrameHeader.HEADER_BYTES)) {
             if (stream.bodyLeft > 0) {
                 int taken = Math.min(staged - at, stream.bodyLeft);
                 Memory.copy(stream.staging + at, stream.bodyAddress, taken);
@@ -187,10 +189,10 @@ public abstract class LinkEnd<S extends Stream> {
                 advanceBody(stream, taken, nowNs);
             } else {
                 onFrame(stream, stream.staging + at, nowNs);
-                at += Frame.HEADER_BYTES;
+                at += FrameHeader.HEADER_BYTES;
             }
         }
-        stream.stagedBytes = stream.doomed ? 0 : staged - at;
+        stream.stagedBytes = stream.aborted ? 0 : staged - at;
         if (stream.stagedBytes > 0) {
             Memory.copy(stream.staging + at, stream.staging, stream.stagedBytes);
         }
@@ -205,32 +207,38 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     /** The stream's socket has failed or reached its end. */
-    public final void onBroken(S stream, String cause) {
-        if (!stream.doomed) {
-            lastTrouble = cause;
-            stream.fate = cause;
+    public final void onStreamError(S stream, String cause) {
+        if (!stream.aborted) {
+            lastError = cause;
+            stream.closeReason = cause;
             redials++;
-            doom(stream);
+            abort(stream);
         }
     }
 
     /** Puts the farewell into the stream's output, if the link is over and the stream is between two frames. */
-    public final boolean fillFarewell(S stream) {
-        Farewell last = farewell;
+    public final boolean fillCloseFrame(S stream) {
+        CloseFrame last = closeFrame;
         if (last == null || !stream.output().isEmpty()) {
             return false;
         }
         stream.output()
-                .addHeader(Frame.CLOSE, last.reason(), 0, last.messages(), last.messageBytes(), last.capacityBytes());
+                .addHeader(
+                        FrameHeader.CLOSE,
+                        last.reason(),
+                        0,
+                        last.messages(),
+                        last.messageBytes(),
+                        last.capacityBytes());
         return true;
     }
 
     /** The host has stopped all I/O on an aborted stream, and the kernel has let go of its memory. */
-    public final void onEnded(S stream, long nowNs) {
+    public final void onStreamClosed(S stream, long nowNs) {
         streams.remove(stream);
-        onStreamEnded(stream, nowNs);
+        afterStreamClosed(stream, nowNs);
         stream.free();
-        goQuietIfDone();
+        releaseIfDone();
     }
 
     /**
@@ -238,18 +246,19 @@ public abstract class LinkEnd<S extends Stream> {
      *
      * @param refused nobody listens there any more, or some other process does
      */
-    public final void onDialFailed(LinkHost.Dial dial, boolean refused, String cause, long nowNs) {
-        dials.finished(dial);
-        dials.failed(dial.path(), nowNs);
-        lastTrouble = cause;
-        if (refused && !hasWorkingStream() && dials.refused(heardNs, nowNs)) {
-            lose("its port refuses connections (" + cause + "), so its process has ended or has closed its transport."
+    public final void onDialFailed(LinkIo.Dial dial, boolean refused, String cause, long nowNs) {
+        backoff.finished(dial);
+        backoff.failed(dial.path(), nowNs);
+        lastError = cause;
+        if (refused && !hasWorkingStream() && backoff.refused(heardNs, nowNs)) {
+            failAsPeerLost("its port refuses connections (" + cause
+                    + "), so its process has ended or has closed its transport."
                     + " Look at the peer's log; if it is still running, check for a firewall that rejects");
         }
     }
 
     public final void onTime(long nowNs) {
-        if (isOver()) {
+        if (isEnded()) {
             dueNs = nowNs + IDLE_GRID_NS;
             return;
         }
@@ -258,8 +267,8 @@ public abstract class LinkEnd<S extends Stream> {
             // This process was itself frozen, and the silence is not the peer's fault.
             onOwnPause(nowNs);
         } else if (timeoutNs > 0 && nowNs - heardNs > timeoutNs) {
-            lose("nothing was heard for " + Deadline.describe(nowNs - heardNs)
-                    + (lastTrouble.isEmpty() ? "" : " (last trouble: " + lastTrouble + ")")
+            failAsPeerLost("nothing was heard for " + Deadline.describe(nowNs - heardNs)
+                    + (lastError.isEmpty() ? "" : " (last trouble: " + lastError + ")")
                     + ", so the peer is frozen or unreachable. Check its host, the route and any firewall, or raise"
                     + " BRAID_PEER_TIMEOUT");
             return;
@@ -277,28 +286,34 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Ends the link at the caller's wish. */
     public void close() {
-        end(new BraidException("cannot " + operation() + " " + peer + ": the link was closed"), Farewell.CLOSED, 0, 0);
+        end(
+                new BraidException("cannot " + operation() + " " + peer + ": the link was closed"),
+                CloseFrame.CLOSED,
+                0,
+                0);
     }
 
     /** Ends the link, unless it is over already. */
     public final void fail(BraidException cause) {
-        end(cause, Farewell.FAILED, 0, 0);
+        end(cause, CloseFrame.FAILED, 0, 0);
     }
 
     /** Fails the link because of the peer or the way to it. */
-    public final void lose(String why) {
+    public final void failAsPeerLost(String why) {
         fail(new PeerLostException(operation() + " " + peer + " failed: " + why));
     }
 
     final void violation(long header, String what) {
         fail(new BraidException(operation() + " " + peer + " failed: it broke the protocol with " + what + " (type "
-                + Frame.type(header) + ", length " + Frame.length(header) + ", fields " + Frame.a(header) + ", "
-                + Frame.b(header) + ", " + Frame.c(header) + "). Check that both ends run the same Braid release and"
+                + FrameHeader.type(header) + ", length " + FrameHeader.length(header) + ", fields "
+                + FrameHeader.a(header) + ", "
+                + FrameHeader.b(header) + ", " + FrameHeader.c(header)
+                + "). Check that both ends run the same Braid release and"
                 + " that nothing on the way alters TCP data"));
     }
 
     final void tooLarge(long messageBytes, long capacityBytes) {
-        end(tooLargeError(messageBytes, capacityBytes), Farewell.TOO_LARGE, messageBytes, capacityBytes);
+        end(tooLargeError(messageBytes, capacityBytes), CloseFrame.TOO_LARGE, messageBytes, capacityBytes);
     }
 
     final UsageException tooLargeError(long messageBytes, long capacityBytes) {
@@ -308,20 +323,21 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     /** Ends the link for the reason that the peer gave. */
-    final void acceptFarewell(Farewell theirs) {
-        if (theirs.reason() == Farewell.TOO_LARGE) {
+    final void acceptCloseFrame(CloseFrame theirs) {
+        if (theirs.reason() == CloseFrame.TOO_LARGE) {
             tooLarge(theirs.messageBytes(), theirs.capacityBytes());
-        } else if (theirs.reason() != Farewell.CLOSED) {
-            lose("the link failed at the peer's end. Its log has the reason");
-        } else if (!isOver()) {
+        } else if (theirs.reason() != CloseFrame.CLOSED) {
+            failAsPeerLost("the link failed at the peer's end. Its log has the reason");
+        } else if (!isEnded()) {
             closedByPeer = true;
-            lose("the peer closed the link after " + theirs.messages() + " messages. Check that both ends post the same"
-                    + " number, and look at the peer's log");
+            failAsPeerLost("the peer closed the link after " + theirs.messages()
+                    + " messages. Check that both ends post the same" + " number, and look at the peer's log");
         }
     }
 
-    static Farewell farewellIn(long header) {
-        return new Farewell(Frame.flags(header), Frame.a(header), Frame.b(header), Frame.c(header));
+    static CloseFrame closeFrameIn(long header) {
+        return new CloseFrame(
+                FrameHeader.flags(header), FrameHeader.a(header), FrameHeader.b(header), FrameHeader.c(header));
     }
 
     final void checkRoom() {
@@ -331,15 +347,15 @@ public abstract class LinkEnd<S extends Stream> {
         }
     }
 
-    final void doom(S stream) {
-        if (!stream.doomed) {
-            stream.doomed = true;
-            host.abort(stream);
+    final void abort(S stream) {
+        if (!stream.aborted) {
+            stream.aborted = true;
+            io.abort(stream);
         }
     }
 
     /** Notes activity, which keeps the timer running quickly. */
-    final void touch(long nowNs) {
+    final void markActive(long nowNs) {
         activeNs = nowNs;
         tickWithin(WARM_TICK_NS, nowNs);
     }
@@ -347,7 +363,7 @@ public abstract class LinkEnd<S extends Stream> {
     final void tickWithin(long waitNs, long nowNs) {
         if (dueNs - nowNs > waitNs) {
             dueNs = nowNs + waitNs;
-            host.timerMoved();
+            io.timerMoved();
         }
     }
 
@@ -362,22 +378,22 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     private void end(BraidException cause, int reason, long messageBytes, long capacityBytes) {
-        if (isOver()) {
+        if (isEnded()) {
             return;
         }
-        farewell = new Farewell(reason, finishedMessages(), messageBytes, capacityBytes);
+        closeFrame = new CloseFrame(reason, finishedMessages(), messageBytes, capacityBytes);
         failure = cause;
         for (int i = 0; i < streams.size(); i++) {
-            doom(streams.get(i));
+            abort(streams.get(i));
         }
-        goQuietIfDone();
+        releaseIfDone();
     }
 
-    private void goQuietIfDone() {
-        if (isOver() && streams.isEmpty() && !quiet) {
-            onQuiet();
-            quiet = true;
-            host.progressed();
+    private void releaseIfDone() {
+        if (isEnded() && streams.isEmpty() && !released) {
+            releaseMemory();
+            released = true;
+            io.progressed();
         }
     }
 }

@@ -13,7 +13,7 @@ public record LinkOptions(
         int inlineBytes,
         int maxChunkBytes,
         int fixedStreams,
-        long lendFromBytes,
+        long zeroCopyFromBytes,
         boolean hasWorkers) {
 
     private static final long MAX_HEARTBEAT_NS = 10_000_000_000L;

@@ -1,6 +1,8 @@
 package io.braid.internal.protocol;
 
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.FrameHeader;
+import io.braid.internal.wire.IoVector;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,10 +13,10 @@ public final class OutStream extends Stream {
     private static final long MIN_RATE_SPAN_NS = 16_000_000;
 
     /** Padding is sent from here, so that it gives nothing away. */
-    private static final long ZEROS = Memory.allocate(Frame.MAX_PADDING_BYTES);
+    private static final long ZEROS = Memory.allocate(FrameHeader.MAX_PADDING_BYTES);
 
     static {
-        Memory.fill(ZEROS, Frame.MAX_PADDING_BYTES, (byte) 0);
+        Memory.fill(ZEROS, FrameHeader.MAX_PADDING_BYTES, (byte) 0);
     }
 
     private static final class Entry {
@@ -31,13 +33,13 @@ public final class OutStream extends Stream {
 
         /** Whether its acknowledgement says something about the stream's rate. */
         boolean isTimed() {
-            return (flags & Frame.ACK_NOW) != 0 && length > 0;
+            return (flags & FrameHeader.ACK_NOW) != 0 && length > 0;
         }
     }
 
-    private final Ring<Entry> entries = new Ring<>(Entry::new);
-    private final long lendFromBytes;
-    private final long seal = Memory.allocate(Frame.HEADER_BYTES);
+    private final SlotRing<Entry> entries = new SlotRing<>(Entry::new);
+    private final long zeroCopyFromBytes;
+    private final long seal = Memory.allocate(FrameHeader.HEADER_BYTES);
     private volatile boolean sealing;
     private long queued;
     private long filled;
@@ -48,7 +50,7 @@ public final class OutStream extends Stream {
     private long heldFromPosition = Long.MAX_VALUE;
 
     final RateMeter rate;
-    final RoundTrip roundTrip;
+    final RoundTripEstimator roundTrip;
 
     /** The bodies of the timed frames that are not acknowledged. */
     long backlogBytes;
@@ -65,23 +67,29 @@ public final class OutStream extends Stream {
     /** All that those frames carried. */
     long measuredBytes;
 
-    /** Kept by {@link Health}. */
-    final Health.Chart health = new Health.Chart();
+    /** Kept by {@link StreamMonitor}. */
+    final StreamMonitor.Chart health = new StreamMonitor.Chart();
 
     /** Once it has ended: the stream that carries the request to retire it. */
     @Nullable
-    OutStream messenger;
+    OutStream retireSentOn;
 
     /** How much of it the receiver got, or -1 until the receiver has retired it. */
     long finalPosition = -1;
 
-    OutStream(LinkHost.Dial dial, long linkId, long lendFromBytes, RateMeter rate, RoundTrip roundTrip, long nowNs) {
-        super(dial.streamId(), dial.path(), dial.express(), nowNs);
-        this.lendFromBytes = lendFromBytes;
+    OutStream(
+            LinkIo.Dial dial,
+            long linkId,
+            long zeroCopyFromBytes,
+            RateMeter rate,
+            RoundTripEstimator roundTrip,
+            long nowNs) {
+        super(dial.streamId(), dial.path(), dial.primary(), nowNs);
+        this.zeroCopyFromBytes = zeroCopyFromBytes;
         this.rate = rate;
         this.roundTrip = roundTrip;
         this.progressNs = nowNs;
-        Frame.put(seal, Frame.SEAL, 0, 0, linkId, 0, 0);
+        FrameHeader.put(seal, FrameHeader.SEAL, 0, 0, linkId, 0, 0);
     }
 
     /**
@@ -109,7 +117,7 @@ public final class OutStream extends Stream {
     }
 
     boolean isUsable() {
-        return !doomed && !health.suspect && !health.leaving;
+        return !aborted && !health.suspect && !health.leaving;
     }
 
     boolean isIdle() {
@@ -131,17 +139,17 @@ public final class OutStream extends Stream {
         return oldest.message != null && oldest.isTimed() ? oldest.length : 0;
     }
 
-    boolean mayLend(Outbox.Message message, int length) {
-        return !message.inline && length >= lendFromBytes;
+    boolean isZeroCopyEligible(Outbox.Message message, int length) {
+        return !message.inline && length >= zeroCopyFromBytes;
     }
 
     void queueChunk(Outbox.Message message, long offset, int length, boolean prompt, long nowNs) {
-        int flags = (prompt ? Frame.ACK_NOW : 0) | (message.inline ? Frame.INLINE : 0);
-        if (sealing && mayLend(message, length)) {
-            flags |= Frame.SEALED;
+        int flags = (prompt ? FrameHeader.ACK_NOW : 0) | (message.inline ? FrameHeader.INLINE : 0);
+        if (sealing && isZeroCopyEligible(message, length)) {
+            flags |= FrameHeader.SEALED;
         }
-        message.holds++;
-        queue(Frame.DATA, flags, length, offset, nowNs).message = message;
+        message.references++;
+        queue(FrameHeader.DATA, flags, length, offset, nowNs).message = message;
     }
 
     void queueControl(int type, int flags, int paddingBytes, long value, long nowNs) {
@@ -155,9 +163,9 @@ public final class OutStream extends Stream {
         entry.length = length;
         entry.value = value;
         entry.queuedNs = nowNs;
-        queuedPosition += ((flags & Frame.SEALED) != 0 ? 2L : 1L) * Frame.HEADER_BYTES + length;
+        queuedPosition += ((flags & FrameHeader.SEALED) != 0 ? 2L : 1L) * FrameHeader.HEADER_BYTES + length;
         entry.endPosition = queuedPosition;
-        if ((flags & Frame.ACK_NOW) != 0) {
+        if ((flags & FrameHeader.ACK_NOW) != 0) {
             backlogBytes += length;
             promptFrames++;
         }
@@ -166,7 +174,7 @@ public final class OutStream extends Stream {
 
     /** Fills the output, and tells whether frames are left over. */
     boolean fill() {
-        Gather output = output();
+        IoVector output = output();
         while (filled < queued && output.hasRoom()) {
             Entry entry = entries.at(filled++);
             Outbox.Message message = entry.message;
@@ -175,10 +183,13 @@ public final class OutStream extends Stream {
                 output.addBody(ZEROS, entry.length);
                 continue;
             }
-            output.addHeader(Frame.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
-            if (mayLend(message, entry.length)) {
-                output.addLent(
-                        message.address + entry.value, entry.length, (entry.flags & Frame.SEALED) != 0 ? seal : 0);
+            output.addHeader(
+                    FrameHeader.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
+            if (isZeroCopyEligible(message, entry.length)) {
+                output.addZeroCopyBody(
+                        message.address + entry.value,
+                        entry.length,
+                        (entry.flags & FrameHeader.SEALED) != 0 ? seal : 0);
             } else {
                 output.addBody(message.address + entry.value, entry.length);
             }
@@ -205,7 +216,7 @@ public final class OutStream extends Stream {
                 timedFromNs = timedBytes == 0 ? waitingSinceNs() : timedFromNs;
                 timedBytes += entry.length;
             }
-            if ((entry.flags & Frame.ACK_NOW) != 0) {
+            if ((entry.flags & FrameHeader.ACK_NOW) != 0) {
                 promptFrames--;
                 roundTrip.add(nowNs - entry.queuedNs, nowNs);
             }
@@ -232,7 +243,7 @@ public final class OutStream extends Stream {
         while (released < acknowledged && entries.at(released).endPosition <= heldFromPosition) {
             Outbox.Message message = entries.at(released++).message;
             if (message != null) {
-                message.holds--;
+                message.references--;
             }
         }
     }
@@ -247,16 +258,16 @@ public final class OutStream extends Stream {
     }
 
     /** Both ends have retired the stream. Gives what the receiver lacks back to the outbox, and returns its size. */
-    long surrender(Outbox outbox) {
+    long requeueUndelivered(Outbox outbox) {
         long lostBytes = 0;
         while (released < queued) {
             Entry entry = entries.at(released++);
             Outbox.Message message = entry.message;
             if (message != null && entry.endPosition > Math.max(finalPosition, acknowledgedPosition)) {
-                outbox.lost.add(new Outbox.Lost(message, entry.value, entry.length));
+                outbox.lost.add(new Outbox.LostChunk(message, entry.value, entry.length));
                 lostBytes += entry.length;
             } else if (message != null) {
-                message.holds--;
+                message.references--;
             }
         }
         return lostBytes;
@@ -264,7 +275,7 @@ public final class OutStream extends Stream {
 
     @Override
     void free() {
-        Memory.fill(seal, Frame.HEADER_BYTES, (byte) 0);
+        Memory.fill(seal, FrameHeader.HEADER_BYTES, (byte) 0);
         Memory.free(seal);
         super.free();
     }

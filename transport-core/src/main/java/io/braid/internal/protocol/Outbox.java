@@ -1,6 +1,7 @@
 package io.braid.internal.protocol;
 
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.FrameHeader;
 import java.util.PriorityQueue;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * finish in order, and maybe ahead of being delivered: an inline one once it is copied, and a bulk one once no stream
  * holds its chunks.
  */
-final class Outbox extends Requests {
+final class Outbox extends RequestWindow {
     static final class Message {
         long number;
         long address;
@@ -18,44 +19,44 @@ final class Outbox extends Requests {
         long assignedBytes;
 
         /** Its chunks that are in streams or wait to be resent, plus one until it is wholly assigned. */
-        int holds;
+        int references;
 
         /** Then {@code address} is a copy of Braid's own. */
         boolean inline;
 
         /** Room for a tiny copy, which outlasts the message; or 0. */
-        private long pocket;
+        private long smallCopy;
     }
 
     /** A part of a message that went down with a stream. */
-    static final class Lost implements Comparable<Lost> {
+    static final class LostChunk implements Comparable<LostChunk> {
         final Message message;
         long offset;
         long lengthBytes;
 
-        Lost(Message message, long offset, long lengthBytes) {
+        LostChunk(Message message, long offset, long lengthBytes) {
             this.message = message;
             this.offset = offset;
             this.lengthBytes = lengthBytes;
         }
 
         @Override
-        public int compareTo(Lost other) {
+        public int compareTo(LostChunk other) {
             return Long.compare(message.number, other.message.number);
         }
     }
 
     /** Up to this size, allocating would cost more than copying. */
-    private static final int POCKET_BYTES = 256;
+    private static final int SMALL_COPY_BYTES = 256;
 
-    private final Ring<Message> messages = new Ring<>(Message::new);
-    final Credit credit;
-    final PriorityQueue<Lost> lost = new PriorityQueue<>(1);
+    private final SlotRing<Message> messages = new SlotRing<>(Message::new);
+    final InlineBudget inlineBudget;
+    final PriorityQueue<LostChunk> lost = new PriorityQueue<>(1);
 
     long cleared;
     private long assigned;
     long delivered;
-    private long settled;
+    private long matched;
 
     /** The receives that the peer is known to have posted. */
     long granted;
@@ -69,7 +70,7 @@ final class Outbox extends Requests {
     private long copiedBulkBytes;
 
     Outbox(int inlineBytes) {
-        credit = new Credit(inlineBytes);
+        inlineBudget = new InlineBudget(inlineBytes);
     }
 
     /** The bulk data that is waiting or in flight. */
@@ -79,16 +80,16 @@ final class Outbox extends Requests {
 
     /** Whether it travels whole, as one chunk. */
     boolean isSmallCopy(Message message) {
-        return message.inline && credit.isSmall(message.sizeBytes);
+        return message.inline && inlineBudget.isSmall(message.sizeBytes);
     }
 
     void post(long address, long sizeBytes) {
-        Message message = messages.claim(Math.min(settled, taken), posted);
+        Message message = messages.claim(Math.min(matched, taken), posted);
         message.number = posted++;
         message.address = address;
         message.sizeBytes = sizeBytes;
         message.assignedBytes = 0;
-        message.holds = 1;
+        message.references = 1;
         message.inline = false;
         borrowedBytes += sizeBytes;
     }
@@ -96,19 +97,19 @@ final class Outbox extends Requests {
     /** Moves every mark as far as it can go, and tells whether a send finished or was delivered. */
     boolean advance() {
         long deliveredBefore = delivered;
-        while (delivered < assigned && messages.at(delivered).holds == 0) {
+        while (delivered < assigned && messages.at(delivered).references == 0) {
             release(messages.at(delivered++));
         }
-        while (settled < Math.min(delivered, granted)) {
-            Message message = messages.at(settled++);
-            credit.refund(message.inline ? message.sizeBytes : 0);
+        while (matched < Math.min(delivered, granted)) {
+            Message message = messages.at(matched++);
+            inlineBudget.refund(message.inline ? message.sizeBytes : 0);
         }
         while (cleared < posted && (tryInline(messages.at(cleared)) || cleared < granted)) {
             cleared++;
         }
         // A bulk send must not wait for the lazy acknowledgement of an inline message before it.
         long next = finished;
-        while (next < cleared && (messages.at(next).inline || messages.at(next).holds == 0)) {
+        while (next < cleared && (messages.at(next).inline || messages.at(next).references == 0)) {
             next++;
         }
         return finishUpTo(next) || delivered != deliveredBefore;
@@ -129,13 +130,14 @@ final class Outbox extends Requests {
     }
 
     private boolean tryInline(Message message) {
-        if (message.number - settled >= Frame.CREDIT_MESSAGES || !credit.trySpend(message.sizeBytes, borrowedBytes)) {
+        if (message.number - matched >= FrameHeader.CREDIT_MESSAGES
+                || !inlineBudget.trySpend(message.sizeBytes, borrowedBytes)) {
             return false;
         }
-        if (message.sizeBytes <= POCKET_BYTES && message.pocket == 0) {
-            message.pocket = Memory.allocate(POCKET_BYTES);
+        if (message.sizeBytes <= SMALL_COPY_BYTES && message.smallCopy == 0) {
+            message.smallCopy = Memory.allocate(SMALL_COPY_BYTES);
         }
-        long copy = message.sizeBytes <= POCKET_BYTES ? message.pocket : Memory.allocate(message.sizeBytes);
+        long copy = message.sizeBytes <= SMALL_COPY_BYTES ? message.smallCopy : Memory.allocate(message.sizeBytes);
         Memory.copy(message.address, copy, message.sizeBytes);
         message.address = copy;
         message.inline = true;
@@ -149,7 +151,7 @@ final class Outbox extends Requests {
             return;
         }
         copiedBulkBytes -= isSmallCopy(message) ? 0 : message.sizeBytes;
-        if (message.address != message.pocket) {
+        if (message.address != message.smallCopy) {
             Memory.free(message.address);
         }
     }
@@ -163,7 +165,7 @@ final class Outbox extends Requests {
     void assign(Message message, int bytes) {
         message.assignedBytes += bytes;
         if (message.assignedBytes == message.sizeBytes) {
-            message.holds--;
+            message.references--;
             assigned++;
         }
     }
@@ -175,14 +177,14 @@ final class Outbox extends Requests {
             release(messages.at(delivered++));
         }
         for (int i = 0; i < messages.capacity(); i++) {
-            Memory.free(messages.at(i).pocket);
-            messages.at(i).pocket = 0;
+            Memory.free(messages.at(i).smallCopy);
+            messages.at(i).smallCopy = 0;
         }
         lost.clear();
     }
 
-    long unsettled() {
-        return posted - settled;
+    long unmatchedCount() {
+        return posted - matched;
     }
 
     @Override

@@ -1,9 +1,12 @@
 package io.braid.internal.protocol;
 
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.spi.StatsSink.Waiting;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.CloseFrame;
+import io.braid.internal.wire.FrameHeader;
+import io.braid.internal.wire.IoVector;
 import java.util.LinkedHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +20,7 @@ public final class Receiver extends LinkEnd<InStream> {
     private static final long CHECK_AFTER_NS = 100_000_000;
 
     /** Padding from all streams lands here, and nobody reads it. */
-    private static final long SINK = Memory.allocate(Frame.MAX_PADDING_BYTES);
+    private static final long SINK = Memory.allocate(FrameHeader.MAX_PADDING_BYTES);
 
     private final Inbox inbox;
     private final LinkedHashMap<Integer, Long> endedPositions = new LinkedHashMap<>();
@@ -26,13 +29,13 @@ public final class Receiver extends LinkEnd<InStream> {
     private boolean hadBulk;
     private volatile long bulkNs;
     private long receivedBytes;
-    private @Nullable Farewell senderLeft;
+    private @Nullable CloseFrame senderCloseFrame;
 
-    public Receiver(long id, LinkHost host, LinkOptions options, long nowNs) {
+    public Receiver(long id, LinkIo host, LinkOptions options, long nowNs) {
         this(id, host, options, new Inbox(), nowNs);
     }
 
-    private Receiver(long id, LinkHost host, LinkOptions options, Inbox inbox, long nowNs) {
+    private Receiver(long id, LinkIo host, LinkOptions options, Inbox inbox, long nowNs) {
         super(id, host, options, inbox, nowNs);
         this.inbox = inbox;
         acknowledger = new Acknowledger(streams, inbox, host, options);
@@ -45,11 +48,11 @@ public final class Receiver extends LinkEnd<InStream> {
      * @param knownPaths how many ways back to the sender the host knows by now
      */
     public @Nullable InStream onJoined(int streamId, boolean express, int knownPaths, long nowNs) {
-        if (isOver() || find(streamId) != null || endedPositions.containsKey(streamId)) {
+        if (isEnded() || find(streamId) != null || endedPositions.containsKey(streamId)) {
             return null;
         }
         if (streams.size() >= MAX_STREAMS) {
-            doom(longestSilent());
+            abort(longestSilent());
         }
         pathCount = knownPaths;
         heardNs = nowNs;
@@ -59,21 +62,21 @@ public final class Receiver extends LinkEnd<InStream> {
         if (inbox.posted > 0) {
             acknowledger.acknowledge(stream);
         }
-        touch(nowNs);
+        markActive(nowNs);
         return stream;
     }
 
     /** The sender has answered a dial: it lives, and will redial. */
-    public void onSenderAlive(LinkHost.Dial dial, long nowNs) {
-        dials.finished(dial);
-        dials.succeeded(dial.path());
+    public void onSenderAlive(LinkIo.Dial dial, long nowNs) {
+        backoff.finished(dial);
+        backoff.succeeded(dial.path());
         heardNs = nowNs;
     }
 
     @Override
     public void post(long address, long capacityBytes, long nowNs) {
         if (!hasUndelivered()) {
-            checkNotOver();
+            checkNotEnded();
         }
         checkRoom();
         Inbox.Slot slot = inbox.post(address, capacityBytes);
@@ -82,7 +85,7 @@ public final class Receiver extends LinkEnd<InStream> {
             return;
         }
         deliver();
-        touch(nowNs);
+        markActive(nowNs);
         if (acknowledger.onPosted(slot, nowNs)) {
             tickWithin(Acknowledger.GRANT_DELAY_NS, nowNs);
         }
@@ -91,9 +94,9 @@ public final class Receiver extends LinkEnd<InStream> {
     /** A receive was posted that is too small for the message which waits for it. */
     private void refuse(Inbox.Slot slot) {
         inbox.arrived = Math.min(inbox.arrived, slot.number);
-        if (isOver()) {
+        if (isEnded()) {
             inbox.posted--;
-            inbox.dropFrom(isQuiet() ? slot.number : Long.MAX_VALUE);
+            inbox.dropFrom(isReleased() ? slot.number : Long.MAX_VALUE);
             throw tooLargeError(slot.totalBytes, slot.capacityBytes);
         }
         tooLarge(slot.totalBytes, slot.capacityBytes);
@@ -101,71 +104,71 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     public void fill(InStream stream) {
-        Gather output = stream.output();
+        IoVector output = stream.output();
         acknowledger.fill(stream);
-        while (!stream.retiredToTell.isEmpty() && output.hasRoom()) {
-            int streamId = stream.retiredToTell.remove();
+        while (!stream.retiredToReport.isEmpty() && output.hasRoom()) {
+            int streamId = stream.retiredToReport.remove();
             Long position = endedPositions.get(streamId);
             output.addHeader(
-                    Frame.RETIRED,
-                    position == null ? Frame.UNKNOWN : 0,
+                    FrameHeader.RETIRED,
+                    position == null ? FrameHeader.UNKNOWN : 0,
                     0,
                     streamId,
                     position == null ? 0 : position,
                     0);
         }
-        if (!stream.retiredToTell.isEmpty()) {
-            host.outputReady(stream);
+        if (!stream.retiredToReport.isEmpty()) {
+            io.outputReady(stream);
         }
     }
 
     @Override
     void onFrame(InStream stream, long header, long nowNs) {
-        int type = Frame.type(header);
+        int type = FrameHeader.type(header);
         if (stream.awaitingSeal) {
-            if (type == Frame.SEAL && Frame.a(header) == id) {
-                stream.position += Frame.HEADER_BYTES;
+            if (type == FrameHeader.SEAL && FrameHeader.a(header) == id) {
+                stream.position += FrameHeader.HEADER_BYTES;
                 finishFrame(stream, nowNs);
             } else {
-                onBroken(stream, "the sender took a chunk back");
+                onStreamError(stream, "the sender took a chunk back");
             }
             return;
         }
-        stream.frameFlags = Frame.flags(header);
+        stream.frameFlags = FrameHeader.flags(header);
         stream.frameBodyBytes = 0;
         switch (type) {
-            case Frame.DATA -> onData(stream, header, nowNs);
-            case Frame.PING -> onPing(stream, header, nowNs);
-            case Frame.RETIRE -> onRetire(stream, header, nowNs);
-            case Frame.CLOSE -> {
-                doom(stream);
-                onFarewell(farewellIn(header), nowNs);
+            case FrameHeader.DATA -> onData(stream, header, nowNs);
+            case FrameHeader.PING -> onPing(stream, header, nowNs);
+            case FrameHeader.RETIRE -> onRetire(stream, header, nowNs);
+            case FrameHeader.CLOSE -> {
+                abort(stream);
+                onCloseFrame(closeFrameIn(header), nowNs);
             }
             default -> violation(header, "an unknown frame");
         }
     }
 
     private void onData(InStream stream, long header, long nowNs) {
-        long length = Frame.length(header);
-        long number = Frame.a(header);
-        long offset = Frame.b(header);
-        long total = Frame.c(header);
-        boolean inline = (stream.frameFlags & Frame.INLINE) != 0;
-        if (number < inbox.arrived || number >= inbox.posted + (inline ? Frame.CREDIT_MESSAGES : 0)) {
+        long length = FrameHeader.length(header);
+        long number = FrameHeader.a(header);
+        long offset = FrameHeader.b(header);
+        long total = FrameHeader.c(header);
+        boolean inline = (stream.frameFlags & FrameHeader.INLINE) != 0;
+        if (number < inbox.arrived || number >= inbox.posted + (inline ? FrameHeader.CREDIT_MESSAGES : 0)) {
             violation(header, "a chunk that has neither grant nor credit");
             return;
         }
         Inbox.Slot slot = inbox.slot(number);
         if (total < 0
-                || total > (inline ? Frame.MAX_INLINE_BYTES : Channel.MAX_MESSAGE_BYTES)
+                || total > (inline ? FrameHeader.MAX_INLINE_BYTES : Channel.MAX_MESSAGE_BYTES)
                 || (slot.totalBytes >= 0 && slot.totalBytes != total)
-                || length > Frame.MAX_CHUNK_BYTES
+                || length > FrameHeader.MAX_CHUNK_BYTES
                 || (length == 0 ? total != 0 : length > total)
                 || offset < 0
                 || offset > total - length
                 || slot.whole
                 || slot.claimedBytes + length > total
-                || (total == 0 && (stream.frameFlags & Frame.SEALED) != 0)) {
+                || (total == 0 && (stream.frameFlags & FrameHeader.SEALED) != 0)) {
             violation(header, "a chunk that does not fit its message");
             return;
         }
@@ -175,13 +178,13 @@ public final class Receiver extends LinkEnd<InStream> {
             return;
         }
         slot.totalBytes = total;
-        if (!isPosted && total > 0 && slot.stash == 0) {
+        if (!isPosted && total > 0 && slot.earlyBuffer == 0) {
             // Stashes of posted receives that wait for an earlier message were within the credit too.
-            if (inbox.stashedBytes + total > Frame.CREDIT_BYTES) {
+            if (inbox.earlyBytes + total > FrameHeader.CREDIT_BYTES) {
                 violation(header, "more inline data than its credit");
                 return;
             }
-            inbox.stash(slot);
+            inbox.bufferEarly(slot);
         }
         slot.claimedBytes += length;
         stream.slot = slot;
@@ -190,36 +193,37 @@ public final class Receiver extends LinkEnd<InStream> {
         } else {
             hadBulk = true;
             acknowledger.onBulk(number, stream, nowNs);
-            stream.stagingLimit = ((stream.frameFlags & Frame.SEALED) != 0 ? 2 : 1) * Frame.HEADER_BYTES;
+            stream.stagingLimit = ((stream.frameFlags & FrameHeader.SEALED) != 0 ? 2 : 1) * FrameHeader.HEADER_BYTES;
         }
-        if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
+        if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             bulkNs = nowNs;
         }
-        touch(nowNs);
-        readBody(stream, (slot.stash != 0 ? slot.stash : slot.address) + offset, (int) length, nowNs);
+        markActive(nowNs);
+        readBody(stream, (slot.earlyBuffer != 0 ? slot.earlyBuffer : slot.address) + offset, (int) length, nowNs);
     }
 
     private void onPing(InStream stream, long header, long nowNs) {
-        if (Frame.length(header) > Frame.MAX_PADDING_BYTES || (stream.frameFlags & Frame.SEALED) != 0) {
+        if (FrameHeader.length(header) > FrameHeader.MAX_PADDING_BYTES
+                || (stream.frameFlags & FrameHeader.SEALED) != 0) {
             violation(header, "too much padding");
             return;
         }
-        acknowledger.onWanted(Frame.a(header), stream);
-        readBody(stream, SINK, (int) Frame.length(header), nowNs);
+        acknowledger.onWanted(FrameHeader.a(header), stream);
+        readBody(stream, SINK, (int) FrameHeader.length(header), nowNs);
     }
 
     private void onRetire(InStream stream, long header, long nowNs) {
-        int streamId = (int) Frame.a(header);
-        if (streamId == stream.id() || stream.retiredToTell.size() >= MAX_REMEMBERED_STREAMS) {
+        int streamId = (int) FrameHeader.a(header);
+        if (streamId == stream.id() || stream.retiredToReport.size() >= MAX_REMEMBERED_STREAMS) {
             violation(header, "a retirement that cannot be answered");
             return;
         }
         InStream retired = find(streamId);
         if (retired == null) {
-            tellRetired(streamId, stream);
+            reportRetired(streamId, stream);
         } else {
-            retired.askedOn = stream;
-            doom(retired);
+            retired.retireRequestedOn = stream;
+            abort(retired);
         }
         finishFrame(stream, nowNs);
     }
@@ -235,7 +239,7 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     void onBodyDone(InStream stream, long nowNs) {
-        if ((stream.frameFlags & Frame.SEALED) != 0) {
+        if ((stream.frameFlags & FrameHeader.SEALED) != 0) {
             stream.awaitingSeal = true;
         } else {
             finishFrame(stream, nowNs);
@@ -244,12 +248,12 @@ public final class Receiver extends LinkEnd<InStream> {
 
     private void finishFrame(InStream stream, long nowNs) {
         stream.awaitingSeal = false;
-        stream.position += Frame.HEADER_BYTES + stream.frameBodyBytes;
-        if ((stream.frameFlags & Frame.ACK_NOW) != 0) {
+        stream.position += FrameHeader.HEADER_BYTES + stream.frameBodyBytes;
+        if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             acknowledger.acknowledge(stream);
         } else {
             acknowledger.onLazyFrame(stream.frameBodyBytes, nowNs);
-            touch(nowNs);
+            markActive(nowNs);
         }
         Inbox.Slot slot = stream.slot;
         if (slot != null) {
@@ -263,13 +267,13 @@ public final class Receiver extends LinkEnd<InStream> {
 
     private void deliver() {
         if (inbox.deliver()) {
-            host.progressed();
+            io.progressed();
         }
         endIfDrained();
     }
 
     @Override
-    public void hurry(long nowNs) {
+    public void requestAcks(long nowNs) {
         acknowledger.acknowledgeAll();
     }
 
@@ -278,17 +282,17 @@ public final class Receiver extends LinkEnd<InStream> {
         acknowledger.releaseGrant();
     }
 
-    private void tellRetired(int streamId, InStream stream) {
-        stream.retiredToTell.add(streamId);
-        host.outputReady(stream);
+    private void reportRetired(int streamId, InStream stream) {
+        stream.retiredToReport.add(streamId);
+        io.outputReady(stream);
     }
 
     @Override
-    void onStreamEnded(InStream stream, long nowNs) {
+    void afterStreamClosed(InStream stream, long nowNs) {
         if (stream.slot != null) {
             stream.slot.claimedBytes -= stream.frameBodyBytes;
         }
-        if (isOver()) {
+        if (isEnded()) {
             return;
         }
         if (endedPositions.size() == MAX_REMEMBERED_STREAMS) {
@@ -296,26 +300,27 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         endedPositions.put(stream.id(), stream.position);
         // Unasked too: a reset may have reached this end alone.
-        InStream messenger =
-                stream.askedOn != null && !stream.askedOn.doomed ? stream.askedOn : acknowledger.preferredStream();
-        if (messenger != null && messenger.retiredToTell.size() < MAX_REMEMBERED_STREAMS) {
-            tellRetired(stream.id(), messenger);
+        InStream messenger = stream.retireRequestedOn != null && !stream.retireRequestedOn.aborted
+                ? stream.retireRequestedOn
+                : acknowledger.preferredStream();
+        if (messenger != null && messenger.retiredToReport.size() < MAX_REMEMBERED_STREAMS) {
+            reportRetired(stream.id(), messenger);
             acknowledger.acknowledge(messenger);
         }
-        touch(nowNs);
+        markActive(nowNs);
         endIfDrained();
     }
 
     @Override
-    public void onFarewell(Farewell theirs, long nowNs) {
-        senderLeft = theirs;
+    public void onCloseFrame(CloseFrame theirs, long nowNs) {
+        senderCloseFrame = theirs;
         endIfDrained();
     }
 
     /** A farewell can overtake the last small messages on another stream. */
     private void endIfDrained() {
-        if (senderLeft != null && (inbox.arrived >= senderLeft.messages() || !hasWorkingStream())) {
-            acceptFarewell(senderLeft);
+        if (senderCloseFrame != null && (inbox.arrived >= senderCloseFrame.messages() || !hasWorkingStream())) {
+            acceptCloseFrame(senderCloseFrame);
         }
     }
 
@@ -326,8 +331,8 @@ public final class Receiver extends LinkEnd<InStream> {
             return lazyPending ? WARM_TICK_NS : Long.MAX_VALUE;
         }
         for (int path = 0; path < pathCount; path++) {
-            if (dials.pending(path) == 0 && nowNs - heardNs >= CHECK_AFTER_NS) {
-                dials.tryDial(path, false, true, nowNs);
+            if (backoff.pending(path) == 0 && nowNs - heardNs >= CHECK_AFTER_NS) {
+                backoff.tryDial(path, false, true, nowNs);
             }
         }
         return 2 * WARM_TICK_NS;
@@ -337,14 +342,14 @@ public final class Receiver extends LinkEnd<InStream> {
     public void close() {
         super.close();
         inbox.arrived = inbox.finished;
-        if (isQuiet()) {
-            onQuiet();
+        if (isReleased()) {
+            releaseMemory();
         }
     }
 
     /** Messages that are whole can still be received after the link is over. */
     @Override
-    void onQuiet() {
+    void releaseMemory() {
         inbox.dropFrom(inbox.arrived);
     }
 
@@ -355,13 +360,13 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     public boolean expectsInput(InStream stream, long nowNs) {
-        return stream.isExpress() || stream.bodyLeft > 0 || nowNs - bulkNs < BULK_EXPECTED_NS;
+        return stream.isPrimary() || stream.bodyLeft > 0 || nowNs - bulkNs < BULK_EXPECTED_NS;
     }
 
     @Override
     public boolean isFlushed() {
         // The last acknowledgement may have gone down with the streams, and a sender that lives is about to redial.
-        return !acknowledger.isAnyDue() && (hasWorkingStream() || isOver() || !hadBulk || dials.isFailing(0));
+        return !acknowledger.isAnyDue() && (hasWorkingStream() || isEnded() || !hadBulk || backoff.isFailing(0));
     }
 
     @Override
@@ -402,14 +407,14 @@ public final class Receiver extends LinkEnd<InStream> {
         totals.bytesReceived += receivedBytes;
     }
 
-    long stashedBytes() {
-        return inbox.stashedBytes;
+    long earlyBytes() {
+        return inbox.earlyBytes;
     }
 
     private InStream longestSilent() {
         InStream oldest = streams.get(streams.size() - 1);
         for (InStream stream : streams) {
-            if (!stream.doomed && stream.heardNs - oldest.heardNs < 0) {
+            if (!stream.aborted && stream.heardNs - oldest.heardNs < 0) {
                 oldest = stream;
             }
         }

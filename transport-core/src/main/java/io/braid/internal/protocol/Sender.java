@@ -1,8 +1,10 @@
 package io.braid.internal.protocol;
 
-import io.braid.internal.host.Deadline;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.spi.StatsSink.Waiting;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.wire.CloseFrame;
+import io.braid.internal.wire.FrameHeader;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,11 +21,11 @@ public final class Sender extends LinkEnd<OutStream> {
     private static final int MAX_IDLE_RETIREMENTS = 64;
 
     private final Outbox outbox;
-    private final Scheduler scheduler;
-    private final Health health;
-    private final Widener widener;
-    private final Roster roster;
-    private final RoundTrip[] roundTrips;
+    private final ChunkScheduler scheduler;
+    private final StreamMonitor monitor;
+    private final StreamCountController streamCount;
+    private final StreamPool pool;
+    private final RoundTripEstimator[] roundTrips;
 
     /** Streams that have ended here, until the receiver says how much of each it got. */
     private final ArrayList<OutStream> retiring = new ArrayList<>();
@@ -35,21 +37,21 @@ public final class Sender extends LinkEnd<OutStream> {
     private long arrivedAtPeer;
     private long resentBytes;
 
-    public Sender(long id, LinkHost host, LinkOptions options, int pathCount, long nowNs) {
+    public Sender(long id, LinkIo host, LinkOptions options, int pathCount, long nowNs) {
         this(id, host, options, new Outbox(options.inlineBytes()), pathCount, nowNs);
     }
 
-    private Sender(long id, LinkHost host, LinkOptions options, Outbox outbox, int pathCount, long nowNs) {
+    private Sender(long id, LinkIo host, LinkOptions options, Outbox outbox, int pathCount, long nowNs) {
         super(id, host, options, outbox, nowNs);
         this.outbox = outbox;
-        scheduler = new Scheduler(streams, outbox, host, options, pathCount);
-        health = new Health(this, scheduler, nowNs);
-        widener = new Widener(host, health, options.fixedStreams(), nowNs);
-        roster = new Roster(streams, dials, pathCount, options.fixedStreams(), nowNs);
+        scheduler = new ChunkScheduler(streams, outbox, host, options, pathCount);
+        monitor = new StreamMonitor(this, scheduler, nowNs);
+        streamCount = new StreamCountController(host, monitor, options.fixedStreams(), nowNs);
+        pool = new StreamPool(streams, backoff, pathCount, options.fixedStreams(), nowNs);
         heartbeatNs = options.heartbeatNs();
-        roundTrips = new RoundTrip[pathCount];
+        roundTrips = new RoundTripEstimator[pathCount];
         for (int path = 0; path < pathCount; path++) {
-            roundTrips[path] = new RoundTrip();
+            roundTrips[path] = new RoundTripEstimator();
         }
     }
 
@@ -64,27 +66,27 @@ public final class Sender extends LinkEnd<OutStream> {
      * @param greetingNs how long the answer to the greeting took
      * @param peerHeartbeatNs how often the receiver needs to hear from this end
      */
-    public @Nullable OutStream onWelcomed(LinkHost.Dial dial, long greetingNs, long peerHeartbeatNs, long nowNs) {
-        dials.finished(dial);
-        if (isOver()) {
+    public @Nullable OutStream onWelcomed(LinkIo.Dial dial, long greetingNs, long peerHeartbeatNs, long nowNs) {
+        backoff.finished(dial);
+        if (isEnded()) {
             return null;
         }
-        dials.succeeded(dial.path());
+        backoff.succeeded(dial.path());
         heardNs = nowNs;
         heartbeatNs = Math.min(heartbeatNs, peerHeartbeatNs);
-        RoundTrip roundTrip = roundTrips[dial.path()];
+        RoundTripEstimator roundTrip = roundTrips[dial.path()];
         roundTrip.add(greetingNs, nowNs);
         long stalledNs = outbox.delivered < outbox.cleared ? nowNs - payloadProgressNs : 0;
-        RateMeter rate = new RateMeter(health.guessRate(dial.path(), stalledNs));
-        OutStream stream = new OutStream(dial, id, options.lendFromBytes(), rate, roundTrip, nowNs);
+        RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs));
+        OutStream stream = new OutStream(dial, id, options.zeroCopyFromBytes(), rate, roundTrip, nowNs);
         streams.add(stream);
         if (!admitted) {
             admitted = true;
             payloadProgressNs = nowNs;
-            host.progressed();
+            io.progressed();
         }
-        widener.restartEpoch(roundTrips[0].ns());
-        touch(nowNs);
+        streamCount.restartEpoch(roundTrips[0].ns());
+        markActive(nowNs);
         repair(nowNs);
         advance(0, nowNs);
         return stream;
@@ -93,7 +95,7 @@ public final class Sender extends LinkEnd<OutStream> {
     /** The receiver has lost all its streams and asks whether this end lives. Using them shows that they are gone. */
     public void onChecked(long nowNs) {
         pingIdleStreams(nowNs);
-        touch(nowNs);
+        markActive(nowNs);
     }
 
     /** The kernel still refers to what was written to the stream from {@code position} on, and to nothing before. */
@@ -104,59 +106,60 @@ public final class Sender extends LinkEnd<OutStream> {
 
     @Override
     public void post(long address, long sizeBytes, long nowNs) {
-        checkNotOver();
+        checkNotEnded();
         checkRoom();
         outbox.post(address, sizeBytes);
-        touch(nowNs);
+        markActive(nowNs);
         advance(0, nowNs);
     }
 
     /** Whether unread acknowledgements are about to use up the credit of a caller who never has to wait. */
     public boolean needsCredit() {
-        return outbox.unsettled() > Frame.CREDIT_MESSAGES / 4 || outbox.credit.spentBytes() > Credit.USUAL_BYTES / 3;
+        return outbox.unmatchedCount() > FrameHeader.CREDIT_MESSAGES / 4
+                || outbox.inlineBudget.spentBytes() > InlineBudget.USUAL_BYTES / 3;
     }
 
     /** Does all that the latest event has made possible. */
     private void advance(long acknowledgedBytes, long nowNs) {
-        if (isOver() || !admitted) {
+        if (isEnded() || !admitted) {
             return;
         }
         if (outbox.delivered == outbox.cleared) {
             payloadProgressNs = nowNs;
         }
         if (outbox.advance()) {
-            host.progressed();
+            io.progressed();
         }
-        scheduler.assign(widener.isMeasuring(), nowNs);
+        scheduler.assign(streamCount.isMeasuring(), nowNs);
         boolean busy = false;
         for (int i = 0; i < streams.size() && !busy; i++) {
             busy = streams.get(i).backlogBytes > 0;
         }
-        widener.account(acknowledgedBytes, busy && outbox.delivered < outbox.cleared, nowNs);
+        streamCount.account(acknowledgedBytes, busy && outbox.delivered < outbox.cleared, nowNs);
         if (busy) {
             tickWithin(BUSY_TICK_NS, nowNs);
         } else if (outbox.cleared < outbox.posted && announced <= outbox.cleared) {
             // No acknowledgement is on its way that would bring the grant, so ask for it.
-            OutStream stream = scheduler.expressStream();
+            OutStream stream = scheduler.smallMessageStream();
             if (stream != null) {
-                ping(stream, outbox.cleared > outbox.delivered ? Frame.ACK_NOW : 0, nowNs);
+                ping(stream, outbox.cleared > outbox.delivered ? FrameHeader.ACK_NOW : 0, nowNs);
             }
         }
     }
 
     @Override
     public void fill(OutStream stream) {
-        if (!stream.doomed && stream.fill()) {
-            host.outputReady(stream);
+        if (!stream.aborted && stream.fill()) {
+            io.outputReady(stream);
         }
     }
 
     @Override
     void onFrame(OutStream stream, long header, long nowNs) {
-        switch (Frame.type(header)) {
-            case Frame.ACK -> onAck(stream, header, nowNs);
-            case Frame.RETIRED -> onRetired(header, nowNs);
-            case Frame.CLOSE -> onFarewell(farewellIn(header), nowNs);
+        switch (FrameHeader.type(header)) {
+            case FrameHeader.ACK -> onAck(stream, header, nowNs);
+            case FrameHeader.RETIRED -> onRetired(header, nowNs);
+            case FrameHeader.CLOSE -> onCloseFrame(closeFrameIn(header), nowNs);
             default -> violation(header, "an unknown frame");
         }
     }
@@ -167,16 +170,16 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     private void onAck(OutStream stream, long header, long nowNs) {
-        if (!stream.isPlausible(Frame.a(header))) {
+        if (!stream.isPlausible(FrameHeader.a(header))) {
             violation(header, "an acknowledgement of what was not sent");
             return;
         }
-        outbox.granted = Math.max(outbox.granted, Frame.b(header));
+        outbox.granted = Math.max(outbox.granted, FrameHeader.b(header));
         long payloadBefore = stream.payloadBytes;
-        long timedNs = stream.acknowledge(Frame.a(header), nowNs);
+        long timedNs = stream.acknowledge(FrameHeader.a(header), nowNs);
         long newBytes = stream.payloadBytes - payloadBefore;
         if (stream.progressNs == nowNs) {
-            health.onProgress(stream, timedNs, newBytes > 0);
+            monitor.onProgress(stream, timedNs, newBytes > 0);
         }
         if (newBytes > 0) {
             payloadProgressNs = nowNs;
@@ -185,32 +188,33 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     private void onRetired(long header, long nowNs) {
-        OutStream retired = find(retiring, Frame.a(header));
+        OutStream retired = find(retiring, FrameHeader.a(header));
         if (retired == null) {
-            retired = find(streams, Frame.a(header));
+            retired = find(streams, FrameHeader.a(header));
         }
         if (retired == null) {
             return;
         }
-        if (Frame.b(header) < 0 || ((Frame.flags(header) & Frame.UNKNOWN) != 0 && retired.holdsPayload())) {
+        if (FrameHeader.b(header) < 0
+                || ((FrameHeader.flags(header) & FrameHeader.UNKNOWN) != 0 && retired.holdsPayload())) {
             violation(header, "no record of a stream that carried data");
             return;
         }
-        retired.finalPosition = Frame.b(header);
-        onBroken(retired, "the peer lost a stream");
+        retired.finalPosition = FrameHeader.b(header);
+        onStreamError(retired, "the peer lost a stream");
         if (retiring.remove(retired)) {
             resend(retired, nowNs);
         }
     }
 
     private void resend(OutStream retired, long nowNs) {
-        resentBytes += retired.surrender(outbox);
+        resentBytes += retired.requeueUndelivered(outbox);
         advance(0, nowNs);
     }
 
     @Override
-    void onStreamEnded(OutStream stream, long nowNs) {
-        if (isOver()) {
+    void afterStreamClosed(OutStream stream, long nowNs) {
+        if (isEnded()) {
             return;
         }
         if (stream.finalPosition >= 0) {
@@ -220,26 +224,26 @@ public final class Sender extends LinkEnd<OutStream> {
         }
         if (!stream.health.leaving && stream.busyNs == 0 && stream.payloadBytes == 0) {
             // A path that kills each stream at birth must not be redialled in a tight loop.
-            dials.failed(stream.path(), nowNs);
+            backoff.failed(stream.path(), nowNs);
         }
         // The request for a grant, or the grant, may have gone down with it.
         announced = 0;
-        widener.restartEpoch(roundTrips[0].ns());
-        touch(nowNs);
+        streamCount.restartEpoch(roundTrips[0].ns());
+        markActive(nowNs);
         repair(nowNs);
         advance(0, nowNs);
     }
 
     /** Dials what is missing, and asks the receiver to retire what has ended. Returns whether more is left to do. */
     private boolean repair(long nowNs) {
-        boolean missing = roster.maintain(widener.width(), admitted, nowNs);
+        boolean missing = pool.maintain(streamCount.width(), admitted, nowNs);
         for (int i = 0; i < retiring.size(); i++) {
             OutStream retired = retiring.get(i);
-            if (retired.messenger == null || !retired.messenger.isUsable()) {
-                retired.messenger = quickestStream();
-                if (retired.messenger != null) {
-                    retired.messenger.queueControl(Frame.RETIRE, Frame.ACK_NOW, 0, retired.id(), nowNs);
-                    host.outputReady(retired.messenger);
+            if (retired.retireSentOn == null || !retired.retireSentOn.isUsable()) {
+                retired.retireSentOn = quickestStream();
+                if (retired.retireSentOn != null) {
+                    retired.retireSentOn.queueControl(FrameHeader.RETIRE, FrameHeader.ACK_NOW, 0, retired.id(), nowNs);
+                    io.outputReady(retired.retireSentOn);
                 }
             }
         }
@@ -251,13 +255,14 @@ public final class Sender extends LinkEnd<OutStream> {
         long timeoutNs = options.peerTimeoutNs();
         boolean inFlight = outbox.delivered < outbox.cleared;
         if (inFlight && timeoutNs > 0 && nowNs - payloadProgressNs > timeoutNs + 2 * heartbeatNs) {
-            lose("the peer answers, but no data has got through for " + Deadline.describe(nowNs - payloadProgressNs)
-                    + ". If small packets pass and large ones do not, make the MTU the same along the whole path");
+            failAsPeerLost(
+                    "the peer answers, but no data has got through for " + Deadline.describe(nowNs - payloadProgressNs)
+                            + ". If small packets pass and large ones do not, make the MTU the same along the whole path");
             return Long.MAX_VALUE;
         }
-        health.check(inFlight && (outbox.bulkBytes() > 0 || outbox.credit.isPilingUp()), nowNs);
-        widener.tick(roundTrips[0].ns(), nowNs);
-        outbox.credit.measure(streams);
+        monitor.check(inFlight && (outbox.bulkBytes() > 0 || outbox.inlineBudget.isBacklogged()), nowNs);
+        streamCount.tick(roundTrips[0].ns(), nowNs);
+        outbox.inlineBudget.measure(streams);
         boolean repairing = repair(nowNs);
         advance(0, nowNs);
         boolean waiting = repairing || outbox.delivered < outbox.posted;
@@ -265,8 +270,8 @@ public final class Sender extends LinkEnd<OutStream> {
         long waitNs = heartbeatNs / 2;
         for (int i = 0; i < streams.size(); i++) {
             OutStream stream = streams.get(i);
-            if (!stream.doomed && stream.isIdle() && nowNs - stream.heardNs >= everyNs) {
-                ping(stream, Frame.ACK_NOW, nowNs);
+            if (!stream.aborted && stream.isIdle() && nowNs - stream.heardNs >= everyNs) {
+                ping(stream, FrameHeader.ACK_NOW, nowNs);
             } else if (stream.backlogBytes > 0 && !stream.health.suspect) {
                 waitNs = BUSY_TICK_NS;
             }
@@ -284,8 +289,8 @@ public final class Sender extends LinkEnd<OutStream> {
 
     void pingIdleStreams(long nowNs) {
         for (int i = 0; i < streams.size(); i++) {
-            if (!streams.get(i).doomed && streams.get(i).promptFrames == 0) {
-                ping(streams.get(i), Frame.ACK_NOW, nowNs);
+            if (!streams.get(i).aborted && streams.get(i).promptFrames == 0) {
+                ping(streams.get(i), FrameHeader.ACK_NOW, nowNs);
             }
         }
     }
@@ -293,22 +298,22 @@ public final class Sender extends LinkEnd<OutStream> {
     void pingOneIdleStream(long nowNs) {
         OutStream stream = quickestStream();
         if (stream != null && stream.promptFrames == 0) {
-            ping(stream, Frame.ACK_NOW, nowNs);
+            ping(stream, FrameHeader.ACK_NOW, nowNs);
         }
     }
 
     void pad(OutStream stream, int bytes, long nowNs) {
-        for (int left = bytes; left > 0; left -= Frame.MAX_PADDING_BYTES / 4) {
-            stream.queueControl(Frame.PING, Frame.ACK_NOW, Frame.MAX_PADDING_BYTES / 4, 0, nowNs);
+        for (int left = bytes; left > 0; left -= FrameHeader.MAX_PADDING_BYTES / 4) {
+            stream.queueControl(FrameHeader.PING, FrameHeader.ACK_NOW, FrameHeader.MAX_PADDING_BYTES / 4, 0, nowNs);
         }
-        host.outputReady(stream);
+        io.outputReady(stream);
     }
 
     private void ping(OutStream stream, int flags, long nowNs) {
         boolean blocked = outbox.cleared < outbox.posted;
         announced = blocked ? outbox.posted : announced;
-        stream.queueControl(Frame.PING, flags, 0, blocked ? outbox.posted : 0, nowNs);
-        host.outputReady(stream);
+        stream.queueControl(FrameHeader.PING, flags, 0, blocked ? outbox.posted : 0, nowNs);
+        io.outputReady(stream);
     }
 
     /** The usable stream with the least work ahead of a new frame; of idle ones, the one heard last. */
@@ -338,40 +343,40 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public void onFarewell(Farewell theirs, long nowNs) {
-        arrivedAtPeer = isOver() ? arrivedAtPeer : theirs.messages();
-        acceptFarewell(theirs);
+    public void onCloseFrame(CloseFrame theirs, long nowNs) {
+        arrivedAtPeer = isEnded() ? arrivedAtPeer : theirs.messages();
+        acceptCloseFrame(theirs);
     }
 
     @Override
-    void onQuiet() {
+    void releaseMemory() {
         outbox.shutDown(arrivedAtPeer);
         retiring.clear();
     }
 
     @Override
-    public void hurry(long nowNs) {
+    public void requestAcks(long nowNs) {
         for (int i = 0; i < streams.size(); i++) {
             OutStream stream = streams.get(i);
-            if (!stream.doomed && !stream.isIdle()) {
-                ping(stream, Frame.ACK_NOW, nowNs);
+            if (!stream.aborted && !stream.isIdle()) {
+                ping(stream, FrameHeader.ACK_NOW, nowNs);
             }
         }
     }
 
     @Override
     public boolean isFlushed() {
-        return isOver() || outbox.delivered >= outbox.finished;
+        return isEnded() || outbox.delivered >= outbox.finished;
     }
 
     @Override
-    public boolean owesBulk() {
+    public boolean hasOnlyCopiedBulk() {
         return outbox.finished == outbox.posted && outbox.bulkBytes() > 0;
     }
 
     @Override
     public boolean expectsInput(OutStream stream, long nowNs) {
-        return stream.isExpress() || stream.promptFrames > 0;
+        return stream.isPrimary() || stream.promptFrames > 0;
     }
 
     @Override
@@ -386,20 +391,20 @@ public final class Sender extends LinkEnd<OutStream> {
 
     @Override
     boolean hasWorkingStream() {
-        return roster.anyUsable();
+        return pool.anyUsable();
     }
 
     /** The link's latest throughput while busy, in bytes per nanosecond, or 0 if it is not measured. */
     double throughput() {
-        return widener.latestRate();
+        return streamCount.latestRate();
     }
 
     int pathCount() {
         return roundTrips.length;
     }
 
-    long spentCreditBytes() {
-        return outbox.credit.spentBytes();
+    long inlineBytesInUse() {
+        return outbox.inlineBudget.spentBytes();
     }
 
     @Override
@@ -421,7 +426,7 @@ public final class Sender extends LinkEnd<OutStream> {
     public void addTo(StatsSink.Totals totals) {
         totals.messagesSent += outbox.finished;
         totals.bytesSent += outbox.finishedBytes;
-        totals.copiedBytes += scheduler.unlentBytes;
+        totals.copiedBytes += scheduler.smallChunkBytes;
         totals.redials += redials;
         totals.resentBytes += resentBytes;
     }

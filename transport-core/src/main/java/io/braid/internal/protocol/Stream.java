@@ -1,22 +1,24 @@
 package io.braid.internal.protocol;
 
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.FrameHeader;
+import io.braid.internal.wire.IoVector;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One connection of a link, as the protocol sees it.
  *
  * <p>A stream has one owner at a time. The owner uses {@link #output}, {@link #readAddress} and {@link #readLength}
- * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onEnded}.
+ * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onStreamClosed}.
  */
 public abstract class Stream {
     /** Up to here, copying a message out of the staging buffer is cheaper than a second read. */
-    static final int STAGING_BYTES = (8 << 10) + 2 * Frame.HEADER_BYTES;
+    static final int STAGING_BYTES = (8 << 10) + 2 * FrameHeader.HEADER_BYTES;
 
     private final int id;
     private final int path;
-    private final boolean express;
-    private final Gather output = new Gather();
+    private final boolean primary;
+    private final IoVector output = new IoVector();
     private @Nullable Object attachment;
 
     /** Headers are read here, along with any small messages behind them. */
@@ -33,17 +35,17 @@ public abstract class Stream {
     int bodyLeft;
 
     /** The host was told to abort it, and nothing that it still delivers counts. */
-    boolean doomed;
+    boolean aborted;
 
-    String fate = "no longer needed";
+    String closeReason = "no longer needed";
 
     long heardNs;
     long payloadBytes;
 
-    Stream(int id, int path, boolean express, long nowNs) {
+    Stream(int id, int path, boolean primary, long nowNs) {
         this.id = id;
         this.path = path;
-        this.express = express;
+        this.primary = primary;
         this.heardNs = nowNs;
     }
 
@@ -65,11 +67,11 @@ public abstract class Stream {
     }
 
     /** Whether small messages and grants prefer this stream, so that a polling caller should serve it itself. */
-    public final boolean isExpress() {
-        return express;
+    public final boolean isPrimary() {
+        return primary;
     }
 
-    public final Gather output() {
+    public final IoVector output() {
         return output;
     }
 
@@ -83,8 +85,8 @@ public abstract class Stream {
     }
 
     /** Why it was aborted. */
-    public final String fate() {
-        return fate;
+    public final String closeReason() {
+        return closeReason;
     }
 
     public final long payloadBytes() {

@@ -1,7 +1,7 @@
 package io.braid.internal.rendezvous;
 
 import io.braid.UsageException;
-import io.braid.internal.config.Text;
+import io.braid.internal.config.syntax.Text;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Comparator;

@@ -8,10 +8,10 @@ import io.braid.internal.algorithms.Group;
 import io.braid.internal.algorithms.GroupConfig;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
-import io.braid.internal.config.Types;
-import io.braid.internal.host.Version;
+import io.braid.internal.config.OptionTypes;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Version;
 import java.nio.ByteOrder;
 import java.util.List;
 
@@ -61,7 +61,7 @@ public final class Formation {
         int segments = config.get(GroupOptions.SEGMENTS);
         return "Braid " + Version.CURRENT + ", " + ByteOrder.nativeOrder() + ", BRAID_SEGMENT_BYTES="
                 + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS="
-                + (segments == Types.AUTO ? "auto" : segments);
+                + (segments == OptionTypes.AUTO ? "auto" : segments);
     }
 
     private static List<String> allGather(Exchange exchange, Card own) {

@@ -4,7 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.io.ByteArrayOutputStream;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;

@@ -3,7 +3,7 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
-import io.braid.internal.host.Deadline;
+import io.braid.internal.util.Deadline;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

@@ -2,8 +2,8 @@ package io.braid.internal.rendezvous;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;

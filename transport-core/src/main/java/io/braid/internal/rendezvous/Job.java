@@ -3,7 +3,7 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
-import io.braid.internal.config.Text;
+import io.braid.internal.config.syntax.Text;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;

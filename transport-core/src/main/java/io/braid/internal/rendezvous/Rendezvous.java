@@ -4,7 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.algorithms.GroupConfig;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Device;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -71,14 +71,14 @@ public final class Rendezvous implements AutoCloseable {
 
     /** The interfaces that the user named, or else the one that routes to the rendezvous. */
     public List<Device> devices() {
-        if (Interfaces.isSetByUser(config)) {
-            return Interfaces.select(config);
+        if (InterfaceSelector.isSetByUser(config)) {
+            return InterfaceSelector.select(config);
         }
-        Device device = Interfaces.withAddress(route);
+        Device device = InterfaceSelector.withAddress(route);
         if (device == null && route.isLoopbackAddress()) {
-            device = Interfaces.withAddress(InetAddress.getLoopbackAddress());
+            device = InterfaceSelector.withAddress(InetAddress.getLoopbackAddress());
         }
-        return device == null ? Interfaces.select(config) : List.of(device);
+        return device == null ? InterfaceSelector.select(config) : List.of(device);
     }
 
     @Override

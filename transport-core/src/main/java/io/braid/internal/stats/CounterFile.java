@@ -1,6 +1,6 @@
 package io.braid.internal.stats;
 
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -18,7 +18,7 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.agrona.concurrent.status.CountersManager;
 import org.agrona.concurrent.status.CountersReader;
 
-/** A mapped and locked counters file of one size, written by one thread at a time. See {@link Layout}. */
+/** A mapped and locked counters file of one size, written by one thread at a time. See {@link CounterFileLayout}. */
 final class CounterFile {
     private final Path path;
     private final Path draft;
@@ -36,9 +36,10 @@ final class CounterFile {
         this.channel = channel;
         this.mapping = mapping;
         header = new UnsafeBuffer(mapping);
-        counters = new CountersManager(Layout.metadata(mapping), Layout.values(mapping), StandardCharsets.US_ASCII);
-        header.putLong(0, Layout.MAGIC);
-        header.putLong(Layout.PID_OFFSET, ProcessHandle.current().pid());
+        counters = new CountersManager(
+                CounterFileLayout.metadata(mapping), CounterFileLayout.values(mapping), StandardCharsets.US_ASCII);
+        header.putLong(0, CounterFileLayout.MAGIC);
+        header.putLong(CounterFileLayout.PID_OFFSET, ProcessHandle.current().pid());
     }
 
     /** The file appears under {@code path}, in the place of any smaller one, when its first snapshot is complete. */
@@ -51,7 +52,7 @@ final class CounterFile {
         try {
             channel.lock();
             // A hole in a mapped file is a SIGBUS once the disk is full; a write fails in good order.
-            int sizeBytes = Layout.fileBytes(capacity);
+            int sizeBytes = CounterFileLayout.fileBytes(capacity);
             ByteBuffer zeros = ByteBuffer.allocate(16_384);
             while (channel.position() < sizeBytes) {
                 channel.write(zeros.clear().limit((int) Math.min(zeros.capacity(), sizeBytes - channel.position())));
@@ -69,7 +70,7 @@ final class CounterFile {
     }
 
     void beginSnapshot() {
-        header.putLongOrdered(Layout.SEQUENCE_OFFSET, ++sequence);
+        header.putLongOrdered(CounterFileLayout.SEQUENCE_OFFSET, ++sequence);
         VarHandle.storeStoreFence();
     }
 
@@ -91,14 +92,14 @@ final class CounterFile {
     }
 
     void set(int id, Enum<?> field, long value) {
-        counters.metaDataBuffer().putLong(Layout.offsetOf(id, field), value);
+        counters.metaDataBuffer().putLong(CounterFileLayout.offsetOf(id, field), value);
     }
 
     void endSnapshot(int used, int omittedLinks) throws IOException {
-        header.putLong(Layout.TIME_OFFSET, System.currentTimeMillis());
-        header.putLong(Layout.USED_OFFSET, used);
-        header.putLong(Layout.OMITTED_OFFSET, omittedLinks);
-        header.putLongOrdered(Layout.SEQUENCE_OFFSET, ++sequence);
+        header.putLong(CounterFileLayout.TIME_OFFSET, System.currentTimeMillis());
+        header.putLong(CounterFileLayout.USED_OFFSET, used);
+        header.putLong(CounterFileLayout.OMITTED_OFFSET, omittedLinks);
+        header.putLongOrdered(CounterFileLayout.SEQUENCE_OFFSET, ++sequence);
         if (!revealed) {
             Files.move(draft, path, StandardCopyOption.ATOMIC_MOVE);
             revealed = true;

@@ -2,13 +2,13 @@ package io.braid.internal.stats;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
-import io.braid.internal.host.HostHooks;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.NativeHooks;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
@@ -29,7 +29,7 @@ public final class ObservedEngine implements Engine {
     private final Engine engine;
     private final Config config;
     private final long startNs = System.nanoTime();
-    private @Nullable Publisher publisher;
+    private @Nullable CounterPublisher publisher;
     private volatile boolean ended;
 
     private final Thread thread = new Thread("braid-stats") {
@@ -109,7 +109,7 @@ public final class ObservedEngine implements Engine {
         try {
             do {
                 LockSupport.parkNanos(INTERVAL_NS);
-                HostHooks.current().awake();
+                NativeHooks.current().onThreadAwake();
             } while (!Thread.currentThread().isInterrupted() && publish());
         } catch (IOException | RuntimeException | InternalError e) {
             // InternalError is how the JVM reports a mapped file that somebody has cut short.
@@ -132,11 +132,11 @@ public final class ObservedEngine implements Engine {
         return true;
     }
 
-    private Publisher openPublisher() throws IOException {
+    private CounterPublisher openPublisher() throws IOException {
         List<String> failures = new ArrayList<>();
         for (StatsFolder folder : StatsFolder.candidates(config)) {
             try {
-                return new Publisher(engine, folder, startNs);
+                return new CounterPublisher(engine, folder, startNs);
             } catch (IOException e) {
                 failures.add(folder.path() + " (" + e + ")");
             }
@@ -167,7 +167,7 @@ public final class ObservedEngine implements Engine {
 
         @Override
         public void totals(Totals totals) {
-            for (Total total : Total.values()) {
+            for (ProcessCounter total : ProcessCounter.values()) {
                 line.append(' ').append(total.key()).append('=').append(total.of(totals));
             }
         }

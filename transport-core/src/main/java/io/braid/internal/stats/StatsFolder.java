@@ -4,7 +4,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;

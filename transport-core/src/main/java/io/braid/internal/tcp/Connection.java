@@ -1,15 +1,18 @@
 package io.braid.internal.tcp;
 
+import io.braid.internal.os.DescriptorBudget;
+import io.braid.internal.tcp.socket.TcpSocket;
+
 /**
  * A socket whose greetings are done.
  *
- * @param reserved it counts against the budget of {@link Descriptors}
+ * @param reserved it counts against the budget of {@link DescriptorBudget}
  */
-record Connection(Sock sock, Route route, boolean reserved) {
+record Connection(TcpSocket sock, Route route, boolean reserved) {
     void close(boolean reset) {
         sock.close(reset);
         if (reserved) {
-            Descriptors.release(1);
+            DescriptorBudget.release(1);
         }
     }
 }

@@ -1,8 +1,11 @@
 package io.braid.internal.tcp;
 
-import io.braid.internal.host.Memory;
-import io.braid.internal.protocol.Greeting;
-import io.braid.internal.protocol.MalformedException;
+import io.braid.internal.tcp.socket.EventLoop;
+import io.braid.internal.tcp.socket.Poller;
+import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.util.Arrays;
@@ -10,7 +13,7 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A connection until its greetings are exchanged. It lives on the home loop, and never reads beyond the greeting. */
-abstract class Handshake extends EventLoop.Client {
+abstract class Handshake extends EventLoop.Handler {
     /** The peer speaks another version of the protocol. */
     static final class OtherVersionException extends Exception {
         private static final long serialVersionUID = 1L;
@@ -23,15 +26,15 @@ abstract class Handshake extends EventLoop.Client {
     private static final int READ_BYTES = 1024;
 
     final TcpEngine engine;
-    final Sock sock;
+    final TcpSocket sock;
     long deadlineNs;
 
-    private Poller.@Nullable Watch watch;
+    private Poller.@Nullable Registration watch;
     private byte[] received = new byte[Greeting.PREAMBLE_BYTES];
     private int receivedBytes;
     private boolean finished;
 
-    Handshake(TcpEngine engine, Sock sock, long timeoutNs) {
+    Handshake(TcpEngine engine, TcpSocket sock, long timeoutNs) {
         this.engine = engine;
         this.sock = sock;
         this.deadlineNs = System.nanoTime() + timeoutNs;
@@ -43,7 +46,7 @@ abstract class Handshake extends EventLoop.Client {
     abstract void onFailure(Exception cause);
 
     @Override
-    final void run() {
+    protected final void run() {
         try {
             if (!finished) {
                 advance();
@@ -68,7 +71,7 @@ abstract class Handshake extends EventLoop.Client {
 
     final void waitFor(boolean read, boolean write) throws IOException {
         if (watch == null) {
-            watch = engine.home.watch(sock, this);
+            watch = engine.home.register(sock, this);
             engine.handshakes.add(this);
             engine.home.runTimerBy(deadlineNs);
         }

@@ -1,7 +1,7 @@
 package io.braid.internal.tcp;
 
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -25,7 +25,7 @@ final class Linger {
     static void await(TcpLink<?>... links) {
         long startNs = System.nanoTime();
         for (TcpLink<?> link : links) {
-            link.hurry();
+            link.requestAcks();
         }
         for (TcpLink<?> link : links) {
             long limitNs = link.owesBulk() ? FOR_BULK_NS : USUAL_NS;

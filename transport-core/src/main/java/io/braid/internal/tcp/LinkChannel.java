@@ -1,13 +1,13 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Log;
-import io.braid.internal.host.OutOfLine;
 import io.braid.internal.protocol.LinkEnd;
-import io.braid.internal.protocol.LinkHost;
-import io.braid.internal.protocol.Secret;
+import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.OutOfLine;
+import io.braid.internal.wire.Secret;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +21,7 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
     @SuppressWarnings("UnusedVariable")
     private @Nullable Object owner;
 
-    LinkChannel(TcpEngine engine, long id, BiFunction<LinkHost, Long, LinkEnd<S>> protocol, Secret secret) {
+    LinkChannel(TcpEngine engine, long id, BiFunction<LinkIo, Long, LinkEnd<S>> protocol, Secret secret) {
         super(engine, id, protocol, secret);
     }
 
@@ -43,10 +43,10 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
         } finally {
             lock.unlock();
         }
-        settle();
+        runDeferred();
         if (callerHelps && needsInput()) {
             pumpOwn(nowNs, false);
-            settle();
+            runDeferred();
         }
         return 0;
     }
@@ -65,9 +65,9 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
         if (nowNs - end.dueNs() >= 0) {
             pumpOwn(nowNs, true);
             tick();
-        } else if (!end.hasNews()) {
+        } else if (!end.hasResult()) {
             pumpOwn(nowNs, false);
-            settle();
+            runDeferred();
         }
         return end.take();
     }
@@ -77,7 +77,7 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
         waiter = thread;
         attendance.onLeave();
         locked(LinkEnd::releaseGrant);
-        if (end.hasNews() || hasUnseenAdmission()) {
+        if (end.hasResult() || hasUnseenAdmission()) {
             wake();
         }
     }
@@ -95,7 +95,7 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
                         + " was ended because memory was deregistered while a request still used it"));
             }
         });
-        if (end.isOver()) {
+        if (end.isEnded()) {
             awaitQuiet();
         }
     }

@@ -1,11 +1,11 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
-import io.braid.internal.protocol.Greeting;
 import io.braid.internal.protocol.InStream;
 import io.braid.internal.protocol.Receiver;
-import io.braid.internal.protocol.Ticket;
-import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -31,9 +31,9 @@ final class ReceivingLink extends LinkChannel<InStream> {
     }
 
     void setAnswer(byte[] bytes) {
-        if (bytes.length > Carrier.MAX_ATTACHMENT_BYTES) {
+        if (bytes.length > NegotiatingEngine.MAX_ATTACHMENT_BYTES) {
             throw new BraidException("its backend's answer has " + bytes.length + " bytes, and at most "
-                    + Carrier.MAX_ATTACHMENT_BYTES + " fit a greeting");
+                    + NegotiatingEngine.MAX_ATTACHMENT_BYTES + " fit a greeting");
         }
         answer = bytes;
     }
@@ -48,10 +48,10 @@ final class ReceivingLink extends LinkChannel<InStream> {
         for (Route route : routes) {
             known |= route.remote().equals(connection.route().remote());
         }
-        if (!known && routes.size() < Ticket.MAX_ENDPOINTS) {
+        if (!known && routes.size() < ListenerAddress.MAX_ENDPOINTS) {
             routes.add(connection.route());
         }
-        boolean express = hello.express();
+        boolean express = hello.primary();
         if (!attach(connection, express, nowNs -> receiver.onJoined(hello.streamId(), express, routes.size(), nowNs))) {
             connection.close(true);
         }

@@ -1,8 +1,8 @@
 package io.braid.internal.tcp;
 
 import io.braid.UsageException;
-import io.braid.internal.protocol.Endpoint;
 import io.braid.internal.spi.Device;
+import io.braid.internal.wire.Endpoint;
 import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -11,8 +11,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One of a link's paths: from a port's interface here to a port there. */
-record Route(Port port, InetSocketAddress remote) {
-    static Route of(Port port, Endpoint endpoint) {
+record Route(ListeningPort port, InetSocketAddress remote) {
+    static Route of(ListeningPort port, Endpoint endpoint) {
         try {
             InetAddress address = InetAddress.getByAddress(endpoint.address());
             // A link-local address means nothing without an interface, and the peer's number for it is not ours.
@@ -29,14 +29,15 @@ record Route(Port port, InetSocketAddress remote) {
      * Pairs our interfaces with the peer's. The first route starts at {@code chosen}; further ones join interfaces that
      * share a subnet, since nothing else says that two of them can reach each other.
      */
-    static List<Route> plan(List<Port> ports, Port chosen, List<Endpoint> endpoints, boolean several) {
-        List<Port> candidates = new ArrayList<>(ports);
+    static List<Route> plan(
+            List<ListeningPort> ports, ListeningPort chosen, List<Endpoint> endpoints, boolean several) {
+        List<ListeningPort> candidates = new ArrayList<>(ports);
         candidates.remove(chosen);
         candidates.add(0, chosen);
         List<Route> routes = new ArrayList<>();
         routes.add(first(candidates, several ? endpoints : endpoints.subList(0, 1)));
         for (int i = 0; several && !routes.get(0).isSameHost() && i < endpoints.size(); i++) {
-            for (Port port : candidates) {
+            for (ListeningPort port : candidates) {
                 Route route = of(port, endpoints.get(i));
                 // An address that both hosts have, such as a container bridge's, leads back to this one.
                 if (route.isLocalSubnet() && !route.isSameHost() && !route.overlaps(routes)) {
@@ -47,14 +48,14 @@ record Route(Port port, InetSocketAddress remote) {
         return List.copyOf(routes);
     }
 
-    private static Route first(List<Port> candidates, List<Endpoint> endpoints) {
+    private static Route first(List<ListeningPort> candidates, List<Endpoint> endpoints) {
         for (int i = 0; i < endpoints.size(); i++) {
             Route route = of(candidates.get(0), endpoints.get(i));
             if (route.isLocalSubnet() && (i == 0 || !route.isSameHost())) {
                 return route;
             }
         }
-        for (Port port : candidates) {
+        for (ListeningPort port : candidates) {
             Route route = of(port, endpoints.get(0));
             if (port.device.address().getAddress().length == endpoints.get(0).address().length) {
                 return route;

@@ -1,16 +1,19 @@
 package io.braid.internal.tcp;
 
-import io.braid.internal.config.Tuning;
-import io.braid.internal.protocol.Greeting;
+import io.braid.internal.config.TcpOptions;
+import io.braid.internal.os.DescriptorBudget;
+import io.braid.internal.os.SystemRandom;
 import io.braid.internal.protocol.OutStream;
 import io.braid.internal.protocol.Sender;
-import io.braid.internal.protocol.Ticket;
-import io.braid.internal.spi.Carrier;
+import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.tcp.socket.EpollSocket;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The connecting end of a link. */
-final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offered {
+final class SendingLink extends LinkChannel<OutStream> implements NegotiatingEngine.Offered {
     /** An engine's links with bulk data share this many streams, so that a large job opens a bounded number. */
     private static final int SHARED_STREAMS = 32;
 
@@ -20,7 +23,7 @@ final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offere
     private static final long BULK_FOR_NS = 1_000_000_000;
 
     private final Sender sender;
-    private final Ticket ticket;
+    private final ListenerAddress ticket;
     private final List<Route> routes;
     private final byte[] offer;
     private final boolean sameHost;
@@ -29,12 +32,12 @@ final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offere
     private volatile boolean admissionSeen;
     private volatile long bulkNs = System.nanoTime() - BULK_FOR_NS;
 
-    SendingLink(TcpEngine engine, Ticket ticket, List<Route> routes, byte[] offer) {
+    SendingLink(TcpEngine engine, ListenerAddress ticket, List<Route> routes, byte[] offer) {
         super(
                 engine,
-                Entropy.nextLong(),
+                SystemRandom.nextLong(),
                 (host, id) -> new Sender(id, host, engine.options, routes.size(), System.nanoTime()),
-                Entropy.nextSecret());
+                SystemRandom.nextSecret());
         this.sender = (Sender) end;
         this.ticket = ticket;
         this.routes = routes;
@@ -48,7 +51,7 @@ final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offere
         if (sender.isAdmitted()) {
             return true;
         }
-        end.checkNotOver();
+        end.checkNotEnded();
         return false;
     }
 
@@ -89,13 +92,13 @@ final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offere
             placePeer(reply.host(), connection.route());
         }
         return attach(
-                connection, dial.express(), nowNs -> sender.onWelcomed(dial, greetingNs, reply.heartbeatNs(), nowNs));
+                connection, dial.primary(), nowNs -> sender.onWelcomed(dial, greetingNs, reply.heartbeatNs(), nowNs));
     }
 
     @Override
     @Nullable
     ZeroCopyWriter newWriter(OutStream stream, Connection connection) {
-        return engine.zeroCopy != Tuning.ZeroCopy.OFF && connection.sock() instanceof EpollSock sock
+        return engine.zeroCopy != TcpOptions.ZeroCopy.OFF && connection.sock() instanceof EpollSocket sock
                 ? new ZeroCopyWriter(engine, sock, stream, connection.route().isSameHost())
                 : null;
     }
@@ -118,7 +121,7 @@ final class SendingLink extends LinkChannel<OutStream> implements Carrier.Offere
     @Override
     void onOutOfDescriptors() {
         if (!sender.isAdmitted()) {
-            locked(end -> end.fail(Descriptors.exhausted("connect to " + peer())));
+            locked(end -> end.fail(DescriptorBudget.exhausted("connect to " + peer())));
         }
     }
 

@@ -2,11 +2,12 @@ package io.braid.internal.tcp;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.protocol.Greeting;
-import io.braid.internal.protocol.Ticket;
+import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.spi.Acceptor;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
 import java.util.ArrayDeque;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -14,14 +15,18 @@ import org.jspecify.annotations.Nullable;
 /** A token, and the links that it has admitted and nobody has accepted yet. */
 final class TcpAcceptor implements Acceptor {
     private final TcpEngine engine;
-    private final Port port;
-    private final Ticket ticket;
-    private final Carrier.@Nullable Responder responder;
+    private final ListeningPort port;
+    private final ListenerAddress ticket;
+    private final NegotiatingEngine.@Nullable Responder responder;
     private final ArrayDeque<ReceivingLink> admitted = new ArrayDeque<>(1);
     private @Nullable Thread waiter;
     private boolean closed;
 
-    TcpAcceptor(TcpEngine engine, Port port, Ticket ticket, Carrier.@Nullable Responder responder) {
+    TcpAcceptor(
+            TcpEngine engine,
+            ListeningPort port,
+            ListenerAddress ticket,
+            NegotiatingEngine.@Nullable Responder responder) {
         this.engine = engine;
         this.port = port;
         this.ticket = ticket;
@@ -57,7 +62,7 @@ final class TcpAcceptor implements Acceptor {
             throw new UsageException("cannot accept: the listener or its transport was closed");
         }
         if (admitted.isEmpty() && port.isStarved()) {
-            throw Descriptors.exhausted("accept a link on " + port.device.name());
+            throw DescriptorBudget.exhausted("accept a link on " + port.device.name());
         }
         return admitted.poll();
     }

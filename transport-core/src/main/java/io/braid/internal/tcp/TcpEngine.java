@@ -3,20 +3,28 @@ package io.braid.internal.tcp;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
-import io.braid.internal.config.Tuning;
-import io.braid.internal.host.ExitHook;
-import io.braid.internal.protocol.Endpoint;
-import io.braid.internal.protocol.Farewell;
-import io.braid.internal.protocol.Greeting;
-import io.braid.internal.protocol.LinkHost;
+import io.braid.internal.config.TcpOptions;
+import io.braid.internal.os.DescriptorBudget;
+import io.braid.internal.os.Libc;
+import io.braid.internal.os.ProcFiles;
+import io.braid.internal.os.SystemRandom;
+import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.LinkOptions;
-import io.braid.internal.protocol.Secret;
-import io.braid.internal.protocol.Ticket;
 import io.braid.internal.spi.Acceptor;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.tcp.socket.EventLoop;
+import io.braid.internal.tcp.socket.EventLoopPool;
+import io.braid.internal.tcp.socket.SocketOptions;
+import io.braid.internal.tcp.socket.SocketProvider;
+import io.braid.internal.util.ExitHook;
+import io.braid.internal.wire.CloseFrame;
+import io.braid.internal.wire.Endpoint;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
+import io.braid.internal.wire.Secret;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -32,31 +40,31 @@ import org.jspecify.annotations.Nullable;
  * The TCP transport. Its home loop accepts, dials and runs the timers, and serves the streams that neither a polling
  * caller nor a worker serves.
  */
-public final class TcpEngine implements Carrier {
+public final class TcpEngine implements NegotiatingEngine {
     private static final long JOIN_MS = 150;
     private static final long IDLE_NS = 60_000_000_000L;
 
-    final long processId = Entropy.nextLong();
-    final String hostName = Machine.hostName();
-    final Counters counters = new Counters();
-    final Links links = new Links(counters);
+    final long processId = SystemRandom.nextLong();
+    final String hostName = ProcFiles.hostName();
+    final EngineCounters counters = new EngineCounters();
+    final LinkRegistry links = new LinkRegistry(counters);
     final Map<Secret, TcpAcceptor> acceptors = new ConcurrentHashMap<>();
-    final Network network;
-    final SocketTuning tuning;
-    final Tuning.Progress progress;
-    final Tuning.ZeroCopy zeroCopy;
+    final SocketProvider network;
+    final SocketOptions tuning;
+    final TcpOptions.Progress progress;
+    final TcpOptions.ZeroCopy zeroCopy;
     final boolean lendsAtAnyRate;
-    final Workers workers;
+    final EventLoopPool workers;
     final LinkOptions options;
     final EventLoop home;
 
     // For the home loop's thread only.
     final Set<Handshake> handshakes = new LinkedHashSet<>();
-    final Reception reception = new Reception(this);
+    final InboundHandshakes reception = new InboundHandshakes(this);
     private boolean timing;
 
     private final List<Device> devices;
-    private final List<Port> ports = new ArrayList<>();
+    private final List<ListeningPort> ports = new ArrayList<>();
     private final boolean multiInterface;
     private final ExitHook exitHook = new ExitHook("braid-exit", this::flush);
     private final AtomicBoolean closed = new AtomicBoolean();
@@ -66,23 +74,23 @@ public final class TcpEngine implements Carrier {
 
     private TcpEngine(Config config, List<Device> devices) throws IOException {
         this.devices = List.copyOf(devices);
-        network = Network.choose(config.get(Tuning.SOCKETS));
-        tuning = new SocketTuning(config);
-        progress = config.get(Tuning.PROGRESS);
-        zeroCopy = config.get(Tuning.ZERO_COPY);
-        multiInterface = config.get(Tuning.MULTI_INTERFACE);
-        workers = new Workers(config, network);
-        boolean lends = network == Network.EPOLL && zeroCopy != Tuning.ZeroCopy.OFF;
+        network = SocketProvider.choose(config.get(TcpOptions.SOCKETS));
+        tuning = new SocketOptions(config);
+        progress = config.get(TcpOptions.PROGRESS);
+        zeroCopy = config.get(TcpOptions.ZERO_COPY);
+        multiInterface = config.get(TcpOptions.MULTI_INTERFACE);
+        workers = new EventLoopPool(config, network);
+        boolean lends = network == SocketProvider.EPOLL && zeroCopy != TcpOptions.ZeroCopy.OFF;
         options = new LinkOptions(
-                config.get(Tuning.PEER_TIMEOUT).toNanos(),
-                config.get(Tuning.INLINE_BYTES).intValue(),
-                config.get(Tuning.CHUNK_BYTES).intValue(),
-                config.get(Tuning.STREAMS),
-                lends ? config.get(Tuning.ZERO_COPY_MIN_BYTES) : Long.MAX_VALUE,
-                workers.size() > 0 && progress == Tuning.Progress.AUTO);
-        boolean insisted = zeroCopy == Tuning.ZeroCopy.MSG_ZEROCOPY || zeroCopy == Tuning.ZeroCopy.SPLICE;
-        lendsAtAnyRate = insisted || config.isSet(Tuning.ZERO_COPY_MIN_BYTES);
-        if (insisted && (network == Network.JDK || Libc.load() != Libc.State.READY)) {
+                config.get(TcpOptions.PEER_TIMEOUT).toNanos(),
+                config.get(TcpOptions.INLINE_BYTES).intValue(),
+                config.get(TcpOptions.CHUNK_BYTES).intValue(),
+                config.get(TcpOptions.STREAMS),
+                lends ? config.get(TcpOptions.ZERO_COPY_MIN_BYTES) : Long.MAX_VALUE,
+                workers.size() > 0 && progress == TcpOptions.Progress.AUTO);
+        boolean insisted = zeroCopy == TcpOptions.ZeroCopy.MSG_ZEROCOPY || zeroCopy == TcpOptions.ZeroCopy.SPLICE;
+        lendsAtAnyRate = insisted || config.isSet(TcpOptions.ZERO_COPY_MIN_BYTES);
+        if (insisted && (network == SocketProvider.JDK || Libc.load() != Libc.State.READY)) {
             throw new UsageException("BRAID_ZERO_COPY asks for a way of sending that needs Linux, Netty's native epoll"
                     + " and JNA, and one of them is missing: use BRAID_ZERO_COPY=auto");
         }
@@ -90,27 +98,27 @@ public final class TcpEngine implements Carrier {
     }
 
     /** Listens on each device, and starts the home loop. */
-    public static Carrier open(Config config, List<Device> devices) {
-        Descriptors.refresh();
+    public static NegotiatingEngine open(Config config, List<Device> devices) {
+        DescriptorBudget.refresh();
         TcpEngine engine;
         try {
             engine = new TcpEngine(config, devices);
         } catch (IOException e) {
-            throw Descriptors.ranOut(e)
-                    ? Descriptors.exhausted("start the transport")
+            throw DescriptorBudget.ranOut(e)
+                    ? DescriptorBudget.exhausted("start the transport")
                     : new BraidException("cannot start an event loop: " + e.getMessage(), e);
         }
         try {
             for (Device device : devices) {
-                engine.ports.add(Port.open(engine, device, config.get(Tuning.PORT_RANGE)));
+                engine.ports.add(ListeningPort.open(engine, device, config.get(TcpOptions.PORT_RANGE)));
             }
         } catch (RuntimeException e) {
             engine.home.start();
             engine.close();
             throw e;
         }
-        for (Port port : engine.ports) {
-            engine.home.kick(port);
+        for (ListeningPort port : engine.ports) {
+            engine.home.schedule(port);
         }
         engine.home.start();
         engine.exitHook.arm();
@@ -133,14 +141,14 @@ public final class TcpEngine implements Carrier {
     }
 
     private Acceptor newAcceptor(int deviceIndex, @Nullable Responder responder) {
-        Port own = port(deviceIndex);
+        ListeningPort own = port(deviceIndex);
         List<Endpoint> endpoints = new ArrayList<>(List.of(own.endpoint));
-        for (Port port : ports) {
-            if (multiInterface && port != own && endpoints.size() < Ticket.MAX_ENDPOINTS) {
+        for (ListeningPort port : ports) {
+            if (multiInterface && port != own && endpoints.size() < ListenerAddress.MAX_ENDPOINTS) {
                 endpoints.add(port.endpoint);
             }
         }
-        Ticket ticket = new Ticket(processId, Entropy.nextSecret(), endpoints);
+        ListenerAddress ticket = new ListenerAddress(processId, SystemRandom.nextSecret(), endpoints);
         TcpAcceptor acceptor = new TcpAcceptor(this, own, ticket, responder);
         acceptors.put(ticket.token(), acceptor);
         return acceptor;
@@ -157,7 +165,7 @@ public final class TcpEngine implements Carrier {
             throw new BraidException("the backend's offer has " + offer.length + " bytes, and at most "
                     + MAX_ATTACHMENT_BYTES + " fit a greeting: let it use fewer devices");
         }
-        Ticket ticket = Ticket.decode(address);
+        ListenerAddress ticket = ListenerAddress.decode(address);
         List<Route> routes = Route.plan(ports, port(deviceIndex), ticket.endpoints(), multiInterface);
         SendingLink link = new SendingLink(this, ticket, routes, offer.clone());
         links.add(link);
@@ -165,7 +173,7 @@ public final class TcpEngine implements Carrier {
         return link;
     }
 
-    private Port port(int deviceIndex) {
+    private ListeningPort port(int deviceIndex) {
         if (closed.get()) {
             throw new UsageException("the transport was closed: open a new one");
         }
@@ -178,14 +186,14 @@ public final class TcpEngine implements Carrier {
     Greeting.Hello hello(
             Greeting.Kind kind,
             TcpLink<?> link,
-            LinkHost.Dial dial,
+            LinkIo.Dial dial,
             Route route,
             long targetProcessId,
             Secret token,
             byte[] attachment) {
         return new Greeting.Hello(
                 kind,
-                dial.express(),
+                dial.primary(),
                 dial.essential(),
                 dial.streamId(),
                 options.heartbeatNs(),
@@ -200,11 +208,11 @@ public final class TcpEngine implements Carrier {
     }
 
     /** A link has gone quiet. */
-    void forget(TcpLink<?> link, Farewell farewell) {
+    void forget(TcpLink<?> link, CloseFrame farewell) {
         links.remove(link, farewell);
         home.execute(() -> {
             for (Handshake handshake : handshakes.toArray(new Handshake[0])) {
-                if (handshake instanceof Dialler dialler && dialler.isFor(link)) {
+                if (handshake instanceof OutboundHandshake dialler && dialler.isFor(link)) {
                     dialler.onFailure(new IOException("the link has ended"));
                 }
             }
@@ -281,7 +289,7 @@ public final class TcpEngine implements Carrier {
             for (Handshake handshake : handshakes.toArray(new Handshake[0])) {
                 handshake.onFailure(new IOException("the transport was closed"));
             }
-            for (Port port : ports) {
+            for (ListeningPort port : ports) {
                 port.close();
             }
             workers.stop(JOIN_MS);

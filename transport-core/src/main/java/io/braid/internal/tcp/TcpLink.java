@@ -1,16 +1,18 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
-import io.braid.internal.config.Tuning;
-import io.braid.internal.host.Log;
-import io.braid.internal.host.OutOfLine;
-import io.braid.internal.protocol.Farewell;
-import io.braid.internal.protocol.Greeting;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.protocol.LinkEnd;
-import io.braid.internal.protocol.LinkHost;
-import io.braid.internal.protocol.Secret;
+import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.tcp.socket.EventLoopPool;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.OutOfLine;
+import io.braid.internal.util.SpinLock;
+import io.braid.internal.wire.CloseFrame;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.Secret;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
@@ -24,9 +26,9 @@ import org.jspecify.annotations.Nullable;
  * caller and the home loop. {@link LinkChannel} adds what the caller sees.
  *
  * <p>The protocol's requests come under the lock and only set flags. Whoever called into it then calls {@link
- * #settle}, holding neither the lock nor a stream, and that acts on them.
+ * #runDeferred}, holding neither the lock nor a stream, and that acts on them.
  */
-abstract class TcpLink<S extends Stream> implements LinkHost {
+abstract class TcpLink<S extends Stream> implements LinkIo {
     static final byte[] NOTHING = {};
 
     /** Timers may run this late, which saves waking the home loop for each. */
@@ -41,7 +43,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     private final OutOfLine ticking = (first, second) -> tickNow();
     private final OutOfLine settling = (first, second) -> settleNow();
     final boolean callerHelps;
-    final Attendance attendance;
+    final CallerPollTracker attendance;
     private volatile TcpStream<S>[] streams = newArray();
     private volatile boolean unsettled;
     private volatile boolean progressed;
@@ -50,12 +52,12 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     volatile @Nullable Thread waiter;
     private int nextQuietStream;
 
-    TcpLink(TcpEngine engine, long id, BiFunction<LinkHost, Long, LinkEnd<S>> protocol, Secret secret) {
+    TcpLink(TcpEngine engine, long id, BiFunction<LinkIo, Long, LinkEnd<S>> protocol, Secret secret) {
         this.engine = engine;
         this.id = id;
         this.secret = secret;
-        this.callerHelps = engine.progress != Tuning.Progress.THREADS;
-        this.attendance = new Attendance(engine.home);
+        this.callerHelps = engine.progress != TcpOptions.Progress.THREADS;
+        this.attendance = new CallerPollTracker(engine.home);
         this.end = protocol.apply(this, id);
     }
 
@@ -85,7 +87,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
 
     final void tick() {
         OutOfLine.call(ticking, 0, 0);
-        settle();
+        runDeferred();
     }
 
     private long tickNow() {
@@ -139,7 +141,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     }
 
     /** Does what the protocol has asked for. */
-    final void settle() {
+    final void runDeferred() {
         if (unsettled) {
             OutOfLine.call(settling, 0, 0);
         }
@@ -149,7 +151,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
         while (unsettled) {
             unsettled = false;
             for (TcpStream<S> stream : streams) {
-                if (stream.doomed) {
+                if (stream.aborted) {
                     stream.end();
                 } else if (stream.outputDue) {
                     stream.push();
@@ -161,9 +163,9 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
                     engine.home.runTimerBy(end.dueNs() + (engine.home.isCurrent() ? 0 : TIMER_SLACK_NS));
                 }
             }
-            if (end.isQuiet() && !removed) {
+            if (end.isReleased() && !removed) {
                 removed = true;
-                engine.forget(this, Objects.requireNonNull(end.farewell()));
+                engine.forget(this, Objects.requireNonNull(end.closeFrame()));
             }
             if (progressed) {
                 progressed = false;
@@ -183,15 +185,15 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
 
     @Override
     public final void abort(Stream stream) {
-        ((TcpStream<?>) Objects.requireNonNull(stream.attachment())).doomed = true;
+        ((TcpStream<?>) Objects.requireNonNull(stream.attachment())).aborted = true;
         unsettled = true;
     }
 
     @Override
     public final void dial(Dial dial) {
         engine.home.execute(() -> {
-            if (!end.isOver()) {
-                Dialler.start(this, dial, route(dial.path()));
+            if (!end.isEnded()) {
+                OutboundHandshake.start(this, dial, route(dial.path()));
             }
         });
     }
@@ -205,7 +207,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     @Override
     public final void progressed() {
         // A waiter that comes later looks for itself.
-        if (waiter != null || end.isQuiet()) {
+        if (waiter != null || end.isReleased()) {
             progressed = true;
             unsettled = true;
         }
@@ -215,8 +217,8 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     final boolean attach(Connection connection, boolean express, Function<Long, @Nullable S> admit) {
         engine.tuning.beforeData(connection.sock());
         int localPort = connection.sock().localPort();
-        Workers.Worker worker = engine.workers.size() > 0 && !(express && callerHelps)
-                ? engine.workers.take(connection.sock(), this instanceof SendingLink)
+        EventLoopPool.Worker worker = engine.workers.size() > 0 && !(express && callerHelps)
+                ? engine.workers.acquire(connection.sock(), this instanceof SendingLink)
                 : null;
         TcpStream<S> attached = null;
         lock.lock();
@@ -238,7 +240,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
         } else if (worker != null) {
             worker.release();
         }
-        settle();
+        runDeferred();
         return attached != null;
     }
 
@@ -266,10 +268,10 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
         }
     }
 
-    final boolean fillFarewell(S stream) {
+    final boolean fillCloseFrame(S stream) {
         lock.lock();
         try {
-            return end.fillFarewell(stream);
+            return end.fillCloseFrame(stream);
         } finally {
             lock.unlock();
         }
@@ -278,7 +280,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     final void onBroken(S stream, String cause) {
         lock.lock();
         try {
-            end.onBroken(stream, cause);
+            end.onStreamError(stream, cause);
         } finally {
             lock.unlock();
         }
@@ -300,7 +302,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
             int index = Arrays.asList(streams).indexOf(ended);
             System.arraycopy(streams, index + 1, rest, index, rest.length - index);
             streams = rest;
-            end.onEnded(ended.stream, System.nanoTime());
+            end.onStreamClosed(ended.stream, System.nanoTime());
         } finally {
             lock.unlock();
         }
@@ -312,8 +314,8 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
             return onWelcome(dial, reply, connection, greetingNs);
         }
         if (reply.status() == Greeting.Status.ENDED) {
-            Farewell farewell = reply.farewell();
-            locked(end -> end.onFarewell(farewell, System.nanoTime()));
+            CloseFrame farewell = reply.closeFrame();
+            locked(end -> end.onCloseFrame(farewell, System.nanoTime()));
         } else if (reply.status() == Greeting.Status.REFUSED) {
             refuse(Log.printable(reply.refusal()));
         }
@@ -322,7 +324,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     }
 
     final void refuse(String why) {
-        locked(end -> end.lose("the peer refused the link: " + why));
+        locked(end -> end.failAsPeerLost("the peer refused the link: " + why));
     }
 
     final void onDialFailed(Dial dial, boolean refused, String cause) {
@@ -338,7 +340,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
         } finally {
             lock.unlock();
         }
-        settle();
+        runDeferred();
     }
 
     final void closeNow() {
@@ -348,21 +350,21 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
 
     /** Short: at worst another thread is inside a system call that does not block. */
     final void awaitQuiet() {
-        for (int attempt = 0; !end.isQuiet(); attempt++) {
+        for (int attempt = 0; !end.isReleased(); attempt++) {
             SpinLock.backOff(attempt);
-            settle();
+            runDeferred();
         }
     }
 
-    final void hurry() {
-        locked(end -> end.hurry(System.nanoTime()));
+    final void requestAcks() {
+        locked(end -> end.requestAcks(System.nanoTime()));
     }
 
     /** Reads and writes, and tells whether the peer has all that was reported as complete. */
     final boolean tryFlush() {
         long nowNs = System.nanoTime();
         pumpOwn(nowNs, true);
-        settle();
+        runDeferred();
         lock.lock();
         try {
             return end.isFlushed();
@@ -374,7 +376,7 @@ abstract class TcpLink<S extends Stream> implements LinkHost {
     final boolean owesBulk() {
         lock.lock();
         try {
-            return end.owesBulk();
+            return end.hasOnlyCopiedBulk();
         } finally {
             lock.unlock();
         }

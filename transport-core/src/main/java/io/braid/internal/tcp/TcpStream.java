@@ -1,16 +1,23 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Log;
-import io.braid.internal.host.OutOfLine;
-import io.braid.internal.protocol.Gather;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.tcp.socket.EpollSocket;
+import io.braid.internal.tcp.socket.EventLoop;
+import io.braid.internal.tcp.socket.EventLoopPool;
+import io.braid.internal.tcp.socket.Poller;
+import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.util.Exceptions;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.OutOfLine;
+import io.braid.internal.util.SpinLock;
+import io.braid.internal.wire.IoVector;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /** Moves bytes between one socket and the protocol. Whichever thread holds {@code owner} may do so. */
-final class TcpStream<S extends Stream> extends EventLoop.Client {
+final class TcpStream<S extends Stream> extends EventLoop.Handler {
     /** So that one busy stream cannot keep a thread from the others. */
     private static final int MAX_READS_PER_PUMP = 8;
 
@@ -23,16 +30,16 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     volatile boolean outputDue = true;
 
     /** The protocol wants it ended. */
-    volatile boolean doomed;
+    volatile boolean aborted;
 
     private final TcpLink<S> link;
     private final Connection connection;
-    private final Sock sock;
+    private final TcpSocket sock;
     private final int localPort;
-    private final Workers.@Nullable Worker worker;
+    private final EventLoopPool.@Nullable Worker worker;
     private final EventLoop loop;
     private final @Nullable ZeroCopyWriter zeroCopy;
-    private final @Nullable SmallReads smallReads;
+    private final @Nullable PeekingReader smallReads;
     private final SpinLock owner = new SpinLock();
     private final OutOfLine transferring = (read, unused) -> transfer(read != 0);
     private final OutOfLine parsing = (count, unused) -> parse((int) count);
@@ -43,15 +50,15 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     /** Then {@code owner} stays locked for good, and the stream's memory is freed. */
     private volatile boolean ended;
 
-    private volatile long heldFrom = PinnedSends.NOTHING_HELD;
-    private Poller.@Nullable Watch watch;
+    private volatile long heldFrom = MsgZeroCopySender.NOTHING_HELD;
+    private Poller.@Nullable Registration watch;
 
     TcpStream(
             TcpLink<S> link,
             S stream,
             Connection connection,
             int localPort,
-            Workers.@Nullable Worker worker,
+            EventLoopPool.@Nullable Worker worker,
             @Nullable ZeroCopyWriter zeroCopy) {
         this.link = link;
         this.stream = stream;
@@ -62,23 +69,23 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         this.offloaded = worker != null;
         this.loop = worker != null ? worker.loop : link.engine.home;
         this.zeroCopy = zeroCopy;
-        this.smallReads = !offloaded && sock instanceof EpollSock linux ? new SmallReads(linux) : null;
+        this.smallReads = !offloaded && sock instanceof EpollSocket linux ? new PeekingReader(linux) : null;
     }
 
     void kick() {
-        loop.kick(this);
+        loop.schedule(this);
     }
 
     /** Whether it has work that no input announces. */
     boolean needsAttention() {
-        return blocked || heldFrom != PinnedSends.NOTHING_HELD;
+        return blocked || heldFrom != MsgZeroCopySender.NOTHING_HELD;
     }
 
     @Override
-    void run() {
+    protected void run() {
         if (offloaded || !link.leaveToCaller()) {
             pump(true);
-            link.settle();
+            link.runDeferred();
         }
         watch();
     }
@@ -90,13 +97,13 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         }
         try {
             if (watch == null) {
-                watch = loop.watch(sock, this);
+                watch = loop.register(sock, this);
             }
             boolean ours = offloaded || !link.isCallerDriven();
             watch.interest(ours, ours && blocked);
         } catch (IOException | RuntimeException e) {
-            link.onBroken(stream, Failures.reason(e));
-            link.settle();
+            link.onBroken(stream, Exceptions.reason(e));
+            link.runDeferred();
         }
     }
 
@@ -113,12 +120,12 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     void pump(boolean read) {
         boolean reading = read;
         // Output that became due while this thread was the owner has nobody else to write it.
-        while (!doomed && (reading || (outputDue && !blocked)) && owner.tryLock()) {
+        while (!aborted && (reading || (outputDue && !blocked)) && owner.tryLock()) {
             boolean wasBlocked = blocked;
             try {
                 OutOfLine.call(transferring, reading ? 1 : 0, 0);
             } catch (RuntimeException | Error e) {
-                link.fail(new BraidException("a link to " + link.peer() + " met " + Failures.withOrigin(e), e));
+                link.fail(new BraidException("a link to " + link.peer() + " met " + Exceptions.withOrigin(e), e));
             } finally {
                 owner.unlock();
             }
@@ -138,13 +145,13 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         } catch (IOException e) {
             try {
                 // The peer's last acknowledgements may lie in front of the error.
-                while (!doomed && read()) {
+                while (!aborted && read()) {
                     Thread.onSpinWait();
                 }
             } catch (IOException same) {
                 e.addSuppressed(same);
             }
-            link.onBroken(stream, Failures.reason(e));
+            link.onBroken(stream, Exceptions.reason(e));
         }
         return 0;
     }
@@ -152,7 +159,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
     private boolean read() throws IOException {
         boolean polled = !offloaded && link.isCallerDriven();
         int reads = 0;
-        while (reads < MAX_READS_PER_PUMP && !doomed) {
+        while (reads < MAX_READS_PER_PUMP && !aborted) {
             int wanted = stream.readLength();
             int count = smallReads == null
                     ? sock.read(stream.readAddress(), wanted)
@@ -166,11 +173,11 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             reads++;
             OutOfLine.call(parsing, count, 0);
             // Neither an acknowledgement, which frees the sender's buffer, nor a finished request waits for more reads.
-            if (count < wanted || outputDue || (polled && link.end.hasNews())) {
+            if (count < wanted || outputDue || (polled && link.end.hasResult())) {
                 break;
             }
         }
-        if (zeroCopy != null && heldFrom != PinnedSends.NOTHING_HELD) {
+        if (zeroCopy != null && heldFrom != MsgZeroCopySender.NOTHING_HELD) {
             zeroCopy.reap();
             return reportHeld(zeroCopy) || reads > 0;
         }
@@ -186,9 +193,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
         if (!outputDue && !blocked) {
             return;
         }
-        Gather output = stream.output();
+        IoVector output = stream.output();
         boolean full = false;
-        while (!doomed && !full) {
+        while (!aborted && !full) {
             if (zeroCopy != null && !zeroCopy.drain()) {
                 full = true;
             } else if (!output.isEmpty()) {
@@ -229,8 +236,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
             SpinLock.backOff(attempt);
         }
         ended = true;
-        boolean orderly = link.end.isOver();
-        if ((zeroCopy == null || zeroCopy.isDrained()) && link.fillFarewell(stream)) {
+        boolean orderly = link.end.isEnded();
+        if ((zeroCopy == null || zeroCopy.isDrained()) && link.fillCloseFrame(stream)) {
             try {
                 if (smallReads != null) {
                     smallReads.consumePeeked();
@@ -240,8 +247,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Client {
                 orderly = false;
             }
         }
-        if (!link.end.isOver()) {
-            Log.debug("stream " + stream.id() + " with " + link.peer() + " ends: " + stream.fate());
+        if (!link.end.isEnded()) {
+            Log.debug("stream " + stream.id() + " with " + link.peer() + " ends: " + stream.closeReason());
         }
         if (zeroCopy != null) {
             zeroCopy.close();

@@ -1,9 +1,11 @@
 package io.braid.internal.tcp;
 
-import io.braid.internal.config.Tuning.ZeroCopy;
-import io.braid.internal.host.Log;
-import io.braid.internal.protocol.Gather;
+import io.braid.internal.config.TcpOptions.ZeroCopy;
+import io.braid.internal.os.Libc;
 import io.braid.internal.protocol.OutStream;
+import io.braid.internal.tcp.socket.EpollSocket;
+import io.braid.internal.util.Log;
+import io.braid.internal.wire.IoVector;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.concurrent.locks.LockSupport;
@@ -23,17 +25,17 @@ final class ZeroCopyWriter {
         COPIED
     }
 
-    private final EpollSock sock;
+    private final EpollSocket sock;
     private final OutStream stream;
     private final ZeroCopy wanted;
     private final boolean insisted;
     private final boolean sameHost;
-    private final Counters counters;
+    private final EngineCounters counters;
     private Way way = Way.UNDECIDED;
-    private @Nullable PinnedSends pinned;
-    private @Nullable Splicer splicer;
+    private @Nullable MsgZeroCopySender pinned;
+    private @Nullable SpliceSender splicer;
 
-    ZeroCopyWriter(TcpEngine engine, EpollSock sock, OutStream stream, boolean sameHost) {
+    ZeroCopyWriter(TcpEngine engine, EpollSocket sock, OutStream stream, boolean sameHost) {
         this.sock = sock;
         this.stream = stream;
         this.wanted = engine.zeroCopy;
@@ -43,8 +45,8 @@ final class ZeroCopyWriter {
     }
 
     /** Writes some of the output, and returns how much. */
-    long write(Gather output) throws IOException {
-        int before = output.countBeforeLent();
+    long write(IoVector output) throws IOException {
+        int before = output.countBeforeZeroCopy();
         // A slow stream gains nothing, and if it has to be given up, its queued packets would hold the buffers.
         if (before < output.count() && way == Way.UNDECIDED && (insisted || stream.isFast())) {
             decide();
@@ -58,15 +60,15 @@ final class ZeroCopyWriter {
         }
         if (way == Way.PINNED && pinned != null) {
             long sent = pinned.send(output);
-            if (sent != PinnedSends.DECLINED) {
+            if (sent != MsgZeroCopySender.DECLINED) {
                 counters.zeroCopyBytes.addAndGet(sent);
                 return sent;
             }
             checkPinned(pinned);
         } else if (splicer != null) {
-            long lent = splicer.lend(output);
-            if (lent != Splicer.DECLINED) {
-                counters.splicedBytes.addAndGet(output.lendableAmong(lent));
+            long lent = splicer.send(output);
+            if (lent != SpliceSender.DECLINED) {
+                counters.splicedBytes.addAndGet(output.zeroCopyBytesAmong(lent));
                 return lent;
             }
             fallBack("splice", "the kernel cannot lend this memory", false);
@@ -74,9 +76,9 @@ final class ZeroCopyWriter {
         return copy(output);
     }
 
-    private long copy(Gather output) throws IOException {
+    private long copy(IoVector output) throws IOException {
         long written = sock.write(output, output.count());
-        long lendableBytes = output.lendableAmong(written);
+        long lendableBytes = output.zeroCopyBytesAmong(written);
         if (lendableBytes > 0) {
             counters.copiedBytes.addAndGet(lendableBytes);
         }
@@ -84,7 +86,7 @@ final class ZeroCopyWriter {
     }
 
     /** Headers are copied, since their memory is reused at once, and wait to share a packet with the payload. */
-    private long writeHeader(Gather output) throws IOException {
+    private long writeHeader(IoVector output) throws IOException {
         int flags = Libc.MSG_MORE | Libc.MSG_NOSIGNAL;
         long sent = Libc.Calls.send(sock.descriptor(), output.address(0), output.length(0), flags);
         return sent >= 0 ? sent : sock.write(output, 1);
@@ -101,7 +103,7 @@ final class ZeroCopyWriter {
 
     /** The stream position from which the kernel may still read the caller's memory. */
     long heldFrom() {
-        return pinned == null ? PinnedSends.NOTHING_HELD : pinned.heldFrom();
+        return pinned == null ? MsgZeroCopySender.NOTHING_HELD : pinned.heldFrom();
     }
 
     void reap() {
@@ -113,16 +115,16 @@ final class ZeroCopyWriter {
 
     /** Makes the kernel let go of the caller's memory. */
     void close() {
-        if (heldFrom() != PinnedSends.NOTHING_HELD || (splicer != null && stream.hasBacklog())) {
+        if (heldFrom() != MsgZeroCopySender.NOTHING_HELD || (splicer != null && stream.hasBacklog())) {
             sock.abortConnection();
         }
         if (pinned != null) {
             pinned.reap();
-            for (int step = 0; step < MAX_DRAIN_STEPS && heldFrom() != PinnedSends.NOTHING_HELD; step++) {
+            for (int step = 0; step < MAX_DRAIN_STEPS && heldFrom() != MsgZeroCopySender.NOTHING_HELD; step++) {
                 LockSupport.parkNanos(DRAIN_STEP_NS);
                 pinned.reap();
             }
-            if (heldFrom() != PinnedSends.NOTHING_HELD) {
+            if (heldFrom() != MsgZeroCopySender.NOTHING_HELD) {
                 Log.info(
                         "an aborted stream's last packets are still in the device's queue, where they can only be read");
             }
@@ -142,14 +144,14 @@ final class ZeroCopyWriter {
         } else if (wanted == ZeroCopy.SPLICE || (wanted == ZeroCopy.AUTO && sameHost)) {
             startSplicing();
         } else if (sock.enableZeroCopy()) {
-            pinned = new PinnedSends(sock.descriptor());
+            pinned = new MsgZeroCopySender(sock.descriptor());
             way = Way.PINNED;
         } else {
             fallBack("MSG_ZEROCOPY", "the kernel lacks it", wanted == ZeroCopy.AUTO);
         }
     }
 
-    private void checkPinned(PinnedSends sends) {
+    private void checkPinned(MsgZeroCopySender sends) {
         if (way == Way.PINNED && !sends.giveUpReason().isEmpty()) {
             fallBack("MSG_ZEROCOPY", sends.giveUpReason(), wanted == ZeroCopy.AUTO);
         }
@@ -167,7 +169,7 @@ final class ZeroCopyWriter {
     }
 
     private void startSplicing() {
-        splicer = Splicer.open(sock.descriptor());
+        splicer = SpliceSender.open(sock.descriptor());
         if (splicer == null) {
             fallBack("splice", "no large pipe can be spared; see ulimit -n and fs.pipe-user-pages-soft", false);
         } else {

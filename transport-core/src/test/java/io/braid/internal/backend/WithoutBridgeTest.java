@@ -7,7 +7,8 @@ import io.braid.Settings;
 import io.braid.Transport;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.RdmaPort;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
@@ -32,7 +33,7 @@ class WithoutBridgeTest {
     void shouldHandOutTheCarriersOwnChannelEvenWithRdma() {
         Config config = Config.of(Map.of("NCCL_SOCKET_IFNAME", "lo"));
         List<RdmaPort> ports = List.of(new RdmaPort("mlx5_0", 1, true, "InfiniBand", ""));
-        try (Engine engine = Backends.open(config, TcpEngine.open(config, Interfaces.select(config)), ports);
+        try (Engine engine = Backends.open(config, TcpEngine.open(config, InterfaceSelector.select(config)), ports);
                 Acceptor acceptor = engine.listen(0);
                 Channel channel = engine.connect(0, acceptor.address())) {
             assertThat(channel.getClass().getPackage()).isEqualTo(TcpEngine.class.getPackage());

@@ -57,23 +57,23 @@ class NcclVariablesTest {
         "NCCL_RX_CPU_START=-2, BRAID_RECEIVE_CPUS, none"
     })
     void shouldMapOntoBraidsSettings(String assignments, String name, String expected) {
-        assertThat(config(assignments).text(Catalog.find(name))).isEqualTo(expected);
+        assertThat(config(assignments).text(OptionCatalog.find(name))).isEqualTo(expected);
     }
 
     @Test
     void shouldLetBraidsOwnVariableWinAndTellTheSource() {
         Config config = config("NCCL_SOCKET_NTHREADS=2 BRAID_STREAMS=5");
-        assertThat(config.get(Tuning.STREAMS)).isEqualTo(5);
-        assertThat(config.source(Tuning.STREAMS)).isEqualTo("BRAID_STREAMS");
-        assertThat(config.source(Tuning.THREADS)).isEqualTo("NCCL_SOCKET_NTHREADS");
+        assertThat(config.get(TcpOptions.STREAMS)).isEqualTo(5);
+        assertThat(config.source(TcpOptions.STREAMS)).isEqualTo("BRAID_STREAMS");
+        assertThat(config.source(TcpOptions.THREADS)).isEqualTo("NCCL_SOCKET_NTHREADS");
         assertThat(config.remarks()).contains("BRAID_STREAMS wins over NCCL_SOCKET_NTHREADS");
     }
 
     @Test
     void shouldSpinAndInlineNoLessThanAskedFor() {
         Config config = config("NCCL_THREAD_SPIN_ENABLE=1 NCCL_INLINE_THRESHOLD=2048");
-        assertThat(config.get(Tuning.SPIN)).isGreaterThan(Duration.ofMinutes(1));
-        assertThat(config.isSet(Tuning.INLINE_BYTES)).isFalse();
+        assertThat(config.get(TcpOptions.SPIN)).isGreaterThan(Duration.ofMinutes(1));
+        assertThat(config.isSet(TcpOptions.INLINE_BYTES)).isFalse();
     }
 
     @Test

@@ -43,7 +43,7 @@ class SettingsFuzzTest {
                 require(e.getMessage().startsWith(name + "=") && isOneLine(e.getMessage()), "unclear refusal");
                 return;
             }
-            for (Option<?> option : Catalog.ALL) {
+            for (Option<?> option : OptionCatalog.ALL) {
                 if (config.isSet(option)) {
                     require(config.get(option) != null && isOneLine(config.text(option)), "unusable value");
                 }
@@ -55,7 +55,7 @@ class SettingsFuzzTest {
 
         private static List<String> names() {
             List<String> names = new ArrayList<>(NcclVariablesTest.NUMERIC);
-            for (Option<?> option : Catalog.ALL) {
+            for (Option<?> option : OptionCatalog.ALL) {
                 names.add(option.name());
             }
             return names;

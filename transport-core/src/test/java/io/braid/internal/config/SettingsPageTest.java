@@ -28,13 +28,16 @@ class SettingsPageTest {
 
     @Test
     void shouldDeclareEachNameOnceWithHelp() {
-        assertThat(Catalog.ALL).extracting(Option::name).doesNotHaveDuplicates().allMatch(n -> n.startsWith("BRAID_"));
-        assertThat(Catalog.ALL).extracting(Option::help).allMatch(help -> help.endsWith("."));
+        assertThat(OptionCatalog.ALL)
+                .extracting(Option::name)
+                .doesNotHaveDuplicates()
+                .allMatch(n -> n.startsWith("BRAID_"));
+        assertThat(OptionCatalog.ALL).extracting(Option::help).allMatch(help -> help.endsWith("."));
     }
 
     private static String tables() {
         StringBuilder text = new StringBuilder();
-        for (Catalog.Section section : Catalog.SECTIONS) {
+        for (OptionCatalog.Section section : OptionCatalog.SECTIONS) {
             text.append("\n## ").append(section.title());
             text.append("\n\n| Variable | Default | Allowed | Meaning |\n|---|---|---|---|\n");
             for (Option<?> option : section.options()) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.PortRange;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +41,7 @@ class TypedValuesTest {
                 "\uFEFF4M"
             })
     void shouldReadSizes(String text) {
-        assertThat(read(Tuning.CHUNK_BYTES, text)).isEqualTo(4L << 20);
+        assertThat(read(TcpOptions.CHUNK_BYTES, text)).isEqualTo(4L << 20);
     }
 
     @ParameterizedTest
@@ -57,35 +58,35 @@ class TypedValuesTest {
                 "0.025h"
             })
     void shouldReadTimes(String text) {
-        assertThat(read(Tuning.PEER_TIMEOUT, text)).isEqualTo(Duration.ofSeconds(90));
+        assertThat(read(TcpOptions.PEER_TIMEOUT, text)).isEqualTo(Duration.ofSeconds(90));
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"0", "0s", "0.0", "never", "OFF"})
     void shouldReadNever(String text) {
-        assertThat(read(Tuning.PEER_TIMEOUT, text)).isZero();
+        assertThat(read(TcpOptions.PEER_TIMEOUT, text)).isZero();
     }
 
     @Test
     void shouldReadWordsInAnyCase() {
         for (String yes : List.of("TRUE", "on", "1", "Yes\r", "'True'")) {
-            assertThat(read(Tuning.FLOW_PLACEMENT, yes)).isTrue();
+            assertThat(read(TcpOptions.FLOW_PLACEMENT, yes)).isTrue();
         }
         for (String no : List.of("FALSE", "Off", "0", " no ")) {
-            assertThat(read(Tuning.FLOW_PLACEMENT, no)).isFalse();
-            assertThat(read(Tuning.ZERO_COPY, no)).isEqualTo(Tuning.ZeroCopy.OFF);
+            assertThat(read(TcpOptions.FLOW_PLACEMENT, no)).isFalse();
+            assertThat(read(TcpOptions.ZERO_COPY, no)).isEqualTo(TcpOptions.ZeroCopy.OFF);
         }
-        assertThat(read(Tuning.ZERO_COPY, "Msg-ZeroCopy")).isEqualTo(Tuning.ZeroCopy.MSG_ZEROCOPY);
-        assertThat(read(Tuning.STREAMS, "AUTO")).isEqualTo(Types.AUTO);
+        assertThat(read(TcpOptions.ZERO_COPY, "Msg-ZeroCopy")).isEqualTo(TcpOptions.ZeroCopy.MSG_ZEROCOPY);
+        assertThat(read(TcpOptions.STREAMS, "AUTO")).isEqualTo(OptionTypes.AUTO);
     }
 
     @Test
     void shouldReadRanges() {
         for (String text : List.of("40000-40009", "40000 - 40009", "40000:40009", "40000..40009", "40000\u201340009")) {
-            assertThat(read(Tuning.PORT_RANGE, text)).isEqualTo(new PortRange(40_000, 40_009));
+            assertThat(read(TcpOptions.PORT_RANGE, text)).isEqualTo(new PortRange(40_000, 40_009));
         }
-        assertThat(read(Tuning.PORT_RANGE, "40000")).isEqualTo(new PortRange(40_000, 40_000));
-        assertThat(read(Tuning.SEND_CPUS, "4-6, 12,0")).containsExactly(4, 5, 6, 12, 0);
+        assertThat(read(TcpOptions.PORT_RANGE, "40000")).isEqualTo(new PortRange(40_000, 40_000));
+        assertThat(read(TcpOptions.SEND_CPUS, "4-6, 12,0")).containsExactly(4, 5, 6, 12, 0);
     }
 
     @ParameterizedTest
@@ -122,7 +123,7 @@ class TypedValuesTest {
                 .isInstanceOf(UsageException.class)
                 .hasMessageStartingWith(name + "=" + value + " is not allowed")
                 .hasMessageContaining(hint)
-                .hasMessageEndingWith("use " + Catalog.find(name).type().allowed());
+                .hasMessageEndingWith("use " + OptionCatalog.find(name).type().allowed());
     }
 
     @Test
@@ -134,7 +135,7 @@ class TypedValuesTest {
     @Test
     void shouldTakeEmptyAndDefaultTextAsTheDefault() {
         Config defaults = Config.of(Map.of());
-        for (Option<?> option : Catalog.ALL) {
+        for (Option<?> option : OptionCatalog.ALL) {
             Config empty = Config.of(Map.of(option.name(), "\"\"\r"));
             assertThat(empty.source(option)).isEqualTo("default");
             assertThat((Object) empty.get(option)).isEqualTo(defaults.get(option));
@@ -144,7 +145,7 @@ class TypedValuesTest {
 
     @Test
     void shouldHideSecrets() {
-        Option<String> secret = new Option<>("BRAID_KEY", Types.secret(), "", "");
+        Option<String> secret = new Option<>("BRAID_KEY", OptionTypes.secret(), "", "");
         Config config = Config.of(Map.of("BRAID_KEY", "sesame"));
         assertThat(config.get(secret)).isEqualTo("sesame");
         assertThat(config.text(secret)).isEqualTo("(hidden)");

@@ -21,7 +21,7 @@ class ChaosTest {
     void shouldDeliverEveryMessageOnceInOrderAndExactWhateverTheFaults() {
         Long only = Long.getLong("chaos.seed");
 
-        long redials = only == null ? Chaos.run(0, SEEDS) : Chaos.run(only, only + 1);
+        long redials = only == null ? ChaosScenario.run(0, SEEDS) : ChaosScenario.run(only, only + 1);
 
         assertThat(redials).as("streams that the faults cost").isGreaterThanOrEqualTo(only == null ? SEEDS : 0);
     }
@@ -44,7 +44,8 @@ class ChaosTest {
                 .isZero();
 
         String classPath = planted + File.pathSeparator + CLASS_PATH;
-        String output = Program.run(1, Map.of(), Program.JAVA, "-cp", classPath, Chaos.class.getName(), 0, SEEDS);
+        String output =
+                Program.run(1, Map.of(), Program.JAVA, "-cp", classPath, ChaosScenario.class.getName(), 0, SEEDS);
 
         assertThat(output).as(bug).contains("replay it with -Dchaos.seed=");
     }

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.PeerLostException;
-import io.braid.internal.protocol.Simulation.Flow;
 import io.braid.internal.protocol.Simulation.Reach;
+import io.braid.internal.protocol.Simulation.SimulatedConnection;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -16,12 +16,12 @@ class LivenessTest {
     private static final long TIMEOUT_NS = 20 * SECOND;
 
     private Simulation network;
-    private Traffic traffic;
+    private SimulatedCallers traffic;
 
     private void start(long timeoutNs) {
         network = new Simulation(1, Simulation.options(timeoutNs, 4), false, 0.01);
         network.stepNs = MS;
-        traffic = new Traffic(network, 2, 100_000, number -> 100_000);
+        traffic = new SimulatedCallers(network, 2, 100_000, number -> 100_000);
         traffic.stream(100 * MS);
     }
 
@@ -45,11 +45,11 @@ class LivenessTest {
         start(TIMEOUT_NS);
         network.far.frozen = true;
         network.run(TIMEOUT_NS - SECOND);
-        assertThat(network.sender.isOver()).isFalse();
+        assertThat(network.sender.isEnded()).isFalse();
 
         network.run(2 * SECOND);
 
-        assertThatThrownBy(network.sender::checkNotOver)
+        assertThatThrownBy(network.sender::checkNotEnded)
                 .isInstanceOf(PeerLostException.class)
                 .hasMessageContainingAll("send to", "frozen or unreachable", "BRAID_PEER_TIMEOUT");
     }
@@ -82,19 +82,19 @@ class LivenessTest {
     void shouldTakeLastingRefusalsForDeathAtBothEnds() {
         start(TIMEOUT_NS);
         network.reach[0] = Reach.REFUSING;
-        network.flows.forEach(flow -> flow.reset(true, true));
+        network.connections.forEach(flow -> flow.reset(true, true));
 
         network.run(1500 * MS);
 
-        assertThatThrownBy(network.sender::checkNotOver).hasMessageContaining("refuses connections");
-        assertThatThrownBy(network.receiver::checkNotOver).hasMessageContaining("refuses connections");
+        assertThatThrownBy(network.sender::checkNotEnded).hasMessageContaining("refuses connections");
+        assertThatThrownBy(network.receiver::checkNotEnded).hasMessageContaining("refuses connections");
     }
 
     @Test
     void shouldOutliveABriefRefusal() {
         start(TIMEOUT_NS);
         network.reach[0] = Reach.REFUSING;
-        network.flows.forEach(flow -> flow.reset(true, true));
+        network.connections.forEach(flow -> flow.reset(true, true));
         network.run(400 * MS);
         network.reach[0] = Reach.OPEN;
         traffic.stream(300 * MS);
@@ -105,7 +105,7 @@ class LivenessTest {
     @Test
     void shouldResumeSoonAfterAllStreamsGoSilent() {
         start(TIMEOUT_NS);
-        network.flows.forEach(Flow::blackHole);
+        network.connections.forEach(SimulatedConnection::blackHole);
         traffic.stream(1400 * MS);
 
         assertThat(traffic.stream(100 * MS)).isPositive();
@@ -114,7 +114,7 @@ class LivenessTest {
     @Test
     void shouldLetAClosingReceiverWaitUntilItsLastAcknowledgementCanBeRepeated() {
         start(TIMEOUT_NS);
-        network.flows.forEach(flow -> flow.reset(true, true));
+        network.connections.forEach(flow -> flow.reset(true, true));
         network.far.step(network.nowNs);
         assertThat(network.receiver.isFlushed()).isFalse();
 

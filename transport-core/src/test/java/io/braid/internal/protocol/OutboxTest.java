@@ -2,8 +2,8 @@ package io.braid.internal.protocol;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Memory;
 import org.junit.jupiter.api.Test;
 
 class OutboxTest {
@@ -22,11 +22,11 @@ class OutboxTest {
         assertThat(outbox.take()).isEqualTo(8);
         assertThat(outbox.take()).isEqualTo(Channel.PENDING);
 
-        bulk.holds--;
+        bulk.references--;
         outbox.advance();
 
         assertThat(outbox.take()).isEqualTo(1000);
-        assertThat(small.holds).isOne();
+        assertThat(small.references).isOne();
         assertThat(outbox.delivered).as("a close still waits for the small one").isZero();
         outbox.shutDown(0);
         Memory.free(memory);
@@ -34,7 +34,7 @@ class OutboxTest {
 
     private static Outbox.Message sendNext(Outbox outbox) {
         Outbox.Message message = outbox.unassigned();
-        message.holds++;
+        message.references++;
         outbox.assign(message, (int) message.sizeBytes);
         return message;
     }

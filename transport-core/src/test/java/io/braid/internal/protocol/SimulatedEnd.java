@@ -1,26 +1,28 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.wire.FrameHeader;
+import io.braid.internal.wire.IoVector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 
 /** The host of one end of a simulated link. With {@code awkward}, it splits, shortens, reorders and dawdles. */
-final class SimulatedEnd<S extends Stream> implements LinkHost {
+final class SimulatedEnd<S extends Stream> implements LinkIo {
     private static final int SEND_BUFFER_BYTES = 4 << 20;
 
     /** One end of a connection. */
     final class Socket {
         final S stream;
-        final Pipe in;
-        final Pipe out;
+        final SimulatedByteStream in;
+        final SimulatedByteStream out;
         boolean outputDue = true;
-        boolean doomed;
+        boolean aborted;
         boolean ended;
 
         /** When it learns that the connection is gone, once it has read what came before. */
         long brokenNs = Long.MAX_VALUE;
 
-        Socket(S stream, Pipe in, Pipe out) {
+        Socket(S stream, SimulatedByteStream in, SimulatedByteStream out) {
             this.stream = stream;
             this.in = in;
             this.out = out;
@@ -40,7 +42,7 @@ final class SimulatedEnd<S extends Stream> implements LinkHost {
         this.awkward = awkward;
     }
 
-    Socket attach(S stream, Pipe in, Pipe out) {
+    Socket attach(S stream, SimulatedByteStream in, SimulatedByteStream out) {
         Socket socket = new Socket(stream, in, out);
         stream.attach(socket);
         sockets.add(socket);
@@ -60,7 +62,7 @@ final class SimulatedEnd<S extends Stream> implements LinkHost {
             }
             // A real owner may be inside a read when its stream is doomed, and delivers those bytes all the same.
             read(socket, nowNs);
-            if (socket.doomed) {
+            if (socket.aborted) {
                 finish(socket, nowNs);
             }
         }
@@ -79,15 +81,15 @@ final class SimulatedEnd<S extends Stream> implements LinkHost {
             if (count > 0) {
                 end.onRead(socket.stream, count, nowNs);
             }
-        } while (count > 0 && !socket.doomed);
+        } while (count > 0 && !socket.aborted);
         if (nowNs >= socket.brokenNs && socket.in.isDrained()) {
-            end.onBroken(socket.stream, "reset");
+            end.onStreamError(socket.stream, "reset");
         }
     }
 
     private void write(Socket socket) {
-        Gather output = socket.stream.output();
-        while (!socket.doomed && socket.out.unread() < SEND_BUFFER_BYTES && !(awkward && random.nextInt(8) == 0)) {
+        IoVector output = socket.stream.output();
+        while (!socket.aborted && socket.out.unread() < SEND_BUFFER_BYTES && !(awkward && random.nextInt(8) == 0)) {
             if (!output.isEmpty()) {
                 int count = shortened(output.length(0));
                 socket.out.write(output.address(0), count);
@@ -102,12 +104,12 @@ final class SimulatedEnd<S extends Stream> implements LinkHost {
     }
 
     private void finish(Socket socket, long nowNs) {
-        if (end.fillFarewell(socket.stream)) {
-            socket.out.write(socket.stream.output().address(0), Frame.HEADER_BYTES);
+        if (end.fillCloseFrame(socket.stream)) {
+            socket.out.write(socket.stream.output().address(0), FrameHeader.HEADER_BYTES);
         }
         socket.ended = true;
         sockets.remove(socket);
-        end.onEnded(socket.stream, nowNs);
+        end.onStreamClosed(socket.stream, nowNs);
     }
 
     private int shortened(int length) {
@@ -126,7 +128,7 @@ final class SimulatedEnd<S extends Stream> implements LinkHost {
 
     @Override
     public void abort(Stream stream) {
-        ((SimulatedEnd<?>.Socket) stream.attachment()).doomed = true;
+        ((SimulatedEnd<?>.Socket) stream.attachment()).aborted = true;
     }
 
     @Override

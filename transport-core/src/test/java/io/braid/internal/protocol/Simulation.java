@@ -21,11 +21,11 @@ final class Simulation {
     }
 
     /** A connection. The sender's end is null until the welcome has come back. */
-    final class Flow {
-        final int number = flowCount++;
-        final LinkHost.Dial dial;
-        final Pipe forward = new Pipe();
-        final Pipe back = new Pipe();
+    final class SimulatedConnection {
+        final int number = connectionCount++;
+        final LinkIo.Dial dial;
+        final SimulatedByteStream forward = new SimulatedByteStream();
+        final SimulatedByteStream back = new SimulatedByteStream();
         SimulatedEnd<OutStream>.Socket near;
         SimulatedEnd<InStream>.Socket far;
         long stalledUntilNs;
@@ -33,7 +33,7 @@ final class Simulation {
         private boolean over;
         private double allowance = burstBytes;
 
-        Flow(LinkHost.Dial dial) {
+        SimulatedConnection(LinkIo.Dial dial) {
             this.dial = dial;
         }
 
@@ -59,7 +59,7 @@ final class Simulation {
     final SimulatedEnd<InStream> far;
     final Sender sender;
     final Receiver receiver;
-    final List<Flow> flows = new ArrayList<>();
+    final List<SimulatedConnection> connections = new ArrayList<>();
     final Reach[] reach;
 
     /** In bytes per nanosecond: of each path, and of each flow by the order of dialling. */
@@ -73,7 +73,7 @@ final class Simulation {
     long delayNs = 50_000;
     long stepNs = 100_000;
     long nowNs = SECOND;
-    int flowCount;
+    int connectionCount;
 
     private final Random random;
     private final LinkOptions options;
@@ -99,14 +99,14 @@ final class Simulation {
     void step() {
         nowNs += stepNs;
         near.step(nowNs);
-        near.dials.forEach(dial -> flows.add(new Flow(dial)));
+        near.dials.forEach(dial -> connections.add(new SimulatedConnection(dial)));
         near.dials.clear();
         for (int path = 0; path < pathRates.length; path++) {
             carry(path);
         }
-        flows.removeIf(this::tend);
+        connections.removeIf(this::advance);
         far.step(nowNs);
-        for (LinkHost.Dial check : List.copyOf(far.dials)) {
+        for (LinkIo.Dial check : List.copyOf(far.dials)) {
             answerCheck(check);
         }
         far.dials.clear();
@@ -124,15 +124,15 @@ final class Simulation {
         far.frozen = false;
         sender.close();
         receiver.close();
-        while (!sender.isQuiet() || !receiver.isQuiet()) {
+        while (!sender.isReleased() || !receiver.isReleased()) {
             step();
         }
     }
 
     /** Shares the path's rate among its flows, each up to its own. */
     private void carry(int path) {
-        List<Flow> hungry = new ArrayList<>();
-        for (Flow flow : flows) {
+        List<SimulatedConnection> hungry = new ArrayList<>();
+        for (SimulatedConnection flow : connections) {
             if (flow.dial.path() == path && nowNs >= flow.stalledUntilNs) {
                 flow.back.send(Long.MAX_VALUE, nowNs + delayNs);
                 flow.allowance = Math.min(flow.allowance, burstBytes) + flowRate.applyAsDouble(flow.number) * stepNs;
@@ -142,19 +142,19 @@ final class Simulation {
         hungry.sort((a, b) -> Double.compare(demand(a), demand(b)));
         double left = pathRates[path] * stepNs;
         for (int i = 0; i < hungry.size(); i++) {
-            Flow flow = hungry.get(i);
+            SimulatedConnection flow = hungry.get(i);
             long sent = flow.forward.send((long) Math.min(demand(flow), left / (hungry.size() - i)), nowNs + delayNs);
             flow.allowance -= (double) sent;
             left -= (double) sent;
         }
     }
 
-    private static double demand(Flow flow) {
+    private static double demand(SimulatedConnection flow) {
         return Math.min(flow.allowance, (double) flow.forward.unsent());
     }
 
     /** Moves a flow through its greeting and its end, and tells whether it is gone. */
-    private boolean tend(Flow flow) {
+    private boolean advance(SimulatedConnection flow) {
         if (flow.near == null) {
             return !near.frozen && greet(flow);
         }
@@ -166,12 +166,12 @@ final class Simulation {
                 flow.near.brokenNs = Math.min(flow.near.brokenNs, nowNs + delayNs);
             }
             // An aborted stream drops what it has not sent.
-            flow.forward.blackHole |= flow.near.ended && !sender.isOver();
+            flow.forward.blackHole |= flow.near.ended && !sender.isEnded();
         }
         return flow.near.ended && flow.far.ended;
     }
 
-    private boolean greet(Flow flow) {
+    private boolean greet(SimulatedConnection flow) {
         Reach path = reach[flow.dial.path()];
         long waitedNs = nowNs - flow.phaseNs;
         if (path == Reach.REFUSING || flow.over || waitedNs > DIAL_TIMEOUT_NS) {
@@ -184,11 +184,11 @@ final class Simulation {
         if (path == Reach.SILENT || flow.forward.blackHole || far.frozen || waitedNs < 2 * delayNs) {
             return false;
         }
-        if (flow.far == null && receiver.isOver()) {
-            sender.onFarewell(receiver.farewell(), nowNs);
+        if (flow.far == null && receiver.isEnded()) {
+            sender.onCloseFrame(receiver.closeFrame(), nowNs);
             flow.over = true;
         } else if (flow.far == null) {
-            InStream joined = receiver.onJoined(flow.dial.streamId(), flow.dial.express(), reach.length, nowNs);
+            InStream joined = receiver.onJoined(flow.dial.streamId(), flow.dial.primary(), reach.length, nowNs);
             flow.far = far.attach(joined, flow.forward, flow.back);
             flow.phaseNs = nowNs;
         } else {
@@ -203,11 +203,11 @@ final class Simulation {
         return false;
     }
 
-    private void answerCheck(LinkHost.Dial check) {
+    private void answerCheck(LinkIo.Dial check) {
         if (reach[check.path()] != Reach.OPEN || near.frozen) {
             receiver.onDialFailed(check, reach[check.path()] == Reach.REFUSING, "simulated", nowNs);
-        } else if (sender.isOver()) {
-            receiver.onFarewell(sender.farewell(), nowNs);
+        } else if (sender.isEnded()) {
+            receiver.onCloseFrame(sender.closeFrame(), nowNs);
             receiver.onDialFailed(check, false, "ended", nowNs);
         } else {
             sender.onChecked(nowNs);

@@ -4,8 +4,8 @@ import static io.braid.internal.protocol.Simulation.MS;
 import static io.braid.internal.protocol.Simulation.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.internal.protocol.Simulation.Flow;
 import io.braid.internal.protocol.Simulation.Reach;
+import io.braid.internal.protocol.Simulation.SimulatedConnection;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,10 +19,10 @@ class StripingTest {
 
     private Simulation network;
 
-    private Traffic start(int messageBytes, double... pathRates) {
+    private SimulatedCallers start(int messageBytes, double... pathRates) {
         network = new Simulation(1, Simulation.options(120 * SECOND, 0), false, pathRates);
         network.flowRate = number -> 250 * MBIT;
-        return new Traffic(network, 8, messageBytes, number -> messageBytes);
+        return new SimulatedCallers(network, 8, messageBytes, number -> messageBytes);
     }
 
     @AfterEach
@@ -32,26 +32,26 @@ class StripingTest {
 
     @Test
     void shouldKeepOneStreamForSmallMessages() {
-        Traffic traffic = start(64, 2000 * MBIT);
+        SimulatedCallers traffic = start(64, 2000 * MBIT);
 
         traffic.stream(SECOND);
 
         assertThat(traffic.received).isGreaterThan(10_000);
-        assertThat(network.flowCount).isEqualTo(1);
+        assertThat(network.connectionCount).isEqualTo(1);
     }
 
     @Test
     void shouldWidenUntilCappedFlowsFillTheLinkAndNoFurther() {
-        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
         traffic.stream(200 * MS);
 
         assertThat(traffic.stream(SECOND)).isGreaterThan(0.97 * 2000 * MBIT);
-        assertThat(network.flowCount).isBetween(8, 16);
+        assertThat(network.connectionCount).isBetween(8, 16);
     }
 
     @Test
     void shouldWidenBeyondSixteenStreamsWhileEachFlowIsPlainlyCapped() {
-        Traffic traffic = start(512 * KIB, 1000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 1000 * MBIT);
         network.flowRate = number -> 25 * MBIT;
         traffic.stream(SECOND);
 
@@ -61,7 +61,7 @@ class StripingTest {
     @ParameterizedTest
     @CsvSource({"35, 96", "50, 96", "100, 96", "50, 32"})
     void shouldSeeTheCapsOfFlowsThatStartWithABurst(int flowMbit, int burstKib) {
-        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
         network.flowRate = number -> flowMbit * MBIT;
         network.burstBytes = burstKib * KIB;
         traffic.stream(SECOND);
@@ -71,20 +71,20 @@ class StripingTest {
 
     @Test
     void shouldNotPutTheWholeWindowOnAFirstStreamThatStartsWithABurst() {
-        Traffic traffic = start(512 * KIB, 20_000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 20_000 * MBIT);
         network.flowRate = number -> 35 * MBIT;
         network.burstBytes = 256 * KIB;
         network.stepNs = 10_000;
         network.delayNs = 10_000;
         traffic.stream(10 * MS);
 
-        assertThat(network.flows.get(0).forward.unsent()).isLessThan(768 * KIB);
+        assertThat(network.connections.get(0).forward.unsent()).isLessThan(768 * KIB);
     }
 
     @ParameterizedTest
     @ValueSource(ints = {2, 10, 20})
     void shouldNotMistakeAVerySlowLinkForCappedFlows(int linkMbit) {
-        Traffic traffic = start(512 * KIB, linkMbit * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, linkMbit * MBIT);
         network.stepNs = MS;
 
         assertThat(traffic.stream(200 * SECOND / linkMbit)).isGreaterThan(0.9 * linkMbit * MBIT);
@@ -94,7 +94,7 @@ class StripingTest {
     @ParameterizedTest
     @ValueSource(ints = {300, 2000})
     void shouldCarryOnWhenAFastLinkBecomesVerySlow(int linkKbit) {
-        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
         traffic.stream(300 * MS);
 
         network.pathRates[0] = linkKbit * MBIT / 1000;
@@ -106,33 +106,33 @@ class StripingTest {
     /** At this delay, the first measurement of sixteen streams happens to come out low. */
     @Test
     void shouldWidenBeyondSixteenStreamsLaterIfTheFirstChanceWasMissed() {
-        Traffic traffic = start(512 * KIB, 400 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 400 * MBIT);
         network.flowRate = number -> 20 * MBIT;
         network.delayNs = MS / 2;
         traffic.stream(SECOND);
 
         assertThat(traffic.stream(SECOND)).isGreaterThan(0.95 * 400 * MBIT);
-        assertThat(network.flowCount).isEqualTo(32);
+        assertThat(network.connectionCount).isEqualTo(32);
     }
 
     @Test
     void shouldNotTakeFlowsThatHaveSpedUpForCappedOnes() {
-        Traffic traffic = start(512 * KIB, 480 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 480 * MBIT);
         network.flowRate = number -> 40 * MBIT;
         traffic.stream(200 * MS);
-        assertThat(network.flowCount).isEqualTo(16);
+        assertThat(network.connectionCount).isEqualTo(16);
 
         network.flowRate = number -> 250 * MBIT;
         network.pathRates[0] = 2000 * MBIT;
 
         assertThat(traffic.stream(SECOND)).isGreaterThan(0.9 * 2000 * MBIT);
-        assertThat(network.flowCount).isEqualTo(16);
+        assertThat(network.connectionCount).isEqualTo(16);
     }
 
     @ParameterizedTest
     @CsvSource({"250, 16", "60, 64"})
     void shouldFindItsWidthAnewWhenTheCapsAreLifted(int flowMbit, int streams) {
-        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
         network.flowRate = number -> 20 * MBIT;
         traffic.stream(SECOND);
         assertThat(network.near.sockets).hasSize(64);
@@ -146,7 +146,7 @@ class StripingTest {
 
     @Test
     void shouldQueueNoChunkBehindALongOne() {
-        Traffic traffic = start(512 * KIB, 400 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 400 * MBIT);
         traffic.stream(300 * MS);
 
         for (int i = 0; i < 100; i++) {
@@ -164,7 +164,7 @@ class StripingTest {
         network = new Simulation(1, Simulation.options(120 * SECOND, 4), false, 2000 * MBIT);
         network.flowRate = number -> 100 * MBIT;
         network.delayNs = delayUs * 1000L;
-        Traffic traffic = new Traffic(network, 8, 512 * KIB, number -> 512 * KIB);
+        SimulatedCallers traffic = new SimulatedCallers(network, 8, 512 * KIB, number -> 512 * KIB);
         traffic.stream(SECOND);
 
         assertThat(traffic.stream(SECOND)).isGreaterThan(0.95 * 400 * MBIT);
@@ -173,18 +173,18 @@ class StripingTest {
     @ParameterizedTest
     @ValueSource(ints = {2, 25})
     void shouldReplaceSlowFlows(int slowMbit) {
-        Traffic traffic = start(128 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(128 * KIB, 2000 * MBIT);
         network.flowRate = number -> (number % 4 == 0 ? slowMbit : 250) * MBIT;
         traffic.stream(800 * MS);
 
         assertThat(traffic.stream(500 * MS)).isGreaterThan(0.95 * 2000 * MBIT);
         assertThat(network.near.sockets).hasSizeLessThanOrEqualTo(16);
-        assertThat(network.flows).allMatch(flow -> flow.near.ended || flow.number % 4 != 0);
+        assertThat(network.connections).allMatch(flow -> flow.near.ended || flow.number % 4 != 0);
     }
 
     @Test
     void shouldFollowRatesThatChangeWithinASecond() {
-        Traffic traffic = start(512 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
         network.flowRate = number -> 2000 * MBIT;
         traffic.stream(1500 * MS);
 
@@ -196,7 +196,7 @@ class StripingTest {
 
     @Test
     void shouldCoverTheRoundTripOfALongLink() {
-        Traffic traffic = start(512 * KIB, 1000 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 1000 * MBIT);
         network.delayNs = 10 * MS;
         traffic.stream(2 * SECOND);
 
@@ -206,7 +206,7 @@ class StripingTest {
     @ParameterizedTest
     @ValueSource(ints = {16, 128})
     void shouldFillALongLinkThatTheCallersBuffersDoNotCover(int messageKib) {
-        Traffic traffic = start(messageKib * KIB, 1000 * MBIT);
+        SimulatedCallers traffic = start(messageKib * KIB, 1000 * MBIT);
         network.delayNs = 10 * MS;
         traffic.stream(2 * SECOND);
 
@@ -216,19 +216,19 @@ class StripingTest {
     @ParameterizedTest
     @CsvSource({"0, 2000", "0, 1000", "10, 200"})
     void shouldCopyNoBulkDataWhereTheCallersBuffersCoverTheRoundTrip(int delayMs, int linkMbit) {
-        Traffic traffic = start(512 * KIB, linkMbit * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, linkMbit * MBIT);
         network.delayNs += delayMs * MS;
         traffic.stream(2 * SECOND);
 
         for (int i = 0; i < 100; i++) {
             traffic.stream(5 * MS);
-            assertThat(network.sender.spentCreditBytes()).isZero();
+            assertThat(network.sender.inlineBytesInUse()).isZero();
         }
     }
 
     @Test
     void shouldCopyAheadOnlyWhatItDeliversWellWithinASecond() {
-        Traffic traffic = start(64 * KIB, 40 * MBIT);
+        SimulatedCallers traffic = start(64 * KIB, 40 * MBIT);
         network.delayNs = 100 * MS;
         traffic.stream(10 * SECOND);
         long finished = traffic.sent;
@@ -243,7 +243,7 @@ class StripingTest {
     @ParameterizedTest
     @ValueSource(ints = {10, 25, 40, 55})
     void shouldFindTheSameWidthWhenAProcessIsPaused(int pauseAtMs) {
-        Traffic traffic = start(128 * KIB, 2000 * MBIT);
+        SimulatedCallers traffic = start(128 * KIB, 2000 * MBIT);
         traffic.stream(pauseAtMs * MS);
         (pauseAtMs % 2 == 0 ? network.near : network.far).frozen = true;
         network.run(100 * MS);
@@ -252,12 +252,12 @@ class StripingTest {
         traffic.stream(150 * MS);
 
         assertThat(traffic.stream(150 * MS)).isGreaterThan(0.97 * 2000 * MBIT);
-        assertThat(network.flowCount).isBetween(8, 16);
+        assertThat(network.connectionCount).isBetween(8, 16);
     }
 
     @Test
     void shouldNotFillALongPathBehindAFirstFlowThatCrawls() {
-        Traffic traffic = start(512 * KIB, 100 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 100 * MBIT);
         network.flowRate = number -> (number == 0 ? 1 : 25) * MBIT;
         network.delayNs = 25 * MS;
         traffic.stream(3 * SECOND);
@@ -267,7 +267,7 @@ class StripingTest {
 
     @Test
     void shouldReplaceASlowFlowWhenSmallMessagesPileUp() {
-        Traffic traffic = start(16 * KIB, 4000 * MBIT);
+        SimulatedCallers traffic = start(16 * KIB, 4000 * MBIT);
         network.flowRate = number -> (number % 4 == 0 ? 50 : 500) * MBIT;
         network.delayNs = MS / 5;
         traffic.stream(SECOND);
@@ -277,7 +277,7 @@ class StripingTest {
 
     @Test
     void shouldRecoverWhenTheRouteBecomesLong() {
-        Traffic traffic = start(512 * KIB, 500 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 500 * MBIT);
         traffic.stream(500 * MS);
 
         network.delayNs = 10 * MS;
@@ -288,12 +288,12 @@ class StripingTest {
 
     @Test
     void shouldUseUnequalPathsAndOutliveTheLossOfOne() {
-        Traffic traffic = start(512 * KIB, 200 * MBIT, 800 * MBIT);
+        SimulatedCallers traffic = start(512 * KIB, 200 * MBIT, 800 * MBIT);
         traffic.stream(500 * MS);
         assertThat(traffic.stream(500 * MS)).isGreaterThan(0.95 * 1000 * MBIT);
 
         network.reach[1] = Reach.SILENT;
-        network.flows.stream().filter(flow -> flow.dial.path() == 1).forEach(Flow::blackHole);
+        network.connections.stream().filter(flow -> flow.dial.path() == 1).forEach(SimulatedConnection::blackHole);
         traffic.stream(1500 * MS);
         assertThat(traffic.stream(SECOND)).isGreaterThan(0.85 * 200 * MBIT);
 

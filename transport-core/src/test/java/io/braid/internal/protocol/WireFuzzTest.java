@@ -1,8 +1,16 @@
 package io.braid.internal.protocol;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.CloseFrame;
+import io.braid.internal.wire.Endpoint;
+import io.braid.internal.wire.FrameHeader;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
+import io.braid.internal.wire.ListenerAddressTest;
+import io.braid.internal.wire.MalformedException;
+import io.braid.internal.wire.Secret;
 import io.braid.testing.Fuzzing;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -41,18 +49,18 @@ public class WireFuzzTest {
                 60_000,
                 scratch,
                 List.of(
-                        seed(0, TicketTest.LARGEST.encode()),
+                        seed(0, ListenerAddressTest.LARGEST.encode()),
                         seed(1, HELLO.encode()),
-                        seed(1, Greeting.Reply.ended(new Farewell(0, 1, 2, 3)).encode()),
-                        seed(2, frame(Frame.DATA, Frame.INLINE, 8, 2, 0, 8), new byte[8]),
+                        seed(1, Greeting.Reply.ended(new CloseFrame(0, 1, 2, 3)).encode()),
+                        seed(2, frame(FrameHeader.DATA, FrameHeader.INLINE, 8, 2, 0, 8), new byte[8]),
                         seed(
                                 2,
-                                frame(Frame.DATA, Frame.SEALED, 8, 0, 8, 16),
+                                frame(FrameHeader.DATA, FrameHeader.SEALED, 8, 0, 8, 16),
                                 new byte[8],
-                                frame(Frame.SEAL, 0, 0, 1, 0, 0)),
-                        seed(2, frame(Frame.PING, 1, 0, 1, 0, 0), frame(Frame.RETIRE, 1, 0, 1, 0, 0)),
-                        seed(3, frame(Frame.ACK, 0, 0, 40, 2, 0), frame(Frame.RETIRED, 0, 0, 0, 40, 0)),
-                        seed(3, frame(Frame.CLOSE, 0, 0, 1, 0, 0))));
+                                frame(FrameHeader.SEAL, 0, 0, 1, 0, 0)),
+                        seed(2, frame(FrameHeader.PING, 1, 0, 1, 0, 0), frame(FrameHeader.RETIRE, 1, 0, 1, 0, 0)),
+                        seed(3, frame(FrameHeader.ACK, 0, 0, 40, 2, 0), frame(FrameHeader.RETIRED, 0, 0, 0, 40, 0)),
+                        seed(3, frame(FrameHeader.CLOSE, 0, 0, 1, 0, 0))));
     }
 
     public static void fuzzerTestOneInput(byte[] input) {
@@ -62,7 +70,7 @@ public class WireFuzzTest {
         byte[] bytes = Arrays.copyOfRange(input, 1, input.length);
         try {
             switch (input[0] & 3) {
-                case 0 -> Ticket.decode(bytes);
+                case 0 -> ListenerAddress.decode(bytes);
                 case 1 -> greet(bytes, (input[0] & 4) != 0);
                 case 2 -> receive(bytes, 1 + ((input[0] & 0xff) >> 2) * 8);
                 default -> acknowledge(bytes);
@@ -92,18 +100,19 @@ public class WireFuzzTest {
         Memory.fill(space, 4L * RECEIVE_BYTES, (byte) 0);
         receiver.post(space + RECEIVE_BYTES, RECEIVE_BYTES, 0);
         for (int id = 0; id < 2; id++) {
-            host.attach(receiver.onJoined(id, true, 1, 0), new Pipe(), new Pipe());
+            host.attach(receiver.onJoined(id, true, 1, 0), new SimulatedByteStream(), new SimulatedByteStream());
         }
         try {
             feed(host, bytes, turnBytes);
             receiver.post(space + 2 * RECEIVE_BYTES, RECEIVE_BYTES, 0);
             for (long size = receiver.take(); size != Channel.PENDING; size = receiver.take()) {
-                Traffic.check(size >= 0 && size <= RECEIVE_BYTES, "a size beyond the receive");
+                SimulatedCallers.check(size >= 0 && size <= RECEIVE_BYTES, "a size beyond the receive");
             }
         } finally {
-            Traffic.check(receiver.stashedBytes() <= Frame.CREDIT_BYTES, "the stash outgrew the credit");
+            SimulatedCallers.check(receiver.earlyBytes() <= FrameHeader.CREDIT_BYTES, "the stash outgrew the credit");
             for (int i = 0; i < RECEIVE_BYTES; i++) {
-                Traffic.check(SPACE.get(i) == 0 && SPACE.get(3 * RECEIVE_BYTES + i) == 0, "a write out of bounds");
+                SimulatedCallers.check(
+                        SPACE.get(i) == 0 && SPACE.get(3 * RECEIVE_BYTES + i) == 0, "a write out of bounds");
             }
             receiver.close();
             host.step(0);
@@ -115,13 +124,16 @@ public class WireFuzzTest {
         Sender sender = new Sender(1, host, OPTIONS, 1, 0);
         host.end = sender;
         sender.onTime(0);
-        host.attach(sender.onWelcomed(host.dials.get(0), 1, 1_000_000_000, 0), new Pipe(), new Pipe());
+        host.attach(
+                sender.onWelcomed(host.dials.get(0), 1, 1_000_000_000, 0),
+                new SimulatedByteStream(),
+                new SimulatedByteStream());
         sender.post(Memory.addressOf(SPACE), 8, 0);
         sender.post(Memory.addressOf(SPACE), SPACE.capacity(), 0);
         host.step(0);
         try {
-            feed(host, bytes, Frame.HEADER_BYTES);
-            Traffic.check(sender.finishedMessages() <= 2, "more sends finished than were posted");
+            feed(host, bytes, FrameHeader.HEADER_BYTES);
+            SimulatedCallers.check(sender.finishedMessages() <= 2, "more sends finished than were posted");
         } finally {
             sender.close();
             host.step(0);
@@ -132,7 +144,7 @@ public class WireFuzzTest {
         UnsafeBuffer wire = new UnsafeBuffer(Memory.allocate(bytes.length), bytes.length);
         wire.putBytes(0, bytes);
         for (int at = 0; at < bytes.length && !host.sockets.isEmpty(); at += turnBytes) {
-            Pipe in = host.sockets.get(at / turnBytes % host.sockets.size()).in;
+            SimulatedByteStream in = host.sockets.get(at / turnBytes % host.sockets.size()).in;
             in.write(wire.addressOffset() + at, Math.min(turnBytes, bytes.length - at));
             in.send(Long.MAX_VALUE, 0);
             host.step(at);
@@ -141,7 +153,7 @@ public class WireFuzzTest {
     }
 
     private static byte[] frame(int type, int flags, int length, long a, long b, long c) {
-        return ByteBuffer.allocate(Frame.HEADER_BYTES)
+        return ByteBuffer.allocate(FrameHeader.HEADER_BYTES)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(type | flags << 8)
                 .putInt(length)

@@ -11,7 +11,7 @@ import io.braid.collective.Communicator;
 import io.braid.collective.Exchange;
 import io.braid.collective.RankLostException;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import io.braid.testing.Needs;
 import io.braid.testing.Ranks;
 import java.io.File;

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Log;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
 import io.braid.UsageException;
-import io.braid.internal.host.Memory;
-import io.braid.internal.protocol.Ticket;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.ListenerAddress;
 import io.braid.testing.Needs;
 import java.io.File;
 import java.io.IOException;
@@ -27,7 +27,7 @@ class LimitsTest {
     private static final ByteBuffer BYTES = ByteBuffer.allocateDirect(1 << 20);
     private static final long ADDRESS = Memory.addressOf(BYTES);
 
-    private final Engine engine = Rig.engine("");
+    private final Engine engine = TcpFixture.engine("");
     private final Acceptor acceptor = engine.listen(0);
 
     @BeforeAll
@@ -46,15 +46,15 @@ class LimitsTest {
         long from = Memory.allocate(size);
         long to = Memory.allocate(size + 1);
         try (Channel out = engine.connect(0, acceptor.address());
-                Channel in = Rig.accept(acceptor)) {
+                Channel in = TcpFixture.accept(acceptor)) {
             for (long at = 0; at + 8 <= size; at += 4091) {
                 Memory.putLong(from + at, at);
             }
             out.post(from, size);
             in.post(to, size + 1);
 
-            assertThat(Rig.finish(in)).isEqualTo(size);
-            assertThat(Rig.finish(out)).isEqualTo(size);
+            assertThat(TcpFixture.finish(in)).isEqualTo(size);
+            assertThat(TcpFixture.finish(out)).isEqualTo(size);
             long wrong = 0;
             for (long at = 0; at + 8 <= size; at += 4091) {
                 wrong += Memory.getLong(to + at) == at ? 0 : 1;
@@ -69,31 +69,32 @@ class LimitsTest {
     @Test
     void shouldNeedOneDescriptorAnEndAndNoThreadForLinksWithSmallMessages() {
         exchange(8, 1, false);
-        long threads = Rig.braidThreads();
-        int descriptors = Rig.openDescriptors();
+        long threads = TcpFixture.braidThreads();
+        int descriptors = TcpFixture.openDescriptors();
 
         for (int i = 0; i < 256; i++) {
             exchange(1000, 3, false);
         }
 
-        assertThat(Rig.braidThreads()).isLessThanOrEqualTo(threads);
-        assertThat(Rig.openDescriptors()).isLessThanOrEqualTo(descriptors + 2 * 256);
+        assertThat(TcpFixture.braidThreads()).isLessThanOrEqualTo(threads);
+        assertThat(TcpFixture.openDescriptors()).isLessThanOrEqualTo(descriptors + 2 * 256);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"BRAID_THREADS=2 BRAID_STREAMS=3", "BRAID_SOCKETS=jdk BRAID_PROGRESS=threads"})
     void shouldGiveBackEveryThreadAndDescriptor(String variables) {
         Runnable round = () -> {
-            try (Engine other = Rig.engine(variables)) {
-                Flow out = new Flow(other.connect(0, acceptor.address()), true, Flow.MIXED);
-                try (Channel in = Rig.accept(acceptor)) {
-                    Flow.pass(out, new Flow(in, false, Flow.MIXED), 15);
+            try (Engine other = TcpFixture.engine(variables)) {
+                CheckedTraffic out =
+                        new CheckedTraffic(other.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);
+                try (Channel in = TcpFixture.accept(acceptor)) {
+                    CheckedTraffic.pass(out, new CheckedTraffic(in, false, CheckedTraffic.MIXED), 15);
                 }
             }
         };
         round.run();
-        long threads = Rig.braidThreads();
-        int descriptors = Rig.openDescriptors();
+        long threads = TcpFixture.braidThreads();
+        int descriptors = TcpFixture.openDescriptors();
 
         for (int i = 0; i < 20; i++) {
             round.run();
@@ -102,18 +103,18 @@ class LimitsTest {
             exchange(8, 1, true);
         }
 
-        Rig.until("the threads have ended", () -> Rig.braidThreads() <= threads);
-        Rig.until("the descriptors are closed", () -> Rig.openDescriptors() <= descriptors);
+        TcpFixture.until("the threads have ended", () -> TcpFixture.braidThreads() <= threads);
+        TcpFixture.until("the descriptors are closed", () -> TcpFixture.openDescriptors() <= descriptors);
     }
 
     @ParameterizedTest
     @ValueSource(ints = {8, 20_000, 500_000})
     void shouldAllocateNothingPerMessage(int sizeBytes) {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        try (Engine steady = Rig.engine("BRAID_STREAMS=1 BRAID_ZERO_COPY=splice")) {
+        try (Engine steady = TcpFixture.engine("BRAID_STREAMS=1 BRAID_ZERO_COPY=splice")) {
             Acceptor own = steady.listen(0);
             Channel out = steady.connect(0, own.address());
-            Channel in = Rig.accept(own);
+            Channel in = TcpFixture.accept(own);
             long least = Long.MAX_VALUE;
             for (int round = 0; round < 8; round++) {
                 long before = threads.getCurrentThreadAllocatedBytes();
@@ -128,7 +129,7 @@ class LimitsTest {
     @Test
     void shouldStateTheLimitOfOpenRequests() {
         engine.connect(0, acceptor.address());
-        Channel in = Rig.accept(acceptor);
+        Channel in = TcpFixture.accept(acceptor);
         for (int i = 0; i < Channel.MAX_OPEN_REQUESTS; i++) {
             in.post(ADDRESS, 1);
         }
@@ -141,12 +142,12 @@ class LimitsTest {
     @Test
     void shouldFailALinkOnlyIfDeregisteredMemoryIsInUse() {
         Channel out = engine.connect(0, acceptor.address());
-        Channel in = Rig.accept(acceptor);
+        Channel in = TcpFixture.accept(acceptor);
         in.post(ADDRESS, 100);
         in.post(ADDRESS + 200, 100);
         in.deregister(ADDRESS + 100, 100);
         out.post(ADDRESS + 1000, 5);
-        assertThat(Rig.finish(in)).isEqualTo(5);
+        assertThat(TcpFixture.finish(in)).isEqualTo(5);
 
         in.deregister(ADDRESS, 201);
 
@@ -155,9 +156,9 @@ class LimitsTest {
 
     @Test
     void shouldNameThePortRangeWhenItIsUsedUp() {
-        int port = Ticket.decode(acceptor.address()).endpoints().get(0).port();
+        int port = ListenerAddress.decode(acceptor.address()).endpoints().get(0).port();
 
-        assertThatThrownBy(() -> Rig.engine("BRAID_PORT_RANGE=" + port + "-" + port))
+        assertThatThrownBy(() -> TcpFixture.engine("BRAID_PORT_RANGE=" + port + "-" + port))
                 .hasMessageContainingAll("BRAID_PORT_RANGE=" + port, "widen the range");
         exchange(8, 1, true);
     }
@@ -165,17 +166,18 @@ class LimitsTest {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void shouldStayNarrowAndThenNameTheDescriptorLimit(boolean peerSends) throws IOException {
-        try (Peer peer = new Peer("BRAID_STREAMS=64", "sh", "-c", "ulimit -n 128 && exec \"$@\"", "sh");
-                Engine wide = Rig.engine("BRAID_STREAMS=64")) {
+        try (PeerProcess peer = new PeerProcess("BRAID_STREAMS=64", "sh", "-c", "ulimit -n 128 && exec \"$@\"", "sh");
+                Engine wide = TcpFixture.engine("BRAID_STREAMS=64")) {
             Acceptor own = wide.listen(0);
             byte[] address = peer.address();
             Supplier<Channel> opening = () -> {
-                peer.tell(peerSends ? Peer.connect(own.address()) : "accept");
+                peer.tell(peerSends ? PeerProcess.connect(own.address()) : "accept");
                 return peerSends ? null : wide.connect(0, address);
             };
             Channel first = opening.get();
             assertThat(peer.answer()).isEqualTo("ok");
-            Flow flow = new Flow(peerSends ? Rig.accept(own) : first, !peerSends, number -> 200_000);
+            CheckedTraffic flow =
+                    new CheckedTraffic(peerSends ? TcpFixture.accept(own) : first, !peerSends, number -> 200_000);
             move(peer, flow, 100);
             assertThat(Integer.parseInt(peer.ask("streams"))).isBetween(2, 1 + 128 / 4);
 
@@ -190,16 +192,16 @@ class LimitsTest {
         }
     }
 
-    private static void move(Peer peer, Flow flow, int upTo) {
+    private static void move(PeerProcess peer, CheckedTraffic flow, int upTo) {
         peer.tell("move " + upTo + " 200000");
-        Rig.until("the messages have moved", () -> flow.advanceTo(upTo));
+        TcpFixture.until("the messages have moved", () -> flow.advanceTo(upTo));
         assertThat(peer.answer()).isEqualTo("ok");
     }
 
     private void exchange(int sizeBytes, int count, boolean close) {
         Channel out = engine.connect(0, acceptor.address());
-        Channel in = Rig.accept(acceptor);
-        Rig.until("it is connected", out::isConnected);
+        Channel in = TcpFixture.accept(acceptor);
+        TcpFixture.until("it is connected", out::isConnected);
         spin(out, in, sizeBytes, count);
         if (close) {
             out.close();

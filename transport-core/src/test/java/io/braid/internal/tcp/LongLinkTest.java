@@ -14,25 +14,25 @@ import org.junit.jupiter.api.Test;
 class LongLinkTest {
     private static final int BULK_BYTES = 40_000;
 
-    private final Engine near = Rig.engine("BRAID_STREAMS=2");
-    private final Engine far = Rig.engine("");
+    private final Engine near = TcpFixture.engine("BRAID_STREAMS=2");
+    private final Engine far = TcpFixture.engine("");
     private Relay relay;
-    private Flow out;
-    private Flow in;
+    private CheckedTraffic out;
+    private CheckedTraffic in;
 
     @BeforeEach
     void runUntilSendsFinishAhead() throws IOException {
         try (Acceptor acceptor = far.listen(0)) {
             relay = new Relay(acceptor.address());
             relay.delayNs = 5_000_000;
-            out = new Flow(near.connect(0, relay.address()), true, number -> BULK_BYTES);
-            in = new Flow(Rig.accept(acceptor), false, number -> BULK_BYTES);
+            out = new CheckedTraffic(near.connect(0, relay.address()), true, number -> BULK_BYTES);
+            in = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> BULK_BYTES);
         }
-        Rig.until("sends finish ahead", () -> {
+        TcpFixture.until("sends finish ahead", () -> {
             long count = in.finished + 1;
             in.advanceTo(count);
             boolean ahead = out.advanceTo(count);
-            Rig.until("the message arrives", () -> out.advanceTo(count) && in.advanceTo(count));
+            TcpFixture.until("the message arrives", () -> out.advanceTo(count) && in.advanceTo(count));
             return ahead;
         });
     }
@@ -47,14 +47,14 @@ class LongLinkTest {
     @Test
     void shouldOutwaitAStalledNetworkOnCloseForABulkSendThatHasFinished() {
         long count = out.finished + 1;
-        Rig.until("all is acknowledged", () -> ((TcpLink<?>) out.channel).tryFlush());
+        TcpFixture.until("all is acknowledged", () -> ((TcpLink<?>) out.channel).tryFlush());
         relay.heldUntilNs = System.nanoTime() + 1_500_000_000;
-        Rig.until("the send finishes", () -> out.advanceTo(count));
+        TcpFixture.until("the send finishes", () -> out.advanceTo(count));
 
         near.close();
 
         assertThat(System.nanoTime() - relay.heldUntilNs).isPositive();
-        Rig.until("the message arrives", () -> in.advanceTo(count));
+        TcpFixture.until("the message arrives", () -> in.advanceTo(count));
     }
 
     @Test

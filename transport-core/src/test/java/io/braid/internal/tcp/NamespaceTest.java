@@ -45,8 +45,8 @@ class NamespaceTest {
 
     @Test
     void shouldMoveTrafficOffALostInterfaceAndBackOntoIt() throws Exception {
-        try (Peer a = host("a", "NCCL_SOCKET_IFNAME=lab BRAID_ZERO_COPY_MIN_BYTES=8KiB");
-                Peer b = host("b", "NCCL_SOCKET_IFNAME=lab")) {
+        try (PeerProcess a = host("a", "NCCL_SOCKET_IFNAME=lab BRAID_ZERO_COPY_MIN_BYTES=8KiB");
+                PeerProcess b = host("b", "NCCL_SOCKET_IFNAME=lab")) {
             link(a, b);
             moveUntil(a, b, "lab1 carries data", () -> bytes(a, "lab1") > 0 && bytes(a, "lab0") > 0);
 
@@ -72,8 +72,8 @@ class NamespaceTest {
             Program.run(0, Map.of(), "ip", "netns", "exec", LAB + host, "nft", rules);
         }
         String variables = "NCCL_SOCKET_IFNAME=lab0 BRAID_PORT_RANGE=40000-40000 BRAID_STREAMS=4";
-        try (Peer a = host("a", variables);
-                Peer b = host("b", variables)) {
+        try (PeerProcess a = host("a", variables);
+                PeerProcess b = host("b", variables)) {
             for (int i = 0; i < 200; i++) {
                 link(a, b);
             }
@@ -93,8 +93,8 @@ class NamespaceTest {
                 "this kernel has no net.core.optmem_max per namespace");
         String variables =
                 "NCCL_SOCKET_IFNAME=lab0 BRAID_ZERO_COPY=msg_zerocopy BRAID_ZERO_COPY_MIN_BYTES=8KiB BRAID_STREAMS=1";
-        try (Peer a = new Peer(variables, "ip", "netns", "exec", LAB + "-a", "sh", "-c", tight, "sh");
-                Peer b = host("b", variables)) {
+        try (PeerProcess a = new PeerProcess(variables, "ip", "netns", "exec", LAB + "-a", "sh", "-c", tight, "sh");
+                PeerProcess b = host("b", variables)) {
             link(a, b);
 
             moveUntil(a, b, "it has fallen back", () -> a.ask("fallbacks").equals("1"));
@@ -103,21 +103,21 @@ class NamespaceTest {
         }
     }
 
-    private static Peer host(String name, String variables) throws IOException {
-        return new Peer(variables, "ip", "netns", "exec", LAB + "-" + name);
+    private static PeerProcess host(String name, String variables) throws IOException {
+        return new PeerProcess(variables, "ip", "netns", "exec", LAB + "-" + name);
     }
 
-    private static void link(Peer from, Peer to) {
-        assertThat(from.ask(Peer.connect(to.address()))).isEqualTo("ok");
+    private static void link(PeerProcess from, PeerProcess to) {
+        assertThat(from.ask(PeerProcess.connect(to.address()))).isEqualTo("ok");
         assertThat(to.ask("accept")).isEqualTo("ok");
     }
 
-    private static long bytes(Peer peer, String device) {
+    private static long bytes(PeerProcess peer, String device) {
         return Long.parseLong(peer.ask("bytes " + device));
     }
 
-    private void moveUntil(Peer from, Peer to, String what, BooleanSupplier holds) {
-        Rig.until(what, () -> {
+    private void moveUntil(PeerProcess from, PeerProcess to, String what, BooleanSupplier holds) {
+        TcpFixture.until(what, () -> {
             moved += 40;
             from.tell("move " + moved + " 1000000");
             assertThat(to.ask("move " + moved + " 1000000")).isEqualTo("ok");

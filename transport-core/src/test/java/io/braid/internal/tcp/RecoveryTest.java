@@ -30,19 +30,19 @@ class RecoveryTest {
     private Engine near;
     private Engine far;
     private Relay relay;
-    private Flow out;
-    private Flow in;
+    private CheckedTraffic out;
+    private CheckedTraffic in;
 
     @BeforeEach
     void startTransfer() throws IOException {
-        near = Rig.engine(variables);
-        far = Rig.engine(variables);
+        near = TcpFixture.engine(variables);
+        far = TcpFixture.engine(variables);
         try (Acceptor acceptor = far.listen(0)) {
             relay = new Relay(acceptor.address());
-            out = new Flow(near.connect(0, relay.address()), true, Flow.MIXED);
-            in = new Flow(Rig.accept(acceptor), false, Flow.MIXED);
+            out = new CheckedTraffic(near.connect(0, relay.address()), true, CheckedTraffic.MIXED);
+            in = new CheckedTraffic(TcpFixture.accept(acceptor), false, CheckedTraffic.MIXED);
         }
-        Flow.pass(out, in, 30);
+        CheckedTraffic.pass(out, in, 30);
     }
 
     @AfterEach
@@ -54,36 +54,36 @@ class RecoveryTest {
 
     @Test
     void shouldPauseForLessThanASecondWhenAllStreamsAreReset() {
-        relay.hops.forEach(Relay.Hop::reset);
+        relay.hops.forEach(Relay.RelayedConnection::reset);
         long resetNs = System.nanoTime();
 
-        Flow.pass(out, in, 9);
+        CheckedTraffic.pass(out, in, 9);
 
         assertThat(Duration.ofNanos(System.nanoTime() - resetNs)).isLessThan(Duration.ofSeconds(1));
-        assertThat(Rig.report(near).totals.redials).isPositive();
+        assertThat(TcpFixture.report(near).totals.redials).isPositive();
     }
 
     @Test
     void shouldSurviveResetAfterReset() {
         Random random = new Random(1);
         for (int round = 0; round < 60; round++) {
-            List<Relay.Hop> hops = List.copyOf(relay.hops);
+            List<Relay.RelayedConnection> hops = List.copyOf(relay.hops);
             if (!hops.isEmpty()) {
                 hops.get(random.nextInt(hops.size())).reset();
             }
-            Flow.pass(out, in, 1 + random.nextInt(6));
+            CheckedTraffic.pass(out, in, 1 + random.nextInt(6));
         }
 
-        assertThat(Rig.report(near).totals.resentBytes).isPositive();
+        assertThat(TcpFixture.report(near).totals.resentBytes).isPositive();
     }
 
     @Test
     void shouldReplaceOneSilentStreamAndThenAll() {
         relay.hops.get(0).swallow();
-        Flow.pass(out, in, 30);
-        relay.hops.forEach(Relay.Hop::swallow);
-        Flow.pass(out, in, 30);
+        CheckedTraffic.pass(out, in, 30);
+        relay.hops.forEach(Relay.RelayedConnection::swallow);
+        CheckedTraffic.pass(out, in, 30);
 
-        assertThat(Rig.report(near).totals.redials).isGreaterThanOrEqualTo(2);
+        assertThat(TcpFixture.report(near).totals.redials).isGreaterThanOrEqualTo(2);
     }
 }

@@ -1,7 +1,7 @@
 package io.braid.internal.tcp;
 
-import io.braid.internal.protocol.Endpoint;
-import io.braid.internal.protocol.Ticket;
+import io.braid.internal.wire.Endpoint;
+import io.braid.internal.wire.ListenerAddress;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -12,12 +12,12 @@ import java.util.concurrent.locks.LockSupport;
 
 /** A TCP relay on loopback in front of a listener, which can reset the connections, or delay or swallow bytes. */
 final class Relay implements AutoCloseable {
-    final class Hop {
+    final class RelayedConnection {
         private final Socket front;
         private final Socket back;
         private volatile boolean swallowing;
 
-        private Hop(Socket front, Socket back) {
+        private RelayedConnection(Socket front, Socket back) {
             this.front = front;
             this.back = back;
         }
@@ -59,28 +59,28 @@ final class Relay implements AutoCloseable {
         }
     }
 
-    final List<Hop> hops = new CopyOnWriteArrayList<>();
+    final List<RelayedConnection> hops = new CopyOnWriteArrayList<>();
     volatile long delayNs;
     volatile long heldUntilNs = System.nanoTime();
     private final ServerSocket server = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
-    private final Ticket target;
+    private final ListenerAddress target;
 
     Relay(byte[] address) throws IOException {
-        target = Ticket.decode(address);
+        target = ListenerAddress.decode(address);
         daemon(this::serve);
     }
 
     /** The listener's address, leading through this relay. */
     byte[] address() {
         Endpoint own = new Endpoint(server.getInetAddress().getAddress(), server.getLocalPort());
-        return new Ticket(target.processId(), target.token(), List.of(own)).encode();
+        return new ListenerAddress(target.processId(), target.token(), List.of(own)).encode();
     }
 
     private void serve() {
         try {
             while (true) {
                 Socket front = server.accept();
-                Hop hop = new Hop(
+                RelayedConnection hop = new RelayedConnection(
                         front,
                         new Socket(
                                 server.getInetAddress(),
@@ -103,6 +103,6 @@ final class Relay implements AutoCloseable {
     @Override
     public void close() throws IOException {
         server.close();
-        hops.forEach(Hop::reset);
+        hops.forEach(RelayedConnection::reset);
     }
 }

@@ -3,12 +3,13 @@ package io.braid.internal.tcp;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Memory;
+import io.braid.internal.os.Libc;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink.Totals;
+import io.braid.internal.util.Memory;
 import io.braid.testing.Needs;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -42,15 +43,15 @@ class ZeroCopyTest {
             throws IOException {
         InetAddress address = InetAddress.getByName(host);
         Needs.that(NetworkInterface.getByInetAddress(address) != null, "loopback has no " + host);
-        Config config =
-                Config.of(Rig.variables("BRAID_STREAMS=1 BRAID_ZERO_COPY_MIN_BYTES=16KiB BRAID_ZERO_COPY=" + way));
+        Config config = Config.of(
+                TcpFixture.variables("BRAID_STREAMS=1 BRAID_ZERO_COPY_MIN_BYTES=16KiB BRAID_ZERO_COPY=" + way));
         try (Engine engine = TcpEngine.open(config, List.of(new Device("lo", address, 8, 0, null)))) {
             Acceptor acceptor = engine.listen(0);
-            Flow out = new Flow(engine.connect(0, acceptor.address()), true, Flow.MIXED);
+            CheckedTraffic out = new CheckedTraffic(engine.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);
 
-            Flow.pass(out, new Flow(Rig.accept(acceptor), false, Flow.MIXED), 100);
+            CheckedTraffic.pass(out, new CheckedTraffic(TcpFixture.accept(acceptor), false, CheckedTraffic.MIXED), 100);
 
-            Totals totals = Rig.report(engine).totals;
+            Totals totals = TcpFixture.report(engine).totals;
             assertThat(totals.zeroCopyBytes > 0).isEqualTo(pinned);
             assertThat(totals.splicedBytes > 0).isEqualTo(spliced);
             assertThat(totals.copiedBytes).isPositive();
@@ -66,20 +67,20 @@ class ZeroCopyTest {
         long page = unpinnablePage();
         Needs.that(page != 0, "this kernel maps no page that can be read and not pinned");
         ByteBuffer space = ByteBuffer.allocateDirect(4096);
-        try (Engine engine =
-                Rig.engine("BRAID_STREAMS=1 BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY_MIN_BYTES=1 BRAID_ZERO_COPY=" + way)) {
+        try (Engine engine = TcpFixture.engine(
+                "BRAID_STREAMS=1 BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY_MIN_BYTES=1 BRAID_ZERO_COPY=" + way)) {
             Acceptor acceptor = engine.listen(0);
             Channel out = engine.connect(0, acceptor.address());
-            Channel in = Rig.accept(acceptor);
+            Channel in = TcpFixture.accept(acceptor);
             in.keepReachable(space);
             for (int i = 0; i < 3; i++) {
                 in.post(Memory.addressOf(space), 4096);
                 out.post(page, 4096);
-                assertThat(Rig.finish(in)).isEqualTo(4096);
-                assertThat(Rig.finish(out)).isEqualTo(4096);
+                assertThat(TcpFixture.finish(in)).isEqualTo(4096);
+                assertThat(TcpFixture.finish(out)).isEqualTo(4096);
             }
 
-            Totals totals = Rig.report(engine).totals;
+            Totals totals = TcpFixture.report(engine).totals;
             assertThat(totals.zeroCopyFallbacks).isEqualTo(1);
             assertThat(totals.copiedBytes).isEqualTo(3 * 4096);
         }

@@ -7,8 +7,8 @@ import io.braid.internal.backend.Backend;
 import io.braid.internal.backend.Pipe;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.Config;
-import io.braid.internal.config.PortRange;
-import io.braid.internal.config.Tuning;
+import io.braid.internal.config.TcpOptions;
+import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.spi.Device;
 import java.io.IOException;
 import java.net.NetworkInterface;
@@ -41,7 +41,7 @@ final class AeronBackend implements Backend {
     }
 
     private Driver startDriver() {
-        return new Driver(Path.of(config.get(BackendOptions.AERON_DIR)), config.get(Tuning.PEER_TIMEOUT));
+        return new Driver(Path.of(config.get(BackendOptions.AERON_DIR)), config.get(TcpOptions.PEER_TIMEOUT));
     }
 
     /** The running driver. One that was lost takes its links with it, and is replaced for new ones. */
@@ -122,7 +122,7 @@ final class AeronBackend implements Backend {
 
     /** 0 gives each link a port and a socket buffer of its own; within BRAID_PORT_RANGE, links share one. */
     private synchronized int udpPort(Device device) {
-        PortRange range = config.get(Tuning.PORT_RANGE);
+        PortRange range = config.get(TcpOptions.PORT_RANGE);
         if (range.first() == 0) {
             return 0;
         }

@@ -2,9 +2,9 @@ package io.braid.internal.aeron;
 
 import io.braid.internal.backend.Backend;
 import io.braid.internal.backend.BackendProvider;
-import io.braid.internal.backend.RdmaPort;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
+import io.braid.internal.os.RdmaPort;
 import io.braid.internal.spi.Device;
 import java.util.List;
 

@@ -4,9 +4,9 @@ import io.aeron.AeronCounters;
 import io.aeron.ExclusivePublication;
 import io.aeron.Publication;
 import io.aeron.logbuffer.BufferClaim;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**

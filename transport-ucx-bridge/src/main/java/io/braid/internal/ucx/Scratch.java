@@ -1,6 +1,6 @@
 package io.braid.internal.ucx;
 
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 
 /** Zeroed native memory for one struct, larger than any release of UCX makes it, and for two results. */
 final class Scratch implements AutoCloseable {

@@ -1,7 +1,7 @@
 package io.braid.internal.ucx;
 
 import io.braid.internal.backend.Backend;
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
 
 /** Tagged sends and receives on one worker, which this owns. Remembers the first failure in place of throwing it. */

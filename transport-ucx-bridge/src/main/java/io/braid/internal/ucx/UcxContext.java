@@ -1,7 +1,7 @@
 package io.braid.internal.ucx;
 
 import io.braid.UsageException;
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.MatchResult;

@@ -10,10 +10,10 @@ import io.braid.bridge.Puppet;
 import io.braid.bridge.Route;
 import io.braid.internal.backend.Pipe;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
-import io.braid.internal.host.Memory;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.util.Memory;
 import io.braid.testing.Needs;
 import java.io.IOException;
 import java.net.DatagramSocket;
@@ -37,11 +37,11 @@ class AeronTest {
 
     private AeronBackend open(Route route, String... more) {
         Config config = Config.of(variables(route, more));
-        return new AeronBackend(config, Interfaces.select(config));
+        return new AeronBackend(config, InterfaceSelector.select(config));
     }
 
     private static Device loopback() {
-        return Interfaces.select(Config.of(Route.loopback())).get(0);
+        return InterfaceSelector.select(Config.of(Route.loopback())).get(0);
     }
 
     @Test
@@ -104,7 +104,7 @@ class AeronTest {
     @Test
     void shouldNameFolderThatCannotBeUsed() {
         Config config = Config.of(Route.AERON_IPC.variables("BRAID_AERON_DIR", folder + "/absent"));
-        assertThatThrownBy(() -> new AeronBackend(config, Interfaces.select(config)))
+        assertThatThrownBy(() -> new AeronBackend(config, InterfaceSelector.select(config)))
                 .hasMessageContainingAll(folder + "/absent", "BRAID_AERON_DIR");
     }
 

@@ -10,13 +10,14 @@ import io.braid.bridge.Route;
 import io.braid.bridge.Traffic;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
-import io.braid.internal.host.Log;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.RdmaPort;
 import io.braid.internal.spi.Acceptor;
-import io.braid.internal.spi.Carrier;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.tcp.TcpEngine;
 import io.braid.internal.ucx.UcxProvider;
+import io.braid.internal.util.Log;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +57,7 @@ class ChoiceTest {
 
     private Engine open(List<RdmaPort> ports, Map<String, String> variables) {
         Config config = Config.of(variables);
-        engines.add(Backends.open(config, TcpEngine.open(config, Interfaces.select(config)), ports));
+        engines.add(Backends.open(config, TcpEngine.open(config, InterfaceSelector.select(config)), ports));
         return engines.get(engines.size() - 1);
     }
 
@@ -148,7 +149,7 @@ class ChoiceTest {
     /** An engine whose UCX is real but does not read while {@link #deaf}, as behind a fabric that drops everything. */
     private Engine deafEngine(String backend) {
         Config config = Config.of(Route.loopback("BRAID_BACKEND", backend, "BRAID_PEER_TIMEOUT", "2s"));
-        Carrier carrier = TcpEngine.open(config, Interfaces.select(config));
+        NegotiatingEngine carrier = TcpEngine.open(config, InterfaceSelector.select(config));
         Backend ucx = deafen(Backend.class, new UcxProvider().open(config, carrier.devices(), ACTIVE));
         Kind kind = backend.equals("auto") ? Kind.AUTO : Kind.UCX;
         engines.add(new ChoosingEngine(carrier, kind, "", new Bridge(config, carrier, ucx, Kind.UCX)));

@@ -9,8 +9,8 @@ import io.braid.bridge.Route;
 import io.braid.internal.backend.Backend;
 import io.braid.internal.backend.Pipe;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
-import io.braid.internal.host.Memory;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.util.Memory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -35,7 +35,7 @@ class UcxTest {
 
     private static UcxBackend open(String... variables) {
         Config config = Config.of(Route.loopback(variables));
-        return new UcxBackend(config, Interfaces.select(config), List.of());
+        return new UcxBackend(config, InterfaceSelector.select(config), List.of());
     }
 
     private static Map<String, String> ucx(String... more) {

@@ -4,7 +4,7 @@ import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.algorithms.Reducer;
 import io.braid.internal.algorithms.Span;
-import io.braid.internal.host.Memory;
+import io.braid.internal.util.Memory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.concurrent.TimeUnit;

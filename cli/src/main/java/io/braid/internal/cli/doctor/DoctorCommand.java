@@ -3,7 +3,7 @@ package io.braid.internal.cli.doctor;
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.cli.launch.NodeOptions;
 import io.braid.internal.cli.text.Converter;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;

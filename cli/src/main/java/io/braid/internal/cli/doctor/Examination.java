@@ -4,19 +4,19 @@ import static io.braid.internal.cli.doctor.Finding.Area.JOB;
 
 import io.braid.BraidException;
 import io.braid.internal.Engines;
-import io.braid.internal.backend.Rdma;
 import io.braid.internal.cli.doctor.Member.Fact;
 import io.braid.internal.cli.launch.InstallTree;
-import io.braid.internal.config.Catalog;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.Option;
-import io.braid.internal.host.Interfaces;
-import io.braid.internal.host.Version;
+import io.braid.internal.config.OptionCatalog;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.rendezvous.Job;
 import io.braid.internal.rendezvous.Rendezvous;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Version;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -71,7 +71,7 @@ final class Examination {
         findings.addAll(new NcclChecks(tree, nccl, loader, libraries).run());
         findings.addAll(new PluginCheck(tree, nccl).run(libraries));
         try {
-            Interfaces.Choice choice = Interfaces.choose(config);
+            InterfaceSelector.Choice choice = InterfaceSelector.choose(config);
             devices = choice.devices();
             findings.addAll(NetworkChecks.interfaces(config, choice));
         } catch (BraidException e) {
@@ -80,7 +80,7 @@ final class Examination {
         findings.addAll(new LimitChecks(config, ROOT.resolve("proc")).run());
         if (!devices.isEmpty()) {
             findings.add(NetworkChecks.selfTest(config, devices, timeout));
-            RdmaChecks rdma = RdmaChecks.run(config, devices, Rdma.ports());
+            RdmaChecks rdma = RdmaChecks.run(config, devices, RdmaPorts.ports());
             findings.addAll(rdma.findings());
             facts.put("UCX's version", new Fact(rdma.ucxVersion()));
         }
@@ -144,7 +144,7 @@ final class Examination {
                     .map(Device::name)
                     .filter(name -> !name.equals(used.name()))
                     .toList();
-            if (!others.isEmpty() && !Interfaces.isSetByUser(config)) {
+            if (!others.isEmpty() && !InterfaceSelector.isSetByUser(config)) {
                 findings.add(JOB.warn(
                         "the pairs are tried on " + used.name() + ", which leads to rank 0, but NCCL may use "
                                 + String.join(", ", others),
@@ -152,7 +152,7 @@ final class Examination {
             }
         }
         facts.put("the MTU", new Fact(Integer.toString(NetworkChecks.mtu(used))));
-        for (Option<?> option : Catalog.ALL) {
+        for (Option<?> option : OptionCatalog.ALL) {
             facts.put(option.name(), new Fact(config.text(option), String.valueOf(config.get(option))));
         }
         nccl.variables().forEach((name, value) -> {

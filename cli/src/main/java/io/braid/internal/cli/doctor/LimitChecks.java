@@ -6,7 +6,7 @@ import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.StatsOptions;
-import io.braid.internal.config.Tuning;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.stats.StatsFolder;
 import io.netty.channel.epoll.Epoll;
 import io.netty.channel.unix.Socket;
@@ -32,8 +32,8 @@ record LimitChecks(Config config, Path proc) {
         List<Finding> findings = new ArrayList<>();
         descriptors(findings);
         lockedMemory(findings);
-        socketBuffer(findings, "send", "wmem", Tuning.SEND_BUFFER_BYTES);
-        socketBuffer(findings, "receive", "rmem", Tuning.RECEIVE_BUFFER_BYTES);
+        socketBuffer(findings, "send", "wmem", TcpOptions.SEND_BUFFER_BYTES);
+        socketBuffer(findings, "receive", "rmem", TcpOptions.RECEIVE_BUFFER_BYTES);
         findings.add(zeroCopy());
         if (config.get(StatsOptions.STATS)) {
             findings.add(counters());
@@ -92,7 +92,8 @@ record LimitChecks(Config config, Path proc) {
     }
 
     private Finding zeroCopy() {
-        if (config.get(Tuning.SOCKETS) == Tuning.Sockets.JDK || config.get(Tuning.ZERO_COPY) == Tuning.ZeroCopy.OFF) {
+        if (config.get(TcpOptions.SOCKETS) == TcpOptions.Sockets.JDK
+                || config.get(TcpOptions.ZERO_COPY) == TcpOptions.ZeroCopy.OFF) {
             return LIMITS.info("zero-copy is off, by BRAID_ZERO_COPY or BRAID_SOCKETS");
         }
         if (!Epoll.isAvailable()) {

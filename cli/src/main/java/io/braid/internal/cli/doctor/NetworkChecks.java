@@ -6,9 +6,9 @@ import io.braid.BraidException;
 import io.braid.internal.Engines;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
-import io.braid.internal.config.PortRange;
-import io.braid.internal.config.Tuning;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.config.TcpOptions;
+import io.braid.internal.config.syntax.PortRange;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
@@ -25,18 +25,18 @@ final class NetworkChecks {
 
     private NetworkChecks() {}
 
-    static List<Finding> interfaces(Config config, Interfaces.Choice choice) {
+    static List<Finding> interfaces(Config config, InterfaceSelector.Choice choice) {
         List<Finding> findings = new ArrayList<>();
         List<String> names = choice.devices().stream().map(Device::name).toList();
         String chosen =
                 String.join(", ", names) + (names.size() == 1 ? " is" : " are") + " chosen, because " + choice.reason();
         boolean local = names.stream().allMatch(name -> name.matches("(lo|docker|virbr).*"));
         findings.add(
-                local && !Interfaces.isSetByUser(config)
+                local && !InterfaceSelector.isSetByUser(config)
                         ? NETWORK.warn(chosen + "; other nodes cannot reach it", "bring a network interface up")
                         : NETWORK.ok(chosen));
         choice.devices().forEach(device -> findings.add(NETWORK.info(describe(device))));
-        List<String> others = Interfaces.all().stream()
+        List<String> others = InterfaceSelector.all().stream()
                 .filter(device -> !names.contains(device.name()))
                 .map(NetworkChecks::describe)
                 .toList();
@@ -49,7 +49,7 @@ final class NetworkChecks {
                 .filter(device -> device.pciPath() == null)
                 .map(Device::name)
                 .collect(Collectors.joining(", "));
-        if (anyPhysical && !virtual.isEmpty() && !Interfaces.isSetByUser(config)) {
+        if (anyPhysical && !virtual.isEmpty() && !InterfaceSelector.isSetByUser(config)) {
             findings.add(NETWORK.warn("NCCL may also use " + virtual + ", with no adapter behind it", NAME_ONE));
         }
         return findings;
@@ -61,7 +61,7 @@ final class NetworkChecks {
 
     /** Takes a port and starts the backend, as a rank would. */
     static Finding selfTest(Config config, List<Device> devices, Duration timeout) {
-        PortRange ports = config.get(Tuning.PORT_RANGE);
+        PortRange ports = config.get(TcpOptions.PORT_RANGE);
         try (Engine engine = Engines.open(config, devices);
                 Acceptor acceptor = engine.listen(0);
                 Probe probe = new Probe(engine, acceptor, acceptor.address(), timeout)) {

@@ -4,7 +4,7 @@ import static io.braid.internal.cli.doctor.Finding.Area.NCCL;
 
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.cli.text.Units;
-import io.braid.internal.config.Tuning;
+import io.braid.internal.config.TcpOptions;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -53,7 +53,7 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
         builder.command().addAll(options);
         nccl.files().keySet().forEach(name -> builder.environment().put(name, nccl.get(name)));
         // Two processes would not fit a range that is enough for one rank. The range has a check of its own.
-        builder.environment().put(Tuning.PORT_RANGE.name(), Tuning.PORT_RANGE.defaultText());
+        builder.environment().put(TcpOptions.PORT_RANGE.name(), TcpOptions.PORT_RANGE.defaultText());
         builder.environment().remove("NCCL_DEBUG");
         try {
             Process driver = builder.start();

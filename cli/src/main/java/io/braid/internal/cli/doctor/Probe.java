@@ -2,11 +2,11 @@ package io.braid.internal.cli.doctor;
 
 import io.braid.BraidException;
 import io.braid.WaitTimeoutException;
-import io.braid.internal.host.Deadline;
-import io.braid.internal.host.Memory;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Memory;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;

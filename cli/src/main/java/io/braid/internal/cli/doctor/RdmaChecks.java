@@ -5,11 +5,11 @@ import static io.braid.internal.cli.doctor.Finding.Area.RDMA;
 import io.braid.BraidException;
 import io.braid.internal.backend.Backend;
 import io.braid.internal.backend.Backends;
-import io.braid.internal.backend.Rdma;
-import io.braid.internal.backend.RdmaPort;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
+import io.braid.internal.os.RdmaPort;
+import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,12 +26,12 @@ record RdmaChecks(List<Finding> findings, String ucxVersion) {
             findings.add(RDMA.info(port.name() + ": " + (port.active() ? "active" : "down") + ", " + port.linkLayer()
                     + ", " + port.rate()));
         }
-        List<RdmaPort> usable = Rdma.usable(ports, config);
+        List<RdmaPort> usable = RdmaPorts.usable(ports, config);
         findings.add(
                 usable.isEmpty()
-                        ? RDMA.info("RDMA stays unused, because " + Rdma.whyNoneIsUsable(ports, config))
+                        ? RDMA.info("RDMA stays unused, because " + RdmaPorts.whyNoneIsUsable(ports, config))
                         : RDMA.warn(
-                                "RDMA is active on " + Rdma.names(usable)
+                                "RDMA is active on " + RdmaPorts.names(usable)
                                         + ", where NCCL's own InfiniBand transport is faster than any plugin of Braid's",
                                 "if every node has RDMA, run NCCL jobs with NCCL_NET_PLUGIN=none and without NCCL_NET"));
         Kind kind = config.get(BackendOptions.BACKEND);

@@ -3,9 +3,9 @@ package io.braid.internal.cli.doctor;
 import static io.braid.internal.cli.doctor.Finding.Area.SETTINGS;
 
 import io.braid.UsageException;
-import io.braid.internal.config.Catalog;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
+import io.braid.internal.config.OptionCatalog;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -22,7 +22,7 @@ record SettingsCheck(Map<String, String> usable, List<Setting> settings, List<Fi
     static SettingsCheck run(NcclEnvironment nccl) {
         Map<String, String> usable = new HashMap<>(nccl.variables());
         List<Finding> findings = new ArrayList<>();
-        for (Option<?> option : Catalog.ALL) {
+        for (Option<?> option : OptionCatalog.ALL) {
             try {
                 Config.of(Map.of(option.name(), nccl.get(option.name())));
             } catch (UsageException e) {
@@ -36,7 +36,7 @@ record SettingsCheck(Map<String, String> usable, List<Setting> settings, List<Fi
         config.warnings().forEach(warning -> findings.add(SETTINGS.warn(warning, "correct or unset it")));
         config.remarks().forEach(remark -> findings.add(SETTINGS.info(remark)));
         List<Setting> settings = new ArrayList<>();
-        for (Option<?> option : Catalog.ALL) {
+        for (Option<?> option : OptionCatalog.ALL) {
             String source = config.source(option);
             if (nccl.variables().containsKey(option.name()) && !usable.containsKey(option.name())) {
                 source += ", as the value given is refused";

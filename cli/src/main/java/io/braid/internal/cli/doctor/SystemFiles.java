@@ -1,6 +1,6 @@
 package io.braid.internal.cli.doctor;
 
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryIteratorException;

@@ -1,7 +1,7 @@
 package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;

@@ -2,7 +2,7 @@ package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

@@ -1,7 +1,7 @@
 package io.braid.internal.cli.launch;
 
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Log;
+import io.braid.internal.util.Log;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

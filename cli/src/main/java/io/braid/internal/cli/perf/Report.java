@@ -3,7 +3,7 @@ package io.braid.internal.cli.perf;
 import io.braid.internal.cli.perf.Row.Timing;
 import io.braid.internal.cli.text.Json;
 import io.braid.internal.cli.text.Units;
-import io.braid.internal.host.Version;
+import io.braid.internal.util.Version;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;

@@ -4,9 +4,9 @@ import io.braid.BraidException;
 import io.braid.internal.cli.text.Converter;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
-import io.braid.internal.host.Log;
-import io.braid.internal.stats.Snapshot;
+import io.braid.internal.stats.CounterSnapshot;
 import io.braid.internal.stats.StatsFolder;
+import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.NoSuchFileException;
@@ -55,7 +55,7 @@ public final class StatCommand implements Callable<Integer> {
                 StatsFolder.candidates(Config.of(Map.of(name, System.getenv().getOrDefault(name, ""))));
         Screen screen = new Screen(watch && !json);
         while (true) {
-            List<Snapshot> processes = read(folders);
+            List<CounterSnapshot> processes = read(folders);
             long nowMs = System.currentTimeMillis();
             if (processes.isEmpty() && !pids.isEmpty() && !watch) {
                 throw new BraidException(String.join("\n", nothingFound(folders)));
@@ -72,13 +72,13 @@ public final class StatCommand implements Callable<Integer> {
         }
     }
 
-    private List<Snapshot> read(List<StatsFolder> folders) {
-        List<Snapshot> processes = new ArrayList<>();
+    private List<CounterSnapshot> read(List<StatsFolder> folders) {
+        List<CounterSnapshot> processes = new ArrayList<>();
         for (StatsFolder folder : folders) {
             try {
                 for (Path file : folder.liveFiles()) {
                     try {
-                        processes.add(Snapshot.read(file));
+                        processes.add(CounterSnapshot.read(file));
                     } catch (IOException e) {
                         skip(file, e);
                     }

@@ -2,9 +2,9 @@ package io.braid.internal.cli.stat;
 
 import io.braid.internal.cli.text.Json;
 import io.braid.internal.cli.text.Units;
-import io.braid.internal.stats.Snapshot;
-import io.braid.internal.stats.Snapshot.Link;
-import io.braid.internal.stats.Snapshot.Stream;
+import io.braid.internal.stats.CounterSnapshot;
+import io.braid.internal.stats.CounterSnapshot.Link;
+import io.braid.internal.stats.CounterSnapshot.Stream;
 import java.util.HexFormat;
 import java.util.List;
 
@@ -12,13 +12,13 @@ import java.util.List;
 final class StatJson {
     private StatJson() {}
 
-    static Json render(List<Snapshot> processes, long nowMs) {
+    static Json render(List<CounterSnapshot> processes, long nowMs) {
         return new Json()
                 .put("time_ms", nowMs)
                 .put("processes", processes.stream().map(p -> process(p, nowMs)).toList());
     }
 
-    private static Json process(Snapshot process, long nowMs) {
+    private static Json process(CounterSnapshot process, long nowMs) {
         Json totals = new Json();
         process.totals().forEach((total, count) -> totals.put(total.key(), count));
         return new Json()

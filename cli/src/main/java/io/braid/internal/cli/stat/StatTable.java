@@ -2,11 +2,11 @@ package io.braid.internal.cli.stat;
 
 import io.braid.internal.cli.text.Paint;
 import io.braid.internal.cli.text.Units;
-import io.braid.internal.host.Log;
-import io.braid.internal.stats.Snapshot;
-import io.braid.internal.stats.Snapshot.Link;
-import io.braid.internal.stats.Snapshot.Stream;
-import io.braid.internal.stats.Total;
+import io.braid.internal.stats.CounterSnapshot;
+import io.braid.internal.stats.CounterSnapshot.Link;
+import io.braid.internal.stats.CounterSnapshot.Stream;
+import io.braid.internal.stats.ProcessCounter;
+import io.braid.internal.util.Log;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -24,13 +24,13 @@ final class StatTable {
         this.nowMs = nowMs;
     }
 
-    static List<String> render(List<Snapshot> processes, boolean showIdle, long nowMs) {
+    static List<String> render(List<CounterSnapshot> processes, boolean showIdle, long nowMs) {
         StatTable table = new StatTable(showIdle, nowMs);
         processes.stream()
-                .sorted(Comparator.comparing((Snapshot process) ->
+                .sorted(Comparator.comparing((CounterSnapshot process) ->
                                 Symptoms.of(process, nowMs).isEmpty())
                         .thenComparing(process -> process.links().stream().allMatch(StatTable::isHealthy))
-                        .thenComparing(Snapshot::pid))
+                        .thenComparing(CounterSnapshot::pid))
                 .forEach(table::addProcess);
         return table.lines;
     }
@@ -45,15 +45,15 @@ final class StatTable {
         return link.throughput() > 0 || (link.openRequests() > 0 && !Symptoms.standsBy(link));
     }
 
-    private void addProcess(Snapshot process) {
+    private void addProcess(CounterSnapshot process) {
         if (!lines.isEmpty()) {
             lines.add("");
         }
         String title = "pid " + process.pid() + " (" + Log.printable(process.process()) + ")";
         lines.add(Paint.STRONG.on(title) + ": " + Units.count(process.links().size() + process.omittedLinks(), "link")
-                + ", sent " + Units.bytes(total(process, Total.BYTES_SENT))
-                + ", received " + Units.bytes(total(process, Total.BYTES_RECEIVED))
-                + ", " + Units.count(total(process, Total.REDIALS), "redial"));
+                + ", sent " + Units.bytes(total(process, ProcessCounter.BYTES_SENT))
+                + ", received " + Units.bytes(total(process, ProcessCounter.BYTES_RECEIVED))
+                + ", " + Units.count(total(process, ProcessCounter.REDIALS), "redial"));
         Optional<String> frozen = Symptoms.of(process, nowMs);
         if (frozen.isPresent()) {
             add("", frozen);
@@ -112,7 +112,7 @@ final class StatTable {
         return String.format(Locale.ROOT, "    %6s %-14s %10s %10s %8s %7s", cells);
     }
 
-    private static long total(Snapshot process, Total total) {
+    private static long total(CounterSnapshot process, ProcessCounter total) {
         return process.totals().getOrDefault(total, 0L);
     }
 }

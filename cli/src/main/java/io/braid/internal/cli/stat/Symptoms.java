@@ -2,9 +2,9 @@ package io.braid.internal.cli.stat;
 
 import io.braid.internal.algorithms.Group;
 import io.braid.internal.cli.text.Units;
-import io.braid.internal.stats.Snapshot;
-import io.braid.internal.stats.Snapshot.Link;
-import io.braid.internal.stats.Snapshot.Stream;
+import io.braid.internal.stats.CounterSnapshot;
+import io.braid.internal.stats.CounterSnapshot.Link;
+import io.braid.internal.stats.CounterSnapshot.Stream;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +21,7 @@ final class Symptoms {
 
     private Symptoms() {}
 
-    static Optional<String> of(Snapshot process, long nowMs) {
+    static Optional<String> of(CounterSnapshot process, long nowMs) {
         long ageMs = nowMs - process.timeMs();
         return ageMs < STALE_MS
                 ? Optional.empty()

@@ -1,8 +1,8 @@
 package io.braid.internal.cli.text;
 
 import io.braid.internal.config.Option;
-import io.braid.internal.config.Text;
-import io.braid.internal.config.Types;
+import io.braid.internal.config.OptionTypes;
+import io.braid.internal.config.syntax.Text;
 import java.time.Duration;
 import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.TypeConversionException;
@@ -12,14 +12,14 @@ public abstract class Converter<T> implements ITypeConverter<T> {
     /** Such as 4M. */
     public static final class Size extends Converter<Long> {
         public Size() {
-            super(Types.size(0, 64L << 30));
+            super(OptionTypes.size(0, 64L << 30));
         }
     }
 
     /** Such as 500ms. */
     public static final class Time extends Converter<Duration> {
         public Time() {
-            super(Types.duration(Duration.ofMillis(100), Duration.ofHours(1)));
+            super(OptionTypes.duration(Duration.ofMillis(100), Duration.ofHours(1)));
         }
     }
 

@@ -2,10 +2,10 @@ package io.braid.internal.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.internal.backend.RdmaPort;
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.RdmaPort;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -95,7 +95,8 @@ class NodeChecksTest {
                 Map.of("BRAID_BACKEND", backend, "BRAID_UCX_HOME", root.toString(), "NCCL_SOCKET_IFNAME", "lo"));
         List<RdmaPort> ports = List.of(new RdmaPort("mlx5_0", 1, true, "InfiniBand", "100 Gb/sec"));
 
-        assertThat(text(RdmaChecks.run(config, Interfaces.select(config), ports).findings()))
+        assertThat(text(RdmaChecks.run(config, InterfaceSelector.select(config), ports)
+                        .findings()))
                 .contains("mlx5_0:1: active", "NCCL_NET_PLUGIN=none", expected);
     }
 

@@ -6,9 +6,9 @@ import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
 import io.braid.internal.algorithms.Group;
 import io.braid.internal.spi.StatsSink.Waiting;
-import io.braid.internal.stats.Snapshot;
-import io.braid.internal.stats.Snapshot.Link;
-import io.braid.internal.stats.Snapshot.Stream;
+import io.braid.internal.stats.CounterSnapshot;
+import io.braid.internal.stats.CounterSnapshot.Link;
+import io.braid.internal.stats.CounterSnapshot.Stream;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -72,7 +72,7 @@ class StatTableTest {
     @Test
     void shouldKeepAPeersNameText() {
         String name = "%s \"x\" \\ \033[2J\n@|bold y|@";
-        List<Snapshot> processes = List.of(process(busy(name, 1)));
+        List<CounterSnapshot> processes = List.of(process(busy(name, 1)));
 
         assertThat(StatTable.render(processes, true, 0).get(1)).contains("%s \"x\" \\ ?[2J?@|bold y|@");
         String json = StatJson.render(processes, 0).toString();
@@ -80,8 +80,8 @@ class StatTableTest {
         assertThat(JsonParser.parseString(json).toString()).contains(new JsonPrimitive(name).toString());
     }
 
-    private static Snapshot process(Link... links) {
-        return new Snapshot(42, "python3", 0, Map.of(), List.of(links), 0);
+    private static CounterSnapshot process(Link... links) {
+        return new CounterSnapshot(42, "python3", 0, Map.of(), List.of(links), 0);
     }
 
     private static Link busy(String peer, long... ratesMb) {

@@ -1,0 +1,34 @@
+package io.braid.internal.spi;
+
+/**
+ * The TCP engine as the choice of backend sees it. Every link starts as a TCP link whose authenticated greeting
+ * carries an opaque offer and its answer, so that both ends can agree to move the data elsewhere.
+ */
+public interface NegotiatingEngine extends Engine {
+    /** The longest offer or answer. */
+    int MAX_ATTACHMENT_BYTES = 8192;
+
+    /** Answers offers. Runs on an event loop, once per link and only after the token was checked; must not block. */
+    @FunctionalInterface
+    interface Responder {
+        /**
+         * Returns the answer to {@code offer}, which is empty if the peer made none. {@code link} comes out of {@link
+         * Acceptor#accept} afterwards.
+         *
+         * @throws io.braid.BraidException to refuse the link; the peer fails with this message
+         */
+        byte[] answer(byte[] offer, Channel link);
+    }
+
+    /** The sending end of a link that made an offer. */
+    interface Offered extends Channel {
+        /** The peer's answer, once {@link #isConnected}; empty if it had no responder. */
+        byte[] answer();
+    }
+
+    /** As {@link #listen(int)}, with {@code responder} answering each link's offer. */
+    Acceptor listen(int deviceIndex, Responder responder);
+
+    /** As {@link #connect(int, byte[])}, with {@code offer} in the greeting. */
+    Offered connect(int deviceIndex, byte[] address, byte[] offer);
+}

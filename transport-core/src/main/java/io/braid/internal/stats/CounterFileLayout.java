@@ -1,0 +1,91 @@
+package io.braid.internal.stats;
+
+import java.nio.ByteBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.agrona.concurrent.status.CountersReader;
+
+/**
+ * The counters file, in the machine's byte order.
+ *
+ * <pre>
+ *   0  magic and version
+ *   8  sequence: odd while a snapshot is being written
+ *  16  process id
+ *  24  time of the snapshot, in ms since 1970
+ *  32  counters in use
+ *  40  links left out for lack of room
+ * 128  Agrona's counter values, then their metadata
+ * </pre>
+ *
+ * Counter 0 is the process, and each link's counter is followed by those of its streams. A counter's value is its
+ * bytes, and its key holds the other figures as longs, in the order of {@link ProcessCounter}, {@link LinkField} or {@link
+ * StreamField}. A counter for every figure would take ten times the shared memory, of which containers have little.
+ */
+final class CounterFileLayout {
+    static final long MAGIC = 0x4252_4149_4453_0001L;
+    static final int SEQUENCE_OFFSET = 8;
+    static final int PID_OFFSET = 16;
+    static final int TIME_OFFSET = 24;
+    static final int USED_OFFSET = 32;
+    static final int OMITTED_OFFSET = 40;
+    static final int MAX_COUNTERS = 16_384;
+
+    static final int PROCESS_TYPE = 1;
+    static final int LINK_TYPE = 2;
+    static final int STREAM_TYPE = 3;
+
+    private static final int HEADER_BYTES = 128;
+    private static final int BYTES_PER_COUNTER = CountersReader.COUNTER_LENGTH + CountersReader.METADATA_LENGTH;
+
+    /** A link's label is its backend, a space and its peer. */
+    enum LinkField {
+        ID,
+        SENDING,
+        MESSAGES,
+        OPEN_REQUESTS,
+        REDIALS,
+        REDIALS_PER_SECOND,
+        WAITING,
+        SILENT_NS,
+        STALLED_NS,
+        THROUGHPUT
+    }
+
+    /** A stream's label is its interface. */
+    enum StreamField {
+        ID,
+        LOCAL_PORT,
+        RATE,
+        ROUND_TRIP_NS,
+        RETRANSMITS,
+        THROUGHPUT
+    }
+
+    private CounterFileLayout() {}
+
+    static int fileBytes(int capacity) {
+        return HEADER_BYTES + capacity * BYTES_PER_COUNTER;
+    }
+
+    static UnsafeBuffer values(ByteBuffer file) {
+        return new UnsafeBuffer(file, HEADER_BYTES, capacity(file) * CountersReader.COUNTER_LENGTH);
+    }
+
+    static UnsafeBuffer metadata(ByteBuffer file) {
+        int capacity = capacity(file);
+        return new UnsafeBuffer(
+                file,
+                HEADER_BYTES + capacity * CountersReader.COUNTER_LENGTH,
+                capacity * CountersReader.METADATA_LENGTH);
+    }
+
+    /** Where a figure lies in the metadata. */
+    @SuppressWarnings("EnumOrdinal") // The order is the format; MAGIC changes with it.
+    static int offsetOf(int counterId, Enum<?> field) {
+        return CountersReader.metaDataOffset(counterId) + CountersReader.KEY_OFFSET + field.ordinal() * Long.BYTES;
+    }
+
+    private static int capacity(ByteBuffer file) {
+        return (file.capacity() - HEADER_BYTES) / BYTES_PER_COUNTER;
+    }
+}

@@ -1,0 +1,173 @@
+package io.braid.internal.stats;
+
+import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.StatsSink;
+import io.braid.internal.stats.CounterFileLayout.LinkField;
+import io.braid.internal.stats.CounterFileLayout.StreamField;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import org.agrona.collections.Long2LongHashMap;
+
+/**
+ * Writes snapshots of one engine into its counters file. Rates and stalls are worked out here, so that one look at
+ * the file tells everything. Allocates only when there are more links and streams than ever before.
+ */
+final class CounterPublisher implements StatsSink {
+    private static final int FIRST_CAPACITY = 64;
+    private static final long MISSING = Long.MIN_VALUE;
+    private static final ProcessCounter[] TOTALS = ProcessCounter.values();
+
+    /** What is remembered of a link, beside its streams' bytes, which go by the streams' ids. */
+    private static final long BYTES = -1L << 32;
+
+    private static final long PROGRESS = BYTES - 1;
+    private static final long SINCE = BYTES - 2;
+    private static final long REDIALS = BYTES - 3;
+
+    private final Engine engine;
+    private final Path path;
+    private final String processLabel = describeProcess();
+    private CounterFile file;
+    private Long2LongHashMap before = new Long2LongHashMap(MISSING);
+    private Long2LongHashMap now = new Long2LongHashMap(MISSING);
+    private long nowNs;
+    private long elapsedNs;
+    private long linkKey;
+    private int used;
+    private int wanted;
+    private int omittedLinks;
+
+    /** @param startNs when the engine was opened */
+    CounterPublisher(Engine engine, StatsFolder folder, long startNs) throws IOException {
+        folder.prepare();
+        this.engine = engine;
+        String unique = Long.toHexString(ThreadLocalRandom.current().nextLong());
+        path = folder.path().resolve(ProcessHandle.current().pid() + "-" + unique + StatsFolder.SUFFIX);
+        file = CounterFile.create(path, FIRST_CAPACITY);
+        nowNs = startNs;
+    }
+
+    void publish(long timeNs) throws IOException {
+        elapsedNs = Math.max(1, timeNs - nowNs);
+        nowNs = timeNs;
+        Long2LongHashMap oldest = before;
+        before = now;
+        now = oldest;
+        now.clear();
+        write();
+        if (wanted > file.capacity() && file.capacity() < CounterFileLayout.MAX_COUNTERS) {
+            CounterFile small = file;
+            file = CounterFile.create(path, Math.min(2 * wanted, CounterFileLayout.MAX_COUNTERS));
+            try {
+                write();
+            } finally {
+                small.close();
+            }
+        }
+    }
+
+    void close() {
+        file.delete();
+        file.close();
+    }
+
+    @Override
+    @SuppressWarnings("EnumOrdinal") // The order is the format; Layout.MAGIC changes with it.
+    public void link(LinkStats link) {
+        // Both ends of a link may live in one engine.
+        linkKey = (link.id * 2 + (link.sending ? 1 : 0)) * 0x9E37_79B9_7F4A_7C15L + (link.id >>> 63);
+        long throughput = perSecond(BYTES, link.bytes);
+        long redialsPerSecond = perSecond(REDIALS, link.redials);
+        long progress = (link.bytes + link.messages) * 8 + link.waiting.ordinal();
+        long sinceNs = remember(PROGRESS, progress) == progress ? before.get(linkKey + SINCE) : nowNs;
+        remember(SINCE, sinceNs);
+        if (++wanted > file.capacity()) {
+            omittedLinks++;
+            return;
+        }
+        int id = used++;
+        file.describe(id, CounterFileLayout.LINK_TYPE, link.backend);
+        file.extendLabel(id, " ");
+        file.extendLabel(id, link.peer);
+        file.setBytes(id, link.bytes);
+        file.set(id, LinkField.ID, link.id);
+        file.set(id, LinkField.SENDING, link.sending ? 1 : 0);
+        file.set(id, LinkField.MESSAGES, link.messages);
+        file.set(id, LinkField.OPEN_REQUESTS, link.openRequests);
+        file.set(id, LinkField.REDIALS, link.redials);
+        file.set(id, LinkField.REDIALS_PER_SECOND, redialsPerSecond);
+        file.set(id, LinkField.WAITING, link.waiting.ordinal());
+        file.set(id, LinkField.SILENT_NS, link.silentNs);
+        file.set(id, LinkField.STALLED_NS, nowNs - sinceNs);
+        file.set(id, LinkField.THROUGHPUT, throughput);
+    }
+
+    @Override
+    public void stream(StreamStats stream) {
+        long throughput = perSecond(stream.id, stream.bytes);
+        if (++wanted > file.capacity()) {
+            return;
+        }
+        int id = used++;
+        file.describe(id, CounterFileLayout.STREAM_TYPE, stream.device);
+        file.setBytes(id, stream.bytes);
+        file.set(id, StreamField.ID, stream.id);
+        file.set(id, StreamField.LOCAL_PORT, stream.localPort);
+        file.set(id, StreamField.RATE, stream.bytesPerSecond);
+        file.set(id, StreamField.ROUND_TRIP_NS, stream.roundTripNs);
+        file.set(id, StreamField.RETRANSMITS, stream.retransmits);
+        file.set(id, StreamField.THROUGHPUT, throughput);
+    }
+
+    @Override
+    public void totals(Totals totals) {
+        file.setBytes(0, totals.bytesSent + totals.bytesReceived);
+        for (ProcessCounter total : TOTALS) {
+            file.set(0, total, total.of(totals));
+        }
+    }
+
+    private void write() throws IOException {
+        used = 1;
+        wanted = 1;
+        omittedLinks = 0;
+        file.beginSnapshot();
+        file.describe(0, CounterFileLayout.PROCESS_TYPE, processLabel);
+        engine.report(this);
+        file.endSnapshot(used, omittedLinks);
+    }
+
+    /** A count's growth since the last snapshot. What was not in that one has started since, from nothing. */
+    private long perSecond(long item, long count) {
+        long earlier = remember(item, count);
+        return (long) (Math.max(0, count - (earlier == MISSING ? 0 : earlier)) * 1e9 / elapsedNs);
+    }
+
+    /** Keeps a figure of the current link, and returns its value in the last snapshot. */
+    private long remember(long item, long value) {
+        now.put(linkKey + item, value);
+        return before.get(linkKey + item);
+    }
+
+    /** For example "python3, rank 3". The arguments are left out, as they may hold secrets. */
+    private static String describeProcess() {
+        String program;
+        try {
+            program = Files.readString(Path.of("/proc/self/comm"), StandardCharsets.ISO_8859_1)
+                    .strip();
+        } catch (IOException e) {
+            program = "java";
+        }
+        for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")) {
+            String rank = System.getenv(name);
+            if (rank != null && !rank.isEmpty() && Character.isDigit(rank.charAt(0))) {
+                return program + ", rank " + rank;
+            }
+        }
+        return program;
+    }
+}

@@ -1,0 +1,167 @@
+package io.braid.internal.stats;
+
+import io.braid.internal.spi.StatsSink.Waiting;
+import io.braid.internal.stats.CounterFileLayout.LinkField;
+import io.braid.internal.stats.CounterFileLayout.StreamField;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import org.agrona.concurrent.status.CountersReader;
+
+/**
+ * What a counters file said at one moment. A throughput is in bytes per second over the last half second.
+ *
+ * @param process the program, and its rank where it has one
+ * @param timeMs when it was written, in ms since 1970
+ */
+public record CounterSnapshot(
+        long pid, String process, long timeMs, Map<ProcessCounter, Long> totals, List<Link> links, long omittedLinks) {
+    private static final int READ_ATTEMPTS = 50;
+
+    /** One end of a link; {@code stalledNs} is how long it has waited for the same thing with nothing moved. */
+    public record Link(
+            long id,
+            boolean sending,
+            String backend,
+            String peer,
+            long bytes,
+            long messages,
+            long throughput,
+            long openRequests,
+            long redials,
+            long redialsPerSecond,
+            Waiting waiting,
+            long stalledNs,
+            long silentNs,
+            List<Stream> streams) {}
+
+    /** One stream; {@code rate} is its bytes per second with data outstanding, known on the sending end only. */
+    public record Stream(
+            long id,
+            String device,
+            long localPort,
+            long bytes,
+            long throughput,
+            long rate,
+            long roundTripNs,
+            long retransmits) {}
+
+    /** Copies the file rather than mapping it, so that nothing that happens to it can crash the reader. */
+    public static CounterSnapshot read(Path file) throws IOException {
+        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
+            long sizeBytes = channel.size();
+            if (sizeBytes < CounterFileLayout.fileBytes(1)
+                    || sizeBytes > CounterFileLayout.fileBytes(CounterFileLayout.MAX_COUNTERS)
+                    || copy(channel, Long.BYTES).getLong(0) != CounterFileLayout.MAGIC) {
+                throw new IOException("not a counters file of this release");
+            }
+            for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+                long sequence = sequence(channel);
+                ByteBuffer content = copy(channel, (int) sizeBytes);
+                if (sequence % 2 == 0 && sequence == sequence(channel)) {
+                    return parse(content);
+                }
+                LockSupport.parkNanos(10_000_000);
+            }
+            throw new IOException("its process stopped in the middle of writing it");
+        } catch (IndexOutOfBoundsException | IllegalArgumentException | NegativeArraySizeException e) {
+            throw new IOException("the file is damaged", e);
+        }
+    }
+
+    private static long sequence(FileChannel channel) throws IOException {
+        return copy(channel, CounterFileLayout.SEQUENCE_OFFSET + Long.BYTES).getLong(CounterFileLayout.SEQUENCE_OFFSET);
+    }
+
+    private static ByteBuffer copy(FileChannel channel, int sizeBytes) throws IOException {
+        ByteBuffer content = ByteBuffer.allocate(sizeBytes).order(ByteOrder.nativeOrder());
+        while (content.hasRemaining()) {
+            if (channel.read(content, content.position()) < 0) {
+                throw new IOException("the file was cut short");
+            }
+        }
+        return content;
+    }
+
+    private static CounterSnapshot parse(ByteBuffer content) {
+        CountersReader counters = new CountersReader(
+                CounterFileLayout.metadata(content), CounterFileLayout.values(content), StandardCharsets.US_ASCII);
+        Map<ProcessCounter, Long> totals = new EnumMap<>(ProcessCounter.class);
+        Counter process = new Counter(counters, 0);
+        for (ProcessCounter total : ProcessCounter.values()) {
+            totals.put(total, process.get(total));
+        }
+        List<Link> links = new ArrayList<>();
+        for (int id = 1; id < content.getLong(CounterFileLayout.USED_OFFSET); id++) {
+            if (counters.getCounterTypeId(id) == CounterFileLayout.LINK_TYPE) {
+                links.add(new Counter(counters, id).asLink());
+            } else {
+                links.get(links.size() - 1).streams().add(new Counter(counters, id).asStream());
+            }
+        }
+        return new CounterSnapshot(
+                content.getLong(CounterFileLayout.PID_OFFSET),
+                process.label(),
+                content.getLong(CounterFileLayout.TIME_OFFSET),
+                totals,
+                links,
+                content.getLong(CounterFileLayout.OMITTED_OFFSET));
+    }
+
+    private record Counter(CountersReader counters, int id) {
+        long get(Enum<?> field) {
+            return counters.metaDataBuffer().getLong(CounterFileLayout.offsetOf(id, field));
+        }
+
+        String label() {
+            int length =
+                    counters.metaDataBuffer().getInt(CountersReader.metaDataOffset(id) + CountersReader.LABEL_OFFSET);
+            if (length > CountersReader.MAX_LABEL_LENGTH) {
+                throw new IllegalArgumentException("a label of " + length + " bytes");
+            }
+            return counters.getCounterLabel(id);
+        }
+
+        @SuppressWarnings("EnumOrdinal") // The order is the format; Layout.MAGIC changes with it.
+        Link asLink() {
+            String[] backendAndPeer = label().split(" ", 2);
+            return new Link(
+                    get(LinkField.ID),
+                    get(LinkField.SENDING) != 0,
+                    backendAndPeer[0],
+                    backendAndPeer[1],
+                    counters.getCounterValue(id),
+                    get(LinkField.MESSAGES),
+                    get(LinkField.THROUGHPUT),
+                    get(LinkField.OPEN_REQUESTS),
+                    get(LinkField.REDIALS),
+                    get(LinkField.REDIALS_PER_SECOND),
+                    Waiting.values()[(int) get(LinkField.WAITING)],
+                    get(LinkField.STALLED_NS),
+                    get(LinkField.SILENT_NS),
+                    new ArrayList<>());
+        }
+
+        Stream asStream() {
+            return new Stream(
+                    get(StreamField.ID),
+                    label(),
+                    get(StreamField.LOCAL_PORT),
+                    counters.getCounterValue(id),
+                    get(StreamField.THROUGHPUT),
+                    get(StreamField.RATE),
+                    get(StreamField.ROUND_TRIP_NS),
+                    get(StreamField.RETRANSMITS));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+package io.braid.internal.stats;
+
+import io.braid.internal.spi.StatsSink.Totals;
+import java.util.Locale;
+
+/** The counts of a whole process, by name. */
+public enum ProcessCounter {
+    LINKS_OPENED,
+    MESSAGES_SENT,
+    MESSAGES_RECEIVED,
+    BYTES_SENT,
+    BYTES_RECEIVED,
+    COPIED_BYTES,
+    ZERO_COPY_BYTES,
+    SPLICED_BYTES,
+    ZERO_COPY_FALLBACKS,
+    REDIALS,
+    RESENT_BYTES,
+    STRANGERS;
+
+    /** Its name in the log and in JSON. */
+    public String key() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    long of(Totals totals) {
+        return switch (this) {
+            case LINKS_OPENED -> totals.linksOpened;
+            case MESSAGES_SENT -> totals.messagesSent;
+            case MESSAGES_RECEIVED -> totals.messagesReceived;
+            case BYTES_SENT -> totals.bytesSent;
+            case BYTES_RECEIVED -> totals.bytesReceived;
+            case COPIED_BYTES -> totals.copiedBytes;
+            case ZERO_COPY_BYTES -> totals.zeroCopyBytes;
+            case SPLICED_BYTES -> totals.splicedBytes;
+            case ZERO_COPY_FALLBACKS -> totals.zeroCopyFallbacks;
+            case REDIALS -> totals.redials;
+            case RESENT_BYTES -> totals.resentBytes;
+            case STRANGERS -> totals.strangers;
+        };
+    }
+}

@@ -1,0 +1,46 @@
+package io.braid.internal.tcp.socket;
+
+import io.braid.UsageException;
+import io.braid.internal.config.TcpOptions;
+import io.braid.internal.util.Log;
+import io.netty.channel.epoll.Epoll;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.Inet6Address;
+import java.net.InetAddress;
+
+/** The two socket implementations. */
+public enum SocketProvider {
+    EPOLL,
+    JDK;
+
+    public static SocketProvider choose(TcpOptions.Sockets wanted) {
+        if (wanted == TcpOptions.Sockets.JDK) {
+            return JDK;
+        }
+        if (Epoll.isAvailable()) {
+            return EPOLL;
+        }
+        Throwable cause = Epoll.unavailabilityCause();
+        if (wanted == TcpOptions.Sockets.EPOLL) {
+            throw new UsageException(
+                    "BRAID_SOCKETS=epoll, but Netty's native epoll cannot load (" + cause
+                            + "): put netty-transport-native-epoll for this machine on the class path, or use BRAID_SOCKETS=jdk");
+        }
+        Log.once(
+                System.getProperty("os.name", "").equals("Linux") ? Level.WARNING : Level.INFO,
+                "Netty's native epoll cannot load (" + cause + "), so plain JDK sockets serve, without zero-copy sends."
+                        + " BRAID_SOCKETS=jdk chooses them without this line");
+        return JDK;
+    }
+
+    /** A new socket of the address's family. */
+    public TcpSocket open(InetAddress local) throws IOException {
+        boolean ipv6 = local instanceof Inet6Address;
+        return this == EPOLL ? EpollSocket.open(ipv6) : new JdkSocket(ipv6);
+    }
+
+    Poller newPoller(EventLoop loop) throws IOException {
+        return this == EPOLL ? new EpollPoller(loop) : new JdkPoller(loop);
+    }
+}

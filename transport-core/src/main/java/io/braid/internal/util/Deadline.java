@@ -1,0 +1,57 @@
+package io.braid.internal.util;
+
+import io.braid.BraidException;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+
+/** The end of a caller's wait. */
+public final class Deadline {
+    private static final Duration LONGEST = Duration.ofDays(36_500);
+
+    /** A channel wakes one waiter; any others notice progress by themselves after this long. */
+    private static final long MAX_PARK_NS = 100_000_000;
+
+    private final long lengthNs;
+    private final long endNs;
+
+    private Deadline(long lengthNs) {
+        this.lengthNs = lengthNs;
+        this.endNs = System.nanoTime() + lengthNs;
+    }
+
+    public static Deadline after(Duration timeout) {
+        return new Deadline(
+                timeout.isNegative() ? 0 : timeout.compareTo(LONGEST) > 0 ? LONGEST.toNanos() : timeout.toNanos());
+    }
+
+    public boolean passed() {
+        return System.nanoTime() - endNs >= 0;
+    }
+
+    /**
+     * Sleeps until unparked, or for a while.
+     *
+     * @return false, without sleeping, if the deadline has passed
+     * @throws BraidException if the thread is interrupted; its flag stays set
+     */
+    public boolean park() {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new BraidException("the wait was interrupted", new InterruptedException());
+        }
+        long leftNs = endNs - System.nanoTime();
+        LockSupport.parkNanos(Math.min(leftNs, MAX_PARK_NS));
+        return leftNs > 0;
+    }
+
+    /** A length of time for a message, such as "1.5 s". */
+    public static String describe(long lengthNs) {
+        long ms = lengthNs / 1_000_000;
+        return ms < 1000 ? ms + " ms" : ms / 1000 + (ms % 1000 < 100 ? "" : "." + ms % 1000 / 100) + " s";
+    }
+
+    /** The length of the wait. */
+    @Override
+    public String toString() {
+        return describe(lengthNs);
+    }
+}

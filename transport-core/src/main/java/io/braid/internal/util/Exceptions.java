@@ -1,0 +1,21 @@
+package io.braid.internal.util;
+
+/** Words for exceptions. */
+public final class Exceptions {
+    private Exceptions() {}
+
+    /** The system's reason, without the name of the call and the number that Netty puts in front. */
+    public static String reason(Exception cause) {
+        String message = cause.getMessage();
+        if (message == null) {
+            return cause.getClass().getSimpleName();
+        }
+        return message.substring(message.lastIndexOf(':') + 1).strip();
+    }
+
+    /** For a fault of Braid's own. */
+    public static String withOrigin(Throwable cause) {
+        StackTraceElement[] trace = cause.getStackTrace();
+        return cause + (trace.length == 0 ? "" : " at " + trace[0]);
+    }
+}

@@ -1,0 +1,33 @@
+package io.braid.internal.wire;
+
+import java.nio.ByteBuffer;
+
+/** 128 random bits: a listener's token, or a link's secret. */
+public final class Secret {
+    private final long high;
+    private final long low;
+
+    public Secret(long high, long low) {
+        this.high = high;
+        this.low = low;
+    }
+
+    void put(ByteBuffer out) {
+        out.putLong(high).putLong(low);
+    }
+
+    static Secret get(ByteBuffer in) {
+        return new Secret(in.getLong(), in.getLong());
+    }
+
+    /** Takes the same time however many bits match. */
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof Secret secret && ((high ^ secret.high) | (low ^ secret.low)) == 0;
+    }
+
+    @Override
+    public int hashCode() {
+        return (int) low;
+    }
+}

@@ -1,0 +1,161 @@
+package io.braid.internal.stats;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import com.sun.management.ThreadMXBean;
+import io.braid.internal.spi.StatsSink.Waiting;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CounterPublisherTest {
+    private static final long SECOND = 1_000_000_000;
+
+    private final ScriptedEngine engine = new ScriptedEngine();
+    private Path folder;
+    private CounterPublisher publisher;
+
+    @BeforeEach
+    void open(@TempDir Path parent) throws IOException {
+        folder = parent.resolve("own");
+        publisher = new CounterPublisher(engine, new StatsFolder(folder), 0);
+    }
+
+    @AfterEach
+    void close() {
+        publisher.close();
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void shouldCarryEveryFigureToTheReader() throws IOException {
+        engine.totals.strangers = 9;
+        engine.link.sending = true;
+        engine.link.peer = "rank 3 at host";
+        engine.link.bytes = 1000;
+        engine.link.messages = 2;
+        engine.link.openRequests = 3;
+        engine.link.redials = 4;
+        engine.link.silentNs = 5;
+        engine.link.waiting = Waiting.NETWORK;
+        engine.link.streamCount = 1;
+        engine.stream.device = "eth0";
+        engine.stream.localPort = 4242;
+        engine.stream.bytesPerSecond = 6;
+        engine.stream.roundTripNs = 7;
+        engine.stream.retransmits = 8;
+        publisher.publish(SECOND);
+        engine.link.bytes = 5000;
+        engine.link.redials = 24;
+        engine.stream.bytes = 600;
+        publisher.publish(3 * SECOND);
+
+        CounterSnapshot snapshot = CounterSnapshot.read(file());
+
+        assertThat(snapshot.pid()).isEqualTo(ProcessHandle.current().pid());
+        assertThat(snapshot.totals()).containsEntry(ProcessCounter.STRANGERS, 9L);
+        List<CounterSnapshot.Stream> streams = List.of(new CounterSnapshot.Stream(0, "eth0", 4242, 600, 300, 6, 7, 8));
+        assertThat(snapshot.links())
+                .containsExactly(new CounterSnapshot.Link(
+                        0, true, "tcp", "rank 3 at host", 5000, 2, 2000, 3, 24, 10, Waiting.NETWORK, 0, 5, streams));
+    }
+
+    @Test
+    void shouldTimeAStallUntilSomethingMoves() throws IOException {
+        engine.link.waiting = Waiting.PEER;
+        for (int second = 1; second <= 4; second++) {
+            publisher.publish(second * SECOND);
+        }
+        assertThat(CounterSnapshot.read(file()).links().get(0).stalledNs()).isEqualTo(3 * SECOND);
+
+        engine.link.messages++;
+        publisher.publish(5 * SECOND);
+        assertThat(CounterSnapshot.read(file()).links().get(0).stalledNs()).isZero();
+    }
+
+    @Test
+    void shouldGrowWithTheLinksAndCountThoseBeyondTheLimit() throws IOException {
+        publisher.publish(SECOND);
+        engine.linkCount = 256;
+        engine.link.streamCount = 8;
+        publisher.publish(2 * SECOND);
+        assertThat(CounterSnapshot.read(file()).links())
+                .hasSize(256)
+                .allMatch(link -> link.streams().size() == 8);
+
+        engine.linkCount = 3000;
+        publisher.publish(3 * SECOND);
+        CounterSnapshot full = CounterSnapshot.read(file());
+        assertThat(full.omittedLinks())
+                .isPositive()
+                .isEqualTo(3000 - full.links().size());
+    }
+
+    @Test
+    void shouldNotAllocateInTheSteadyState() throws IOException {
+        engine.linkCount = 256;
+        engine.link.streamCount = 2;
+        engine.link.peer = "h\u00f4te ".repeat(100);
+        for (int i = 1; i <= 3; i++) {
+            publisher.publish(i * SECOND);
+        }
+        ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+        long before = threads.getCurrentThreadAllocatedBytes();
+        for (int i = 4; i < 204; i++) {
+            publisher.publish(i * SECOND);
+        }
+        // Less than the smallest object for each snapshot; the JIT compiler may resolve a few strings.
+        assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(200 * 16);
+    }
+
+    @Test
+    void shouldLetOnlyTheOwnerRead() throws IOException {
+        publisher.publish(SECOND);
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file())))
+                .isEqualTo("rw-------");
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(folder)))
+                .isEqualTo("rwx------");
+    }
+
+    @Test
+    void shouldReadADamagedFileOrRefuseItInGoodOrder(@TempDir Path other) throws IOException {
+        engine.link.streamCount = 2;
+        publisher.publish(SECOND);
+        byte[] sound = Files.readAllBytes(file());
+        Path copy = other.resolve("copy");
+        Random random = new Random(1);
+        int refused = 0;
+        for (int round = 0; round < 200; round++) {
+            byte[] bytes = sound.clone();
+            for (int i = 0; i < 200; i++) {
+                bytes[CounterFileLayout.PID_OFFSET + random.nextInt(11_000)] = (byte) random.nextInt();
+            }
+            try {
+                assertThat(CounterSnapshot.read(Files.write(copy, bytes)).totals())
+                        .hasSize(ProcessCounter.values().length);
+            } catch (IOException e) {
+                refused++;
+            }
+        }
+        assertThat(refused).isPositive();
+        assertThatIOException().isThrownBy(() -> CounterSnapshot.read(Files.write(copy, new byte[10])));
+    }
+
+    private Path file() throws IOException {
+        try (Stream<Path> files = Files.list(folder)) {
+            List<Path> all = files.toList();
+            assertThat(all).hasSize(1);
+            return all.get(0);
+        }
+    }
+}

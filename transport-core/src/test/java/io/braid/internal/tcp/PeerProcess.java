@@ -1,0 +1,146 @@
+package io.braid.internal.tcp;
+
+import io.braid.BraidException;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import io.braid.testing.Program;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** An engine in a process of its own. It obeys one command a line, and answers each with a line. */
+final class PeerProcess implements AutoCloseable {
+    private final Process process;
+    private final BufferedReader answers;
+    private final PrintStream commands;
+
+    /** Starts it, behind {@code prefix} if that is a command such as {@code ip netns exec}. */
+    PeerProcess(String variables, String... prefix) throws IOException {
+        List<String> words = new ArrayList<>(List.of(prefix));
+        words.addAll(List.of(Program.JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp"));
+        words.addAll(List.of(System.getProperty("java.class.path"), PeerProcess.class.getName()));
+        ProcessBuilder builder = new ProcessBuilder(words).redirectError(ProcessBuilder.Redirect.DISCARD);
+        builder.environment().putAll(TcpFixture.variables(variables));
+        process = builder.start();
+        answers = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8));
+        commands = new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8);
+    }
+
+    void tell(String command) {
+        commands.println(command);
+    }
+
+    String answer() {
+        try {
+            return answers.readLine();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    String ask(String command) {
+        tell(command);
+        return answer();
+    }
+
+    byte[] address() {
+        return HexFormat.of().parseHex(ask("address"));
+    }
+
+    static String connect(byte[] address) {
+        return "connect " + HexFormat.of().formatHex(address);
+    }
+
+    void signal(String name) throws IOException, InterruptedException {
+        Program.run(0, Map.of(), "sh", "-c", "kill -" + name + " " + process.pid());
+    }
+
+    int exitStatus() throws InterruptedException {
+        return process.waitFor();
+    }
+
+    @Override
+    public void close() {
+        process.destroyForcibly();
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        loadAllClasses();
+        Commands servant = new Commands();
+        BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line = lines.readLine(); line != null && !line.equals("exit"); line = lines.readLine()) {
+            try {
+                System.out.println(servant.obey(line.split(" ", -1)));
+            } catch (BraidException | AssertionError e) {
+                System.out.println(e);
+            }
+        }
+    }
+
+    /** Unlike the jar that users have, a folder of classes cannot be read once descriptors have run out. */
+    private static void loadAllClasses() throws Exception {
+        Path folder = Path.of(Program.origin(TcpEngine.class));
+        try (Stream<Path> files = Files.walk(folder)) {
+            for (Path file : files.toList()) {
+                String name = folder.relativize(file).toString().replace('/', '.');
+                if (name.endsWith(".class")) {
+                    Class.forName(name.substring(0, name.lastIndexOf('.')), false, PeerProcess.class.getClassLoader());
+                }
+            }
+        }
+    }
+
+    /** Commands that move messages act on the first link. */
+    private static final class Commands {
+        private final Engine engine = TcpFixture.engine("");
+        private final Acceptor acceptor = engine.listen(0);
+        private Channel first;
+        private boolean sending;
+        private CheckedTraffic flow;
+
+        Object obey(String[] words) throws IOException {
+            return switch (words[0]) {
+                case "address" -> HexFormat.of().formatHex(acceptor.address());
+                case "connect" -> {
+                    Channel channel = engine.connect(0, HexFormat.of().parseHex(words[1]));
+                    TcpFixture.until("it is connected", channel::isConnected);
+                    yield adopt(channel, true);
+                }
+                case "accept" -> adopt(TcpFixture.accept(acceptor), false);
+                case "move" -> move(Long.parseLong(words[1]), Integer.parseInt(words[2]));
+                case "post" -> flow.advanceTo(Long.parseLong(words[1]));
+                case "spawn" -> new ProcessBuilder("sleep", "20").start().pid();
+                case "streams" -> TcpFixture.report(engine).streams;
+                case "bytes" -> TcpFixture.report(engine).bytesByDevice.getOrDefault(words[1], 0L);
+                case "fallbacks" -> TcpFixture.report(engine).totals.zeroCopyFallbacks;
+                case "lent" -> TcpFixture.report(engine).totals.zeroCopyBytes;
+                default -> throw new IllegalArgumentException(words[0]);
+            };
+        }
+
+        private String adopt(Channel channel, boolean sends) {
+            if (first == null) {
+                first = channel;
+                sending = sends;
+            }
+            return "ok";
+        }
+
+        private String move(long upTo, int sizeBytes) {
+            flow = flow != null ? flow : new CheckedTraffic(first, sending, number -> sizeBytes);
+            TcpFixture.until(upTo + " messages have moved", () -> flow.advanceTo(upTo));
+            return "ok";
+        }
+    }
+}

@@ -1,0 +1,139 @@
+package io.braid.internal.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.PeerLostException;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Memory;
+import java.io.IOException;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The other end is a real process that is killed, frozen or late, or just exits. */
+class PeerProcessTest {
+    private static final int BULK_BYTES = 300_000;
+
+    private Engine engine;
+    private PeerProcess peer;
+    private CheckedTraffic flow;
+
+    /** Opens a link and moves 100 messages. The two ends have different timeouts, as they may. */
+    private void start(boolean sending, int sizeBytes, String variables) throws IOException {
+        peer = new PeerProcess("");
+        engine = TcpFixture.engine(variables);
+        if (sending) {
+            flow = new CheckedTraffic(engine.connect(0, peer.address()), true, number -> sizeBytes);
+            assertThat(peer.ask("accept")).isEqualTo("ok");
+        } else {
+            Acceptor acceptor = engine.listen(0);
+            assertThat(peer.ask(PeerProcess.connect(acceptor.address()))).isEqualTo("ok");
+            flow = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> sizeBytes);
+        }
+        flow.channel.labelPeer("rank 7");
+        move(100, sizeBytes);
+    }
+
+    private void move(int upTo, int sizeBytes) {
+        peer.tell("move " + upTo + " " + sizeBytes);
+        TcpFixture.until("the messages have moved", () -> flow.advanceTo(upTo));
+        assertThat(peer.answer()).isEqualTo("ok");
+    }
+
+    @AfterEach
+    void close() {
+        peer.close();
+        engine.close();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void shouldNameAKilledPeerWithinTwoSecondsWhileItsChildLives(boolean sending) throws Exception {
+        start(sending, BULK_BYTES, "");
+        ProcessHandle child =
+                ProcessHandle.of(Long.parseLong(peer.ask("spawn"))).orElseThrow();
+        try {
+            peer.close();
+            peer.exitStatus();
+
+            Duration waited = timeToFail(sending ? "send to rank 7" : "receive from rank 7", "127.0.0.1", "has ended");
+
+            assertThat(waited).isLessThan(Duration.ofSeconds(2));
+            assertThat(child.isAlive()).isTrue();
+        } finally {
+            child.destroyForcibly();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void shouldOutwaitALatePeerButNotAFrozenOne(boolean sending) throws Exception {
+        start(sending, BULK_BYTES, "BRAID_PEER_TIMEOUT=1500ms");
+        flow.advanceTo(102);
+        Thread.sleep(3000);
+        move(104, BULK_BYTES);
+
+        peer.signal("STOP");
+
+        assertThat(timeToFail("rank 7", "frozen or unreachable", "BRAID_PEER_TIMEOUT"))
+                .isBetween(Duration.ofSeconds(1), Duration.ofSeconds(4));
+    }
+
+    @Test
+    void shouldCloseWithinASecondWhileThePeerIsFrozen() throws Exception {
+        start(true, 1000, "");
+        peer.signal("STOP");
+        TcpFixture.until("small sends complete", () -> flow.advanceTo(110));
+
+        long startNs = System.nanoTime();
+        flow.channel.close();
+
+        assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(1));
+        peer.signal("CONT");
+        assertThat(peer.ask("move 110 1000")).isEqualTo("ok");
+    }
+
+    @Test
+    void shouldGetTheLastSendsOfAPeerThatExitsWithoutClosing() throws Exception {
+        start(false, 1000, "");
+        assertThat(peer.ask("move 200 1000")).isEqualTo("ok");
+        peer.tell("exit");
+        assertThat(peer.exitStatus()).isZero();
+        Thread.sleep(1200);
+
+        TcpFixture.until("all arrive", () -> flow.advanceTo(200));
+    }
+
+    /** The frozen receiver's socket still refers to the sender's own pages when the sender reuses them. */
+    @Test
+    void shouldNeverDeliverMemoryThatWasReusedAfterAClose() throws Exception {
+        // On a busy host even loopback can pass for a long link, whose sends would be copied.
+        String neverCopied = "BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB";
+        start(true, BULK_BYTES, neverCopied + " BRAID_STREAMS=1");
+        peer.ask("post 101");
+        Thread.sleep(100);
+        peer.signal("STOP");
+        long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
+        flow.advanceTo(101);
+        Thread.sleep(100);
+        assertThat(TcpFixture.report(engine).totals.splicedBytes).isGreaterThan(splicedBefore);
+
+        flow.channel.close();
+        Memory.fill(Memory.addressOf(flow.buffer(100)), BULK_BYTES, (byte) 0);
+        peer.signal("CONT");
+
+        assertThat(peer.ask("move 101 " + BULK_BYTES)).contains("PeerLostException", "closed the link");
+    }
+
+    private Duration timeToFail(String... words) {
+        long startNs = System.nanoTime();
+        assertThatThrownBy(() -> TcpFixture.until("the link fails", () -> flow.advanceTo(1000)))
+                .isInstanceOf(PeerLostException.class)
+                .hasMessageContainingAll(words);
+        return Duration.ofNanos(System.nanoTime() - startNs);
+    }
+}

@@ -1,0 +1,114 @@
+package io.braid.internal.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.internal.config.Config;
+import io.braid.internal.os.ProcFiles;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.tcp.socket.EpollSocket;
+import io.braid.internal.tcp.socket.EventLoopPool;
+import io.braid.internal.tcp.socket.SocketOptions;
+import io.braid.internal.tcp.socket.SocketProvider;
+import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.util.Log;
+import io.braid.testing.Needs;
+import io.netty.channel.epoll.Epoll;
+import java.io.File;
+import java.io.IOException;
+import java.lang.reflect.Proxy;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+/** Settings, under Fast Socket's names too, reach the sockets and the threads. */
+class SettingsEffectTest {
+    private static final int SOL_SOCKET = 1;
+    private static final int SOL_TCP = 6;
+    private static final int SO_BUSY_POLL = 46;
+    private static final int TCP_CONGESTION = 13;
+    private static final int TCP_NOTSENT_LOWAT = 25;
+
+    @BeforeAll
+    static void needEpoll() {
+        Needs.that(Epoll.isAvailable(), "these options need Linux");
+    }
+
+    @Test
+    void shouldSetSocketOptions() throws IOException {
+        SocketOptions tuning = new SocketOptions(
+                Config.of(
+                        TcpFixture.variables(
+                                "NCCL_SOCK_SEND_BUF=50000"
+                                        + " NCCL_SOCKET_RCVBUF=60000 NCCL_SOCK_NOTSENT_LOWAT=7000 NCCL_SOCK_BUSY_POLL=30 BRAID_CONGESTION=reno")));
+        EpollSocket sock = EpollSocket.open(false);
+        try {
+            tuning.beforeConnecting(sock, false);
+            tuning.beforeData(sock);
+
+            // The kernel doubles buffer sizes, for its own bookkeeping.
+            assertThat(sock.getSendBufferSize()).isEqualTo(100_000);
+            assertThat(sock.getReceiveBufferSize()).isEqualTo(120_000);
+            assertThat(sock.getIntOpt(SOL_TCP, TCP_NOTSENT_LOWAT)).isEqualTo(7000);
+            assertThat(sock.isTcpNoDelay()).isTrue();
+            byte[] name = new byte[16];
+            sock.getRawOpt(SOL_TCP, TCP_CONGESTION, ByteBuffer.wrap(name));
+            assertThat(new String(name, StandardCharsets.US_ASCII)).startsWith("reno");
+            Needs.that(System.getProperty("user.name").equals("root"), "older kernels keep busy polling for root");
+            assertThat(sock.getIntOpt(SOL_SOCKET, SO_BUSY_POLL)).isEqualTo(30);
+        } finally {
+            sock.close(false);
+        }
+    }
+
+    @Test
+    void shouldPinItsLoopsAndWarnOfACpuThatIsMissing() {
+        long cpu = ProcFiles.leadingNumber(ProcFiles.field("/proc/self/status", "Cpus_allowed_list:"), 0);
+        List<String> log = new CopyOnWriteArrayList<>();
+        Log.Sink previous = Log.redirect((level, line) -> log.add(line));
+        try (Engine engine = TcpFixture.engine("BRAID_STREAMS=3 BRAID_SEND_CPUS=" + cpu + " BRAID_RECEIVE_CPUS=8000")) {
+            Acceptor acceptor = engine.listen(0);
+            CheckedTraffic out = new CheckedTraffic(engine.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);
+
+            CheckedTraffic.pass(out, new CheckedTraffic(TcpFixture.accept(acceptor), false, CheckedTraffic.MIXED), 100);
+
+            TcpFixture.until(
+                    "a loop is pinned",
+                    () -> Arrays.stream(new File("/proc/self/task").listFiles())
+                            .anyMatch(task ->
+                                    ProcFiles.field(task + "/status", "Name:").equals("braid-io-0")
+                                            && ProcFiles.field(task + "/status", "Cpus_allowed_list:")
+                                                    .equals("" + cpu)));
+            TcpFixture.until("the other has warned", () -> log.stream().anyMatch(line -> line.contains("CPU 8000")));
+        } finally {
+            Log.redirect(previous);
+        }
+    }
+
+    @Test
+    void shouldGiveAStreamToTheLoopNearestItsReceiveQueueUnlessThatIsBusier() {
+        EventLoopPool workers = new EventLoopPool(
+                Config.of(TcpFixture.variables("BRAID_SEND_CPUS=0 BRAID_RECEIVE_CPUS=0,1")), SocketProvider.EPOLL);
+        try {
+            EventLoopPool.Worker nearZero = workers.acquire(arrivingOn(0), false);
+            nearZero.release();
+            EventLoopPool.Worker nearOne = workers.acquire(arrivingOn(1), false);
+
+            assertThat(nearOne).isNotSameAs(nearZero);
+            assertThat(workers.acquire(arrivingOn(1), false)).isSameAs(nearZero);
+            assertThat(workers.acquire(arrivingOn(1), false)).isSameAs(nearOne);
+        } finally {
+            workers.stop(10_000);
+        }
+    }
+
+    /** Loopback has no receive queues, so the socket only says that it is on one. */
+    private static TcpSocket arrivingOn(int cpu) {
+        return (TcpSocket) Proxy.newProxyInstance(
+                TcpSocket.class.getClassLoader(), new Class<?>[] {TcpSocket.class}, (proxy, method, arguments) -> cpu);
+    }
+}

@@ -1,0 +1,96 @@
+package io.braid.internal.tcp;
+
+import io.braid.internal.config.Config;
+import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.StatsSink;
+import java.io.File;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+
+/** What the tests of the TCP engine share. */
+final class TcpFixture {
+    private static final long TIMEOUT_NS = 60_000_000_000L;
+
+    private TcpFixture() {}
+
+    /** An engine with the environment's settings, and with those given as "NAME=VALUE NAME=VALUE". */
+    static Engine engine(String variables) {
+        Map<String, String> all = new HashMap<>(System.getenv());
+        all.putAll(variables(variables));
+        Config config = Config.of(all);
+        return TcpEngine.open(config, InterfaceSelector.select(config));
+    }
+
+    static Map<String, String> variables(String text) {
+        Map<String, String> variables = new HashMap<>();
+        for (String pair : text.isEmpty() ? new String[0] : text.split(" ", -1)) {
+            variables.put(pair.substring(0, pair.indexOf('=')), pair.substring(pair.indexOf('=') + 1));
+        }
+        return variables;
+    }
+
+    static Channel accept(Acceptor acceptor) {
+        Channel[] accepted = new Channel[1];
+        until("a link is accepted", () -> (accepted[0] = acceptor.accept()) != null);
+        return accepted[0];
+    }
+
+    static long finish(Channel channel) {
+        long[] size = new long[1];
+        until("a request finishes", () -> (size[0] = channel.poll()) != Channel.PENDING);
+        return size[0];
+    }
+
+    static void until(String what, BooleanSupplier holds) {
+        long startNs = System.nanoTime();
+        for (int attempt = 0; !holds.getAsBoolean(); attempt++) {
+            if (System.nanoTime() - startNs > TIMEOUT_NS) {
+                throw new AssertionError("waited a minute until " + what);
+            }
+            if (attempt > 100) {
+                LockSupport.parkNanos(100_000);
+            }
+        }
+    }
+
+    static int openDescriptors() {
+        return new File("/proc/self/fd").list().length;
+    }
+
+    static long braidThreads() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().matches("braid-(home|io-.*)"))
+                .count();
+    }
+
+    static Report report(Engine engine) {
+        Report report = new Report();
+        engine.report(report);
+        return report;
+    }
+
+    static final class Report implements StatsSink {
+        Totals totals;
+        int streams;
+        final Map<String, Long> bytesByDevice = new HashMap<>();
+
+        @Override
+        public void totals(Totals reported) {
+            totals = reported;
+        }
+
+        @Override
+        public void link(LinkStats link) {}
+
+        @Override
+        public void stream(StreamStats stream) {
+            streams++;
+            bytesByDevice.merge(stream.device, stream.bytes, Long::sum);
+        }
+    }
+}

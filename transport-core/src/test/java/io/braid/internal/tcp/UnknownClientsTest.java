@@ -1,0 +1,138 @@
+package io.braid.internal.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Log;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
+import io.braid.internal.wire.Secret;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.net.SocketException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+
+class UnknownClientsTest {
+    private final List<String> log = new CopyOnWriteArrayList<>();
+    private final Log.Sink previousSink = Log.redirect((level, line) -> log.add(line));
+    private final Engine near = TcpFixture.engine("");
+    private final Engine far = TcpFixture.engine("");
+    private final Acceptor acceptor = far.listen(0);
+    private final ListenerAddress ticket = ListenerAddress.decode(acceptor.address());
+
+    @AfterEach
+    void close() {
+        near.close();
+        far.close();
+        Log.redirect(previousSink);
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void shouldAdmitPeersAmidStrangersAndThenBeRidOfThem() throws IOException {
+        knock().close();
+        TcpFixture.until("the health check is counted", () -> TcpFixture.report(far).totals.strangers == 1);
+        int descriptors = TcpFixture.openDescriptors();
+        List<Socket> lingering = new ArrayList<>();
+        lingering.add(knock("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".getBytes(StandardCharsets.US_ASCII)));
+        lingering.add(knock(Arrays.copyOf(hello(ticket.processId()), 40)));
+        lingering.add(knock(hello(ticket.processId() + 1)));
+        for (int i = 0; i < 20; i++) {
+            lingering.add(knock());
+        }
+        for (int i = 0; i < 500; i++) {
+            try (Socket socket = knock()) {
+                socket.setSoLinger(true, 0);
+            }
+        }
+
+        try (Channel out = near.connect(0, acceptor.address());
+                Channel in = TcpFixture.accept(acceptor)) {
+            CheckedTraffic.pass(
+                    new CheckedTraffic(out, true, number -> 100), new CheckedTraffic(in, false, number -> 100), 10);
+        }
+
+        for (Socket socket : lingering) {
+            assertThat(answerOn(socket)).isEmpty();
+        }
+        assertThat(acceptor.accept()).isNull();
+        TcpFixture.until("all descriptors are back", () -> TcpFixture.openDescriptors() <= descriptors);
+        assertThat(log).hasSizeLessThan(6);
+    }
+
+    @Test
+    void shouldRefuseAWrongToken() {
+        Channel out =
+                near.connect(0, new ListenerAddress(ticket.processId(), new Secret(1, 2), ticket.endpoints()).encode());
+
+        assertThatThrownBy(() -> TcpFixture.until("it fails", out::isConnected))
+                .hasMessageContaining("no open listener");
+        assertThat(acceptor.accept()).isNull();
+    }
+
+    @Test
+    void shouldTakeAnotherProcessOnThePortForTheDeathOfThePeer() {
+        Channel out = near.connect(
+                0, new ListenerAddress(ticket.processId() + 1, ticket.token(), ticket.endpoints()).encode());
+
+        assertThatThrownBy(() -> TcpFixture.until("it fails", out::isConnected))
+                .hasMessageContaining("process has ended");
+    }
+
+    @Test
+    void shouldTellAPeerOfAnotherVersionItsOwn() throws Exception {
+        byte[] later = Arrays.copyOf(hello(ticket.processId()), Greeting.PREAMBLE_BYTES);
+        later[4] = 77;
+
+        assertThat(Greeting.version(answerOn(knock(later)))).isEqualTo(Greeting.VERSION);
+        assertThat(log).anyMatch(line -> line.contains("wire version 77"));
+    }
+
+    private byte[] hello(long processId) {
+        Secret wrong = new Secret(3, 4);
+        return new Greeting.Hello(
+                        Greeting.Kind.OPEN,
+                        true,
+                        true,
+                        0,
+                        0,
+                        processId,
+                        1,
+                        2,
+                        wrong,
+                        wrong,
+                        ticket.endpoints().get(0),
+                        "",
+                        new byte[0])
+                .encode();
+    }
+
+    private Socket knock(byte... bytes) throws IOException {
+        Socket socket = new Socket(
+                InetAddress.getLoopbackAddress(), ticket.endpoints().get(0).port());
+        socket.getOutputStream().write(bytes);
+        return socket;
+    }
+
+    /** All that comes before the engine hangs up, which it must. */
+    private static byte[] answerOn(Socket socket) throws IOException {
+        try (socket) {
+            socket.setSoTimeout(30_000);
+            return socket.getInputStream().readAllBytes();
+        } catch (SocketException reset) {
+            return new byte[0];
+        }
+    }
+}
