@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 BRAID = "Braid"
+# The tuning that stands for another build of Braid.
+BASELINE = "baseline"
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def variant(text: str) -> tuple[str, dict[str, str]]:
     """Reads NAME:VAR=VALUE,VAR=VALUE. A comma that no VAR= follows belongs to the value."""
     name, _, rest = text.partition(":")
     assignments = [part.partition("=") for part in re.split(r",(?=[A-Z_][A-Z0-9_]*=)", rest)]
-    if name in ("", "default") or not all(
+    if name in ("", "default", BASELINE) or not all(
         re.fullmatch(r"[A-Z_][A-Z0-9_]*=", key + sign) for key, sign, _ in assignments
     ):
         raise argparse.ArgumentTypeError(f"'{text}' is no variant: write it like two:BRAID_THREADS=2,BRAID_SPIN=0")
@@ -91,14 +93,23 @@ def add_contender_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--plugin", type=plugin, action="append", default=[], metavar="PATH", help="a peer; may be repeated")
     add("--variant", type=variant, action="append", default=[], metavar="NAME:VAR=VALUE,...", help="another Braid")
+    add("--baseline", type=Path, metavar="TREE", help="the install tree of another build, to compare this one with")
 
 
-def braids(tree: Path, variants: Sequence[tuple[str, Mapping[str, str]]] = ()) -> list[Contender]:
-    """Braid on its defaults, then its variants."""
+def braid_plugin(tree: Path) -> Path:
     path = tree.absolute() / "lib/libnccl-net-braid.so"
     if not path.exists():
-        raise SystemExit(f"there is no {path}: run `mvn package -DskipTests`, or name an install tree with --tree")
-    return [Contender(BRAID, path), *(Contender(BRAID, path, name, variables) for name, variables in variants)]
+        raise SystemExit(f"there is no {path}: run `mvn package -DskipTests`, or name another install tree")
+    return path
+
+
+def braids(
+    tree: Path, variants: Sequence[tuple[str, Mapping[str, str]]] = (), baseline: Path | None = None
+) -> list[Contender]:
+    """Braid on its defaults, then its variants, then the other build."""
+    path = braid_plugin(tree)
+    found = [Contender(BRAID, path), *(Contender(BRAID, path, name, variables) for name, variables in variants)]
+    return [*found, Contender(BRAID, braid_plugin(baseline), BASELINE)] if baseline else found
 
 
 def nccl_variables(contender: Contender) -> dict[str, str]:

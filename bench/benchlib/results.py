@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .chart import Bar, Panel, chart
-from .contenders import Contender
+from .contenders import BASELINE, Contender
 from .measures import Bandwidth
 from .outcome import IPERF, Outcome, Sample
 from .report import table
@@ -37,7 +37,11 @@ def sample_line(scenario: Scenario, sample: Sample) -> str:
 
 def verdict(scenario: Scenario, outcome: Outcome, who: Contender) -> str:
     marks = {True: "", False: "MISSED: ", None: "not judged: "}
-    return "; ".join(marks[met] + words for words, met in (target(outcome, who) for target in scenario.targets))
+    parts = [marks[met] + words for words, met in (target(outcome, who) for target in scenario.targets)]
+    for baseline in outcome.braids():
+        if baseline.tuning == BASELINE != who.tuning and (ratio := outcome.speedup(who, baseline)):
+            parts.append(f"{ratio} times as good as the baseline")
+    return "; ".join(parts)
 
 
 def overview(outcomes: Mapping[str, Outcome]) -> str:

@@ -65,6 +65,13 @@ class OutputTest(unittest.TestCase):
         text = results.markdown({"capped-1-1M": outcome({BRAID: [0.2]})}, "a machine")
         self.assertIn("MISSED: 80.0% of the link", text)
 
+    def test_a_baseline_is_compared_within_rounds_and_is_no_peer(self):
+        baseline = Contender("Braid", None, contenders.BASELINE)
+        found = outcome({BRAID: [10, 30], baseline: [20, 60], SOCKET: [40, 120]}, lower_is_better=True)
+        text = results.markdown({"pingpong": found}, "a machine")
+        self.assertIn("4.00 (4.00 to 4.00) times NCCL's Socket (at least 1); 2.00 (2.00 to 2.00) times as good", text)
+        self.assertEqual(text.count("as the baseline"), 1)
+
     def test_a_plugins_name_stays_text(self):
         svg = results.svg({"loopback": outcome({BRAID: [2], Contender("<a&b>", None): [1]})}, "a machine")
         self.assertIn("<a&b>, default", list(ElementTree.fromstring(svg).itertext()))
@@ -89,7 +96,7 @@ class ContendersTest(unittest.TestCase):
         )
 
     def test_bad_variants_are_refused(self):
-        for text in ("BRAID_SPIN=0", ":A=1", "name:", "name:A", "default:A=1"):
+        for text in ("BRAID_SPIN=0", ":A=1", "name:", "name:A", "default:A=1", "baseline:A=1"):
             with self.subTest(text), self.assertRaises(argparse.ArgumentTypeError):
                 contenders.variant(text)
 
