@@ -1,12 +1,18 @@
 package io.braid;
 
+import static io.braid.internal.util.AdaptiveIdleStrategy.USUAL_POLL_NS;
+import static io.braid.internal.util.AdaptiveIdleStrategy.USUAL_SPIN_NS;
+
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.Threads;
+import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.concurrent.locks.LockSupport;
+import org.agrona.concurrent.IdleStrategy;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,13 +23,9 @@ import org.jspecify.annotations.Nullable;
  * wait for its receive. At most 65,536 requests may be unfinished, and a message has at most 1 TiB. Thread-safe.
  */
 public final class Link implements AutoCloseable {
-    /** Polling beats a sleep and a wake-up for about as long as a large message takes on a fast link. */
-    private static final long SPIN_NS = 500_000;
-
     private final Channel channel;
     private final boolean sending;
     private final ArrayDeque<Request> open = new ArrayDeque<>();
-    private final ArrayDeque<Thread> waiters = new ArrayDeque<>();
 
     Link(Channel channel, boolean sending) {
         this.channel = channel;
@@ -108,7 +110,6 @@ public final class Link implements AutoCloseable {
 
     /** Settles finished requests, oldest first, and stops after {@code wanted}. */
     synchronized void collect(Request wanted) {
-        int openBefore = open.size();
         try {
             while (!wanted.isSettled()) {
                 long sizeBytes = channel.poll();
@@ -122,41 +123,33 @@ public final class Link implements AutoCloseable {
                 open.remove().fail(e);
             }
         }
-        // The channel wakes one thread only, and another thread may have taken the result that a waiter sleeps on.
-        while (open.size() != openBefore && !waiters.isEmpty()) {
-            LockSupport.unpark(waiters.remove());
-        }
     }
 
     void await(Request request, Duration timeout) {
         Deadline deadline = Deadline.after(timeout);
-        long spinUntilNs = System.nanoTime() + SPIN_NS;
+        IdleStrategy idle = new AdaptiveIdleStrategy(USUAL_SPIN_NS, USUAL_POLL_NS, () -> sleep(request, deadline));
         for (collect(request); !request.isSettled(); collect(request)) {
-            if (System.nanoTime() - spinUntilNs < 0 && !deadline.passed()) {
-                Thread.onSpinWait();
-            } else if (!park(request, deadline)) {
+            if (deadline.passed()) {
+                Threads.checkNotInterrupted();
                 throw new WaitTimeoutException("a " + (sending ? "send" : "receive") + " on the " + this
                         + " did not complete within " + deadline + ": check that the peer has posted its "
                         + (sending ? "receive" : "send") + "; the request stays open");
             }
+            idle.idle();
         }
     }
 
-    private boolean park(Request request, Deadline deadline) {
-        Thread self = Thread.currentThread();
-        synchronized (this) {
-            if (request.isSettled()) {
-                return true;
-            }
-            waiters.add(self);
-            channel.unparkOnProgress(self);
-        }
-        try {
-            return deadline.park();
-        } finally {
+    private void sleep(Request request, Deadline deadline) {
+        Threads.checkNotInterrupted();
+        try (Wakeup wakeup = new Wakeup()) {
+            // Under the lock, or another thread could take this request's result between the check and the call.
             synchronized (this) {
-                waiters.remove(self);
+                if (request.isSettled()) {
+                    return;
+                }
+                channel.signalOnProgress(wakeup);
             }
+            wakeup.await(deadline);
         }
     }
 }

@@ -3,6 +3,8 @@ package io.braid;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Threads;
+import io.braid.internal.util.Wakeup;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -32,15 +34,19 @@ public final class Listener implements AutoCloseable {
      */
     public Link accept(Duration timeout) {
         Deadline deadline = Deadline.after(timeout);
-        while (true) {
-            Optional<Link> link = tryAccept();
-            if (link.isPresent()) {
-                return link.get();
-            }
-            acceptor.unparkOnProgress(Thread.currentThread());
-            if (!deadline.park()) {
-                throw new WaitTimeoutException("no peer connected within " + deadline
-                        + ": check that it got this listener's address and can reach this host");
+        try (Wakeup wakeup = new Wakeup()) {
+            while (true) {
+                Optional<Link> link = tryAccept();
+                if (link.isPresent()) {
+                    return link.get();
+                }
+                Threads.checkNotInterrupted();
+                if (deadline.passed()) {
+                    throw new WaitTimeoutException("no peer connected within " + deadline
+                            + ": check that it got this listener's address and can reach this host");
+                }
+                acceptor.signalOnProgress(wakeup);
+                wakeup.await(deadline);
             }
         }
     }

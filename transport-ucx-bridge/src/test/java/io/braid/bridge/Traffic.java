@@ -6,6 +6,7 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.Wakeup;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -32,12 +33,12 @@ public final class Traffic {
     }
 
     public static Traffic accept(Acceptor acceptor) {
-        return new Traffic(await(acceptor::accept, acceptor::unparkOnProgress), false);
+        return new Traffic(await(acceptor::accept, acceptor::signalOnProgress), false);
     }
 
     public static Traffic connect(Engine engine, byte[] address) {
         Channel channel = engine.connect(0, address);
-        return new Traffic(await(() -> channel.isConnected() ? channel : null, channel::unparkOnProgress), true);
+        return new Traffic(await(() -> channel.isConnected() ? channel : null, channel::signalOnProgress), true);
     }
 
     /** Makes a link, passes a few messages, and returns the backend that each end reports. */
@@ -119,7 +120,7 @@ public final class Traffic {
     public List<Long> awaitAll() {
         List<Long> sizes = new ArrayList<>();
         while (!open.isEmpty()) {
-            long sizeBytes = await(this::poll, channel::unparkOnProgress);
+            long sizeBytes = await(this::poll, channel::signalOnProgress);
             Buffer buffer = open.remove();
             for (long i = 0; !sending && i < buffer.sizeBytes() + GUARD_BYTES; i++) {
                 if (Memory.getByte(buffer.address() + i) != (i < sizeBytes ? pattern(buffer, i) : BLANK)) {
@@ -140,7 +141,7 @@ public final class Traffic {
     /** Polls until the link throws. */
     public void awaitFailure() {
         while (true) {
-            await(this::poll, channel::unparkOnProgress);
+            await(this::poll, channel::signalOnProgress);
         }
     }
 
@@ -170,15 +171,20 @@ public final class Traffic {
         return sizeBytes == Channel.PENDING ? null : sizeBytes;
     }
 
-    private static <T> T await(Supplier<T> attempt, Consumer<Thread> announce) {
+    private static <T> T await(Supplier<T> attempt, Consumer<Wakeup> announce) {
         Deadline deadline = Deadline.after(Duration.ofSeconds(60));
-        for (T result = attempt.get(); ; result = attempt.get()) {
-            if (result != null) {
-                return result;
-            }
-            announce.accept(Thread.currentThread());
-            if (!deadline.park()) {
-                throw new IllegalStateException("nothing happened within " + deadline);
+        try (Wakeup wakeup = new Wakeup()) {
+            for (T result = attempt.get(); ; result = attempt.get()) {
+                if (result == null) {
+                    announce.accept(wakeup);
+                    result = attempt.get();
+                }
+                if (result != null) {
+                    return result;
+                }
+                if (!wakeup.await(deadline)) {
+                    throw new IllegalStateException("nothing happened within " + deadline);
+                }
             }
         }
     }

@@ -6,7 +6,6 @@ import io.braid.internal.config.Config;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
-import io.braid.internal.util.ExitHook;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Version;
 import java.nio.charset.StandardCharsets;
@@ -96,9 +95,6 @@ final class Plugin {
         String rdmaWarning = RdmaPorts.ncclWarning(config);
         if (rdmaWarning != null) {
             Log.warn(rdmaWarning);
-        }
-        if (sharedJvm) {
-            new ExitHook("braid-exit", Plugin::flush).arm();
         }
         return started;
     }

@@ -7,6 +7,7 @@ import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Threads;
+import io.braid.internal.util.Wakeup;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -111,6 +112,7 @@ public final class Driver {
         finish(last);
         Thread thread = worker;
         if (thread != null) {
+            LockSupport.unpark(thread);
             Threads.join(thread);
         }
         return agenda.collectivesCompleted();
@@ -232,7 +234,7 @@ public final class Driver {
         survey();
         for (Pipe pipe : wires.pipes()) {
             if (pipe.isBusy()) {
-                pipe.unparkOnProgress(Thread.currentThread());
+                pipe.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
             }
         }
         // A wake-up may have been used up by a park inside a link, so what it announced is checked again here.

@@ -6,7 +6,7 @@ import io.braid.collective.DataType;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
-import io.braid.internal.util.ExitHook;
+import io.braid.internal.util.ShutdownHook;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -28,7 +28,7 @@ public final class Group {
     private final AtomicBoolean shrunk = new AtomicBoolean();
 
     /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
-    private final ExitHook exitHook = new ExitHook("braid-exit", this::close);
+    private final ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.GROUPS, this::close);
 
     private boolean closed;
 
@@ -115,7 +115,7 @@ public final class Group {
         boolean interrupted = Thread.interrupted();
         watch.stop(driver.close());
         shared.release(switchboard::close);
-        exitHook.disarm();
+        exitHook.deregister();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
@@ -160,7 +160,7 @@ public final class Group {
                     Task.collective("forming the group", watched.then(barrier)),
                     config.joinTimeout(),
                     "BRAID_JOIN_TIMEOUT");
-            exitHook.arm();
+            exitHook.register();
             joined = true;
             return this;
         } finally {

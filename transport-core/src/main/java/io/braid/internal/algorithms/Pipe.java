@@ -2,6 +2,7 @@ package io.braid.internal.algorithms;
 
 import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -107,9 +108,9 @@ final class Pipe {
         return fault;
     }
 
-    void unparkOnProgress(Thread waiter) {
+    void signalOnProgress(Wakeup waiter) {
         if (channel != null && fault == null) {
-            channel.unparkOnProgress(waiter);
+            channel.signalOnProgress(waiter);
         }
     }
 

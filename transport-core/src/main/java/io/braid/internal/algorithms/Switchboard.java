@@ -5,6 +5,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -85,10 +86,10 @@ final class Switchboard {
         return callers.removeIf(this::sort);
     }
 
-    void unparkOnProgress(Thread waiter) {
-        acceptor.unparkOnProgress(waiter);
+    void signalOnProgress(Wakeup waiter) {
+        acceptor.signalOnProgress(waiter);
         for (Caller caller : callers) {
-            caller.channel.unparkOnProgress(waiter);
+            caller.channel.signalOnProgress(waiter);
         }
     }
 

@@ -5,6 +5,7 @@ import io.braid.PeerLostException;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Threads;
+import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -95,6 +96,7 @@ final class Watch {
     /** Tells the neighbours that this rank leaves, and ends the thread. */
     void stop(long collectivesCompleted) {
         farewell = new Notice(switchboard.rank, collectivesCompleted, null);
+        LockSupport.unpark(thread);
         Threads.join(thread);
     }
 
@@ -114,8 +116,8 @@ final class Watch {
         while ((last = farewell) == null) {
             boolean healthy = work();
             if (healthy) {
-                switchboard.unparkOnProgress(thread);
-                neighbours.forEach(Neighbour::unparkOnProgress);
+                switchboard.signalOnProgress(Wakeup.unparking(thread));
+                neighbours.forEach(Neighbour::signalOnProgress);
             }
             LockSupport.parkNanos(NAP_NS);
         }
@@ -231,10 +233,10 @@ final class Watch {
             return unsent.isEmpty() || !isPresent();
         }
 
-        void unparkOnProgress() {
+        void signalOnProgress() {
             if (!left) {
-                in.unparkOnProgress(thread);
-                out.unparkOnProgress(thread);
+                in.signalOnProgress(Wakeup.unparking(thread));
+                out.signalOnProgress(Wakeup.unparking(thread));
             }
         }
     }

@@ -10,7 +10,6 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
-import io.braid.internal.util.ExitHook;
 import io.braid.internal.util.NativeHooks;
 import java.util.List;
 import java.util.Set;
@@ -33,7 +32,6 @@ final class Bridge {
     private final Pump pump;
     private final BridgeStats links;
     private final Set<Handshake> handshakes = ConcurrentHashMap.newKeySet();
-    private final ExitHook exitHook = new ExitHook("braid-bridge-exit", this::flush);
 
     /** Closing a TCP link may linger, which neither the pump nor a polling caller may wait for. */
     private final ThreadPoolExecutor closer = new ThreadPoolExecutor(
@@ -57,7 +55,6 @@ final class Bridge {
         this.links = new BridgeStats(backend.copies());
         this.pump = new Pump(backend);
         pump.start();
-        exitHook.arm();
     }
 
     Backend backend() {
@@ -170,7 +167,6 @@ final class Bridge {
             }
             closed = true;
         }
-        exitHook.disarm();
         boolean answered = takeLeave(true);
         pump.stop();
         for (Handshake handshake : List.copyOf(handshakes)) {

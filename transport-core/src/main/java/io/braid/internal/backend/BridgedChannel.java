@@ -5,6 +5,8 @@ import io.braid.UsageException;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.NativeHooks;
+import io.braid.internal.util.WaitList;
+import io.braid.internal.util.Wakeup;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,7 @@ final class BridgedChannel implements Channel, Pump.Task {
     private final String host;
     private final Channel tcp;
     private volatile String peer;
-    private @Nullable Thread waiter;
+    final WaitList waiters = new WaitList();
 
     @SuppressWarnings("UnusedVariable") // The pump holds this channel, and through it the caller's buffers.
     private volatile @Nullable Object owner;
@@ -93,10 +95,10 @@ final class BridgedChannel implements Channel, Pump.Task {
     }
 
     @Override
-    public void unparkOnProgress(Thread thread) {
+    public void signalOnProgress(Wakeup thread) {
         lock.lock();
         try {
-            waiter = thread;
+            waiters.add(thread);
             callerParked = true;
         } finally {
             unlock();
@@ -106,9 +108,8 @@ final class BridgedChannel implements Channel, Pump.Task {
 
     /** Releases the lock, having woken the waiter if there is news for it. */
     private void unlock() {
-        if (waiter != null && (flow.requests.first() < flow.finished() || flow.failure() != null)) {
-            LockSupport.unpark(waiter);
-            waiter = null;
+        if (!waiters.isEmpty() && (flow.requests.first() < flow.finished() || flow.failure() != null)) {
+            waiters.signalAll();
         }
         lock.unlock();
     }
@@ -135,7 +136,7 @@ final class BridgedChannel implements Channel, Pump.Task {
                 return Pump.Need.DONE;
             }
             if (checkTcp) {
-                flow.unparkOnControl(Thread.currentThread());
+                flow.signalOnControl(Wakeup.unparking(Thread.currentThread()));
             }
             if (moved) {
                 return Pump.Need.BUSY;

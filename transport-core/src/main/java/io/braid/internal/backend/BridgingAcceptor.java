@@ -3,8 +3,9 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.WaitList;
+import io.braid.internal.util.Wakeup;
 import java.util.ArrayDeque;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Hands out links once their backend is chosen. The pump takes them from the carrier, so no sender waits for accept. */
@@ -14,7 +15,7 @@ final class BridgingAcceptor implements Acceptor, Pump.Task {
     private final Acceptor tcp;
     private final OfferDesk desk;
     private final ArrayDeque<Channel> ready = new ArrayDeque<>(2);
-    private @Nullable Thread waiter;
+    final WaitList waiters = new WaitList();
     private volatile boolean closed;
 
     BridgingAcceptor(Bridge bridge, int deviceIndex, Acceptor tcp, OfferDesk desk) {
@@ -41,7 +42,7 @@ final class BridgingAcceptor implements Acceptor, Pump.Task {
                     bridge.answer(deviceIndex, link, offer, this);
                 }
             }
-            tcp.unparkOnProgress(Thread.currentThread());
+            tcp.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
         } catch (BraidException e) {
             desk.refuse(e);
         }
@@ -53,8 +54,7 @@ final class BridgingAcceptor implements Acceptor, Pump.Task {
             bridge.dispose(link::close);
         } else {
             ready.add(link);
-            LockSupport.unpark(waiter);
-            waiter = null;
+            waiters.signalAll();
         }
     }
 
@@ -80,12 +80,12 @@ final class BridgingAcceptor implements Acceptor, Pump.Task {
     }
 
     @Override
-    public synchronized void unparkOnProgress(Thread thread) {
-        desk.unparkOnRefusal(thread);
+    public synchronized void signalOnProgress(Wakeup thread) {
+        desk.signalOnRefusal(thread);
         if (ready.isEmpty()) {
-            waiter = thread;
+            waiters.add(thread);
         } else {
-            LockSupport.unpark(thread);
+            thread.signal();
         }
     }
 
@@ -97,7 +97,7 @@ final class BridgingAcceptor implements Acceptor, Pump.Task {
             while (!ready.isEmpty()) {
                 admit(ready.remove());
             }
-            LockSupport.unpark(waiter);
+            waiters.signalAll();
         }
         bridge.pump().wake();
     }

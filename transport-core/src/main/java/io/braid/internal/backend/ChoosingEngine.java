@@ -7,6 +7,7 @@ import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.Wakeup;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -94,9 +95,9 @@ final class ChoosingEngine implements Engine {
         }
 
         @Override
-        public void unparkOnProgress(Thread waiter) {
-            desk.unparkOnRefusal(waiter);
-            tcp.unparkOnProgress(waiter);
+        public void signalOnProgress(Wakeup waiter) {
+            desk.signalOnRefusal(waiter);
+            tcp.signalOnProgress(waiter);
         }
 
         @Override

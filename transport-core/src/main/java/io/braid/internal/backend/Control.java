@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
@@ -158,9 +159,9 @@ final class Control {
                 "the peer sent a control message that makes no sense here: run one release of Braid on every rank");
     }
 
-    void unparkOnProgress(Thread waiter) {
+    void signalOnProgress(Wakeup waiter) {
         if (in != null && receivePosted) {
-            in.unparkOnProgress(waiter);
+            in.signalOnProgress(waiter);
         }
     }
 
@@ -174,7 +175,7 @@ final class Control {
     void close() {
         Deadline deadline = Deadline.after(Duration.ofSeconds(1));
         while (out != null && !isFlushed() && !deadline.passed()) {
-            out.unparkOnProgress(Thread.currentThread());
+            out.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
             deadline.park();
         }
         if (out != null) {

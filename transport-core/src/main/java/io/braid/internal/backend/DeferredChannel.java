@@ -3,9 +3,10 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.WaitList;
+import io.braid.internal.util.Wakeup;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,7 @@ final class DeferredChannel implements Channel {
     private final List<Range> registered = new ArrayList<>(0);
     private volatile @Nullable Channel chosen;
     private volatile @Nullable BraidException failure;
-    private @Nullable Thread waiter;
+    final WaitList waiters = new WaitList();
     private @Nullable Object owner;
     private @Nullable String label;
 
@@ -50,14 +51,14 @@ final class DeferredChannel implements Channel {
             return false;
         }
         chosen = target;
-        LockSupport.unpark(waiter);
+        waiters.signalAll();
         return true;
     }
 
     synchronized void fail(BraidException cause) {
         if (failure == null && chosen == null) {
             failure = cause;
-            LockSupport.unpark(waiter);
+            waiters.signalAll();
             pump.wake();
         }
     }
@@ -115,15 +116,15 @@ final class DeferredChannel implements Channel {
     }
 
     @Override
-    public void unparkOnProgress(Thread thread) {
+    public void signalOnProgress(Wakeup thread) {
         either(
                 () -> {
-                    waiter = thread;
+                    waiters.add(thread);
                     if (failure != null) {
-                        LockSupport.unpark(thread);
+                        thread.signal();
                     }
                 },
-                target -> target.unparkOnProgress(thread));
+                target -> target.signalOnProgress(thread));
     }
 
     @Override

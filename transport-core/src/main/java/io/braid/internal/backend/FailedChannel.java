@@ -2,7 +2,7 @@ package io.braid.internal.backend;
 
 import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
-import java.util.concurrent.locks.LockSupport;
+import io.braid.internal.util.Wakeup;
 
 /** The receiving end of a link that failed while it was set up. As on TCP, it is accepted and then fails on use. */
 record FailedChannel(String peer, BraidException failure) implements Channel {
@@ -22,8 +22,8 @@ record FailedChannel(String peer, BraidException failure) implements Channel {
     }
 
     @Override
-    public void unparkOnProgress(Thread waiter) {
-        LockSupport.unpark(waiter);
+    public void signalOnProgress(Wakeup waiter) {
+        waiter.signal();
     }
 
     @Override

@@ -8,6 +8,7 @@ import io.braid.internal.backend.Control.Verb;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
+import io.braid.internal.util.Wakeup;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -324,9 +325,9 @@ final class Flow {
         }
     }
 
-    void unparkOnControl(Thread waiter) {
+    void signalOnControl(Wakeup waiter) {
         if (control != null) {
-            control.unparkOnProgress(waiter);
+            control.signalOnProgress(waiter);
         }
     }
 

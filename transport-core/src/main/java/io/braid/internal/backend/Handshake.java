@@ -3,6 +3,7 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,7 +54,7 @@ abstract class Handshake implements Pump.Task {
         if (over) {
             return Pump.Need.DONE;
         }
-        control.unparkOnProgress(Thread.currentThread());
+        control.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
         return moved ? Pump.Need.BUSY : Pump.Need.POLL;
     }
 

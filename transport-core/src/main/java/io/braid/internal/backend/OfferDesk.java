@@ -5,8 +5,9 @@ import io.braid.UsageException;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.util.WaitList;
+import io.braid.internal.util.Wakeup;
 import java.util.IdentityHashMap;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Answers the offers made to one listener, and keeps what the listener has to know of them. Thread-safe. */
@@ -16,7 +17,7 @@ final class OfferDesk implements NegotiatingEngine.Responder {
     private final boolean hasBackend;
     private final IdentityHashMap<Channel, Offer> accepted = new IdentityHashMap<>(2);
     private @Nullable BraidException refusal;
-    private @Nullable Thread waiter;
+    final WaitList waiters = new WaitList();
 
     OfferDesk(Kind kind, String whyTcp, boolean hasBackend) {
         this.kind = kind;
@@ -52,8 +53,7 @@ final class OfferDesk implements NegotiatingEngine.Responder {
     /** Keeps a failure for the listener's caller, who would otherwise wait for a peer that will not come. */
     synchronized void refuse(BraidException failure) {
         refusal = failure;
-        LockSupport.unpark(waiter);
-        waiter = null;
+        waiters.signalAll();
     }
 
     /** Throws the latest refusal, once. */
@@ -65,11 +65,11 @@ final class OfferDesk implements NegotiatingEngine.Responder {
         }
     }
 
-    synchronized void unparkOnRefusal(Thread thread) {
+    synchronized void signalOnRefusal(Wakeup thread) {
         if (refusal == null) {
-            waiter = thread;
+            waiters.add(thread);
         } else {
-            LockSupport.unpark(thread);
+            thread.signal();
         }
     }
 

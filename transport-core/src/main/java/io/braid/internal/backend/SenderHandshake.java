@@ -9,6 +9,7 @@ import io.braid.internal.spi.Device;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
+import io.braid.internal.util.Wakeup;
 import java.lang.System.Logger.Level;
 import java.util.Objects;
 import java.util.concurrent.ThreadLocalRandom;
@@ -67,7 +68,7 @@ final class SenderHandshake extends Handshake {
 
     private void awaitAnswer() {
         if (!offered.isConnected()) {
-            offered.unparkOnProgress(Thread.currentThread());
+            offered.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
         } else if (Offer.isAccepted(offered.answer())) {
             stage = Stage.RETURN_LINK;
         } else {
@@ -105,7 +106,7 @@ final class SenderHandshake extends Handshake {
     private void acceptReturnLink() {
         Channel link = returnAcceptor.accept();
         if (link == null) {
-            returnAcceptor.unparkOnProgress(Thread.currentThread());
+            returnAcceptor.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
             checkTime(System.nanoTime(), "the peer did not connect back", "let it reach this host's TCP port");
             return;
         }

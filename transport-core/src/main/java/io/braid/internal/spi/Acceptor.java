@@ -1,5 +1,6 @@
 package io.braid.internal.spi;
 
+import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
 
 /** Admits any number of links that show its address, until it is closed. Holds no descriptor of its own. */
@@ -18,8 +19,8 @@ public interface Acceptor extends AutoCloseable {
     @Nullable
     Channel accept();
 
-    /** Unparks {@code waiter} once, as soon as {@link #accept} has something to report, which may be at once. */
-    void unparkOnProgress(Thread waiter);
+    /** Signals {@code wakeup} once, as soon as {@link #accept} has something to report, which may be at once. */
+    void signalOnProgress(Wakeup wakeup);
 
     /** Stops admitting, and closes the links that nobody accepted. Accepted links live on. */
     @Override

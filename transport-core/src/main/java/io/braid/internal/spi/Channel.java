@@ -1,5 +1,7 @@
 package io.braid.internal.spi;
 
+import io.braid.internal.util.Wakeup;
+
 /**
  * One end of a link, as a backend implements it: a queue of requests that complete in the order of posting.
  *
@@ -42,10 +44,12 @@ public interface Channel extends AutoCloseable {
     long poll();
 
     /**
-     * Announces that the caller stops polling and is about to park. {@code waiter} is unparked once, as soon as the
-     * link is admitted or {@link #poll} has something to report, which may be at once. Spurious unparks are allowed.
+     * Announces that the caller stops polling and is about to sleep. {@code wakeup} is signalled as soon as {@link
+     * #poll} has something to report, which may be at once, and when the link is admitted. So a caller that waits for
+     * admission asks {@link #isConnected} after this call. Any number of wake-ups may wait, each is signalled once, and
+     * one may wait on many links. A signal may come with nothing to report.
      */
-    void unparkOnProgress(Thread waiter);
+    void signalOnProgress(Wakeup wakeup);
 
     /** Declares memory that many requests will use, so that a backend can pin it once. Optional. */
     default void register(long address, long sizeBytes) {}

@@ -7,6 +7,7 @@ import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.OutOfLine;
+import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Secret;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
@@ -73,8 +74,8 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
     }
 
     @Override
-    public final void unparkOnProgress(Thread thread) {
-        waiter = thread;
+    public final void signalOnProgress(Wakeup thread) {
+        waiters.add(thread);
         attendance.onLeave();
         locked(LinkEnd::releaseGrant);
         if (end.hasResult() || hasUnseenAdmission()) {

@@ -6,10 +6,11 @@ import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.util.WaitList;
+import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import java.util.ArrayDeque;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** A token, and the links that it has admitted and nobody has accepted yet. */
@@ -19,7 +20,7 @@ final class TcpAcceptor implements Acceptor {
     private final ListenerAddress ticket;
     private final NegotiatingEngine.@Nullable Responder responder;
     private final ArrayDeque<ReceivingLink> admitted = new ArrayDeque<>(1);
-    private @Nullable Thread waiter;
+    final WaitList waiters = new WaitList();
     private boolean closed;
 
     TcpAcceptor(
@@ -68,8 +69,8 @@ final class TcpAcceptor implements Acceptor {
     }
 
     @Override
-    public synchronized void unparkOnProgress(Thread thread) {
-        waiter = thread;
+    public synchronized void signalOnProgress(Wakeup thread) {
+        waiters.add(thread);
         if (closed || !admitted.isEmpty()) {
             wake();
         }
@@ -91,7 +92,6 @@ final class TcpAcceptor implements Acceptor {
     }
 
     private void wake() {
-        LockSupport.unpark(waiter);
-        waiter = null;
+        waiters.signalAll();
     }
 }

@@ -19,7 +19,6 @@ import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
-import io.braid.internal.util.ExitHook;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.Greeting;
@@ -66,7 +65,6 @@ public final class TcpEngine implements NegotiatingEngine {
     private final List<Device> devices;
     private final List<ListeningPort> ports = new ArrayList<>();
     private final boolean multiInterface;
-    private final ExitHook exitHook = new ExitHook("braid-exit", this::flush);
     private final AtomicBoolean closed = new AtomicBoolean();
     private final StatsSink.Totals totals = new StatsSink.Totals();
     private final StatsSink.LinkStats linkStats = new StatsSink.LinkStats();
@@ -121,7 +119,6 @@ public final class TcpEngine implements NegotiatingEngine {
             engine.home.schedule(port);
         }
         engine.home.start();
-        engine.exitHook.arm();
         return engine;
     }
 
@@ -276,7 +273,6 @@ public final class TcpEngine implements NegotiatingEngine {
         if (closed.getAndSet(true)) {
             return;
         }
-        exitHook.disarm();
         TcpLink<?>[] open = links.close();
         Linger.await(open);
         for (TcpAcceptor acceptor : acceptors.values()) {

@@ -10,12 +10,12 @@ import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.OutOfLine;
 import io.braid.internal.util.SpinLock;
+import io.braid.internal.util.WaitList;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.Secret;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -49,7 +49,7 @@ abstract class TcpLink<S extends Stream> implements LinkIo {
     private volatile boolean progressed;
     private volatile boolean timerMoved;
     private volatile boolean removed;
-    volatile @Nullable Thread waiter;
+    final WaitList waiters = new WaitList();
     private int nextQuietStream;
 
     TcpLink(TcpEngine engine, long id, BiFunction<LinkIo, Long, LinkEnd<S>> protocol, Secret secret) {
@@ -133,11 +133,7 @@ abstract class TcpLink<S extends Stream> implements LinkIo {
     }
 
     final void wake() {
-        Thread thread = waiter;
-        if (thread != null) {
-            waiter = null;
-            LockSupport.unpark(thread);
-        }
+        waiters.signalAll();
     }
 
     /** Does what the protocol has asked for. */
@@ -207,7 +203,7 @@ abstract class TcpLink<S extends Stream> implements LinkIo {
     @Override
     public final void progressed() {
         // A waiter that comes later looks for itself.
-        if (waiter != null || end.isReleased()) {
+        if (!waiters.isEmpty() || end.isReleased()) {
             progressed = true;
             unsettled = true;
         }

@@ -8,8 +8,8 @@ import java.util.concurrent.locks.LockSupport;
 public final class Deadline {
     private static final Duration LONGEST = Duration.ofDays(36_500);
 
-    /** A channel wakes one waiter; any others notice progress by themselves after this long. */
-    private static final long MAX_PARK_NS = 100_000_000;
+    /** A century from now. */
+    public static final Deadline NEVER = after(LONGEST);
 
     private final long lengthNs;
     private final long endNs;
@@ -28,8 +28,13 @@ public final class Deadline {
         return System.nanoTime() - endNs >= 0;
     }
 
+    /** Negative once it has passed. */
+    public long remainingNs() {
+        return endNs - System.nanoTime();
+    }
+
     /**
-     * Sleeps until unparked, or for a while.
+     * TRANSITIONAL. Sleeps until unparked, or for a while.
      *
      * @return false, without sleeping, if the deadline has passed
      * @throws BraidException if the thread is interrupted; its flag stays set
@@ -39,7 +44,7 @@ public final class Deadline {
             throw new BraidException("the wait was interrupted", new InterruptedException());
         }
         long leftNs = endNs - System.nanoTime();
-        LockSupport.parkNanos(Math.min(leftNs, MAX_PARK_NS));
+        LockSupport.parkNanos(Math.min(leftNs, 100_000_000));
         return leftNs > 0;
     }
 

@@ -1,8 +1,8 @@
 package io.braid.internal.util;
 
-import java.util.concurrent.locks.LockSupport;
+import io.braid.BraidException;
 
-/** The threads of a group. */
+/** Starting, joining and interrupting threads. */
 public final class Threads {
     private Threads() {}
 
@@ -13,19 +13,30 @@ public final class Threads {
         return thread;
     }
 
-    /** Wakes a thread that was told to end, and waits for it through any interruption. */
+    /** Waits for a thread through any interruption, whose flag is kept. */
     public static void join(Thread thread) {
+        join(thread, Deadline.NEVER);
+    }
+
+    /** As {@link #join(Thread)}, until the deadline at most. */
+    public static void join(Thread thread, Deadline deadline) {
         boolean interrupted = false;
-        while (thread.isAlive()) {
-            LockSupport.unpark(thread);
+        while (thread.isAlive() && !deadline.passed()) {
             try {
-                thread.join(50);
+                thread.join(1 + deadline.remainingNs() / 1_000_000);
             } catch (InterruptedException e) {
                 interrupted = true;
             }
         }
         if (interrupted) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Ends a caller's wait if its thread is interrupted. The flag stays set. */
+    public static void checkNotInterrupted() {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new BraidException("the wait was interrupted", new InterruptedException());
         }
     }
 }

@@ -1,6 +1,8 @@
 package io.braid.internal.tcp;
 
 import io.braid.BraidException;
+import io.braid.internal.Engines;
+import io.braid.internal.config.Config;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
@@ -103,7 +105,7 @@ final class PeerProcess implements AutoCloseable {
 
     /** Commands that move messages act on the first link. */
     private static final class Commands {
-        private final Engine engine = TcpFixture.engine("");
+        private final Engine engine = Engines.open(Config.of(System.getenv()));
         private final Acceptor acceptor = engine.listen(0);
         private Channel first;
         private boolean sending;

@@ -1,0 +1,92 @@
+package io.braid.internal.util;
+
+import org.agrona.concurrent.IdleStrategy;
+
+/**
+ * How a thread that polls the network waits for work: it spins, then yields between polls, then sleeps until it is
+ * signalled. Unlike Agrona's strategies it never sleeps for a fixed time, and it stops yielding while that loses the
+ * core. One thread at a time.
+ */
+public final class AdaptiveIdleStrategy implements IdleStrategy {
+    /** About a round trip within a host; after it, other threads get the core between polls. */
+    public static final long USUAL_SPIN_NS = 30_000;
+
+    /** Polling beats a sleep and a wake-up for about as long as a few large messages take on a fast link. */
+    public static final long USUAL_POLL_NS = 1_000_000;
+
+    /**
+     * A yield that takes this long gave a whole time slice to a thread that computes. A sleeper gets the core back as
+     * soon as it is woken, so then sleeping is far quicker.
+     */
+    private static final long LOST_SLICE_NS = 700_000;
+
+    private static final long MIN_YIELD_PAUSE_NS = 2_000_000;
+    private static final long MAX_YIELD_PAUSE_NS = 500_000_000;
+
+    private final long spinNs;
+    private final Runnable sleep;
+    private long pollNs;
+    private boolean idle;
+    private long idleSinceNs;
+    private long yieldPauseNs = MIN_YIELD_PAUSE_NS;
+    private long yieldFromNs = System.nanoTime();
+
+    /**
+     * @param spinNs how long after the last work it keeps the core
+     * @param pollNs how long after the last work it sleeps
+     * @param sleep asks to be signalled of new work, and waits for that
+     */
+    public AdaptiveIdleStrategy(long spinNs, long pollNs, Runnable sleep) {
+        this.spinNs = spinNs;
+        this.pollNs = pollNs;
+        this.sleep = sleep;
+    }
+
+    /** Changes how long after the last work it sleeps. */
+    public void setPollNs(long pollNs) {
+        this.pollNs = pollNs;
+    }
+
+    @Override
+    public void idle(int workCount) {
+        if (workCount > 0) {
+            reset();
+        } else {
+            idle();
+        }
+    }
+
+    @Override
+    public void idle() {
+        long nowNs = System.nanoTime();
+        if (!idle) {
+            idle = true;
+            idleSinceNs = nowNs;
+        }
+        long idleNs = nowNs - idleSinceNs;
+        if (idleNs < Math.min(spinNs, pollNs)) {
+            Thread.onSpinWait();
+        } else if (idleNs < pollNs && nowNs - yieldFromNs >= 0) {
+            yieldCore(nowNs);
+        } else {
+            sleep.run();
+        }
+    }
+
+    @Override
+    public void reset() {
+        idle = false;
+    }
+
+    @SuppressWarnings("ThreadPriorityCheck") // Only speed depends on the scheduler here.
+    private void yieldCore(long nowNs) {
+        Thread.yield();
+        long backNs = System.nanoTime();
+        if (backNs - nowNs > LOST_SLICE_NS) {
+            // One lost slice costs little; another soon after the pause makes the next pause longer.
+            boolean again = nowNs - yieldFromNs < 20 * MIN_YIELD_PAUSE_NS;
+            yieldPauseNs = again ? Math.min(4 * yieldPauseNs, MAX_YIELD_PAUSE_NS) : MIN_YIELD_PAUSE_NS;
+            yieldFromNs = backNs + yieldPauseNs;
+        }
+    }
+}
