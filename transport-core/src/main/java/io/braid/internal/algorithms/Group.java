@@ -16,8 +16,6 @@ import java.util.function.Function;
 
 /** One rank's side of a group, from its forming to its close. Thread-safe. */
 public final class Group {
-    /** Ends the peer's label on links that wait for bad news for ever, and so are never late. */
-    public static final String WATCH_LABEL = "watch link";
 
     private final SharedEngine shared;
     private final GroupConfig config;

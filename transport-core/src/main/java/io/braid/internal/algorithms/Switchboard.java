@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
@@ -59,7 +60,7 @@ final class Switchboard {
         Channel channel = engine.connect(0, addresses.get(peer));
         open.add(channel);
         channel.keepReachable(this);
-        channel.labelPeer(label(lane, peer));
+        label(channel, lane, peer);
         channel.post(Memory.addressOf(greetings) + (long) GREETING_BYTES * lane.ordinal(), GREETING_BYTES);
         return channel;
     }
@@ -103,8 +104,8 @@ final class Switchboard {
         open.forEach(this::hangUp);
     }
 
-    private static String label(Lane lane, int peer) {
-        return "rank " + peer + (lane == Lane.WATCH ? ", " + Group.WATCH_LABEL : "");
+    private static void label(Channel channel, Lane lane, int peer) {
+        channel.labelPeer("rank " + peer, lane == Lane.WATCH ? LinkRole.FAILURE_DETECTION : LinkRole.DATA);
     }
 
     /** A link that breaks before it has greeted is dropped: whoever misses it finds out by a probe. */
@@ -122,7 +123,7 @@ final class Switchboard {
         int peer = caller.greeting.getInt(4);
         boolean valid = greetingBytes == GREETING_BYTES && lane >= 0 && lane < LANES.length && peer >= 0 && peer < size;
         if (valid && LANES[lane] != Lane.PROBE) {
-            caller.channel.labelPeer(label(LANES[lane], peer));
+            label(caller.channel, LANES[lane], peer);
             arrived.put(new Key(LANES[lane], peer), caller.channel);
         } else {
             hangUp(caller.channel);

@@ -1,5 +1,6 @@
 package io.braid.internal.backend;
 
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import java.util.ArrayList;
@@ -49,7 +50,7 @@ final class BridgeStats implements StatsSink {
 
     @Override
     public void link(LinkStats tcp) {
-        hidingStreams = tcp.peer.contains(Control.LABEL);
+        hidingStreams = tcp.role == LinkRole.BACKEND_CONTROL;
         if (!hidingStreams) {
             Objects.requireNonNull(target).link(tcp);
         }

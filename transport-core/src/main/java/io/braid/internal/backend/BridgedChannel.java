@@ -3,6 +3,7 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.NativeHooks;
 import io.braid.internal.util.WaitList;
@@ -29,6 +30,7 @@ final class BridgedChannel implements Channel, Pump.Task {
     private final String host;
     private final Channel tcp;
     private volatile String peer;
+    private volatile LinkRole role = LinkRole.DATA;
     final WaitList waiters = new WaitList();
 
     @SuppressWarnings("UnusedVariable") // The pump holds this channel, and through it the caller's buffers.
@@ -180,9 +182,10 @@ final class BridgedChannel implements Channel, Pump.Task {
     }
 
     @Override
-    public void labelPeer(String label) {
-        peer = label + " at " + host;
-        tcp.labelPeer(label + ", " + Control.LABEL);
+    public void labelPeer(String label, LinkRole linkRole) {
+        role = linkRole;
+        peer = linkRole.annotate(label) + " at " + host;
+        tcp.labelPeer(linkRole.annotate(label), LinkRole.BACKEND_CONTROL);
     }
 
     @Override
@@ -261,6 +264,7 @@ final class BridgedChannel implements Channel, Pump.Task {
             stats.sending = sending;
             stats.backend = bridge.name();
             stats.peer = peer;
+            stats.role = role;
             stats.messages = flow.finished();
             stats.bytes = flow.finishedBytes();
             stats.openRequests = (int) (flow.requests.end() - flow.finished());

@@ -52,9 +52,6 @@ final class Control {
         }
     }
 
-    /** Ends the label of a TCP link that carries only control messages, which statistics leave out. */
-    static final String LABEL = "control link";
-
     private static final int HEADER_BYTES = 17;
     private static final int MAX_MESSAGE_BYTES = 32 * 1024;
     private static final int MAX_TEXT_CHARS = 1500;

@@ -3,6 +3,7 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.util.ArrayList;
@@ -23,6 +24,7 @@ final class DeferredChannel implements Channel {
     final WaitList waiters = new WaitList();
     private @Nullable Object owner;
     private @Nullable String label;
+    private LinkRole role = LinkRole.DATA;
 
     DeferredChannel(Channel tcp, Pump pump) {
         this.tcp = tcp;
@@ -38,7 +40,7 @@ final class DeferredChannel implements Channel {
             target.keepReachable(owner);
         }
         if (label != null) {
-            target.labelPeer(label);
+            target.labelPeer(label, role);
         }
         try {
             registered.forEach(range -> target.register(range.address(), range.sizeBytes()));
@@ -151,14 +153,19 @@ final class DeferredChannel implements Channel {
     }
 
     @Override
-    public void labelPeer(String text) {
-        either(() -> label = text, target -> target.labelPeer(text));
+    public void labelPeer(String text, LinkRole linkRole) {
+        either(
+                () -> {
+                    label = text;
+                    role = linkRole;
+                },
+                target -> target.labelPeer(text, linkRole));
     }
 
     @Override
     public synchronized String peer() {
         Channel target = chosen;
-        return target != null ? target.peer() : label == null ? tcp.peer() : label + " at " + tcp.peer();
+        return target != null ? target.peer() : label == null ? tcp.peer() : role.annotate(label) + " at " + tcp.peer();
     }
 
     @Override

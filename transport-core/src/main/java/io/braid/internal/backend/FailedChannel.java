@@ -2,6 +2,7 @@ package io.braid.internal.backend;
 
 import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Wakeup;
 
 /** The receiving end of a link that failed while it was set up. As on TCP, it is accepted and then fails on use. */
@@ -33,7 +34,7 @@ record FailedChannel(String peer, BraidException failure) implements Channel {
     public void keepReachable(Object owner) {}
 
     @Override
-    public void labelPeer(String label) {}
+    public void labelPeer(String label, LinkRole role) {}
 
     @Override
     public void close() {}

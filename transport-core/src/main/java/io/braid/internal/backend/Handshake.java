@@ -3,6 +3,7 @@ package io.braid.internal.backend;
 import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
 
@@ -76,8 +77,8 @@ abstract class Handshake implements Pump.Task {
     final BridgedChannel moveToPipe(Pipe ready, boolean sending, long id, Channel incoming, Channel outgoing) {
         finish();
         BridgedChannel channel = new BridgedChannel(bridge, sending, id, ready, control, incoming, tcp.peer());
-        incoming.labelPeer(Control.LABEL);
-        outgoing.labelPeer(Control.LABEL);
+        incoming.labelPeer("", LinkRole.BACKEND_CONTROL);
+        outgoing.labelPeer("", LinkRole.BACKEND_CONTROL);
         bridge.adopt(channel);
         return channel;
     }

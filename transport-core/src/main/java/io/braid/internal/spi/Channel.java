@@ -63,8 +63,8 @@ public interface Channel extends AutoCloseable {
     /** Keeps {@code owner}, and so the buffers that it lent, from the collector for as long as requests can run. */
     void keepReachable(Object owner);
 
-    /** Names the peer in later errors and statistics, for example {@code "rank 3"}. */
-    void labelPeer(String label);
+    /** Names the peer in later errors and statistics, for example {@code "rank 3"}, and says what the link is for. */
+    void labelPeer(String label, LinkRole role);
 
     /** The peer's label, host and address, as far as known. */
     String peer();

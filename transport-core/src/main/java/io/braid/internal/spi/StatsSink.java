@@ -63,6 +63,7 @@ public interface StatsSink {
 
         public boolean sending;
         public String backend = "tcp";
+        public LinkRole role = LinkRole.DATA;
         public String peer = "";
         public long messages;
         public long bytes;

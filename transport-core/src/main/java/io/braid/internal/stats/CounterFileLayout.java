@@ -48,7 +48,8 @@ final class CounterFileLayout {
         WAITING,
         SILENT_NS,
         STALLED_NS,
-        THROUGHPUT
+        THROUGHPUT,
+        ROLE
     }
 
     /** A stream's label is its interface. */

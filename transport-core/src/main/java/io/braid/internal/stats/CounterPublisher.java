@@ -104,6 +104,7 @@ final class CounterPublisher implements StatsSink {
         file.set(id, LinkField.SILENT_NS, link.silentNs);
         file.set(id, LinkField.STALLED_NS, nowNs - sinceNs);
         file.set(id, LinkField.THROUGHPUT, throughput);
+        file.set(id, LinkField.ROLE, link.role.ordinal());
     }
 
     @Override

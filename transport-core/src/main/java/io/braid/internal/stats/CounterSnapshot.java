@@ -1,5 +1,6 @@
 package io.braid.internal.stats;
 
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.stats.CounterFileLayout.LinkField;
 import io.braid.internal.stats.CounterFileLayout.StreamField;
@@ -34,6 +35,7 @@ public record CounterSnapshot(
             boolean sending,
             String backend,
             String peer,
+            LinkRole role,
             long bytes,
             long messages,
             long throughput,
@@ -140,6 +142,7 @@ public record CounterSnapshot(
                     get(LinkField.SENDING) != 0,
                     backendAndPeer[0],
                     backendAndPeer[1],
+                    LinkRole.values()[(int) get(LinkField.ROLE)],
                     counters.getCounterValue(id),
                     get(LinkField.MESSAGES),
                     get(LinkField.THROUGHPUT),

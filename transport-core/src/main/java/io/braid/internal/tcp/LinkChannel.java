@@ -5,6 +5,7 @@ import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.OutOfLine;
 import io.braid.internal.util.Wakeup;
@@ -113,13 +114,18 @@ abstract class LinkChannel<S extends Stream> extends TcpLink<S> implements Chann
     }
 
     @Override
-    public final synchronized void labelPeer(String text) {
-        label = Log.printable(text);
+    public final synchronized void labelPeer(String text, LinkRole linkRole) {
+        role = linkRole;
+        label = Log.printable(linkRole.annotate(text));
+        describePeer();
+    }
+
+    private void describePeer() {
         end.describePeer(label.isEmpty() ? place : label + " at " + place);
     }
 
     final synchronized void placePeer(String host, Route route) {
         place = host.isEmpty() ? route.toString() : Log.printable(host) + " (" + route + ")";
-        labelPeer(label);
+        describePeer();
     }
 }

@@ -5,6 +5,7 @@ import io.braid.internal.config.TcpOptions;
 import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.Stream;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.util.Log;
@@ -51,6 +52,7 @@ abstract class TcpLink<S extends Stream> implements LinkIo {
     private volatile boolean removed;
     final WaitList waiters = new WaitList();
     private int nextQuietStream;
+    volatile LinkRole role = LinkRole.DATA;
 
     TcpLink(TcpEngine engine, long id, BiFunction<LinkIo, Long, LinkEnd<S>> protocol, Secret secret) {
         this.engine = engine;
@@ -391,6 +393,7 @@ abstract class TcpLink<S extends Stream> implements LinkIo {
         } finally {
             lock.unlock();
         }
+        link.role = role;
         sink.link(link);
         for (TcpStream<S> each : current) {
             each.describe(stream);

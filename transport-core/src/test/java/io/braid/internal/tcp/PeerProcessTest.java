@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.PeerLostException;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
 import java.io.IOException;
 import java.time.Duration;
@@ -34,7 +35,7 @@ class PeerProcessTest {
             assertThat(peer.ask(PeerProcess.connect(acceptor.address()))).isEqualTo("ok");
             flow = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> sizeBytes);
         }
-        flow.channel.labelPeer("rank 7");
+        flow.channel.labelPeer("rank 7", LinkRole.DATA);
         move(100, sizeBytes);
     }
 

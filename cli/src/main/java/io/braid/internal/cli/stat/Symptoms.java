@@ -1,7 +1,7 @@
 package io.braid.internal.cli.stat;
 
-import io.braid.internal.algorithms.Group;
 import io.braid.internal.cli.text.Units;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.stats.CounterSnapshot;
 import io.braid.internal.stats.CounterSnapshot.Link;
 import io.braid.internal.stats.CounterSnapshot.Stream;
@@ -51,7 +51,7 @@ final class Symptoms {
 
     /** A communicator keeps a receive open on these for bad news, which on a good day never comes. */
     static boolean standsBy(Link link) {
-        return link.peer().contains(Group.WATCH_LABEL);
+        return link.role() == LinkRole.FAILURE_DETECTION;
     }
 
     private static @Nullable String late(Link link, String mark, String missing) {

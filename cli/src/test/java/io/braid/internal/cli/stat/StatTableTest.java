@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
-import io.braid.internal.algorithms.Group;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.stats.CounterSnapshot;
 import io.braid.internal.stats.CounterSnapshot.Link;
@@ -51,15 +51,31 @@ class StatTableTest {
 
     @Test
     void shouldMarkALinkThatKeepsLosingItsStreams() {
-        Link link = new Link(1, true, "tcp", "a", 9, 9, 9, 1, 900, 300, Waiting.NETWORK, 0, 0, List.of());
+        Link link =
+                new Link(1, true, "tcp", "a", LinkRole.DATA, 9, 9, 9, 1, 900, 300, Waiting.NETWORK, 0, 0, List.of());
 
         assertThat(StatTable.render(List.of(process(link)), false, 0).get(2)).contains("UNSTABLE: 300 redials");
     }
 
     @Test
     void shouldTakeACommunicatorsWatchLinkForIdle() {
-        String peer = "rank 1, " + Group.WATCH_LABEL + " at b";
-        Link link = new Link(1, false, "tcp", peer, 8, 1, 0, 1, 0, 0, Waiting.PEER, 30 * SECOND, 0, List.of());
+        String peer = "rank 1, watch link at b";
+        Link link = new Link(
+                1,
+                false,
+                "tcp",
+                peer,
+                LinkRole.FAILURE_DETECTION,
+                8,
+                1,
+                0,
+                1,
+                0,
+                0,
+                Waiting.PEER,
+                30 * SECOND,
+                0,
+                List.of());
 
         assertThat(StatTable.render(List.of(process(link)), false, 0).get(1)).contains("1 idle link");
     }
@@ -88,6 +104,6 @@ class StatTableTest {
         List<Stream> streams = Arrays.stream(ratesMb)
                 .mapToObj(rate -> new Stream(rate, "eth0", 1, 0, 1, rate * 1_000_000, 1000, 0))
                 .toList();
-        return new Link(1, true, "tcp", peer, 1, 1, 1, 1, 0, 0, Waiting.NETWORK, 0, 0, streams);
+        return new Link(1, true, "tcp", peer, LinkRole.DATA, 1, 1, 1, 1, 0, 0, Waiting.NETWORK, 0, 0, streams);
     }
 }
