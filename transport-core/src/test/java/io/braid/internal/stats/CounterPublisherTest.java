@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import com.sun.management.ThreadMXBean;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink.Waiting;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -67,7 +68,21 @@ class CounterPublisherTest {
         List<CounterSnapshot.Stream> streams = List.of(new CounterSnapshot.Stream(0, "eth0", 4242, 600, 300, 6, 7, 8));
         assertThat(snapshot.links())
                 .containsExactly(new CounterSnapshot.Link(
-                        0, true, "tcp", "rank 3 at host", 5000, 2, 2000, 3, 24, 10, Waiting.NETWORK, 0, 5, streams));
+                        0,
+                        true,
+                        "tcp",
+                        "rank 3 at host",
+                        LinkRole.DATA,
+                        5000,
+                        2,
+                        2000,
+                        3,
+                        24,
+                        10,
+                        Waiting.NETWORK,
+                        0,
+                        5,
+                        streams));
     }
 
     @Test

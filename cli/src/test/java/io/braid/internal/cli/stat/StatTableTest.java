@@ -43,7 +43,21 @@ class StatTableTest {
     })
     void shouldSayWhoIsWaitedFor(String backend, Waiting waiting, long silentSeconds, String expected) {
         Link link = new Link(
-                1, true, backend, "a", 0, 0, 0, 0, 0, 0, waiting, 30 * SECOND, silentSeconds * SECOND, List.of());
+                1,
+                true,
+                backend,
+                "a",
+                LinkRole.DATA,
+                0,
+                0,
+                0,
+                0,
+                0,
+                0,
+                waiting,
+                30 * SECOND,
+                silentSeconds * SECOND,
+                List.of());
 
         assertThat(String.join("\n", StatTable.render(List.of(process(link)), false, 0)))
                 .contains(expected);
