@@ -1,4 +1,4 @@
-"""netlab, seen through a real connection between its two hosts."""
+"""netlab, seen through a real connection between its hosts."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import sys
 import tempfile
 import unittest
 
-from benchlib.lab import Lab, LabError
+from benchlib.lab import Lab, LabError, link_gb_per_s
 
 ECHO = """
 import socket, sys
@@ -33,6 +33,25 @@ for line in sys.stdin:
     except ConnectionError:
         print("reset", flush=True)
 """
+# Prints the seconds in which it has received a million bytes from each of two hosts.
+SINK = """
+import socket, sys, time
+server = socket.create_server((sys.argv[1], 7000))
+print(flush=True)
+peers = [server.accept()[0] for _ in range(2)]
+started = time.monotonic()
+for peer in peers:
+    peer.send(b"x")
+for peer in peers:
+    assert len(peer.recv(1_000_000, socket.MSG_WAITALL)) == 1_000_000
+print(time.monotonic() - started)
+"""
+SOURCE = """
+import socket, sys
+peer = socket.create_connection((sys.argv[1], 7000))
+peer.recv(1)
+peer.sendall(bytes(1_000_000))
+"""
 USABLE = os.geteuid() == 0 and all(map(shutil.which, ("ip", "nft", "wirefilter")))
 
 
@@ -41,12 +60,12 @@ class NetlabTest(unittest.TestCase):
     def connect(self, profile, address="10.213.0.2", **variables):
         self.lab = Lab(profile, variables).__enter__()
         self.addCleanup(self.lab.__exit__)
-        self.start(1, ECHO, address).stdout.readline()
+        self.start(int(address[-1]) - 1, ECHO, address).stdout.readline()
         self.prober = self.start(0, PROBE, address)
         self.assert_alive()
 
-    def start(self, side, program, address):
-        command = [*self.lab.on(side), sys.executable, "-c", program, address]
+    def start(self, host, program, address):
+        command = [*self.lab.on(host), sys.executable, "-c", program, address]
         pipe = subprocess.PIPE
         process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True)
         self.addCleanup(process.communicate)
@@ -99,8 +118,45 @@ class NetlabTest(unittest.TestCase):
         self.connect("capped", LAB_RTT_MS="40")
         self.assertGreater(float(self.probe()), 0.036)
 
+    def test_hosts_that_send_to_one_host_share_its_port_of_the_switch(self):
+        with Lab.switch(3, "16mbit") as self.lab:
+            sink = self.start(2, SINK, "10.213.0.3")
+            sink.stdout.readline()
+            for host in (0, 1):
+                self.start(host, SOURCE, "10.213.0.3")
+            # Two million bytes less a burst of 256 KiB take 0.87 s. Limits on the senders alone would allow 0.37 s.
+            self.assertGreater(float(sink.stdout.readline()), 0.8)
+        self.assertNotIn(self.lab.name, subprocess.getoutput("ip netns"))
+
+    def test_rates_loss_and_resets_reach_every_host_of_a_switch(self):
+        self.connect("switch", "10.213.0.4", LAB_HOSTS="4")
+        self.lab.netlab("shape", "switch", LAB_LINK="70mbit")
+        self.assertEqual(subprocess.getoutput(f"tc -n {self.lab.name}-switch qdisc").count("rate 70Mbit"), 4)
+        self.assertEqual((self.lab.connections(), self.lab.dials()), (1, 1))
+        self.lab.netlab("loss", "100")
+        self.assertEqual(self.probe(0.3), "silence")
+        self.lab.netlab("loss", "0")
+        self.assert_alive()
+        self.assertEqual(self.lab.netlab("reset"), "1\n")
+        self.assertIn("reset", (self.probe(), self.probe()))
+
+    def test_a_switch_and_a_direct_link_do_not_mix(self):
+        with self.assertRaisesRegex(LabError, "LAB_HOSTS is '3': give 2, or use the profile switch"):
+            Lab("capped", {"LAB_HOSTS": "3"}).__enter__()
+        with self.assertRaisesRegex(LabError, "LAB_RTT_MS is '20': give 0"):
+            Lab("switch", {"LAB_RTT_MS": "20"}).__enter__()
+        with Lab("switch") as lab, self.assertRaisesRegex(LabError, "the profile is 'capped': give switch"):
+            lab.netlab("shape", "capped")
+
     def test_a_bad_rate_is_named_and_leaves_nothing(self):
         lab = Lab("capped", {"LAB_LINK": "fast"})
         with self.assertRaisesRegex(LabError, "LAB_LINK is 'fast': give a rate like"):
             lab.__enter__()
         self.assertNotIn(lab.name, subprocess.getoutput("ip netns"))
+
+
+class LinkRateTest(unittest.TestCase):
+    def test_rates_are_read_as_tc_reads_them(self):
+        self.assertEqual([link_gb_per_s(rate) for rate in ("2gbit", "400Mbit", "1.5gbps")], [0.25, 0.05, 1.5])
+        with self.assertRaisesRegex(ValueError, "'fast' is no rate"):
+            link_gb_per_s("fast")
