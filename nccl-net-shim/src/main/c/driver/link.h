@@ -7,6 +7,9 @@
 struct link {
     const struct net *net;
     bool sending;
+    /* The rank at the other end, and which of the links to or from it this is. */
+    int peer;
+    int channel;
     void *comm;
     /* Until the link is connected. */
     void *listener;

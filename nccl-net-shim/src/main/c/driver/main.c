@@ -3,9 +3,10 @@
 int main(int argc, char **argv) {
     static void (*const MODES[MODE_COUNT])(struct run *) = {
         [MODE_CHECK] = run_check, [MODE_BANDWIDTH] = run_bandwidth, [MODE_PINGPONG] = run_pingpong,
-        [MODE_IDLE] = run_idle,   [MODE_START] = run_start};
+        [MODE_RING] = run_ring,   [MODE_FANIN] = run_fanin,         [MODE_IDLE] = run_idle,
+        [MODE_START] = run_start};
     struct run run = {.options = options_parse(argc, argv)};
-    run.rank = job_join(&run.options);
+    run.rank = bootstrap_join(&run.options);
 
     run.loading_at = now_seconds();
     run.net = net_load(run.options.plugin, run.options.abi, run.options.device);
@@ -19,7 +20,7 @@ int main(int argc, char **argv) {
     run.initialised_at = now_seconds();
 
     MODES[run.options.mode](&run);
-    job_barrier();
+    bootstrap_barrier();
     MUST(net_finalize(&run.net));
     return 0;
 }

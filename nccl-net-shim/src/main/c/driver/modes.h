@@ -2,7 +2,8 @@
 #ifndef DRIVER_MODES_H
 #define DRIVER_MODES_H
 
-#include "job.h"
+#include "bootstrap.h"
+#include "links.h"
 
 struct run {
     struct options options;
@@ -15,6 +16,8 @@ struct run {
 void run_check(struct run *run);
 void run_bandwidth(struct run *run);
 void run_pingpong(struct run *run);
+void run_ring(struct run *run);
+void run_fanin(struct run *run);
 void run_idle(struct run *run);
 void run_start(struct run *run);
 

@@ -9,9 +9,9 @@
 
 #include "../nccl_net.h"
 
-enum { MAX_RANKS = 256, MAX_LINKS = 4096, MAX_INTERVALS = 100000, DAY_SECONDS = 86400 };
+enum { MAX_RANKS = 256, MAX_LINKS = 4096, MAX_INTERVALS = 100000, MAX_OPERATIONS = 100000, DAY_SECONDS = 86400 };
 
-const char *const MODE_NAMES[] = {"check", "bandwidth", "pingpong", "idle", "start"};
+const char *const MODE_NAMES[] = {"check", "bandwidth", "pingpong", "ring", "fanin", "idle", "start"};
 const char *const PATTERN_NAMES[] = {"oneway", "both", "across", "ring", "alltoall"};
 
 static const char HELP[] =
@@ -23,6 +23,8 @@ static const char HELP[] =
     "  check      conformance, with NCCL's awkward habits (2 ranks)\n"
     "  bandwidth  bytes received per second, summed over all links\n"
     "  pingpong   median and 99th percentile of a round trip (2 ranks)\n"
+    "  ring       the traffic of a ring allreduce: each rank passes on what it received\n"
+    "  fanin      workers shard a buffer over servers, which answer a part once they have it from all\n"
     "  idle       threads, descriptors, CPU and memory with open, silent links\n"
     "  start      time from dlopen to the first message\n"
     "\n"
@@ -39,10 +41,13 @@ static const char HELP[] =
     "  --links N           links per pair and direction (1)\n"
     "  --size BYTES        message size, such as 4096, 512K or 1MiB (512K; pingpong 8)\n"
     "  --inflight N        open requests per link, up to 32 (8)\n"
+    "  --buffer BYTES      ring and fanin: each rank's data in one operation (25M)\n"
+    "  --operations N      ring and fanin: how many, all timed; replaces --warmup and --seconds (10)\n"
+    "  --servers N         fanin: how many of the ranks, the last ones, are servers (half)\n"
     "  --warmup SECONDS    before measuring (1); rank 0 then says 'measuring' on standard error\n"
     "  --seconds SECONDS   length of the measurement (3)\n"
     "  --interval SECONDS  bandwidth: also give the rate in each such interval\n"
-    "  --verify            bandwidth: check every byte\n"
+    "  --verify            bandwidth, ring and fanin: check every byte\n"
     "  --help              show this text\n"
     "\n"
     "The plugin's warnings go to standard error, and with NCCL_DEBUG=INFO all its lines do.\n";
@@ -75,7 +80,7 @@ static double seconds(const char *flag, double min) {
     return value;
 }
 
-static size_t size(void) {
+static size_t size(const char *flag) {
     static const char *const UNITS[] = {"", "B", "B", "K", "KB", "KiB", "M", "MB", "MiB", "G", "GB", "GiB"};
     char *end;
     long long count = strtoll(optarg, &end, 10);
@@ -85,7 +90,7 @@ static size_t size(void) {
             return (size_t)count << shift;
         }
     }
-    refuse("--size %s is not allowed: use 1 byte to 1G, such as 512K", optarg);
+    refuse("--%s %s is not allowed: use 1 byte to 1G, such as 512K", flag, optarg);
 }
 
 static int choice(const char *what, const char *text, const char *const *names, int count) {
@@ -97,6 +102,10 @@ static int choice(const char *what, const char *text, const char *const *names, 
         strcat(strcat(allowed, i == 0 ? "" : ", "), names[i]);
     }
     refuse("'%s' is not a %s: use one of %s", text, what, allowed);
+}
+
+static bool is_lockstep(enum mode mode) {
+    return mode == MODE_RING || mode == MODE_FANIN;
 }
 
 static void check_together(const struct options *options) {
@@ -112,7 +121,13 @@ static void check_together(const struct options *options) {
     if ((options->mode == MODE_CHECK || options->mode == MODE_PINGPONG) && options->ranks != 2) {
         refuse("%s runs on 2 ranks, not %d", MODE_NAMES[options->mode], options->ranks);
     }
-    if (options->pattern <= PATTERN_ACROSS && options->ranks % 2 != 0) {
+    if (options->servers >= options->ranks) {
+        refuse("--servers %d leaves no worker among %d ranks: raise --ranks", options->servers, options->ranks);
+    }
+    if (options->mode == MODE_RING && options->inflight < RING_SLICES_PER_CHUNK) {
+        refuse("--inflight %d would stall a ring: use %d or more", options->inflight, RING_SLICES_PER_CHUNK);
+    }
+    if (!is_lockstep(options->mode) && options->pattern <= PATTERN_ACROSS && options->ranks % 2 != 0) {
         refuse("--pattern %s cannot pair %d ranks: use an even number, ring or alltoall",
                PATTERN_NAMES[options->pattern], options->ranks);
     }
@@ -127,9 +142,10 @@ struct options options_parse(int argc, char **argv) {
         {"rank", 1, NULL, 'r'},    {"dir", 1, NULL, 'D'},      {"timeout", 1, NULL, 't'},  {"portable", 0, NULL, 'P'},
         {"pattern", 1, NULL, 'g'}, {"links", 1, NULL, 'l'},    {"size", 1, NULL, 'b'},     {"inflight", 1, NULL, 'f'},
         {"warmup", 1, NULL, 'w'},  {"seconds", 1, NULL, 's'},  {"interval", 1, NULL, 'i'}, {"verify", 0, NULL, 'v'},
+        {"buffer", 1, NULL, 'B'},  {"servers", 1, NULL, 'S'},  {"operations", 1, NULL, 'o'},
         {"help", 0, NULL, 'h'},    {0}};
-    struct options options = {
-        .timeout_seconds = 60, .ranks = 2, .rank = -1, .links = 1, .inflight = 8, .warmup_seconds = 1, .seconds = 3};
+    struct options options = {.timeout_seconds = 60, .ranks = 2, .rank = -1, .links = 1, .inflight = 8,
+                              .buffer_bytes = 25 << 20, .operations = 10, .warmup_seconds = 1, .seconds = 3};
     for (int flag; (flag = getopt_long(argc, argv, ":h", FLAGS, NULL)) != -1;) {
         switch (flag) {
         case 'p': options.plugin = optarg; break;
@@ -142,7 +158,10 @@ struct options options_parse(int argc, char **argv) {
         case 'P': options.portable = true; break;
         case 'g': options.pattern = (enum pattern)choice("pattern", optarg, PATTERN_NAMES, PATTERN_COUNT); break;
         case 'l': options.links = integer("links", 1, MAX_LINKS); break;
-        case 'b': options.size_bytes = size(); break;
+        case 'b': options.size_bytes = size("size"); break;
+        case 'B': options.buffer_bytes = size("buffer"); break;
+        case 'o': options.operations = integer("operations", 1, MAX_OPERATIONS); break;
+        case 'S': options.servers = integer("servers", 1, MAX_RANKS - 1); break;
         case 'f': options.inflight = integer("inflight", 1, NET_MAX_REQUESTS); break;
         case 'w': options.warmup_seconds = seconds("warmup", 0); break;
         case 's': options.seconds = seconds("seconds", 0.001); break;
@@ -158,7 +177,10 @@ struct options options_parse(int argc, char **argv) {
     }
     options.mode = (enum mode)choice("mode", argv[optind], MODE_NAMES, MODE_COUNT);
     if (options.size_bytes == 0) {
-        options.size_bytes = options.mode == MODE_BANDWIDTH ? 512 << 10 : 8;
+        options.size_bytes = options.mode == MODE_BANDWIDTH || is_lockstep(options.mode) ? 512 << 10 : 8;
+    }
+    if (options.servers == 0) {
+        options.servers = options.ranks / 2;
     }
     check_together(&options);
     return options;

@@ -5,8 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum mode { MODE_CHECK, MODE_BANDWIDTH, MODE_PINGPONG, MODE_IDLE, MODE_START, MODE_COUNT };
+enum mode { MODE_CHECK, MODE_BANDWIDTH, MODE_PINGPONG, MODE_RING, MODE_FANIN, MODE_IDLE, MODE_START, MODE_COUNT };
 enum pattern { PATTERN_ONEWAY, PATTERN_BOTH, PATTERN_ACROSS, PATTERN_RING, PATTERN_ALLTOALL, PATTERN_COUNT };
+
+/* As in NCCL, a rank of a ring sends a whole chunk before it takes the first slice that it receives. */
+enum { RING_SLICES_PER_CHUNK = 2 };
 
 extern const char *const MODE_NAMES[MODE_COUNT];
 extern const char *const PATTERN_NAMES[PATTERN_COUNT];
@@ -26,6 +29,9 @@ struct options {
     int links;
     size_t size_bytes;
     int inflight;
+    size_t buffer_bytes;
+    int operations;
+    int servers;
     double warmup_seconds;
     double seconds;
     /* 0 for no series. */

@@ -4,7 +4,7 @@
 #include "modes.h"
 
 double report_largest(const struct run *run, double own) {
-    double *all = job_gather(&own, sizeof own);
+    double *all = bootstrap_all_gather(&own, sizeof own);
     for (int rank = 0; rank < run->options.ranks; rank++) {
         own = all[rank] > own ? all[rank] : own;
     }
@@ -29,7 +29,7 @@ bool report_begin(const struct run *run, double own_cpu_seconds) {
 }
 
 double report_sum(const struct run *run, double own) {
-    double *all = job_gather(&own, sizeof own);
+    double *all = bootstrap_all_gather(&own, sizeof own);
     double sum = 0;
     for (int rank = 0; rank < run->options.ranks; rank++) {
         sum += all[rank];

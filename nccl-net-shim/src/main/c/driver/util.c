@@ -46,10 +46,18 @@ double cpu_seconds(void) {
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+double thread_cpu_seconds(void) {
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 void sleep_seconds(double seconds) {
     struct timespec left = {(time_t)seconds, (long)((seconds - (double)(time_t)seconds) * 1e9)};
     while (nanosleep(&left, &left) != 0 && errno == EINTR) {
     }
+}
+
+size_t divide_up(size_t dividend, size_t divisor) {
+    return (dividend + divisor - 1) / divisor;
 }
 
 void *allocate(size_t count, size_t size_bytes) {

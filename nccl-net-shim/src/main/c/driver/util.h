@@ -16,7 +16,10 @@ void fail_as(int rank, void (*notify)(void));
 
 double now_seconds(void);
 double cpu_seconds(void);
+double thread_cpu_seconds(void);
 void sleep_seconds(double seconds);
+
+size_t divide_up(size_t dividend, size_t divisor);
 
 /* Zeroed, and never NULL. */
 void *allocate(size_t count, size_t size_bytes);

@@ -21,12 +21,12 @@ static void exchange(struct link *out, struct link *in, size_t size_bytes) {
 
 void run_pingpong(struct run *run) {
     const struct options *options = &run->options;
-    struct links links = job_plan_links(&run->net, PATTERN_BOTH, 1);
+    struct links links = links_plan(&run->net, PATTERN_BOTH, 1);
     links_open(links, 1, options->size_bytes);
     struct link *out = &links.all[0], *in = &links.all[1];
     float *samples_us = allocate(MAX_SAMPLES, sizeof *samples_us);
     size_t trips = 0;
-    job_barrier();
+    bootstrap_barrier();
 
     double now = now_seconds(), opens_at = now + options->warmup_seconds, noted_at = now, cpu_at_open = -1;
     if (run->rank == 1) {
@@ -46,7 +46,7 @@ void run_pingpong(struct run *run) {
         }
         if (now - noted_at > 0.25) {
             noted_at = now;
-            job_progress();
+            bootstrap_restart_timeout();
         }
         going = run->rank == 0 ? trips == 0 || now < opens_at + options->seconds : in->slots[0] == 0;
     }

@@ -17,7 +17,7 @@
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 static struct links open_links(const struct net *net, enum pattern pattern, int slot_count, size_t slot_bytes) {
-    struct links links = job_plan_links(net, pattern, 1);
+    struct links links = links_plan(net, pattern, 1);
     links_open(links, slot_count, slot_bytes);
     return links;
 }
@@ -122,11 +122,11 @@ static void close_right_after_last_send(struct run *run) {
 }
 
 static void many_pending_on_one_thread(struct run *run) {
-    struct links links = job_plan_links(&run->net, PATTERN_BOTH, 16);
+    struct links links = links_plan(&run->net, PATTERN_BOTH, 16);
     for (int i = links.count / 2; i < links.count; i++) {
         EXPECT(!link_try_open(&links.all[i]), "accept returned a comm that nobody had asked for");
     }
-    job_barrier();
+    bootstrap_barrier();
     for (int pending = 1; pending > 0; sched_yield()) {
         pending = 0;
         for (int i = links.count - 1; i >= 0; i--) {
@@ -161,7 +161,7 @@ static void message_larger_than_receive(struct run *run) {
         struct links links = open_links(&run->net, PATTERN_ONEWAY, 1, sent_bytes);
         struct link *link = links.all;
         pattern_fill(link->slots + room_bytes, sent_bytes - room_bytes, (uint64_t)run->rank);
-        job_barrier();
+        bootstrap_barrier();
         net_warned("", "");
         void *request;
         net_result result = net_post(link->net, link->sending, link->comm, link->slots,
@@ -175,7 +175,7 @@ static void message_larger_than_receive(struct run *run) {
             EXPECT(net_warned(sent, room), "no warning named both %s and %s", sent, room);
             pattern_verify(link->slots + room_bytes, sent_bytes - room_bytes, (uint64_t)run->rank);
         }
-        job_barrier();
+        bootstrap_barrier();
         links_close(links);
     }
 }
@@ -211,7 +211,7 @@ static void teardown_with_open_requests(struct run *run) {
         for (int i = 0; i < 8 && run->rank == aborting; i++) {
             link_post(link, 2 * MIB);
         }
-        job_barrier();
+        bootstrap_barrier();
         if (run->rank == aborting) {
             sleep_seconds(0.001);
             MUST(link->net->v6->deregister_region(link->comm, link->region));
@@ -229,7 +229,7 @@ static void teardown_with_open_requests(struct run *run) {
         char *slots = link->slots;
         link->slots = NULL;
         links_close(links);
-        job_barrier();
+        bootstrap_barrier();
         release_pages(slots, 16 * MIB);
     }
 }
@@ -243,12 +243,12 @@ static void overlapping_communicators(struct run *run) {
     transfer(second.all, 1000);
     links_close(second);
 
-    struct links abandoned = job_plan_links(&other, PATTERN_ONEWAY, 1);
+    struct links abandoned = links_plan(&other, PATTERN_ONEWAY, 1);
     if (abandoned.all->sending) {
         link_try_open(abandoned.all);
     }
     free(abandoned.all);
-    job_barrier();
+    bootstrap_barrier();
     MUST(net_finalize(&other));
     transfer(first.all, 1000);
     links_close(first);
@@ -293,7 +293,7 @@ void run_check(struct run *run) {
                 fprintf(stderr, "checking %s\n", STEPS[i].name);
             }
             STEPS[i].run(run);
-            job_barrier();
+            bootstrap_barrier();
         }
     }
     if (report_begin(run, cpu_seconds())) {

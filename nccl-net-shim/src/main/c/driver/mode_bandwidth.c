@@ -84,7 +84,7 @@ static bool finish_next(struct flow *flow, struct meter *meter) {
 }
 
 /* Returns the CPU seconds used inside the window. */
-static double pump(struct flow *flows, int count, struct meter *meter, bool announcing) {
+static double poll_links(struct flow *flows, int count, struct meter *meter, bool announcing) {
     double cpu_at_open = -1, cpu_at_close = -1, progress_noted_at = 0;
     for (bool running = true; running || cpu_at_close < 0;) {
         double now = now_seconds();
@@ -106,7 +106,7 @@ static double pump(struct flow *flows, int count, struct meter *meter, bool anno
             sched_yield();
         } else if (now - progress_noted_at > 0.25) {
             progress_noted_at = now;
-            job_progress();
+            bootstrap_restart_timeout();
         }
     }
     return cpu_at_close - cpu_at_open;
@@ -124,7 +124,7 @@ static void report(const struct run *run, const struct flow *flows, int count, c
     }
     least_bytes = -report_largest(run, -least_bytes);
     double bytes = report_sum(run, own_bytes), cpu = report_sum(run, own_cpu);
-    double *series = job_gather(meter->interval_bytes, meter->interval_count * sizeof *series);
+    double *series = bootstrap_all_gather(meter->interval_bytes, meter->interval_count * sizeof *series);
     if (report_begin(run, own_cpu)) {
         printf(",\"pattern\":\"%s\",\"links\":%d,\"size_bytes\":%zu,\"inflight\":%d,\"seconds\":%g,\"bytes\":%.0f,"
                "\"gb_per_s\":%.6f,\"verified\":%s,\"cpu_seconds_per_gb\":",
@@ -152,7 +152,7 @@ static void report(const struct run *run, const struct flow *flows, int count, c
 
 void run_bandwidth(struct run *run) {
     const struct options *options = &run->options;
-    struct links links = job_plan_links(&run->net, options->pattern, options->links);
+    struct links links = links_plan(&run->net, options->pattern, options->links);
     links_open(links, options->inflight, options->size_bytes);
     struct flow *flows = allocate((size_t)links.count, sizeof *flows);
     for (int i = 0; i < links.count; i++) {
@@ -164,10 +164,10 @@ void run_bandwidth(struct run *run) {
     }
     meter.interval_bytes = allocate(meter.interval_count + 1, sizeof *meter.interval_bytes);
 
-    job_barrier();
+    bootstrap_barrier();
     meter.opens_at = now_seconds() + options->warmup_seconds;
     meter.closes_at = meter.opens_at + options->seconds;
-    report(run, flows, links.count, &meter, pump(flows, links.count, &meter, run->rank == 0));
+    report(run, flows, links.count, &meter, poll_links(flows, links.count, &meter, run->rank == 0));
     links_close(links);
     free(meter.interval_bytes);
     free(flows);

@@ -4,8 +4,8 @@
 
 #include "modes.h"
 
-static struct links open_and_greet(const struct run *run) {
-    struct links links = job_plan_links(&run->net, run->options.pattern, run->options.links);
+static struct links open_and_exchange(const struct run *run) {
+    struct links links = links_plan(&run->net, run->options.pattern, run->options.links);
     links_open(links, 1, run->options.size_bytes);
     for (int i = 0; i < links.count; i++) {
         link_post_checked(&links.all[i], run->options.size_bytes);
@@ -17,7 +17,7 @@ static struct links open_and_greet(const struct run *run) {
 }
 
 void run_start(struct run *run) {
-    struct links links = open_and_greet(run);
+    struct links links = open_and_exchange(run);
     double cpu = cpu_seconds();
     double first_message_seconds = report_largest(run, now_seconds() - run->loading_at);
     double init_seconds = report_largest(run, run->initialised_at - run->loading_at);
@@ -38,8 +38,8 @@ void run_start(struct run *run) {
 
 void run_idle(struct run *run) {
     double descriptors_before = report_largest(run, (double)footprint_now().descriptors);
-    struct links links = open_and_greet(run);
-    job_barrier();
+    struct links links = open_and_exchange(run);
+    bootstrap_barrier();
     alarm(0);
     sleep_seconds(run->options.warmup_seconds);
     double cpu_before = cpu_seconds();

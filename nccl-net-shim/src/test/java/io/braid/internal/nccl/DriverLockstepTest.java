@@ -1,0 +1,39 @@
+package io.braid.internal.nccl;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.testing.Program;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The driver's ring and fan-in. With --verify, a rank checks bytes that only the rank of origin could have made. */
+class DriverLockstepTest extends PluginFixture {
+    /** Over n ranks, a ring sends 2(n-1) buffers in each operation; a worker sends one and gets one back. */
+    @ParameterizedTest
+    @CsvSource({
+        "ring --ranks 2, 2",
+        "ring --ranks 3 --links 2 --inflight 2, 4",
+        "fanin --ranks 2, 2",
+        "fanin --ranks 5 --servers 2 --links 2 --inflight 1, 6",
+    })
+    void shouldPassOnEveryByteOfEveryOperation(String mode, int buffers) throws Exception {
+        String output = tree.drive(DEFAULTS, mode + " --verify --size 70001 --buffer 1200000 --operations 3");
+
+        assertThat(output)
+                .contains("\"bytes\":" + 3 * buffers * 1_200_000 + ",\"verified\":true")
+                .containsPattern("\"operation_seconds\":\\[[0-9.]+,[0-9.]+,[0-9.]+]")
+                .containsPattern("\"slowest_operation_seconds\":[0-9.]*[1-9]");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "ring --inflight 1,    --inflight 1 would stall a ring: use 2 or more",
+        "ring --buffer 2G,     --buffer 2G is not allowed",
+        "fanin --servers 2,    --servers 2 leaves no worker among 2 ranks",
+        "fanin --operations 0, --operations 0 is not allowed",
+    })
+    void shouldRefuseTrafficThatCannotRun(String arguments, String complaint) throws Exception {
+        assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" --plugin x " + arguments, Tree.DRIVER))
+                .contains(complaint);
+    }
+}
