@@ -15,7 +15,7 @@ import io.braid.internal.util.Version;
 import java.nio.ByteOrder;
 import java.util.List;
 
-/** Forms a group: opens an engine, swaps the ranks' cards, and links them up. */
+/** Forms a group: opens an engine, swaps the ranks' addresses, and links them up. */
 public final class Formation {
     private Formation() {}
 
@@ -40,31 +40,31 @@ public final class Formation {
 
     private static Group form(Engine engine, Exchange exchange, int rank, int size, Config config) {
         Acceptor acceptor;
-        List<Card> cards = null;
+        List<RankInfo> ranks = null;
         String host = engine.devices().get(0).address().getHostAddress();
         try {
             acceptor = engine.listen(0);
-            Card own = Card.of(rank, size, host, acceptor.address(), terms(config));
-            cards = own.sortedWith(allGather(exchange, own));
+            RankInfo own = RankInfo.of(rank, size, host, acceptor.address(), sharedSettings(config));
+            ranks = own.sortedWith(allGather(exchange, own));
         } finally {
-            if (cards == null) {
+            if (ranks == null) {
                 closeUninterrupted(engine);
             }
         }
         int ranksOnHost =
-                (int) cards.stream().filter(card -> card.host().equals(host)).count();
-        List<byte[]> addresses = cards.stream().map(Card::addressBytes).toList();
+                (int) ranks.stream().filter(info -> info.host().equals(host)).count();
+        List<byte[]> addresses = ranks.stream().map(RankInfo::addressBytes).toList();
         return Group.form(engine, acceptor, rank, addresses, GroupConfig.of(config, size, ranksOnHost));
     }
 
-    private static String terms(Config config) {
+    private static String sharedSettings(Config config) {
         int segments = config.get(GroupOptions.SEGMENTS);
         return "Braid " + Version.CURRENT + ", " + ByteOrder.nativeOrder() + ", BRAID_SEGMENT_BYTES="
                 + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS="
                 + (segments == OptionTypes.AUTO ? "auto" : segments);
     }
 
-    private static List<String> allGather(Exchange exchange, Card own) {
+    private static List<String> allGather(Exchange exchange, RankInfo own) {
         try {
             return exchange.allGather(own.toText());
         } catch (BraidException e) {

@@ -3,6 +3,7 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.config.syntax.Text;
 import java.util.List;
 import java.util.Optional;
@@ -103,10 +104,10 @@ public final class Job {
         return sizeVariable + "=" + size;
     }
 
-    Endpoint endpoint() {
+    HostPort endpoint() {
         String given = config.get(GroupOptions.RENDEZVOUS);
         if (!given.isEmpty()) {
-            return Endpoint.parse(GroupOptions.RENDEZVOUS.name(), given);
+            return HostPort.parse(GroupOptions.RENDEZVOUS.name(), given);
         }
         int derivedPort = FIRST_DERIVED_PORT + Math.floorMod(launcherId().hashCode(), DERIVED_PORTS);
         String master = value(config, "MASTER_ADDR");
@@ -114,15 +115,15 @@ public final class Job {
             // torchrun's own store holds MASTER_PORT.
             int port =
                     value(config, "MASTER_PORT") == null ? derivedPort : number(config, "MASTER_PORT", 1, 65_534) + 1;
-            return new Endpoint(master.replaceAll("^\\[|]$", ""), port);
+            return new HostPort(master.replaceAll("^\\[|]$", ""), port);
         }
         if (isMpi() && String.valueOf(size).equals(value(config, "OMPI_COMM_WORLD_LOCAL_SIZE"))) {
-            return new Endpoint("127.0.0.1", derivedPort);
+            return new HostPort("127.0.0.1", derivedPort);
         }
         // Under mpirun the step is that of its daemons, which leaves out the first node.
         String nodes = value(config, isMpi() ? "SLURM_JOB_NODELIST" : "SLURM_STEP_NODELIST");
         if (nodes != null && (isMpi() || isSlurm())) {
-            return new Endpoint(firstHost(nodes), derivedPort);
+            return new HostPort(firstHost(nodes), derivedPort);
         }
         throw new UsageException(sizeSource() + ", and nothing says where rank 0 is: set BRAID_RENDEZVOUS to its"
                 + " host:port on every rank" + (isMpi() ? " (mpirun -x BRAID_RENDEZVOUS=node1:29400)" : "")

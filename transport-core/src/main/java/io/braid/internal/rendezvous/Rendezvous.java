@@ -21,7 +21,7 @@ public final class Rendezvous implements AutoCloseable {
     private @Nullable Selector selector;
 
     /** Null in a job of one rank. */
-    private @Nullable Meeting meeting;
+    private @Nullable RendezvousParticipant participant;
 
     private InetAddress route = InetAddress.getLoopbackAddress();
 
@@ -35,7 +35,7 @@ public final class Rendezvous implements AutoCloseable {
         Rendezvous rendezvous = new Rendezvous(config);
         boolean joined = false;
         try {
-            rendezvous.convene();
+            rendezvous.awaitRanks();
             joined = true;
             return rendezvous;
         } catch (IOException e) {
@@ -58,12 +58,12 @@ public final class Rendezvous implements AutoCloseable {
     /** Every rank's text, by rank. Each has at most 64 KiB. */
     public List<String> allGather(String text) {
         int sizeBytes = text.getBytes(StandardCharsets.UTF_8).length;
-        if (sizeBytes > Frame.MAX_TEXT_BYTES) {
-            throw new UsageException("the rendezvous carries " + Frame.MAX_TEXT_BYTES + " bytes for each rank, not "
-                    + sizeBytes + ": send less at a time");
+        if (sizeBytes > RendezvousMessage.MAX_TEXT_BYTES) {
+            throw new UsageException("the rendezvous carries " + RendezvousMessage.MAX_TEXT_BYTES
+                    + " bytes for each rank, not " + sizeBytes + ": send less at a time");
         }
         try {
-            return meeting == null ? List.of(text) : meeting.allGather(text);
+            return participant == null ? List.of(text) : participant.allGather(text);
         } catch (IOException e) {
             throw failure(e);
         }
@@ -83,18 +83,20 @@ public final class Rendezvous implements AutoCloseable {
 
     @Override
     public void close() {
-        if (meeting != null) {
-            meeting.close();
+        if (participant != null) {
+            participant.close();
         }
-        Line.closeQuietly(selector);
+        RendezvousConnection.closeQuietly(selector);
     }
 
-    private void convene() throws IOException {
+    private void awaitRanks() throws IOException {
         if (job.size() > 1) {
             Duration timeout = GroupConfig.joinTimeout(config);
             selector = Selector.open();
-            meeting = job.rank() == 0 ? new Host(job, timeout, selector) : new Guest(job, timeout, selector);
-            route = meeting.convene();
+            participant = job.rank() == 0
+                    ? new RendezvousServer(job, timeout, selector)
+                    : new RendezvousClient(job, timeout, selector);
+            route = participant.awaitRanks();
         }
     }
 

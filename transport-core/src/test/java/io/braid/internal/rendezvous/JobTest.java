@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.syntax.HostPort;
 import java.util.HashMap;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -18,7 +19,7 @@ class JobTest {
     void shouldPreferTheInnermostLauncher() {
         Job torch = job(SLURM + "RANK=5 WORLD_SIZE=16 MASTER_ADDR=node1 MASTER_PORT=29500");
         assertThat(torch.rank()).isEqualTo(5);
-        assertThat(torch.endpoint()).isEqualTo(new Endpoint("node1", 29_501));
+        assertThat(torch.endpoint()).isEqualTo(new HostPort("node1", 29_501));
         assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=3 RANK=5 WORLD_SIZE=16").size())
                 .isEqualTo(3);
         assertThat(job(SLURM).size()).isEqualTo(2);
@@ -52,7 +53,7 @@ class JobTest {
             [fe80::1%eth0]:29400  | fe80::1%eth0
             """)
     void shouldReadAnEndpointAsPeopleTypeIt(String text, String host) {
-        assertThat(Endpoint.parse("X", text)).isEqualTo(new Endpoint(host, 29_400));
+        assertThat(HostPort.parse("X", text)).isEqualTo(new HostPort(host, 29_400));
     }
 
     @ParameterizedTest

@@ -38,14 +38,14 @@ class RendezvousTest {
 
     @Test
     void shouldGatherTextsFromRanksThatStartInAnyOrder() throws Exception {
-        String large = "é".repeat(Frame.MAX_TEXT_BYTES / 2);
+        String large = "é".repeat(RendezvousMessage.MAX_TEXT_BYTES / 2);
         Ranks.each(4, rank -> {
             Thread.sleep(rank == 0 ? 200 : rank == 2 ? 400 : 0);
-            try (Rendezvous meeting = join(settings(rank, 4))) {
-                assertThat(meeting.allGather("r" + rank)).containsExactly("r0", "r1", "r2", "r3");
-                assertThatThrownBy(() -> meeting.allGather(large + "x")).hasMessageContaining("not 65537");
-                assertThat(meeting.allGather(rank == 1 ? "" : large)).containsExactly(large, "", large, large);
-                assertThat(meeting.devices().get(0).address().isLoopbackAddress())
+            try (Rendezvous rendezvous = join(settings(rank, 4))) {
+                assertThat(rendezvous.allGather("r" + rank)).containsExactly("r0", "r1", "r2", "r3");
+                assertThatThrownBy(() -> rendezvous.allGather(large + "x")).hasMessageContaining("not 65537");
+                assertThat(rendezvous.allGather(rank == 1 ? "" : large)).containsExactly(large, "", large, large);
+                assertThat(rendezvous.devices().get(0).address().isLoopbackAddress())
                         .isTrue();
             }
         });
@@ -88,8 +88,8 @@ class RendezvousTest {
                         .isInstanceOf(UsageException.class)
                         .hasMessageContaining("another job secret");
             }
-            try (Rendezvous meeting = join(settings(rank, 2))) {
-                assertThat(meeting.allGather("ours")).containsExactly("ours", "ours");
+            try (Rendezvous rendezvous = join(settings(rank, 2))) {
+                assertThat(rendezvous.allGather("ours")).containsExactly("ours", "ours");
             }
         });
     }
@@ -107,11 +107,11 @@ class RendezvousTest {
     }
 
     @Test
-    void shouldNameARankThatLeavesTheMeeting() throws Exception {
+    void shouldNameARankThatLeavesTheRendezvous() throws Exception {
         Ranks.each(3, rank -> {
-            try (Rendezvous meeting = join(settings(rank, 3))) {
+            try (Rendezvous rendezvous = join(settings(rank, 3))) {
                 if (rank != 2) {
-                    assertThatThrownBy(() -> meeting.allGather(""))
+                    assertThatThrownBy(() -> rendezvous.allGather(""))
                             .isInstanceOfSatisfying(
                                     RankLostException.class,
                                     lost -> assertThat(lost.rank()).isEqualTo(2));
@@ -148,7 +148,7 @@ class RendezvousTest {
     }
 
     @Test
-    void shouldAdmitRealRanksAmongStrangersAndLeakNothing() throws Exception {
+    void shouldAdmitRealRanksAmongUnknownClientsAndLeakNothing() throws Exception {
         Needs.that(new File("/proc/self/fd").isDirectory(), "counting descriptors needs /proc");
         Ranks.each(2, rank -> join(settings(rank, 2)).close());
         int descriptors = new File("/proc/self/fd").list().length;
@@ -158,15 +158,15 @@ class RendezvousTest {
         try {
             Ranks.each(2, rank -> {
                 if (rank == 1) {
-                    pester(lingering);
+                    connectUnknownClients(lingering);
                 }
-                try (Rendezvous meeting = join(settings(rank, 2))) {
-                    assertThat(meeting.allGather("r" + rank)).containsExactly("r0", "r1");
+                try (Rendezvous rendezvous = join(settings(rank, 2))) {
+                    assertThat(rendezvous.allGather("r" + rank)).containsExactly("r0", "r1");
                 }
             });
         } finally {
             Log.redirect(before);
-            lingering.forEach(Line::closeQuietly);
+            lingering.forEach(RendezvousConnection::closeQuietly);
         }
         assertThat(logged).hasSize(1);
         assertThat(new File("/proc/self/fd").list()).hasSizeLessThanOrEqualTo(descriptors);
@@ -195,12 +195,12 @@ class RendezvousTest {
                         .hasMessageContainingAll("BRAID_SEGMENTS=1", "BRAID_SEGMENTS=2"));
     }
 
-    private void pester(List<Socket> lingering) throws Exception {
+    private void connectUnknownClients(List<Socket> lingering) throws Exception {
         Socket silent = dial();
         lingering.add(silent);
         assertThat(silent.getInputStream().readAllBytes())
-                .as("all that a stranger gets before its time is up")
-                .hasSize(Handshake.CHALLENGE_BYTES);
+                .as("all that an unknown client gets before its time is up")
+                .hasSize(RendezvousHandshake.CHALLENGE_BYTES);
         for (int i = 0; i < 500; i++) {
             try (Socket reset = dial()) {
                 reset.setSoLinger(true, 0);
@@ -212,9 +212,9 @@ class RendezvousTest {
         dial().close();
         for (String words : List.of(
                 "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(3), "BraidRv\1half", "BraidRv\1" + "x".repeat(64))) {
-            Socket stranger = dial();
-            lingering.add(stranger);
-            stranger.getOutputStream().write(words.getBytes(UTF_8));
+            Socket client = dial();
+            lingering.add(client);
+            client.getOutputStream().write(words.getBytes(UTF_8));
         }
     }
 

@@ -12,7 +12,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.List;
 
 /**
- * A rendezvous message after the {@link Handshake}: a rank's text, or why the meeting has failed.
+ * A rendezvous message after the {@link RendezvousHandshake}: a rank's text, or why the rendezvous has failed.
  *
  * <pre>
  *  0      1      5        9
@@ -21,7 +21,7 @@ import java.util.List;
  *
  * @param rank whose text it is, or who was lost
  */
-record Frame(Kind kind, int rank, String text) {
+record RendezvousMessage(Kind kind, int rank, String text) {
     enum Kind {
         TEXT,
         LOST,
@@ -42,19 +42,19 @@ record Frame(Kind kind, int rank, String text) {
     }
 
     /** For a header that has passed {@link #textBytes}. */
-    static Frame decode(byte[] header, byte[] text) {
-        return new Frame(
+    static RendezvousMessage decode(byte[] header, byte[] text) {
+        return new RendezvousMessage(
                 Kind.values()[header[0]], ByteBuffer.wrap(header).getInt(1), new String(text, StandardCharsets.UTF_8));
     }
 
     @SuppressWarnings("EnumOrdinal") // The handshake checks the version.
-    static byte[] encode(List<Frame> frames) {
+    static byte[] encode(List<RendezvousMessage> messages) {
         ByteArrayOutputStream all = new ByteArrayOutputStream();
-        for (Frame frame : frames) {
-            byte[] text = frame.text.getBytes(StandardCharsets.UTF_8);
+        for (RendezvousMessage message : messages) {
+            byte[] text = message.text.getBytes(StandardCharsets.UTF_8);
             ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES);
-            all.writeBytes(header.put((byte) frame.kind.ordinal())
-                    .putInt(frame.rank)
+            all.writeBytes(header.put((byte) message.kind.ordinal())
+                    .putInt(message.rank)
                     .putInt(text.length)
                     .array());
             all.writeBytes(text);

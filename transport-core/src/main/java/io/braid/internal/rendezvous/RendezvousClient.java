@@ -3,6 +3,7 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Deadline;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -23,11 +24,11 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The rendezvous as any rank but 0 sees it. It keeps dialling until rank 0 is there. */
-final class Guest implements Meeting {
+final class RendezvousClient implements RendezvousParticipant {
     /** For one attempt to connect and be challenged. */
     private static final Duration ATTEMPT_TIMEOUT = Duration.ofSeconds(5);
 
-    /** How much longer than its own limit a guest waits, so that it hears from rank 0 who is missing. */
+    /** How much longer than its own limit a client waits, so that it hears from rank 0 who is missing. */
     private static final Duration GRACE = Duration.ofSeconds(3);
 
     private static final Duration LONGEST = Duration.ofDays(36_500);
@@ -39,29 +40,29 @@ final class Guest implements Meeting {
     }
 
     private final Job job;
-    private final Endpoint endpoint;
+    private final HostPort endpoint;
     private final Duration timeout;
     private final Selector selector;
-    private final Handshake handshake;
-    private @Nullable Line line;
+    private final RendezvousHandshake handshake;
+    private @Nullable RendezvousConnection connection;
 
-    Guest(Job job, Duration timeout, Selector selector) {
+    RendezvousClient(Job job, Duration timeout, Selector selector) {
         this.job = job;
         this.endpoint = job.endpoint();
         this.timeout = timeout.compareTo(LONGEST) < 0 ? timeout : LONGEST;
         this.selector = selector;
-        this.handshake = new Handshake(job.secret());
+        this.handshake = new RendezvousHandshake(job.secret());
     }
 
     @Override
-    public InetAddress convene() throws IOException {
+    public InetAddress awaitRanks() throws IOException {
         long endNs = System.nanoTime() + timeout.toNanos();
         Deadline deadline = Deadline.after(timeout);
         Deadline withGrace = Deadline.after(timeout.plus(GRACE));
         for (int attempt = 0; ; attempt++) {
             try {
                 InetAddress[] addresses = InetAddress.getAllByName(endpoint.host());
-                introduce(dial(addresses[attempt % addresses.length], deadline), endNs, deadline, withGrace);
+                authenticate(dial(addresses[attempt % addresses.length], deadline), endNs, deadline, withGrace);
                 break;
             } catch (ProtocolException e) {
                 throw new UsageException("rank " + job.rank() + " cannot meet at " + endpoint + ", as " + e.getMessage()
@@ -75,21 +76,23 @@ final class Guest implements Meeting {
                                     + "): check that it runs there and that rank " + job.rank()
                                     + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
                 }
-                // Slower and slower, up to twice a second: a thousand ranks may be knocking.
+                // Slower and slower, up to twice a second: a thousand ranks may be dialling.
                 for (int tick = 0; tick <= Math.min(attempt / 20, 9); tick++) {
-                    Line.select(selector);
+                    RendezvousConnection.select(selector);
                 }
             }
         }
         String rankZero = nextText(withGrace);
-        InetAddress own = Objects.requireNonNull(line).localAddress();
+        InetAddress own = Objects.requireNonNull(connection).localAddress();
         // By loopback means from rank 0's own host, where the address that others reach it by serves this rank too.
         return own.isLoopbackAddress() ? InetAddress.getByName(rankZero) : own;
     }
 
     @Override
     public List<String> allGather(String text) {
-        Objects.requireNonNull(line).queue(Frame.encode(List.of(new Frame(Frame.Kind.TEXT, job.rank(), text))));
+        Objects.requireNonNull(connection)
+                .queue(RendezvousMessage.encode(
+                        List.of(new RendezvousMessage(RendezvousMessage.Kind.TEXT, job.rank(), text))));
         Deadline deadline = Deadline.after(timeout.plus(GRACE));
         List<String> texts = new ArrayList<>();
         while (texts.size() < job.size()) {
@@ -100,13 +103,13 @@ final class Guest implements Meeting {
 
     @Override
     public void close() {
-        Line.closeQuietly(line);
+        RendezvousConnection.closeQuietly(connection);
     }
 
-    private Line dial(InetAddress address, Deadline deadline) throws IOException {
+    private RendezvousConnection dial(InetAddress address, Deadline deadline) throws IOException {
         SocketChannel socket = SocketChannel.open();
-        Line dialled = new Line(socket, selector);
-        line = dialled;
+        RendezvousConnection dialled = new RendezvousConnection(socket, selector);
+        connection = dialled;
         dialled.key.interestOps(SelectionKey.OP_CONNECT);
         socket.connect(new InetSocketAddress(address, endpoint.port()));
         Deadline attempt = Deadline.after(ATTEMPT_TIMEOUT);
@@ -120,12 +123,14 @@ final class Guest implements Meeting {
         return dialled;
     }
 
-    private void introduce(Line to, long endNs, Deadline deadline, Deadline withGrace) throws IOException {
-        byte[] challenge = await(() -> to.read(Handshake.CHALLENGE_BYTES), Deadline.after(ATTEMPT_TIMEOUT), deadline);
-        long patienceMs = Math.max(0, TimeUnit.NANOSECONDS.toMillis(endNs - System.nanoTime()));
-        byte[] claim = handshake.claim(challenge, new Handshake.Claim(job.rank(), job.size(), patienceMs));
+    private void authenticate(RendezvousConnection to, long endNs, Deadline deadline, Deadline withGrace)
+            throws IOException {
+        byte[] challenge =
+                await(() -> to.read(RendezvousHandshake.CHALLENGE_BYTES), Deadline.after(ATTEMPT_TIMEOUT), deadline);
+        long remainingMs = Math.max(0, TimeUnit.NANOSECONDS.toMillis(endNs - System.nanoTime()));
+        byte[] claim = handshake.claim(challenge, new RendezvousHandshake.Claim(job.rank(), job.size(), remainingMs));
         to.write(claim);
-        byte[] verdict = await(() -> to.read(Handshake.VERDICT_BYTES), withGrace, withGrace);
+        byte[] verdict = await(() -> to.read(RendezvousHandshake.VERDICT_BYTES), withGrace, withGrace);
         if (!MessageDigest.isEqual(verdict, handshake.admission(challenge, claim))) {
             throw new UsageException("rank " + job.rank() + " was refused at the rendezvous " + endpoint
                     + ", which has another job secret: give all ranks the same BRAID_JOB_SECRET, and each job its own"
@@ -134,10 +139,10 @@ final class Guest implements Meeting {
     }
 
     private String nextText(Deadline deadline) {
-        Line from = Objects.requireNonNull(line);
-        Frame frame;
+        RendezvousConnection from = Objects.requireNonNull(connection);
+        RendezvousMessage message;
         try {
-            frame = await(() -> readOrFlush(from), deadline, deadline);
+            message = await(() -> readOrFlush(from), deadline, deadline);
         } catch (SocketTimeoutException e) {
             throw new WaitTimeoutException("rank 0 fell silent at the rendezvous " + endpoint + " for " + deadline
                     + ": see that rank's log, or raise BRAID_JOIN_TIMEOUT");
@@ -146,19 +151,19 @@ final class Guest implements Meeting {
                     0,
                     "rank 0 was lost at the rendezvous " + endpoint + " (" + e.getMessage() + "): see that rank's log");
         }
-        if (frame.kind() != Frame.Kind.TEXT) {
-            throw frame.toException();
+        if (message.kind() != RendezvousMessage.Kind.TEXT) {
+            throw message.toException();
         }
-        return frame.text();
+        return message.text();
     }
 
     /** Reading comes first, as rank 0 may have said why it hung up. */
-    private static @Nullable Frame readOrFlush(Line from) throws IOException {
-        Frame frame = from.readFrame();
-        if (frame == null) {
+    private static @Nullable RendezvousMessage readOrFlush(RendezvousConnection from) throws IOException {
+        RendezvousMessage message = from.readMessage();
+        if (message == null) {
             from.flush();
         }
-        return frame;
+        return message;
     }
 
     private <T> T await(Reading<T> reading, Deadline one, Deadline other) throws IOException {
@@ -170,7 +175,7 @@ final class Guest implements Meeting {
             if (!first && (one.passed() || other.passed())) {
                 throw new SocketTimeoutException("no answer");
             }
-            Line.select(selector);
+            RendezvousConnection.select(selector);
         }
     }
 }

@@ -2,6 +2,7 @@ package io.braid.internal.rendezvous;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import java.io.IOException;
@@ -25,15 +26,15 @@ import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of the rendezvous, served by the calling thread. The port is open only until all ranks have come. */
-final class Host implements Meeting {
+final class RendezvousServer implements RendezvousParticipant {
     /** Beyond this many connections that have proved nothing, the oldest makes room. A real rank dials again. */
-    private static final int MAX_STRANGERS = 256;
+    private static final int MAX_UNAUTHENTICATED = 256;
 
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(5);
     private static final int MAX_LISTED_RANGES = 64;
 
-    private final class Visitor {
-        final Line line;
+    private final class Client {
+        final RendezvousConnection connection;
         final byte[] challenge = handshake.challenge();
         final Deadline handshakeDeadline = Deadline.after(HANDSHAKE_TIMEOUT);
         final ArrayDeque<String> texts = new ArrayDeque<>();
@@ -41,18 +42,18 @@ final class Host implements Meeting {
         /** 0 until it has proved itself. */
         int rank;
 
-        Visitor(Line line) {
-            this.line = line;
+        Client(RendezvousConnection connection) {
+            this.connection = connection;
         }
     }
 
     private final Job job;
-    private final Endpoint endpoint;
+    private final HostPort endpoint;
     private final Duration timeout;
     private final Selector selector;
-    private final Handshake handshake;
-    private final Set<Visitor> strangers = new LinkedHashSet<>();
-    private final Map<Integer, Visitor> guests = new TreeMap<>();
+    private final RendezvousHandshake handshake;
+    private final Set<Client> unauthenticated = new LinkedHashSet<>();
+    private final Map<Integer, Client> members = new TreeMap<>();
     private @Nullable ServerSocketChannel listener;
     private Deadline deadline;
 
@@ -61,28 +62,28 @@ final class Host implements Meeting {
 
     private long startNs = System.nanoTime();
     private long otherJobs;
-    private long turnedAway;
+    private long rejected;
 
-    Host(Job job, Duration timeout, Selector selector) {
+    RendezvousServer(Job job, Duration timeout, Selector selector) {
         this.job = job;
         this.endpoint = job.endpoint();
         this.timeout = timeout;
         this.selector = selector;
-        this.handshake = new Handshake(job.secret());
+        this.handshake = new RendezvousHandshake(job.secret());
         this.deadline = Deadline.after(timeout);
         this.allowed = timeout;
     }
 
     @Override
-    public InetAddress convene() throws IOException {
+    public InetAddress awaitRanks() throws IOException {
         listen();
-        serveUntil(() -> guests.size() == job.size() - 1, rank -> !guests.containsKey(rank), "did not arrive");
+        serveUntil(() -> members.size() == job.size() - 1, rank -> !members.containsKey(rank), "did not arrive");
         stopListening();
         InetAddress reachedBy = InetAddress.getLoopbackAddress();
-        for (Visitor guest : guests.values()) {
-            reachedBy = reachedBy.isLoopbackAddress() ? guest.line.localAddress() : reachedBy;
+        for (Client member : members.values()) {
+            reachedBy = reachedBy.isLoopbackAddress() ? member.connection.localAddress() : reachedBy;
         }
-        tellAll(List.of(new Frame(Frame.Kind.TEXT, 0, reachedBy.getHostAddress())));
+        broadcast(List.of(new RendezvousMessage(RendezvousMessage.Kind.TEXT, 0, reachedBy.getHostAddress())));
         return reachedBy;
     }
 
@@ -91,26 +92,28 @@ final class Host implements Meeting {
         startNs = System.nanoTime();
         deadline = Deadline.after(timeout);
         IntPredicate silent =
-                rank -> guests.containsKey(rank) && guests.get(rank).texts.isEmpty();
-        serveUntil(() -> guests.keySet().stream().noneMatch(silent::test), silent, "fell silent");
-        List<Frame> frames = new ArrayList<>(List.of(new Frame(Frame.Kind.TEXT, 0, text)));
-        guests.forEach((rank, guest) -> frames.add(new Frame(Frame.Kind.TEXT, rank, guest.texts.remove())));
-        tellAll(frames);
-        return frames.stream().map(Frame::text).toList();
+                rank -> members.containsKey(rank) && members.get(rank).texts.isEmpty();
+        serveUntil(() -> members.keySet().stream().noneMatch(silent::test), silent, "fell silent");
+        List<RendezvousMessage> messages =
+                new ArrayList<>(List.of(new RendezvousMessage(RendezvousMessage.Kind.TEXT, 0, text)));
+        members.forEach((rank, member) ->
+                messages.add(new RendezvousMessage(RendezvousMessage.Kind.TEXT, rank, member.texts.remove())));
+        broadcast(messages);
+        return messages.stream().map(RendezvousMessage::text).toList();
     }
 
     @Override
     public void close() {
-        Line.closeQuietly(listener);
-        strangers.forEach(stranger -> stranger.line.close());
-        guests.values().forEach(guest -> guest.line.close());
+        RendezvousConnection.closeQuietly(listener);
+        unauthenticated.forEach(client -> client.connection.close());
+        members.values().forEach(member -> member.connection.close());
     }
 
     private void listen() throws IOException {
         listener = ServerSocketChannel.open();
         listener.setOption(StandardSocketOptions.SO_REUSEADDR, true);
         try {
-            listener.bind(endpoint.listeningAddress(), job.size() + 4 * MAX_STRANGERS);
+            listener.bind(endpoint.listeningAddress(), job.size() + 4 * MAX_UNAUTHENTICATED);
         } catch (BindException e) {
             throw new UsageException("rank 0 cannot listen at " + endpoint + " (" + e.getMessage()
                     + "): set BRAID_RENDEZVOUS to a free port on every rank");
@@ -118,13 +121,13 @@ final class Host implements Meeting {
         listener.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
     }
 
-    /** Before any rank goes on, so that one which at once forms a second group does not knock at this meeting. */
+    /** Before any rank goes on, so that one which at once forms a second group does not connect to this rendezvous. */
     private void stopListening() throws IOException {
-        Line.closeQuietly(listener);
-        List.copyOf(strangers).forEach(this::turnAway);
+        RendezvousConnection.closeQuietly(listener);
+        List.copyOf(unauthenticated).forEach(this::reject);
         selector.selectNow();
-        if (turnedAway > 0) {
-            Log.info("the rendezvous at " + endpoint + " turned away " + turnedAway + " connections");
+        if (rejected > 0) {
+            Log.info("the rendezvous at " + endpoint + " turned away " + rejected + " connections");
         }
     }
 
@@ -132,7 +135,7 @@ final class Host implements Meeting {
         while (!done.getAsBoolean()) {
             if (deadline.passed()) {
                 throw fail(
-                        Frame.Kind.TIMEOUT,
+                        RendezvousMessage.Kind.TIMEOUT,
                         0,
                         ranks(missing) + " of " + job.size() + " " + fault + " at the rendezvous "
                                 + endpoint + " within " + Deadline.describe(System.nanoTime() - startNs) + " ("
@@ -140,17 +143,17 @@ final class Host implements Meeting {
                                 + (otherJobs == 0 ? "" : "; " + otherJobs + " came with another BRAID_JOB_SECRET")
                                 + "): check that they run and can reach that port, or raise BRAID_JOIN_TIMEOUT");
             }
-            Line.select(selector);
+            RendezvousConnection.select(selector);
             for (SelectionKey key : selector.selectedKeys()) {
-                if (key.isValid() && key.attachment() instanceof Visitor visitor) {
-                    serve(visitor);
+                if (key.isValid() && key.attachment() instanceof Client client) {
+                    serve(client);
                 } else if (key.isValid()) {
                     accept((ServerSocketChannel) key.channel());
                 }
             }
-            while (!strangers.isEmpty()
-                    && strangers.iterator().next().handshakeDeadline.passed()) {
-                turnAway(strangers.iterator().next());
+            while (!unauthenticated.isEmpty()
+                    && unauthenticated.iterator().next().handshakeDeadline.passed()) {
+                reject(unauthenticated.iterator().next());
             }
         }
     }
@@ -162,75 +165,75 @@ final class Host implements Meeting {
             try {
                 socket = server.accept();
             } catch (IOException e) {
-                if (strangers.isEmpty()) {
+                if (unauthenticated.isEmpty()) {
                     throw new IOException(
                             e.getMessage() + "; rank 0 needs a descriptor for each rank, so raise ulimit -n", e);
                 }
-                turnAway(strangers.iterator().next());
+                reject(unauthenticated.iterator().next());
                 return;
             }
             if (socket == null) {
                 return;
             }
-            greet(socket);
+            challenge(socket);
         }
     }
 
-    private void greet(SocketChannel socket) {
-        if (strangers.size() >= MAX_STRANGERS + job.size() - guests.size()) {
-            turnAway(strangers.iterator().next());
+    private void challenge(SocketChannel socket) {
+        if (unauthenticated.size() >= MAX_UNAUTHENTICATED + job.size() - members.size()) {
+            reject(unauthenticated.iterator().next());
         }
         try {
-            Visitor visitor = new Visitor(new Line(socket, selector));
-            visitor.line.key.attach(visitor);
-            visitor.line.write(visitor.challenge);
-            strangers.add(visitor);
+            Client client = new Client(new RendezvousConnection(socket, selector));
+            client.connection.key.attach(client);
+            client.connection.write(client.challenge);
+            unauthenticated.add(client);
         } catch (IOException e) {
-            Line.closeQuietly(socket);
-            turnedAway++;
+            RendezvousConnection.closeQuietly(socket);
+            rejected++;
         }
     }
 
-    private void serve(Visitor visitor) {
+    private void serve(Client client) {
         try {
-            visitor.line.flush();
-            if (visitor.rank == 0) {
-                examine(visitor);
+            client.connection.flush();
+            if (client.rank == 0) {
+                authenticate(client);
                 return;
             }
-            Frame frame = visitor.line.readFrame();
-            if (frame != null) {
-                if (frame.kind() != Frame.Kind.TEXT || !visitor.texts.isEmpty()) {
+            RendezvousMessage message = client.connection.readMessage();
+            if (message != null) {
+                if (message.kind() != RendezvousMessage.Kind.TEXT || !client.texts.isEmpty()) {
                     throw new IOException("it spoke out of turn");
                 }
-                visitor.texts.add(frame.text());
+                client.texts.add(message.text());
             }
         } catch (IOException e) {
-            if (visitor.rank != 0) {
-                throw lose(visitor, e);
+            if (client.rank != 0) {
+                throw failLost(client, e);
             }
-            turnAway(visitor);
+            reject(client);
         }
     }
 
-    private void examine(Visitor visitor) throws IOException {
-        byte[] bytes = visitor.line.read(Handshake.CLAIM_BYTES);
+    private void authenticate(Client client) throws IOException {
+        byte[] bytes = client.connection.read(RendezvousHandshake.CLAIM_BYTES);
         if (bytes == null) {
             return;
         }
-        Handshake.Claim claim = handshake.verify(visitor.challenge, bytes);
+        RendezvousHandshake.Claim claim = handshake.verify(client.challenge, bytes);
         if (claim == null) {
             otherJobs++;
-            visitor.line.write(new byte[Handshake.VERDICT_BYTES]);
-            turnAway(visitor);
+            client.connection.write(new byte[RendezvousHandshake.VERDICT_BYTES]);
+            reject(client);
             return;
         }
-        visitor.line.write(handshake.admission(visitor.challenge, bytes));
-        if (claim.size() != job.size() || guests.containsKey(claim.rank())) {
+        client.connection.write(handshake.admission(client.challenge, bytes));
+        if (claim.size() != job.size() || members.containsKey(claim.rank())) {
             // It hears of the failure with the others, under a number that is nobody's.
-            guests.put(-1, visitor);
+            members.put(-1, client);
             throw fail(
-                    Frame.Kind.USAGE,
+                    RendezvousMessage.Kind.USAGE,
                     0,
                     claim.size() == job.size()
                             ? "two processes say that they are rank " + claim.rank()
@@ -238,69 +241,69 @@ final class Host implements Meeting {
                             : "rank " + claim.rank() + " says that the job has " + claim.size()
                                     + " ranks, and rank 0 has " + job.sizeSource() + ": give all the same number");
         }
-        strangers.remove(visitor);
-        visitor.rank = claim.rank();
-        guests.put(visitor.rank, visitor);
-        // Only this rank knows who is missing, so it gives up when the first guest would.
-        Duration patience = Duration.ofMillis(claim.patienceMs());
-        Duration sinceStart = patience.plusNanos(System.nanoTime() - startNs);
+        unauthenticated.remove(client);
+        client.rank = claim.rank();
+        members.put(client.rank, client);
+        // Only this rank knows who is missing, so it gives up when the first client would.
+        Duration remaining = Duration.ofMillis(claim.remainingMs());
+        Duration sinceStart = remaining.plusNanos(System.nanoTime() - startNs);
         if (sinceStart.compareTo(allowed) < 0) {
             allowed = sinceStart;
-            deadline = Deadline.after(patience);
+            deadline = Deadline.after(remaining);
         }
     }
 
-    private void turnAway(Visitor stranger) {
-        strangers.remove(stranger);
-        stranger.line.close();
-        turnedAway++;
+    private void reject(Client client) {
+        unauthenticated.remove(client);
+        client.connection.close();
+        rejected++;
     }
 
-    /** Reads nothing meanwhile: a guest that has its answer may leave while others are still being served. */
-    private void tellAll(List<Frame> frames) throws IOException {
-        byte[] bytes = Frame.encode(frames);
+    /** Reads nothing meanwhile: a client that has its answer may leave while others are still being served. */
+    private void broadcast(List<RendezvousMessage> messages) throws IOException {
+        byte[] bytes = RendezvousMessage.encode(messages);
         Deadline limit = Deadline.after(timeout);
-        List<Visitor> waiting = new ArrayList<>(guests.values());
-        waiting.forEach(guest -> guest.line.queue(bytes));
+        List<Client> waiting = new ArrayList<>(members.values());
+        waiting.forEach(member -> member.connection.queue(bytes));
         while (true) {
             waiting.removeIf(this::flush);
             if (waiting.isEmpty()) {
                 return;
             }
             if (limit.passed()) {
-                throw lose(waiting.get(0), new IOException("it read nothing for " + limit));
+                throw failLost(waiting.get(0), new IOException("it read nothing for " + limit));
             }
-            Line.select(selector);
+            RendezvousConnection.select(selector);
         }
     }
 
-    private boolean flush(Visitor guest) {
+    private boolean flush(Client member) {
         try {
-            return guest.line.flush();
+            return member.connection.flush();
         } catch (IOException e) {
-            throw lose(guest, e);
+            throw failLost(member, e);
         }
     }
 
-    private BraidException lose(Visitor guest, IOException cause) {
+    private BraidException failLost(Client member, IOException cause) {
         return fail(
-                Frame.Kind.LOST,
-                guest.rank,
-                "rank " + guest.rank + " was lost at the rendezvous " + endpoint + " (" + cause.getMessage()
+                RendezvousMessage.Kind.LOST,
+                member.rank,
+                "rank " + member.rank + " was lost at the rendezvous " + endpoint + " (" + cause.getMessage()
                         + "): see that rank's log");
     }
 
-    private BraidException fail(Frame.Kind kind, int rank, String message) {
-        Frame frame = new Frame(kind, rank, message);
-        byte[] bytes = Frame.encode(List.of(frame));
-        for (Visitor guest : guests.values()) {
+    private BraidException fail(RendezvousMessage.Kind kind, int rank, String text) {
+        RendezvousMessage message = new RendezvousMessage(kind, rank, text);
+        byte[] bytes = RendezvousMessage.encode(List.of(message));
+        for (Client member : members.values()) {
             try {
-                guest.line.write(bytes);
+                member.connection.write(bytes);
             } catch (IOException e) {
                 // That rank is gone, and needs no telling.
             }
         }
-        return frame.toException();
+        return message.toException();
     }
 
     /** Such as "ranks 2, 5-7". */

@@ -12,17 +12,17 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How both ends of a rendezvous connection show that they know the job's secret, without sending it. The messages have
- * fixed sizes, so nothing that a stranger sends decides how much is read. Numbers are big-endian.
+ * fixed sizes, so nothing that an unknown client sends decides how much is read. Numbers are big-endian.
  *
  * <pre>
  * challenge, from rank 0:  | magic 8 | nonce 16 |
- * claim, to rank 0:        | magic 8 | nonce 16 | rank 4 | size 4 | patience in ms 8 | proof 32 |
+ * claim, to rank 0:        | magic 8 | nonce 16 | rank 4 | size 4 | time left in ms 8 | proof 32 |
  * verdict, from rank 0:    | proof 32 |   all zeros for a refusal
  * </pre>
  *
  * A proof is the HMAC-SHA256 of the challenge and the claim up to its proof; the verdict's also covers that proof.
  */
-final class Handshake {
+final class RendezvousHandshake {
     static final int CHALLENGE_BYTES = 24;
     static final int CLAIM_BYTES = 72;
     static final int VERDICT_BYTES = 32;
@@ -33,13 +33,13 @@ final class Handshake {
     private static final int SIGNED_BYTES = CLAIM_BYTES - VERDICT_BYTES;
     private static final String ALGORITHM = "HmacSHA256";
 
-    /** @param patienceMs how much longer the rank will wait */
-    record Claim(int rank, int size, long patienceMs) {}
+    /** @param remainingMs how much longer the rank will wait */
+    record Claim(int rank, int size, long remainingMs) {}
 
     private final SecureRandom random = new SecureRandom();
     private final Mac mac;
 
-    Handshake(String secret) {
+    RendezvousHandshake(String secret) {
         try {
             mac = Mac.getInstance(ALGORITHM);
             mac.init(new SecretKeySpec(("braid " + secret).getBytes(StandardCharsets.UTF_8), ALGORITHM));
@@ -57,7 +57,7 @@ final class Handshake {
     byte[] claim(byte[] challenge, Claim claim) throws ProtocolException {
         checkMagic(challenge);
         ByteBuffer bytes =
-                opening(CLAIM_BYTES).putInt(claim.rank).putInt(claim.size).putLong(claim.patienceMs);
+                opening(CLAIM_BYTES).putInt(claim.rank).putInt(claim.size).putLong(claim.remainingMs);
         return bytes.put(proof(challenge, bytes.array(), SIGNED_BYTES)).array();
     }
 
@@ -76,7 +76,7 @@ final class Handshake {
         if (!MessageDigest.isEqual(proof, proof(challenge, claim, SIGNED_BYTES))) {
             return null;
         }
-        if (claimed.rank < 1 || claimed.rank >= claimed.size || claimed.patienceMs < 0) {
+        if (claimed.rank < 1 || claimed.rank >= claimed.size || claimed.remainingMs < 0) {
             throw new ProtocolException("it claims to be rank " + claimed.rank + " of " + claimed.size);
         }
         return claimed;

@@ -5,9 +5,9 @@ import java.net.InetAddress;
 import java.util.List;
 
 /** One rank's side of the rendezvous. */
-interface Meeting {
+interface RendezvousParticipant {
     /** Waits for all ranks, and returns the address of this host by which the others can reach it. */
-    InetAddress convene() throws IOException;
+    InetAddress awaitRanks() throws IOException;
 
     List<String> allGather(String text) throws IOException;
 

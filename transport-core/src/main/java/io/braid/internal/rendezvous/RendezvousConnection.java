@@ -14,7 +14,7 @@ import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
 /** One rendezvous connection. Nothing here blocks but {@link #select}. */
-final class Line implements Closeable {
+final class RendezvousConnection implements Closeable {
     private static final long TICK_MS = 50;
 
     final SelectionKey key;
@@ -24,7 +24,7 @@ final class Line implements Closeable {
     private byte @Nullable [] header;
 
     /** Takes over the socket, closing it on failure too. */
-    Line(SocketChannel socket, Selector selector) throws IOException {
+    RendezvousConnection(SocketChannel socket, Selector selector) throws IOException {
         this.socket = socket;
         try {
             socket.configureBlocking(false).register(selector, SelectionKey.OP_READ);
@@ -70,14 +70,14 @@ final class Line implements Closeable {
     }
 
     @Nullable
-    Frame readFrame() throws IOException {
-        byte[] head = header == null ? read(Frame.HEADER_BYTES) : header;
-        byte[] text = head == null ? null : read(Frame.textBytes(head));
+    RendezvousMessage readMessage() throws IOException {
+        byte[] head = header == null ? read(RendezvousMessage.HEADER_BYTES) : header;
+        byte[] text = head == null ? null : read(RendezvousMessage.textBytes(head));
         header = text == null ? head : null;
-        return head == null || text == null ? null : Frame.decode(head, text);
+        return head == null || text == null ? null : RendezvousMessage.decode(head, text);
     }
 
-    /** Many lines may share the array. */
+    /** Many connections may share the array. */
     void queue(byte[] bytes) {
         unsent.add(ByteBuffer.wrap(bytes));
     }
