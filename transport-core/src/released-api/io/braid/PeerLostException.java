@@ -1,0 +1,7 @@
+package io.braid;
+
+public class PeerLostException extends BraidException {
+    public PeerLostException(String a) {
+        super(a);
+    }
+}

@@ -1,0 +1,7 @@
+package io.braid;
+
+public class UsageException extends BraidException {
+    public UsageException(String a) {
+        super(a);
+    }
+}

@@ -1,0 +1,11 @@
+package io.braid.collective;
+
+import java.time.Duration;
+
+public final class Operation {
+    private Operation() {}
+    public boolean poll() { throw null; }
+    public void await() { throw null; }
+    public void await(Duration a) { throw null; }
+    public String toString() { throw null; }
+}

@@ -1,0 +1,9 @@
+package io.braid.collective;
+
+public enum ReduceOp {
+    SUM,
+    PRODUCT,
+    MIN,
+    MAX,
+    AVERAGE;
+}
