@@ -55,6 +55,14 @@ final class Command implements AutoCloseable {
         return new Command(variables, words);
     }
 
+    /** The plugin's driver, on the plugin of the same tree. */
+    static Command driver(Map<String, String> variables, String... arguments) throws IOException {
+        List<String> words = new ArrayList<>(List.of(HOME + "/libexec/braid-plugin-driver"));
+        words.addAll(List.of(arguments));
+        words.addAll(List.of("--plugin", HOME + "/lib/libnccl-net-braid.so"));
+        return new Command(variables, words);
+    }
+
     static Result braid(String... arguments) throws Exception {
         return braid(Map.of(), arguments);
     }

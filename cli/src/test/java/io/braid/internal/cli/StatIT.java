@@ -40,7 +40,7 @@ class StatIT {
 
     @Test
     void shouldShowThePluginsLinksAndForgetKilledProcesses() throws Exception {
-        try (Command driver = new Command(variables(), plugin("idle", "--links", "2", "--seconds", "120"))) {
+        try (Command driver = Command.driver(variables(), "idle", "--links", "2", "--seconds", "120")) {
             Command.await("both ranks' links", () -> {
                 List<JsonObject> processes = processes();
                 return processes.size() == 2
@@ -61,7 +61,7 @@ class StatIT {
     void shouldLogThePluginsTotalsAndRunWithoutAFile() throws Exception {
         Map<String, String> variables = Map.of("BRAID_STATS_DIR", "/dev/null", "NCCL_DEBUG", "INFO");
 
-        String log = new Command(variables, plugin("idle", "--seconds", "2"))
+        String log = Command.driver(variables, "idle", "--seconds", "2")
                 .finish()
                 .assertStatus(0)
                 .err();
@@ -76,14 +76,6 @@ class StatIT {
                         .lines())
                 .hasSize(3)
                 .allMatch(line -> line.startsWith("{\"time_ms\":"));
-    }
-
-    private static List<String> plugin(String mode, String... options) {
-        String driver = Command.HOME + "/libexec/braid-plugin-driver";
-        return Stream.concat(
-                        Stream.of(driver, mode, "--plugin", Command.HOME + "/lib/libnccl-net-braid.so"),
-                        Stream.of(options))
-                .toList();
     }
 
     private Map<String, String> variables() {
