@@ -1,9 +1,9 @@
 package io.braid.collective;
 
 import io.braid.Settings;
-import io.braid.internal.algorithms.Group;
-import io.braid.internal.algorithms.Planner;
-import io.braid.internal.algorithms.Task;
+import io.braid.internal.collective.algorithm.Planner;
+import io.braid.internal.collective.group.Group;
+import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.config.Config;
 import io.braid.internal.rendezvous.Formation;
 import java.util.HashMap;
@@ -252,12 +252,12 @@ public final class Communicator implements AutoCloseable {
         return Config.of(variables);
     }
 
-    private void run(Task task) {
-        group.driver().run(task);
+    private void run(QueuedOperation operation) {
+        group.driver().run(operation);
     }
 
-    private Operation start(Task task) {
-        group.driver().start(task);
-        return new Operation(group.driver(), task);
+    private Operation start(QueuedOperation operation) {
+        group.driver().start(operation);
+        return new Operation(group.driver(), operation);
     }
 }

@@ -1,7 +1,7 @@
 package io.braid.collective;
 
-import io.braid.internal.algorithms.Driver;
-import io.braid.internal.algorithms.Task;
+import io.braid.internal.collective.progress.ProgressDriver;
+import io.braid.internal.collective.progress.QueuedOperation;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 
@@ -10,12 +10,12 @@ import java.time.temporal.ChronoUnit;
  * communicator is closed. Thread-safe.
  */
 public final class Operation {
-    private final Driver driver;
-    private final Task task;
+    private final ProgressDriver driver;
+    private final QueuedOperation operation;
 
-    Operation(Driver driver, Task task) {
+    Operation(ProgressDriver driver, QueuedOperation operation) {
         this.driver = driver;
-        this.task = task;
+        this.operation = operation;
     }
 
     /**
@@ -24,7 +24,7 @@ public final class Operation {
      * @throws io.braid.BraidException if it has failed
      */
     public boolean poll() {
-        return task.isComplete();
+        return operation.isComplete();
     }
 
     /**
@@ -42,12 +42,12 @@ public final class Operation {
      * @throws io.braid.WaitTimeoutException if the time runs out, which leaves it running
      */
     public void await(Duration timeout) {
-        driver.await(task, timeout);
+        driver.await(operation, timeout);
     }
 
     /** Names the operation, its type and its length. */
     @Override
     public String toString() {
-        return task.toString();
+        return operation.toString();
     }
 }

@@ -1,7 +1,7 @@
 package io.braid.collective;
 
 import io.braid.UsageException;
-import io.braid.internal.algorithms.Span;
+import io.braid.internal.collective.reduce.TensorView;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -10,35 +10,35 @@ import java.util.List;
  * copies nothing, and can be used for any number of operations.
  */
 public final class Tensor {
-    private final Span span;
+    private final TensorView span;
 
-    private Tensor(Span span) {
+    private Tensor(TensorView span) {
         this.span = span;
     }
 
     /** Views the array as {@link DataType#FLOAT32}. */
     public static Tensor of(float[] array) {
-        return new Tensor(Span.ofArray(array, array.length, DataType.FLOAT32));
+        return new Tensor(TensorView.ofArray(array, array.length, DataType.FLOAT32));
     }
 
     /** Views the array as {@link DataType#FLOAT64}. */
     public static Tensor of(double[] array) {
-        return new Tensor(Span.ofArray(array, array.length, DataType.FLOAT64));
+        return new Tensor(TensorView.ofArray(array, array.length, DataType.FLOAT64));
     }
 
     /** Views the array as {@link DataType#INT32}. */
     public static Tensor of(int[] array) {
-        return new Tensor(Span.ofArray(array, array.length, DataType.INT32));
+        return new Tensor(TensorView.ofArray(array, array.length, DataType.INT32));
     }
 
     /** Views the array as {@link DataType#INT64}. */
     public static Tensor of(long[] array) {
-        return new Tensor(Span.ofArray(array, array.length, DataType.INT64));
+        return new Tensor(TensorView.ofArray(array, array.length, DataType.INT64));
     }
 
     /** Views the array as {@link DataType#INT8}. */
     public static Tensor of(byte[] array) {
-        return new Tensor(Span.ofArray(array, array.length, DataType.INT8));
+        return new Tensor(TensorView.ofArray(array, array.length, DataType.INT8));
     }
 
     /** Views the array as the bits of {@link DataType#FLOAT16} or {@link DataType#BFLOAT16} values. */
@@ -46,7 +46,7 @@ public final class Tensor {
         if (type.sizeBytes() != Short.BYTES) {
             throw new UsageException("a short[] cannot hold " + type + ": pass FLOAT16 or BFLOAT16");
         }
-        return new Tensor(Span.ofArray(bits, bits.length, type));
+        return new Tensor(TensorView.ofArray(bits, bits.length, type));
     }
 
     /**
@@ -57,7 +57,7 @@ public final class Tensor {
      *     java.nio.ByteOrder#nativeOrder()}
      */
     public static Tensor of(ByteBuffer buffer, DataType type) {
-        return new Tensor(Span.ofBuffer(buffer, type));
+        return new Tensor(TensorView.ofBuffer(buffer, type));
     }
 
     /**
@@ -66,7 +66,7 @@ public final class Tensor {
      * @throws UsageException if there are none, or their types differ
      */
     public static Tensor concat(List<Tensor> parts) {
-        return new Tensor(Span.concat(parts.stream().map(Tensor::span).toList()));
+        return new Tensor(TensorView.concat(parts.stream().map(Tensor::span).toList()));
     }
 
     /**
@@ -94,7 +94,7 @@ public final class Tensor {
         return span.toString();
     }
 
-    Span span() {
+    TensorView span() {
         return span;
     }
 }

@@ -3,7 +3,7 @@ package io.braid.collective;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.Settings;
-import io.braid.internal.algorithms.Halves;
+import io.braid.internal.collective.reduce.Float16;
 import io.braid.testing.Ranks;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -88,9 +88,9 @@ class ResultsTest {
         Ranks.run(3, Ranks.on("epoll"), world -> {
             for (int count : new int[] {1, 50_000}) {
                 short[] halves = new short[count];
-                Arrays.fill(halves, Halves.toFloat16(61_440));
+                Arrays.fill(halves, Float16.toFloat16(61_440));
                 world.allReduce(Tensor.of(halves, DataType.FLOAT16), ReduceOp.AVERAGE);
-                assertThat(halves).containsOnly(Halves.toFloat16(61_440));
+                assertThat(halves).containsOnly(Float16.toFloat16(61_440));
             }
         });
     }

@@ -1,6 +1,6 @@
 package io.braid.collective;
 
-import io.braid.internal.algorithms.Halves;
+import io.braid.internal.collective.reduce.Float16;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -124,8 +124,8 @@ final class Values {
         switch (type) {
             case FLOAT32 -> bytes.putFloat((float) value);
             case FLOAT64 -> bytes.putDouble(value);
-            case FLOAT16 -> bytes.putShort(Halves.toFloat16((float) value));
-            case BFLOAT16 -> bytes.putShort(Halves.toBfloat16((float) value));
+            case FLOAT16 -> bytes.putShort(Float16.toFloat16((float) value));
+            case BFLOAT16 -> bytes.putShort(Float16.toBfloat16((float) value));
             case INT32 -> bytes.putInt((int) value);
             case INT64 -> bytes.putLong((long) value);
             case INT8 -> bytes.put((byte) (long) value);
@@ -136,8 +136,8 @@ final class Values {
         return switch (type) {
             case FLOAT32 -> bytes.getFloat();
             case FLOAT64 -> bytes.getDouble();
-            case FLOAT16 -> Halves.fromFloat16(bytes.getShort());
-            case BFLOAT16 -> Halves.fromBfloat16(bytes.getShort());
+            case FLOAT16 -> Float16.fromFloat16(bytes.getShort());
+            case BFLOAT16 -> Float16.fromBfloat16(bytes.getShort());
             case INT32 -> bytes.getInt();
             case INT64 -> (double) bytes.getLong();
             case INT8 -> bytes.get();

@@ -2,7 +2,7 @@ package io.braid.internal.rendezvous;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.algorithms.GroupConfig;
+import io.braid.internal.collective.group.GroupConfig;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Device;

@@ -2,8 +2,8 @@ package io.braid.internal.jmh;
 
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
-import io.braid.internal.algorithms.Reducer;
-import io.braid.internal.algorithms.Span;
+import io.braid.internal.collective.reduce.Reducer;
+import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.util.Memory;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -38,14 +38,14 @@ public class Reduction {
     public ReduceOp op = ReduceOp.SUM;
 
     private final ByteBuffer partial = segment();
-    private Span own = Span.ofBuffer(segment(), type);
-    private Span output = own;
+    private TensorView own = TensorView.ofBuffer(segment(), type);
+    private TensorView output = own;
     private Reducer reducer = new Reducer(type, op, 2);
 
     @Setup
     public void applyParameters() {
-        own = Span.ofBuffer(segment(), type);
-        output = Span.ofBuffer(segment(), type);
+        own = TensorView.ofBuffer(segment(), type);
+        output = TensorView.ofBuffer(segment(), type);
         reducer = new Reducer(type, op, 2);
     }
 

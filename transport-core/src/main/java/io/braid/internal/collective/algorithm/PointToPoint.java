@@ -1,0 +1,78 @@
+package io.braid.internal.collective.algorithm;
+
+import io.braid.UsageException;
+import io.braid.internal.collective.progress.LinkPurpose;
+import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.PeerLink;
+import io.braid.internal.collective.reduce.TensorView;
+import io.braid.internal.spi.Channel;
+import org.jspecify.annotations.Nullable;
+
+/** One end of a send and its receive: a signature, with small data riding along or large data following. */
+public final class PointToPoint implements OperationPhase {
+    private final RankContext context;
+    private final TensorView data;
+    private final int peer;
+    private final boolean sending;
+    private final CallSignature signature;
+    private final long inlineBytes;
+    private long memory;
+    private @Nullable ChainPipeline bulk;
+
+    PointToPoint(RankContext context, TensorView data, int peer, boolean sending) {
+        this.context = context;
+        this.data = data;
+        this.peer = peer;
+        this.sending = sending;
+        this.signature = CallSignature.of(CallSignature.Kind.POINT_TO_POINT, data, null, CallSignature.NO_ROOT);
+        this.inlineBytes = data.sizeBytes() <= CallSignature.MAX_PAYLOAD_BYTES ? data.sizeBytes() : 0;
+    }
+
+    @Override
+    public Progress advance() {
+        Progress progress = bulk == null ? advanceFirstMessage() : bulk.advance();
+        if (progress == Progress.DONE) {
+            context.free(memory);
+        }
+        return progress;
+    }
+
+    private Progress advanceFirstMessage() {
+        PeerLink link =
+                sending ? context.to(LinkPurpose.POINT_TO_POINT, peer) : context.from(LinkPurpose.POINT_TO_POINT, peer);
+        if (memory == 0) {
+            if (!link.isReady()) {
+                return Progress.IDLE;
+            }
+            memory = context.allocate(
+                    Math.max(CallSignature.MAX_MESSAGE_BYTES, Math.min(data.sizeBytes(), context.scratchBytes())));
+            if (sending) {
+                signature.write(memory);
+                data.read(0, null, memory + CallSignature.BYTES, inlineBytes);
+            }
+            link.post(memory, sending ? CallSignature.BYTES + inlineBytes : CallSignature.MAX_MESSAGE_BYTES);
+        }
+        long messageBytes = link.poll();
+        if (messageBytes == Channel.PENDING) {
+            return Progress.IDLE;
+        }
+        if (!sending) {
+            if (messageBytes != CallSignature.BYTES + inlineBytes || !signature.isAt(memory)) {
+                throw new UsageException("the ranks disagree: rank " + peer + " sent "
+                        + CallSignature.read(memory).tensor() + ", and rank " + context.rank + " receives " + data
+                        + "; a receive must have the type and count of its send");
+            }
+            data.write(0, null, memory + CallSignature.BYTES, inlineBytes);
+        }
+        if (inlineBytes == data.sizeBytes()) {
+            return Progress.DONE;
+        }
+        bulk = ChainPipeline.pointToPoint(context, data, peer, sending, memory);
+        return Progress.MOVED;
+    }
+
+    @Override
+    public String toString() {
+        return (sending ? "send(" + data + ") to rank " : "receive(" + data + ") from rank ") + peer;
+    }
+}

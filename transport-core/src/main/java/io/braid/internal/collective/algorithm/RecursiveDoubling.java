@@ -1,0 +1,284 @@
+package io.braid.internal.collective.algorithm;
+
+import io.braid.BraidException;
+import io.braid.UsageException;
+import io.braid.internal.collective.progress.LinkPurpose;
+import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.PeerLink;
+import io.braid.internal.collective.reduce.Reducer;
+import io.braid.internal.collective.reduce.TensorView;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.util.Memory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Recursive doubling, with which every collective begins. In each round a rank swaps its signature, and what it knows
+ * of a run of ranks, with a partner who knows the neighbouring run. As the pattern depends on nothing but the number of
+ * ranks, ranks that disagree still meet, and none finishes. Small data rides along; large data follows in a pipeline.
+ *
+ * <p>The rounds need a power of two, so the first few odd ranks sit out: each hands its data to the rank before it,
+ * and gets the result from there.
+ */
+abstract class RecursiveDoubling implements OperationPhase {
+    final RankContext context;
+    private final CallSignature signature;
+    private final int rounds;
+    private final int extraRanks;
+    private final boolean paired;
+    private @Nullable Pipeline nextPipeline;
+
+    /** Round -1 takes in the data of a rank that sits out, and the one after the last hands it the result. */
+    private int round;
+
+    private boolean begun;
+    private @Nullable PeerLink sending;
+    private @Nullable PeerLink receiving;
+    private boolean receivePosted;
+    private int partner;
+    private int first;
+    private int end;
+    private int theirFirst;
+    private int theirEnd;
+
+    RecursiveDoubling(RankContext context, CallSignature signature) {
+        this.context = context;
+        this.signature = signature;
+        this.rounds = 31 - Integer.numberOfLeadingZeros(context.size);
+        this.extraRanks = context.size - (1 << rounds);
+        this.paired = context.rank < 2 * extraRanks;
+        this.round = paired ? -1 : 0;
+        this.first = context.rank;
+        this.end = first + 1;
+    }
+
+    /** The most messages that follow one another in a group of this size. */
+    static int steps(int size) {
+        return 31 - Integer.numberOfLeadingZeros(size) + (Integer.bitCount(size) == 1 ? 0 : 2);
+    }
+
+    /** Writes this rank's own data. */
+    abstract void load(long payload);
+
+    /** The size of what is known of the ranks from {@code first} up to {@code end}. */
+    abstract long sizeBytes(int first, int end);
+
+    /** Joins the data of the runs on both sides of {@code middle}, and leaves it at {@code ours}. */
+    abstract void merge(long ours, long theirs, boolean oursIsLower, int first, int middle, int end);
+
+    /** Takes the data of all ranks. */
+    abstract void unload(long payload);
+
+    /** This, and then a pipeline whose receives are posted early, so that their grants travel meanwhile. */
+    final OperationPhase before(Pipeline pipeline) {
+        nextPipeline = pipeline;
+        return then(pipeline);
+    }
+
+    @Override
+    public final Progress advance() {
+        long ours = context.outbox();
+        long theirs = context.inbox();
+        if (!begun) {
+            begun = true;
+            signature.write(ours);
+            load(ours + CallSignature.BYTES);
+            if (context.size == 1) {
+                unload(ours + CallSignature.BYTES);
+                return Progress.DONE;
+            }
+            beginRound(ours);
+        }
+        if (!exchange(theirs)) {
+            context.awaitedRank = partner;
+            return Progress.IDLE;
+        }
+        if (isExtraRank()) {
+            unload(theirs + CallSignature.BYTES);
+            return Progress.DONE;
+        }
+        if (round < rounds) {
+            boolean lower = first < theirFirst;
+            int middle = lower ? end : first;
+            first = Math.min(first, theirFirst);
+            end = Math.max(end, theirEnd);
+            merge(ours + CallSignature.BYTES, theirs + CallSignature.BYTES, lower, first, middle, end);
+        }
+        if (++round < (paired ? rounds + 1 : rounds)) {
+            beginRound(ours);
+            return Progress.MOVED;
+        }
+        unload(ours + CallSignature.BYTES);
+        return Progress.DONE;
+    }
+
+    private boolean isExtraRank() {
+        return paired && context.rank % 2 == 1;
+    }
+
+    private void beginRound(long ours) {
+        if (isExtraRank()) {
+            partner = context.rank - 1;
+            theirFirst = 0;
+            theirEnd = context.size;
+        } else if (round < 0 || round == rounds) {
+            partner = context.rank + 1;
+            theirFirst = partner;
+            theirEnd = partner + 1;
+        } else {
+            int virtualRank = (paired ? context.rank / 2 : context.rank - extraRanks) ^ (1 << round);
+            int firstVirtualRank = virtualRank & -(1 << round);
+            partner = rankAt(virtualRank);
+            theirFirst = rankAt(firstVirtualRank);
+            theirEnd = rankAt(firstVirtualRank + (1 << round));
+        }
+        if (round >= 0 || isExtraRank()) {
+            sending = context.to(LinkPurpose.COLLECTIVE, partner);
+            sending.post(ours, CallSignature.BYTES + sizeBytes(first, end));
+        }
+        if (round < rounds) {
+            receiving = context.from(LinkPurpose.COLLECTIVE, partner);
+            receivePosted = false;
+        }
+    }
+
+    private int rankAt(int virtualRank) {
+        return virtualRank + Math.min(virtualRank, extraRanks);
+    }
+
+    /** Whether this round's messages have both completed. */
+    private boolean exchange(long theirs) {
+        if (receiving != null && !receivePosted && receiving.isReady()) {
+            receiving.post(theirs, CallSignature.MAX_MESSAGE_BYTES);
+            receivePosted = true;
+            if (nextPipeline != null && (isExtraRank() || round == rounds - 1)) {
+                nextPipeline.postReceives();
+            }
+        }
+        if (sending != null && sending.poll() != Channel.PENDING) {
+            sending = null;
+        }
+        if (receiving != null && receivePosted) {
+            long messageBytes = receiving.poll();
+            if (messageBytes != Channel.PENDING) {
+                receiving = null;
+                check(theirs, messageBytes);
+            }
+        }
+        return sending == null && receiving == null;
+    }
+
+    private void check(long theirs, long messageBytes) {
+        if (messageBytes >= CallSignature.BYTES && !signature.isAt(theirs)) {
+            String ourSide = "rank " + context.rank + " called " + signature;
+            String theirSide = "rank " + partner + " called " + CallSignature.read(theirs);
+            throw new UsageException("the ranks disagree: "
+                    + (context.rank < partner ? ourSide + ", and " + theirSide : theirSide + ", and " + ourSide)
+                    + "; every rank must make the same calls in the same order");
+        }
+        long expectedBytes = CallSignature.BYTES + sizeBytes(theirFirst, theirEnd);
+        if (messageBytes != expectedBytes) {
+            throw new BraidException("rank " + partner + " sent " + messageBytes + " bytes for " + signature + ", not "
+                    + expectedBytes + ": run the same build of Braid on every rank");
+        }
+    }
+
+    /** Reduces every rank's input, and hands out all or a part of the result. */
+    static final class Reducing extends RecursiveDoubling {
+        private final Reducer reducer;
+        private final TensorView input;
+        private final @Nullable TensorView output;
+        private final long outputFromBytes;
+
+        Reducing(
+                RankContext context,
+                CallSignature signature,
+                Reducer reducer,
+                TensorView input,
+                @Nullable TensorView output,
+                long fromBytes) {
+            super(context, signature);
+            this.reducer = reducer;
+            this.input = input;
+            this.output = output;
+            this.outputFromBytes = fromBytes;
+        }
+
+        @Override
+        void load(long payload) {
+            input.read(0, null, payload, input.sizeBytes());
+        }
+
+        @Override
+        long sizeBytes(int first, int end) {
+            return input.sizeBytes();
+        }
+
+        @Override
+        void merge(long ours, long theirs, boolean oursIsLower, int first, int middle, int end) {
+            long lower = oursIsLower ? ours : theirs;
+            long upper = oursIsLower ? theirs : ours;
+            reducer.merge(lower, middle - first, upper, end - middle, ours, input.sizeBytes());
+        }
+
+        @Override
+        void unload(long payload) {
+            if (output != null) {
+                output.write(0, null, payload + outputFromBytes, output.sizeBytes());
+            }
+        }
+    }
+
+    /** Lays the ranks' inputs end to end. A broadcast is the case where one has any, and a barrier where none has. */
+    static final class Concatenating extends RecursiveDoubling {
+        /** Takes what was gathered. */
+        interface Sink {
+            void accept(long payload);
+        }
+
+        private final BlockLayout blocks;
+        private final @Nullable TensorView input;
+        private final Sink sink;
+
+        Concatenating(RankContext context, CallSignature signature) {
+            this(context, signature, rank -> 0, null, payload -> {});
+        }
+
+        Concatenating(
+                RankContext context,
+                CallSignature signature,
+                BlockLayout blocks,
+                @Nullable TensorView input,
+                Sink sink) {
+            super(context, signature);
+            this.blocks = blocks;
+            this.input = input;
+            this.sink = sink;
+        }
+
+        @Override
+        void load(long payload) {
+            if (input != null) {
+                input.read(0, null, payload, input.sizeBytes());
+            }
+        }
+
+        @Override
+        long sizeBytes(int first, int end) {
+            return blocks.startBytes(end) - blocks.startBytes(first);
+        }
+
+        @Override
+        void merge(long ours, long theirs, boolean oursIsLower, int first, int middle, int end) {
+            long lowerBytes = sizeBytes(first, middle);
+            Memory.copy(oursIsLower ? theirs : ours, ours + lowerBytes, sizeBytes(middle, end));
+            if (!oursIsLower) {
+                Memory.copy(theirs, ours, lowerBytes);
+            }
+        }
+
+        @Override
+        void unload(long payload) {
+            sink.accept(payload);
+        }
+    }
+}

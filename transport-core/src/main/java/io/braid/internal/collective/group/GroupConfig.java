@@ -1,0 +1,42 @@
+package io.braid.internal.collective.group;
+
+import io.braid.internal.config.Config;
+import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.OptionTypes;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+
+/**
+ * The settings of a group and of those that are made from it.
+ *
+ * @param crowded whether this host has more ranks than cores, so that spinning would hold another rank up
+ */
+public record GroupConfig(
+        long segmentBytes, int segmentsInFlight, boolean crowded, Duration joinTimeout, Duration operationTimeout) {
+
+    public static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
+
+    /** Within a host the caches decide; between hosts, having enough in flight to fill the link. */
+    private static final int SEGMENTS_ON_ONE_HOST = 2;
+
+    private static final int SEGMENTS_BETWEEN_HOSTS = 8;
+
+    public static GroupConfig of(Config config, int size, int ranksOnThisHost) {
+        int segments = config.get(GroupOptions.SEGMENTS);
+        int automatic = ranksOnThisHost == size ? SEGMENTS_ON_ONE_HOST : SEGMENTS_BETWEEN_HOSTS;
+        return new GroupConfig(
+                config.get(GroupOptions.SEGMENT_BYTES) & -64,
+                segments == OptionTypes.AUTO ? automatic : segments,
+                ranksOnThisHost > Runtime.getRuntime().availableProcessors(),
+                joinTimeout(config),
+                orForever(config.get(GroupOptions.OPERATION_TIMEOUT)));
+    }
+
+    public static Duration joinTimeout(Config config) {
+        return orForever(config.get(GroupOptions.JOIN_TIMEOUT));
+    }
+
+    private static Duration orForever(Duration timeout) {
+        return timeout.isZero() ? FOREVER : timeout;
+    }
+}

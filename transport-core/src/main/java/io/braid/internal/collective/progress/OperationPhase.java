@@ -1,0 +1,51 @@
+package io.braid.internal.collective.progress;
+
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** A part of an operation, as a state machine. Any thread may make one; only the driving thread advances it. */
+@FunctionalInterface
+public interface OperationPhase {
+    enum Progress {
+        IDLE,
+        MOVED,
+        DONE
+    }
+
+    /** Does a bounded amount of work and never waits. Not called again after {@link Progress#DONE}. */
+    Progress advance();
+
+    /** Runs {@code count} phases, at least one, in turn, and makes each when it is due. */
+    static OperationPhase sequence(int count, IntFunction<OperationPhase> phases) {
+        return new OperationPhase() {
+            private int index;
+            private @Nullable OperationPhase current;
+
+            @Override
+            public Progress advance() {
+                if (current == null) {
+                    current = phases.apply(index++);
+                }
+                Progress progress = current.advance();
+                if (progress != Progress.DONE || index == count) {
+                    return progress;
+                }
+                current = null;
+                return Progress.MOVED;
+            }
+        };
+    }
+
+    /** A phase that needs no other rank. */
+    static OperationPhase local(Runnable work) {
+        return () -> {
+            work.run();
+            return Progress.DONE;
+        };
+    }
+
+    /** This phase, and then {@code next}. */
+    default OperationPhase then(OperationPhase next) {
+        return sequence(2, index -> index == 0 ? this : next);
+    }
+}

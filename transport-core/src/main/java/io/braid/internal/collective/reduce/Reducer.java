@@ -1,0 +1,172 @@
+package io.braid.internal.collective.reduce;
+
+import io.braid.collective.DataType;
+import io.braid.collective.ReduceOp;
+import io.braid.internal.util.Memory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Combines partial results, wherever they lie. C2 on Java 17 does not vectorise loops over native memory, so operands
+ * pass through two small arrays that stay in the first-level cache, which is faster than a scalar loop with no copy.
+ *
+ * <p>Each operand comes with the number of ranks that it sums up, so that an average is divided in the same pass that
+ * completes it. One thread at a time.
+ */
+public final class Reducer {
+    private static final int TILE_BYTES = 2048;
+
+    private final DataType type;
+    private final ReduceOp op;
+    private final int groupSize;
+    private final long base;
+    private final Object x;
+    private final Object y;
+    private final float[] wideX;
+    private final float[] wideY;
+
+    public Reducer(DataType type, ReduceOp op, int groupSize) {
+        this.type = type;
+        this.op = op;
+        this.groupSize = groupSize;
+        this.base = TensorView.baseOffset(type);
+        this.x = newTile(type);
+        this.y = newTile(type);
+        this.wideX = new float[x instanceof short[] ? TILE_BYTES / 2 : 0];
+        this.wideY = new float[wideX.length];
+    }
+
+    /**
+     * Adds this rank's own elements to a partial result.
+     *
+     * @param keep whether the result replaces the partial result
+     * @param output if not null, gets the result at {@code outputPosition}
+     */
+    public void addOwn(
+            long partial,
+            int partialRanks,
+            TensorView own,
+            long position,
+            long lengthBytes,
+            boolean keep,
+            @Nullable TensorView output,
+            long outputPosition) {
+        for (long done = 0, step; done < lengthBytes; done += step) {
+            step = Math.min(TILE_BYTES, lengthBytes - done);
+            Memory.copy(null, partial + done, x, base, step);
+            own.read(position + done, y, base, step);
+            combineTiles(partialRanks, 1, (int) step / type.sizeBytes());
+            if (keep) {
+                Memory.copy(x, base, null, partial + done, step);
+            }
+            if (output != null) {
+                output.write(outputPosition + done, x, base, step);
+            }
+        }
+    }
+
+    /** Combines two partial results, of which two ranks may each work out the same bits. */
+    public void merge(long lower, int lowerRanks, long upper, int upperRanks, long result, long lengthBytes) {
+        for (long done = 0, step; done < lengthBytes; done += step) {
+            step = Math.min(TILE_BYTES, lengthBytes - done);
+            int count = (int) step / type.sizeBytes();
+            Memory.copy(null, lower + done, x, base, step);
+            Memory.copy(null, upper + done, y, base, step);
+            combineTiles(lowerRanks, upperRanks, count);
+            if (lowerRanks + upperRanks == groupSize) {
+                unifyNans(count);
+            }
+            Memory.copy(x, base, null, result + done, step);
+        }
+    }
+
+    private void combineTiles(int xRanks, int yRanks, int count) {
+        boolean divide = op == ReduceOp.AVERAGE && xRanks + yRanks == groupSize;
+        switch (type) {
+            case FLOAT32 -> ReductionKernels.combine(op, (float[]) x, (float[]) y, count);
+            case FLOAT64 -> ReductionKernels.combine(op, (double[]) x, (double[]) y, count);
+            case INT32 -> ReductionKernels.combine(op, (int[]) x, (int[]) y, count);
+            case INT64 -> ReductionKernels.combine(op, (long[]) x, (long[]) y, count);
+            case INT8 -> ReductionKernels.combine(op, (byte[]) x, (byte[]) y, count);
+            case FLOAT16 -> combineFloat16(xRanks, yRanks, divide, count);
+            case BFLOAT16 -> combineBfloat16(divide, count);
+        }
+        if (divide) {
+            switch (type) {
+                case FLOAT32 -> ReductionKernels.divide((float[]) x, groupSize, count);
+                case FLOAT64 -> ReductionKernels.divide((double[]) x, groupSize, count);
+                case INT32 -> ReductionKernels.divide((int[]) x, groupSize, count);
+                case INT64 -> ReductionKernels.divide((long[]) x, groupSize, count);
+                case INT8 -> ReductionKernels.divide((byte[]) x, groupSize, count);
+                case FLOAT16, BFLOAT16 -> {} // Divided while they were wide.
+            }
+        }
+    }
+
+    private void combineFloat16(int xRanks, int yRanks, boolean divide, int count) {
+        short[] xs = (short[]) x;
+        short[] ys = (short[]) y;
+        float xScale = float16Scale(xRanks);
+        float yScale = float16Scale(yRanks);
+        for (int i = 0; i < count; i++) {
+            wideX[i] = Float16.fromFloat16(xs[i]) * xScale;
+            wideY[i] = Float16.fromFloat16(ys[i]) * yScale;
+        }
+        ReductionKernels.combine(op, wideX, wideY, count);
+        if (op == ReduceOp.AVERAGE) {
+            ReductionKernels.divide(wideX, divide ? groupSize : float16Scale(xRanks + yRanks), count);
+        }
+        for (int i = 0; i < count; i++) {
+            xs[i] = Float16.toFloat16(wideX[i]);
+        }
+    }
+
+    /** Halves end at 65,504, so the partial sum of an average travels divided by this power of two, which is exact. */
+    private float float16Scale(int ranks) {
+        return op == ReduceOp.AVERAGE ? Integer.highestOneBit(2 * ranks - 1) : 1;
+    }
+
+    private void combineBfloat16(boolean divide, int count) {
+        short[] xs = (short[]) x;
+        short[] ys = (short[]) y;
+        for (int i = 0; i < count; i++) {
+            wideX[i] = Float16.fromBfloat16(xs[i]);
+            wideY[i] = Float16.fromBfloat16(ys[i]);
+        }
+        ReductionKernels.combine(op, wideX, wideY, count);
+        if (divide) {
+            ReductionKernels.divide(wideX, groupSize, count);
+        }
+        for (int i = 0; i < count; i++) {
+            xs[i] = Float16.toBfloat16(wideX[i]);
+        }
+    }
+
+    /** Which NaN comes out of two depends on the processor and on how the loop was compiled. */
+    private void unifyNans(int count) {
+        if (x instanceof float[] floats) {
+            for (int i = 0; i < count; i++) {
+                if (Float.isNaN(floats[i])) {
+                    floats[i] = Float.NaN;
+                }
+            }
+        } else if (x instanceof double[] doubles) {
+            for (int i = 0; i < count; i++) {
+                if (Double.isNaN(doubles[i])) {
+                    doubles[i] = Double.NaN;
+                }
+            }
+        }
+    }
+
+    private static Object newTile(DataType type) {
+        int count = TILE_BYTES / type.sizeBytes();
+        return switch (type) {
+            case FLOAT32 -> new float[count];
+            case FLOAT64 -> new double[count];
+            case FLOAT16, BFLOAT16 -> new short[count];
+            case INT32 -> new int[count];
+            case INT64 -> new long[count];
+            case INT8 -> new byte[count];
+        };
+    }
+}

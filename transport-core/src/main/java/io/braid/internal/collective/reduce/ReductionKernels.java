@@ -1,0 +1,166 @@
+package io.braid.internal.collective.reduce;
+
+import io.braid.collective.ReduceOp;
+
+/**
+ * The arithmetic of reductions, once for each primitive type. C2 vectorises a loop only in this plain form: Java
+ * arrays, all read at the same index, and no branch or call inside.
+ */
+final class ReductionKernels {
+    private ReductionKernels() {}
+
+    static void combine(ReduceOp op, float[] x, float[] y, int count) {
+        switch (op) {
+            case SUM, AVERAGE -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] + y[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] * y[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.min(x[i], y[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.max(x[i], y[i]);
+                }
+            }
+        }
+    }
+
+    static void divide(float[] x, float divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] = x[i] / divisor;
+        }
+    }
+
+    static void combine(ReduceOp op, double[] x, double[] y, int count) {
+        switch (op) {
+            case SUM, AVERAGE -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] + y[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] * y[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.min(x[i], y[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.max(x[i], y[i]);
+                }
+            }
+        }
+    }
+
+    static void divide(double[] x, int divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] = x[i] / divisor;
+        }
+    }
+
+    static void combine(ReduceOp op, int[] x, int[] y, int count) {
+        switch (op) {
+            case SUM, AVERAGE -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] + y[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] * y[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.min(x[i], y[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.max(x[i], y[i]);
+                }
+            }
+        }
+    }
+
+    static void divide(int[] x, int divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] = x[i] / divisor;
+        }
+    }
+
+    static void combine(ReduceOp op, long[] x, long[] y, int count) {
+        switch (op) {
+            case SUM, AVERAGE -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] + y[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = x[i] * y[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.min(x[i], y[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = Math.max(x[i], y[i]);
+                }
+            }
+        }
+    }
+
+    static void divide(long[] x, int divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] = x[i] / divisor;
+        }
+    }
+
+    static void combine(ReduceOp op, byte[] x, byte[] y, int count) {
+        switch (op) {
+            case SUM, AVERAGE -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = (byte) (x[i] + y[i]);
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = (byte) (x[i] * y[i]);
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = (byte) Math.min(x[i], y[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = (byte) Math.max(x[i], y[i]);
+                }
+            }
+        }
+    }
+
+    static void divide(byte[] x, int divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] = (byte) (x[i] / divisor);
+        }
+    }
+}
