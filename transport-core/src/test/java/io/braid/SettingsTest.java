@@ -32,7 +32,9 @@ class SettingsTest {
 
     @Test
     void shouldRefuseOtherProgramsVariablesOnlyInCode() {
-        assertThat(Config.of(Map.of("PATH", "/bin")).notes()).isEmpty();
+        Config config = Config.of(Map.of("PATH", "/bin"));
+        assertThat(config.warnings()).isEmpty();
+        assertThat(config.remarks()).isEmpty();
         assertThatThrownBy(() -> Settings.defaults().with("PATH", "/bin")).hasMessageContaining("docs/settings.md");
         assertThatThrownBy(() -> Settings.defaults().with("streams", "4")).hasMessageContaining("BRAID_STREAMS?");
     }

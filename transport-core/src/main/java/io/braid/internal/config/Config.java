@@ -110,13 +110,6 @@ public final class Config {
         return List.copyOf(nccl.remarks);
     }
 
-    /** The {@link #warnings}, then the {@link #remarks}. */
-    public List<String> notes() {
-        List<String> notes = warnings();
-        notes.addAll(nccl.remarks);
-        return notes;
-    }
-
     /** The option's own variable, unless that is missing or empty. */
     static @Nullable String given(Map<String, String> variables, Option<?> option) {
         String text = variables.get(option.name());

@@ -2,6 +2,7 @@ package io.braid.internal.os;
 
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.config.syntax.NcclNameFilter;
 import io.braid.internal.config.syntax.Text;
 import io.braid.internal.spi.Device;
@@ -120,7 +121,7 @@ public final class InterfaceSelector {
         NcclNameFilter filter = new NcclNameFilter(names);
         List<Device> found = new ArrayList<>();
         for (Device device : firstOfEach(addresses)) {
-            if (filter.admits(device.name()) && found.size() < MAX_DEVICES) {
+            if (filter.admitsInterface(device.name()) && found.size() < MAX_DEVICES) {
                 found.add(device);
             }
         }
@@ -186,14 +187,9 @@ public final class InterfaceSelector {
     }
 
     private static InetAddress resolve(String commId) {
-        String text = Text.clean(commId);
-        boolean bracketed = text.startsWith("[");
-        int end = bracketed ? text.indexOf(']') + 1 : text.indexOf(':');
-        String host = end < 0 ? text : text.substring(0, end);
-        String problem = "has no host";
-        if (!bracketed && end != text.lastIndexOf(':')) {
-            problem = "has an IPv6 address without brackets";
-        } else if (!host.isEmpty()) {
+        String host = HostPort.hostOf(commId);
+        String problem = "has no host, or an IPv6 address without brackets";
+        if (host != null) {
             try {
                 return InetAddress.getByName(host);
             } catch (UnknownHostException e) {

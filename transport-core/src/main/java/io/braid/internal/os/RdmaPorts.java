@@ -1,6 +1,8 @@
 package io.braid.internal.os;
 
 import io.braid.internal.config.Config;
+import io.braid.internal.config.syntax.NcclNameFilter;
+import io.braid.internal.config.syntax.NcclNumber;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,7 +27,7 @@ public final class RdmaPorts {
                 // The state reads like "4: ACTIVE".
                 ports.add(new RdmaPort(
                         device.getName(),
-                        leadingNumber(port.getName()),
+                        NcclNumber.decimalPrefix(port.getName()),
                         read(port, "state").endsWith(" ACTIVE"),
                         read(port, "link_layer"),
                         read(port, "rate")));
@@ -80,39 +82,18 @@ public final class RdmaPorts {
         return String.join(",", ports.stream().map(RdmaPort::name).toList());
     }
 
-    /** NCCL reads a leading integer in C's notation, and takes any other text for 0. */
     private static boolean isDisabled(Config config) {
         String value = config.variable("NCCL_IB_DISABLE");
-        return value != null && value.matches("(?s)\\s*[-+]?(0[xX]0*[1-9a-fA-F]|0+[1-7]|[1-9]).*");
+        if (value == null || value.isEmpty()) {
+            return false;
+        }
+        NcclNumber number = NcclNumber.parse(value);
+        // A number that overflows is not 0 either.
+        return number == null || number.value() != 0;
     }
 
-    /** NCCL's syntax: an optional ^ to exclude, an optional = for exact names, then name[:port[:...]] by commas. */
-    private static boolean isListed(RdmaPort port, @Nullable String setting) {
-        if (setting == null) {
-            return true;
-        }
-        boolean excluding = setting.startsWith("^");
-        String list = excluding ? setting.substring(1) : setting;
-        boolean exact = list.startsWith("=");
-        boolean empty = true;
-        for (String entry : (exact ? list.substring(1) : list).split(",", -1)) {
-            String[] parts = entry.split(":", -1);
-            if (parts[0].isEmpty()) {
-                continue;
-            }
-            empty = false;
-            boolean sameDevice =
-                    exact ? port.device().equals(parts[0]) : port.device().startsWith(parts[0]);
-            if (sameDevice && (parts.length == 1 || parts[1].isEmpty() || leadingNumber(parts[1]) == port.number())) {
-                return !excluding;
-            }
-        }
-        return empty != excluding;
-    }
-
-    private static int leadingNumber(String text) {
-        String digits = text.strip().replaceFirst("(?s)^([0-9]{0,9}).*", "$1");
-        return digits.isEmpty() ? 0 : Integer.parseInt(digits);
+    private static boolean isListed(RdmaPort port, @Nullable String names) {
+        return names == null || new NcclNameFilter(names).admitsRdmaPort(port.device(), port.number());
     }
 
     private static File[] children(File folder) {

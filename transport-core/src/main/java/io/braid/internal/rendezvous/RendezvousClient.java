@@ -31,6 +31,12 @@ final class RendezvousClient implements RendezvousParticipant {
     /** How much longer than its own limit a client waits, so that it hears from rank 0 who is missing. */
     private static final Duration GRACE = Duration.ofSeconds(3);
 
+    /** Lets an attempt that starts at the deadline succeed, or at least learn why it fails. */
+    private static final Duration MIN_ANSWER_TIME = Duration.ofMillis(50);
+
+    private static final Duration REDIAL_STEP = Duration.ofMillis(50);
+    private static final int ATTEMPTS_PER_STEP = 20;
+    private static final int MAX_REDIAL_STEPS = 10;
     private static final Duration LONGEST = Duration.ofDays(36_500);
 
     /** One attempt to read, which gives null if it is too early. */
@@ -65,8 +71,8 @@ final class RendezvousClient implements RendezvousParticipant {
                 authenticate(dial(addresses[attempt % addresses.length], deadline), endNs, deadline, withGrace);
                 break;
             } catch (ProtocolException e) {
-                throw new UsageException("rank " + job.rank() + " cannot meet at " + endpoint + ", as " + e.getMessage()
-                        + ": set BRAID_RENDEZVOUS to a port that only this job uses");
+                throw new UsageException("rank " + job.rank() + " cannot use the rendezvous " + endpoint + ", as "
+                        + e.getMessage() + ": set BRAID_RENDEZVOUS to a port that only this job uses");
             } catch (IOException e) {
                 close();
                 if (deadline.passed()) {
@@ -76,10 +82,7 @@ final class RendezvousClient implements RendezvousParticipant {
                                     + "): check that it runs there and that rank " + job.rank()
                                     + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
                 }
-                // Slower and slower, up to twice a second: a thousand ranks may be dialling.
-                for (int tick = 0; tick <= Math.min(attempt / 20, 9); tick++) {
-                    RendezvousConnection.select(selector);
-                }
+                backOff(attempt, deadline);
             }
         }
         String rankZero = nextText(withGrace);
@@ -104,6 +107,12 @@ final class RendezvousClient implements RendezvousParticipant {
     @Override
     public void close() {
         RendezvousConnection.closeQuietly(connection);
+    }
+
+    /** Slower and slower, as a thousand ranks may be dialling. Selecting also releases the closed socket. */
+    private void backOff(int attempt, Deadline deadline) throws IOException {
+        int steps = Math.min(1 + attempt / ATTEMPTS_PER_STEP, MAX_REDIAL_STEPS);
+        RendezvousConnection.select(selector, Math.min(steps * REDIAL_STEP.toNanos(), deadline.remainingNs()));
     }
 
     private RendezvousConnection dial(InetAddress address, Deadline deadline) throws IOException {
@@ -157,7 +166,7 @@ final class RendezvousClient implements RendezvousParticipant {
         return message.text();
     }
 
-    /** Reading comes first, as rank 0 may have said why it hung up. */
+    /** Reading comes first, as rank 0 may have said why it closed the connection. */
     private static @Nullable RendezvousMessage readOrFlush(RendezvousConnection from) throws IOException {
         RendezvousMessage message = from.readMessage();
         if (message == null) {
@@ -167,15 +176,17 @@ final class RendezvousClient implements RendezvousParticipant {
     }
 
     private <T> T await(Reading<T> reading, Deadline one, Deadline other) throws IOException {
-        for (boolean first = true; ; first = false) {
+        long limitNs = Math.max(MIN_ANSWER_TIME.toNanos(), Math.min(one.remainingNs(), other.remainingNs()));
+        Deadline limit = Deadline.after(Duration.ofNanos(limitNs));
+        while (true) {
             T result = reading.attempt();
             if (result != null) {
                 return result;
             }
-            if (!first && (one.passed() || other.passed())) {
+            if (limit.passed()) {
                 throw new SocketTimeoutException("no answer");
             }
-            RendezvousConnection.select(selector);
+            RendezvousConnection.select(selector, limit.remainingNs());
         }
     }
 }

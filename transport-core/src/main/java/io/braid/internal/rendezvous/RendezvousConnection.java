@@ -15,8 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One rendezvous connection. Nothing here blocks but {@link #select}. */
 final class RendezvousConnection implements Closeable {
-    private static final long TICK_MS = 50;
-
     final SelectionKey key;
     private final SocketChannel socket;
     private final ArrayDeque<ByteBuffer> unsent = new ArrayDeque<>();
@@ -36,10 +34,11 @@ final class RendezvousConnection implements Closeable {
         }
     }
 
-    /** Waits until a socket is ready, or for a moment. */
-    static void select(Selector selector) throws IOException {
+    /** Waits until a socket is ready or the time is up. An interrupt ends the wait with an exception. */
+    static void select(Selector selector, long timeoutNs) throws IOException {
         selector.selectedKeys().clear();
-        selector.select(TICK_MS);
+        // Rounded up, and never 0, which would mean no limit.
+        selector.select(1 + Math.max(0, timeoutNs) / 1_000_000);
         if (Thread.currentThread().isInterrupted()) {
             throw new BraidException("the wait for the other ranks was interrupted", new InterruptedException());
         }

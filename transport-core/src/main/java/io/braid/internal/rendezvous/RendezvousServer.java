@@ -8,6 +8,8 @@ import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.NetworkInterface;
 import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -23,6 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntPredicate;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of the rendezvous, served by the calling thread. The port is open only until all ranks have come. */
@@ -32,6 +35,7 @@ final class RendezvousServer implements RendezvousParticipant {
 
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(5);
     private static final int MAX_LISTED_RANGES = 64;
+    private static final Pattern IP_LITERAL = Pattern.compile("[0-9]{1,3}(\\.[0-9]{1,3}){3}|.*:.*");
 
     private final class Client {
         final RendezvousConnection connection;
@@ -113,12 +117,27 @@ final class RendezvousServer implements RendezvousParticipant {
         listener = ServerSocketChannel.open();
         listener.setOption(StandardSocketOptions.SO_REUSEADDR, true);
         try {
-            listener.bind(endpoint.listeningAddress(), job.size() + 4 * MAX_UNAUTHENTICATED);
+            listener.bind(listeningAddress(), job.size() + 4 * MAX_UNAUTHENTICATED);
         } catch (BindException e) {
             throw new UsageException("rank 0 cannot listen at " + endpoint + " (" + e.getMessage()
                     + "): set BRAID_RENDEZVOUS to a free port on every rank");
         }
         listener.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
+    }
+
+    /**
+     * A name can mean something else to other hosts than it does here, as when a host's own name resolves to 127.0.1.1,
+     * so only localhost and an address of this host narrow what is bound.
+     */
+    private InetSocketAddress listeningAddress() throws IOException {
+        String host = endpoint.host();
+        if (host.equalsIgnoreCase("localhost") || IP_LITERAL.matcher(host).matches()) {
+            InetAddress address = InetAddress.getByName(host);
+            if (address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null) {
+                return new InetSocketAddress(address, endpoint.port());
+            }
+        }
+        return new InetSocketAddress(endpoint.port());
     }
 
     /** Before any rank goes on, so that one which at once forms a second group does not connect to this rendezvous. */
@@ -127,7 +146,7 @@ final class RendezvousServer implements RendezvousParticipant {
         List.copyOf(unauthenticated).forEach(this::reject);
         selector.selectNow();
         if (rejected > 0) {
-            Log.info("the rendezvous at " + endpoint + " turned away " + rejected + " connections");
+            Log.info("the rendezvous at " + endpoint + " rejected " + rejected + " connections");
         }
     }
 
@@ -143,7 +162,7 @@ final class RendezvousServer implements RendezvousParticipant {
                                 + (otherJobs == 0 ? "" : "; " + otherJobs + " came with another BRAID_JOB_SECRET")
                                 + "): check that they run and can reach that port, or raise BRAID_JOIN_TIMEOUT");
             }
-            RendezvousConnection.select(selector);
+            RendezvousConnection.select(selector, Math.min(deadline.remainingNs(), untilHandshakeTimeoutNs()));
             for (SelectionKey key : selector.selectedKeys()) {
                 if (key.isValid() && key.attachment() instanceof Client client) {
                     serve(client);
@@ -151,11 +170,17 @@ final class RendezvousServer implements RendezvousParticipant {
                     accept((ServerSocketChannel) key.channel());
                 }
             }
-            while (!unauthenticated.isEmpty()
-                    && unauthenticated.iterator().next().handshakeDeadline.passed()) {
+            while (untilHandshakeTimeoutNs() <= 0) {
                 reject(unauthenticated.iterator().next());
             }
         }
+    }
+
+    /** The oldest unauthenticated client is the first whose time runs out. */
+    private long untilHandshakeTimeoutNs() {
+        return unauthenticated.isEmpty()
+                ? Long.MAX_VALUE
+                : unauthenticated.iterator().next().handshakeDeadline.remainingNs();
     }
 
     /** A few at a time, so that a flood cannot push a real rank out before its answer is read. */
@@ -204,7 +229,7 @@ final class RendezvousServer implements RendezvousParticipant {
             RendezvousMessage message = client.connection.readMessage();
             if (message != null) {
                 if (message.kind() != RendezvousMessage.Kind.TEXT || !client.texts.isEmpty()) {
-                    throw new IOException("it spoke out of turn");
+                    throw new IOException("it sent an unexpected message");
                 }
                 client.texts.add(message.text());
             }
@@ -273,7 +298,7 @@ final class RendezvousServer implements RendezvousParticipant {
             if (limit.passed()) {
                 throw failLost(waiting.get(0), new IOException("it read nothing for " + limit));
             }
-            RendezvousConnection.select(selector);
+            RendezvousConnection.select(selector, limit.remainingNs());
         }
     }
 

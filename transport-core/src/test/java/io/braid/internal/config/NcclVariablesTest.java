@@ -90,7 +90,8 @@ class NcclVariablesTest {
         for (String name : NUMERIC) {
             assertThat(page).contains("`" + name + "`");
             for (String value : List.of("-1", "0", "1", "65536", "junk")) {
-                assertThat(config(name + "=" + value).notes())
+                Config config = config(name + "=" + value);
+                assertThat(Stream.concat(config.warnings().stream(), config.remarks().stream()))
                         .as("%s=%s", name, value)
                         .anyMatch(note -> note.contains(name));
             }

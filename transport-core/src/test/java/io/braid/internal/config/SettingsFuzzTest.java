@@ -48,8 +48,8 @@ class SettingsFuzzTest {
                     require(config.get(option) != null && isOneLine(config.text(option)), "unusable value");
                 }
             }
-            for (String note : config.notes()) {
-                require(isOneLine(note), "a note could forge a log line");
+            for (List<String> notes : List.of(config.warnings(), config.remarks())) {
+                notes.forEach(note -> require(isOneLine(note), "a note could forge a log line"));
             }
         }
 

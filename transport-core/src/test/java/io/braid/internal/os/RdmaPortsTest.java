@@ -44,6 +44,12 @@ class RdmaPortsTest {
             NCCL_IB_HCA     | ^mlx5:1            | mlx5_1:2
             NCCL_IB_HCA     | mlx5_10::3         | mlx5_10:1
             NCCL_IB_HCA     | mlx5_2             | ''
+            NCCL_IB_HCA     | =mlx5_1:02         | mlx5_1:2
+            NCCL_IB_HCA     | =mlx5_1:x          | ''
+            NCCL_IB_HCA     | a,b,c,d,e,f,g,h,i,j,k,l,n,o,p,q,mlx5_10 | mlx5_10:1
+            NCCL_IB_DISABLE | 99999999999999999999 | ''
+            NCCL_IB_DISABLE | ''                 | mlx5_1:1,mlx5_1:2,mlx5_10:1
+            NCCL_IB_DISABLE | 08                 | mlx5_1:1,mlx5_1:2,mlx5_10:1
             NCCL_IB_DISABLE | 1                  | ''
             NCCL_IB_DISABLE | 0x1                | ''
             NCCL_IB_DISABLE | 0                  | mlx5_1:1,mlx5_1:2,mlx5_10:1

@@ -47,17 +47,6 @@ class JobTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-            node1:29400           | node1
-            " node1 : 29400 "     | node1
-            TCP://10.0.0.1:29400/ | 10.0.0.1
-            [fe80::1%eth0]:29400  | fe80::1%eth0
-            """)
-    void shouldReadAnEndpointAsPeopleTypeIt(String text, String host) {
-        assertThat(HostPort.parse("X", text)).isEqualTo(new HostPort(host, 29_400));
-    }
-
-    @ParameterizedTest
-    @CsvSource(delimiter = '|', textBlock = """
             HOME=/                                                 | braid run -n N
             BRAID_RANK=1                                           | set both
             RANK=4 WORLD_SIZE=4                                    | RANK=4 does not fit WORLD_SIZE=4

@@ -2,6 +2,7 @@ package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -12,8 +13,6 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -22,8 +21,6 @@ public final class NodeOptions {
     private static final String SECRET = "BRAID_JOB_SECRET";
     private static final int MAX_LOCAL_RANKS = 1024;
     private static final int MAX_NODES = 65_536;
-    private static final Pattern HOST_AND_PORT = Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:\\s]+)):(\\d{1,5})");
-
     /** Below the kernel's own range, so that no outgoing connection takes a port before rank 0 listens on it. */
     private static final int FIRST_PORT = 20_000;
 
@@ -59,16 +56,15 @@ public final class NodeOptions {
         check(localRanks);
         SecureRandom random = new SecureRandom();
         String meetingPoint = rendezvous == null ? "127.0.0.1:" + freePortPair(random) : rendezvous.strip();
-        Matcher parts = HOST_AND_PORT.matcher(meetingPoint);
-        int port = parts.matches() ? Integer.parseInt(parts.group(3)) : 0;
-        if (port < 1 || port > 65_534) {
+        HostPort parsed = HostPort.tryParse(meetingPoint);
+        if (parsed == null || parsed.port() == HostPort.MAX_PORT) {
             throw new UsageException("--rendezvous " + meetingPoint
                     + " is not allowed: use HOST:PORT or [IPV6]:PORT, with a port from 1 to 65534");
         }
         Map<String, String> shared = new HashMap<>();
         shared.put("BRAID_RENDEZVOUS", meetingPoint);
-        shared.put("MASTER_ADDR", parts.group(1) != null ? parts.group(1) : parts.group(2));
-        shared.put("MASTER_PORT", Integer.toString(port + 1));
+        shared.put("MASTER_ADDR", parsed.host());
+        shared.put("MASTER_PORT", Integer.toString(parsed.port() + 1));
         put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes() * localRanks);
         put(shared, "BRAID_LOCAL_SIZE", "LOCAL_WORLD_SIZE", localRanks);
         if (environment.getOrDefault(SECRET, "").isBlank()) {

@@ -40,6 +40,16 @@ public record NcclNumber(long value, boolean whole) {
         }
     }
 
+    /** The value of the first digits, nine at most, or 0 if there are none. NCCL reads port numbers in base 10. */
+    public static int decimalPrefix(String text) {
+        String bare = text.strip();
+        int end = 0;
+        while (end < 9 && isDigitAt(bare, end, 10)) {
+            end++;
+        }
+        return end == 0 ? 0 : Integer.parseInt(bare.substring(0, end));
+    }
+
     private static boolean isDigitAt(String text, int index, int radix) {
         return index < text.length() && text.charAt(index) < 128 && Character.digit(text.charAt(index), radix) >= 0;
     }
