@@ -2,7 +2,7 @@ package io.braid.spark;
 
 import io.braid.Settings;
 import io.braid.internal.config.Config;
-import io.braid.internal.host.Interfaces;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Device;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -18,11 +18,11 @@ final class ExecutorInterface {
      * @param executorAddress host and port, as in {@code BarrierTaskInfo}
      */
     static Settings chosenIn(Settings settings, String executorAddress) {
-        if (Interfaces.isSetByUser(Config.of(settings.toMap()))) {
+        if (InterfaceSelector.isSetByUser(Config.of(settings.toMap()))) {
             return settings;
         }
         try {
-            Device device = Interfaces.withAddress(InetAddress.getByName(executorAddress.replaceFirst(":\\d+$", "")));
+            Device device = InterfaceSelector.withAddress(InetAddress.getByName(executorAddress.replaceFirst(":\\d+$", "")));
             return device == null ? settings : settings.with("NCCL_SOCKET_IFNAME", "=" + device.name());
         } catch (UnknownHostException e) {
             return settings;
