@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "callers.h"
 #include "jvm_options.h"
 #include "log.h"
 #include "signal_guard.h"
@@ -152,7 +153,8 @@ static void create_as_guest(const struct tree *tree, jvm_signal_handler *handler
         strcpy(attempt.output, "the process is out of memory");
         return;
     }
-    signal_guard_install(handler);
+    signal_guard_install(handler, (struct signal_guard_queries){.is_in_call = callers_thread_is_in_call,
+                                                                .belongs_to_jvm = callers_thread_belongs_to_jvm});
 
     pthread_t thread;
     sem_init(&attempt.ended, 0, 0);

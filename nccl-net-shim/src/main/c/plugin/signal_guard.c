@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "callers.h"
 #include "fork_guard.h"
 
 /*
@@ -20,6 +19,8 @@ enum { SLOTS = 32 };
 static const int GUARDED[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPIPE};
 static const int IGNORED_BY_JVM[] = {SIGPIPE, SIGXFSZ};
 
+/* Written before jvm_handler, without which no dispatcher is installed. */
+static struct signal_guard_queries current_thread;
 static jvm_signal_handler *_Atomic jvm_handler;
 static struct sigaction before_jvm[sizeof IGNORED_BY_JVM / sizeof *IGNORED_BY_JVM];
 static atomic_bool dying;
@@ -58,10 +59,10 @@ static bool is_ours(const struct sigaction *host, int number, siginfo_t *info, v
         return false;
     }
     if (number == SIGPIPE) {
-        return callers_thread_is_in_call() || callers_thread_belongs_to_jvm();
+        return current_thread.is_in_call() || current_thread.belongs_to_jvm();
     }
     /* The JVM's crash report is worth having for a crash in our own call that the host would not report. */
-    bool report = host->sa_handler == SIG_DFL && callers_thread_is_in_call();
+    bool report = host->sa_handler == SIG_DFL && current_thread.is_in_call();
     return info->si_code > 0 && jvm_handler(number, info, context, report) != 0;
 }
 
@@ -152,7 +153,8 @@ void signal_guard_check_faults(void) {
     }
 }
 
-void signal_guard_install(jvm_signal_handler *handler) {
+void signal_guard_install(jvm_signal_handler *handler, struct signal_guard_queries queries) {
+    current_thread = queries;
     jvm_handler = handler;
     signal_guard_check_all();
     for (size_t i = 0; i < sizeof before_jvm / sizeof *before_jvm; i++) {

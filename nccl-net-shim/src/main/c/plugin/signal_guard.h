@@ -14,8 +14,16 @@
 /* libjvm's JVM_handle_linux_signal: nonzero if the signal was the JVM's. */
 typedef int jvm_signal_handler(int number, siginfo_t *info, void *context, int abort_if_foreign);
 
+/* What the dispatcher asks about the thread that got a signal. */
+struct signal_guard_queries {
+    /* Whether it is inside a call into Java. Must be safe in the handler of a fault. */
+    bool (*is_in_call)(void);
+    /* Whether Java started it. Asked only for SIGPIPE. */
+    bool (*belongs_to_jvm)(void);
+};
+
 /* Comes before the JVM starts, which must be told to leave installed handlers alone. */
-void signal_guard_install(jvm_signal_handler *handler);
+void signal_guard_install(jvm_signal_handler *handler, struct signal_guard_queries queries);
 
 /* Comes after the attempt to start: gives back the signals that a JVM takes in order to ignore them. */
 void signal_guard_reclaim(void);
