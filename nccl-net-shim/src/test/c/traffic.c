@@ -9,8 +9,8 @@ enum { SLOT_BYTES = 256 << 10 };
 struct net traffic_net;
 struct link traffic_out, traffic_in;
 
-static pthread_t pump;
-static atomic_bool pumping;
+static pthread_t sender_thread;
+static atomic_bool running;
 static atomic_long passed;
 
 void traffic_load(const char *plugin) {
@@ -54,8 +54,8 @@ void traffic_transfer(int message_count, int size_bytes) {
     }
 }
 
-static void *pump_until_stopped(void *unused) {
-    while (pumping) {
+static void *transfer_until_stopped(void *unused) {
+    while (running) {
         traffic_transfer(1, passed % 8 == 0 ? SLOT_BYTES : 64);
         passed++;
     }
@@ -63,13 +63,13 @@ static void *pump_until_stopped(void *unused) {
 }
 
 void traffic_start(void) {
-    pumping = true;
-    EXPECT(pthread_create(&pump, NULL, pump_until_stopped, NULL) == 0, "cannot start a thread");
+    running = true;
+    EXPECT(pthread_create(&sender_thread, NULL, transfer_until_stopped, NULL) == 0, "cannot start a thread");
 }
 
 void traffic_stop(void) {
-    pumping = false;
-    pthread_join(pump, NULL);
+    running = false;
+    pthread_join(sender_thread, NULL);
 }
 
 void traffic_await(int message_count) {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "environment.h"
 #include "log.h"
-#include "variables.h"
 
 enum { MAX_USER_OPTIONS = 128, MAX_USER_BYTES = 16384 };
 
@@ -70,9 +70,9 @@ static bool add_joined(struct jvm_options *options, const char *key, const char 
 }
 
 /* Splits at blanks; quotes group, as in a shell. */
-static bool add_users(struct jvm_options *options, char *problem) {
+static bool add_user_options(struct jvm_options *options, char *problem) {
     static char text[MAX_USER_BYTES + 2];
-    if (!variables_read("BRAID_JAVA_OPTS", text, sizeof text)) {
+    if (!environment_read("BRAID_JAVA_OPTS", text, sizeof text)) {
         return true;
     }
     bool fits = strlen(text) <= MAX_USER_BYTES;
@@ -105,7 +105,7 @@ static bool add_users(struct jvm_options *options, char *problem) {
     return fits && quote == '\0';
 }
 
-bool jvm_options_add(struct jvm_options *options, const struct tree *tree, int release, char *problem) {
+bool jvm_options_add(struct jvm_options *options, const struct install_tree *tree, int release, char *problem) {
     for (size_t i = 0; i < sizeof FIXED / sizeof *FIXED; i++) {
         add(options, FIXED[i]);
     }
@@ -120,5 +120,5 @@ bool jvm_options_add(struct jvm_options *options, const struct tree *tree, int r
         log_append(problem, "the process is out of memory");
         return false;
     }
-    return add_users(options, problem);
+    return add_user_options(options, problem);
 }

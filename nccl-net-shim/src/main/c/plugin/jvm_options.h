@@ -4,7 +4,7 @@
 
 #include <jni.h>
 
-#include "tree.h"
+#include "install_tree.h"
 
 enum { MAX_JVM_OPTIONS = 256 };
 
@@ -14,6 +14,6 @@ struct jvm_options {
 };
 
 /* Appends Braid's options, then BRAID_JAVA_OPTS, which so has the last word. On failure, adds to `problem`. */
-bool jvm_options_add(struct jvm_options *options, const struct tree *tree, int release, char *problem);
+bool jvm_options_add(struct jvm_options *options, const struct install_tree *tree, int release, char *problem);
 
 #endif

@@ -9,12 +9,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "environment.h"
 #include "log.h"
-#include "variables.h"
 
 enum { OLDEST_RELEASE = 17, LONG_PATH = PATH_MAX + 64 };
 
-/* A JVM that finds one of these broken after it has started cannot give way to another, so all are loaded first. */
+/* A JVM that finds one of these broken after it has started cannot be replaced by another, so all are loaded first. */
 static const char *const LIBRARIES[] = {"server/libjvm.so", "libjimage.so", "libjava.so",
                                         "libzip.so",        "libnet.so",    "libnio.so"};
 enum { LIBRARY_COUNT = sizeof LIBRARIES / sizeof *LIBRARIES };
@@ -37,7 +37,7 @@ static int release_of(const char *home) {
 }
 
 /* dlopen maps a library that a full disk cut short without complaint, and then dies of SIGBUS. */
-static bool is_cut_short(const char *path) {
+static bool is_truncated(const char *path) {
     Elf64_Ehdr header;
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
@@ -54,7 +54,7 @@ static void *load_libraries(const char *home, char *problem) {
     for (int i = 0; i < LIBRARY_COUNT; i++) {
         char path[LONG_PATH];
         snprintf(path, sizeof path, "%s/lib/%s", home, LIBRARIES[i]);
-        bool cut = is_cut_short(path);
+        bool cut = is_truncated(path);
         handles[i] = cut ? NULL : dlopen(path, RTLD_LAZY | RTLD_LOCAL);
         if (handles[i] == NULL) {
             log_append(problem, "%s%s; ", cut ? path : dlerror(), cut ? " is cut short" : "");
@@ -113,7 +113,7 @@ static bool try_path(struct jvm_library *found, char *problem) {
     return false;
 }
 
-static bool take_loaded(struct jvm_library *found) {
+static bool find_loaded(struct jvm_library *found) {
     Dl_info library;
     found->handle = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
     if (found->handle == NULL || dladdr(dlsym(found->handle, "JNI_CreateJavaVM"), &library) == 0) {
@@ -126,12 +126,12 @@ static bool take_loaded(struct jvm_library *found) {
     return true;
 }
 
-bool jvm_search(const struct tree *tree, struct jvm_library *found, char *problem) {
-    if (take_loaded(found)) {
+bool jvm_search(const struct install_tree *tree, struct jvm_library *found, char *problem) {
+    if (find_loaded(found)) {
         return true;
     }
     char tried[LOG_LINE_BYTES] = "", home[PATH_MAX], bundled[LONG_PATH];
-    if (variables_read("BRAID_JAVA_HOME", home, sizeof home)) {
+    if (environment_read("BRAID_JAVA_HOME", home, sizeof home)) {
         if (try_home("BRAID_JAVA_HOME", home, found, tried)) {
             return true;
         }
@@ -146,10 +146,10 @@ bool jvm_search(const struct tree *tree, struct jvm_library *found, char *proble
         return true;
     }
     size_t bundled_length = strlen(tried);
-    if ((variables_read("JAVA_HOME", home, sizeof home) && try_home("JAVA_HOME", home, found, tried))
+    if ((environment_read("JAVA_HOME", home, sizeof home) && try_home("JAVA_HOME", home, found, tried))
         || try_path(found, tried)) {
         if (access(bundled, F_OK) == 0) {
-            log_line(LOG_WARNING, "passing over %.*staking the next Java found", (int)bundled_length, tried);
+            log_line(LOG_WARNING, "skipping %.*staking the next Java found", (int)bundled_length, tried);
         }
         return true;
     }

@@ -2,7 +2,7 @@
 #ifndef BRAID_JVM_SEARCH_H
 #define BRAID_JVM_SEARCH_H
 
-#include "tree.h"
+#include "install_tree.h"
 
 struct jvm_library {
     void *handle;
@@ -14,6 +14,6 @@ struct jvm_library {
  * Takes the libjvm that the process has loaded already, as there can be only one; else that of BRAID_JAVA_HOME; else
  * the first that loads of the bundled runtime, JAVA_HOME and PATH. On failure, adds to `problem`.
  */
-bool jvm_search(const struct tree *tree, struct jvm_library *found, char *problem);
+bool jvm_search(const struct install_tree *tree, struct jvm_library *found, char *problem);
 
 #endif

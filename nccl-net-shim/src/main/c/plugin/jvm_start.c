@@ -10,11 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "callers.h"
+#include "environment.h"
+#include "jni_thread.h"
 #include "jvm_options.h"
 #include "log.h"
 #include "signal_guard.h"
-#include "variables.h"
 
 /* The JVM's hooks take no argument, so the one attempt of this process keeps its state here. */
 static struct {
@@ -29,7 +29,7 @@ static struct {
     char failure[LOG_LINE_BYTES];
 } attempt = {.output_lock = PTHREAD_MUTEX_INITIALIZER};
 
-int jvm_spawn(pthread_t *thread, void *(*work)(void *), void *argument) {
+int jvm_spawn_thread(pthread_t *thread, void *(*work)(void *), void *argument) {
     sigset_t blocked, previous;
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
@@ -94,7 +94,7 @@ static void on_direct_exit(void) {
 }
 
 /* This class resets SIGCHLD when it is first used, which on newer JDKs System.getenv does. So it is used now. */
-static void defuse_process_class(JNIEnv *env) {
+static void preload_process_class(JNIEnv *env) {
     struct sigaction hosts;
     sigaction(SIGCHLD, NULL, &hosts);
     (*env)->FindClass(env, "java/lang/ProcessImpl");
@@ -110,7 +110,7 @@ static void *create(void *unused) {
     JavaVM *vm;
     void *env;
     if (attempt.create(&vm, &env, &arguments) == JNI_OK) {
-        defuse_process_class(env);
+        preload_process_class(env);
         (*vm)->DetachCurrentThread(vm);
         attempt.vm = vm;
     }
@@ -136,10 +136,10 @@ static bool is_ascii(const char *text) {
     return *text == '\0';
 }
 
-static void create_as_guest(const struct tree *tree, jvm_signal_handler *handler) {
+static void create_preserving_host_state(const struct install_tree *tree, jvm_signal_handler *handler) {
     static char hidden[2][1], suspend_signal[32];
     snprintf(suspend_signal, sizeof suspend_signal, "_JAVA_SR_SIGNUM=%d", free_realtime_signal());
-    struct override overrides[] = {
+    struct environment_override overrides[] = {
         {.name = "JAVA_TOOL_OPTIONS", .entry = hidden[0]},
         {.name = "_JAVA_OPTIONS", .entry = hidden[1]},
         {.name = "_JAVA_SR_SIGNUM", .entry = suspend_signal},
@@ -148,18 +148,18 @@ static void create_as_guest(const struct tree *tree, jvm_signal_handler *handler
     };
     int override_count = is_ascii(tree->lib) ? 3 : 4;
     char *locale = strdup(setlocale(LC_ALL, NULL));
-    if (locale == NULL || !variables_override(overrides, override_count)) {
+    if (locale == NULL || !environment_apply(overrides, override_count)) {
         free(locale);
         strcpy(attempt.output, "the process is out of memory");
         return;
     }
-    signal_guard_install(handler, (struct signal_guard_queries){.is_in_call = callers_thread_is_in_call,
-                                                                .belongs_to_jvm = callers_thread_belongs_to_jvm});
+    signal_guard_install(handler, (struct signal_guard_queries){.is_in_call = jni_thread_is_in_call,
+                                                                .belongs_to_jvm = jni_thread_belongs_to_jvm});
 
     pthread_t thread;
     sem_init(&attempt.ended, 0, 0);
     attempt.under_way = true;
-    int error = jvm_spawn(&thread, create, NULL);
+    int error = jvm_spawn_thread(&thread, create, NULL);
     if (error != 0) {
         snprintf(attempt.output, sizeof attempt.output, "no thread for it: %s", strerror(error));
     }
@@ -169,13 +169,13 @@ static void create_as_guest(const struct tree *tree, jvm_signal_handler *handler
         pthread_join(thread, NULL);
     }
 
-    signal_guard_reclaim();
-    variables_restore(overrides, override_count);
+    signal_guard_restore_ignored();
+    environment_restore(overrides, override_count);
     setlocale(LC_ALL, locale);
     free(locale);
 }
 
-JavaVM *jvm_start(const struct jvm_library *library, const struct tree *tree, char *problem) {
+JavaVM *jvm_start(const struct jvm_library *library, const struct install_tree *tree, char *problem) {
     if (attempt.failure[0] != '\0') {
         log_append(problem, "%s", attempt.failure);
         return NULL;
@@ -192,7 +192,7 @@ JavaVM *jvm_start(const struct jvm_library *library, const struct tree *tree, ch
         return NULL;
     }
 
-    create_as_guest(tree, handler);
+    create_preserving_host_state(tree, handler);
     pthread_mutex_lock(&attempt.output_lock);
     for (size_t end = strlen(attempt.output); end > 0 && attempt.output[end - 1] == '\n'; end--) {
         attempt.output[end - 1] = '\0';

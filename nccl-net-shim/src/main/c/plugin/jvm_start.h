@@ -11,9 +11,9 @@
 JavaVM *jvm_running(const struct jvm_library *library);
 
 /* NULL on failure, with the cause added to `problem`. A process gets one attempt; later ones repeat its failure. */
-JavaVM *jvm_start(const struct jvm_library *library, const struct tree *tree, char *problem);
+JavaVM *jvm_start(const struct jvm_library *library, const struct install_tree *tree, char *problem);
 
 /* Starts a thread that blocks the host's signals, as will the threads that it starts. Returns an errno value. */
-int jvm_spawn(pthread_t *thread, void *(*work)(void *), void *argument);
+int jvm_spawn_thread(pthread_t *thread, void *(*work)(void *), void *argument);
 
 #endif

@@ -10,7 +10,7 @@
 static _Atomic net_logger current;
 static atomic_bool lives_in_a_file;
 
-void log_use(net_logger logger) {
+void log_set_logger(net_logger logger) {
     if (logger == current) {
         return;
     }

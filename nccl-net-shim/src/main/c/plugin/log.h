@@ -4,12 +4,12 @@
 
 #include "../nccl_net.h"
 
-/* Native.java passes these numbers. LOG_START_FAILURE also goes to standard error, as NCCL hides warnings. */
+/* NativeMethods.java passes these numbers. LOG_START_FAILURE also goes to standard error, as NCCL hides warnings. */
 enum log_level { LOG_DETAIL, LOG_INFO, LOG_WARNING, LOG_START_FAILURE };
 
 enum { LOG_LINE_BYTES = 2048 };
 
-void log_use(net_logger logger);
+void log_set_logger(net_logger logger);
 
 /* The process is exiting: forgets a logger that may not outlive its interpreter. */
 void log_exiting(void);

@@ -23,7 +23,7 @@ static const int IGNORED_BY_JVM[] = {SIGPIPE, SIGXFSZ};
 static struct signal_guard_queries current_thread;
 static jvm_signal_handler *_Atomic jvm_handler;
 static struct sigaction before_jvm[sizeof IGNORED_BY_JVM / sizeof *IGNORED_BY_JVM];
-static atomic_bool dying;
+static atomic_bool terminating;
 
 static pthread_mutex_t slots_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction host_actions[SLOTS];
@@ -36,7 +36,7 @@ static void pass_to_host(const struct sigaction *host, int number, siginfo_t *in
         return;
     }
     if (host->sa_handler == SIG_DFL || host->sa_handler == SIG_IGN) {
-        dying = true;
+        terminating = true;
         sigaction(number, &fatal, NULL);
         /* A fault recurs on return, which keeps its address in the core dump. */
         if (!is_fault) {
@@ -85,7 +85,7 @@ EACH_SLOT(DEFINE_DISPATCHER)
 #define NAME_DISPATCHER(slot) dispatch_##slot,
 static void (*const DISPATCHERS[SLOTS])(int, siginfo_t *, void *) = {EACH_SLOT(NAME_DISPATCHER)};
 
-static int slot_behind(const struct sigaction *action) {
+static int slot_of_dispatcher(const struct sigaction *action) {
     for (int slot = 0; slot < SLOTS; slot++) {
         if (action->sa_sigaction == DISPATCHERS[slot]) {
             return slot;
@@ -106,36 +106,36 @@ static int slot_for(const struct sigaction *host) {
     return slot;
 }
 
-static bool needs_nothing(int number, const struct sigaction *action) {
+static bool is_guarded(int number, const struct sigaction *action) {
     /* A dispatcher that the host restored through signal() has lost SA_SIGINFO. */
-    return (slot_behind(action) >= 0 && (action->sa_flags & SA_SIGINFO))
+    return (slot_of_dispatcher(action) >= 0 && (action->sa_flags & SA_SIGINFO))
            || (number == SIGPIPE && action->sa_handler == SIG_IGN);
 }
 
-static struct sigaction fronted(int number, const struct sigaction *host) {
-    struct sigaction front = *host;
-    if (!needs_nothing(number, host)) {
-        front.sa_sigaction = slot_behind(host) >= 0 ? host->sa_sigaction : DISPATCHERS[slot_for(host)];
-        front.sa_flags = SA_SIGINFO | (host->sa_flags & (SA_ONSTACK | SA_NODEFER | SA_RESTART));
+static struct sigaction with_dispatcher(int number, const struct sigaction *host) {
+    struct sigaction guarded = *host;
+    if (!is_guarded(number, host)) {
+        guarded.sa_sigaction = slot_of_dispatcher(host) >= 0 ? host->sa_sigaction : DISPATCHERS[slot_for(host)];
+        guarded.sa_flags = SA_SIGINFO | (host->sa_flags & (SA_ONSTACK | SA_NODEFER | SA_RESTART));
     }
-    return front;
+    return guarded;
 }
 
 /* Returns whether the host had changed the action. */
 static bool check(int number) {
     struct sigaction host;
-    if (jvm_handler == NULL || sigaction(number, NULL, &host) != 0 || needs_nothing(number, &host)) {
+    if (jvm_handler == NULL || sigaction(number, NULL, &host) != 0 || is_guarded(number, &host)) {
         return false;
     }
     pthread_mutex_lock(&slots_lock);
     sigaction(number, NULL, &host);
-    /* There is no compare-and-swap for actions: if ours displaced a newer one of the host's, that one is fronted. */
-    for (struct sigaction expected = host; !dying;) {
-        struct sigaction front = fronted(number, &host);
-        if (sigaction(number, &front, &host) != 0 || host.sa_handler == expected.sa_handler) {
+    /* There is no compare-and-swap for actions: if ours displaced a newer one of the host's, that one is guarded. */
+    for (struct sigaction expected = host; !terminating;) {
+        struct sigaction guarded = with_dispatcher(number, &host);
+        if (sigaction(number, &guarded, &host) != 0 || host.sa_handler == expected.sa_handler) {
             break;
         }
-        expected = front;
+        expected = guarded;
     }
     pthread_mutex_unlock(&slots_lock);
     return true;
@@ -162,7 +162,7 @@ void signal_guard_install(jvm_signal_handler *handler, struct signal_guard_queri
     }
 }
 
-void signal_guard_reclaim(void) {
+void signal_guard_restore_ignored(void) {
     for (size_t i = 0; i < sizeof before_jvm / sizeof *before_jvm; i++) {
         struct sigaction now;
         Dl_info owner, jvm;

@@ -26,7 +26,7 @@ struct signal_guard_queries {
 void signal_guard_install(jvm_signal_handler *handler, struct signal_guard_queries queries);
 
 /* Comes after the attempt to start: gives back the signals that a JVM takes in order to ignore them. */
-void signal_guard_reclaim(void);
+void signal_guard_restore_ignored(void);
 
 /* Puts the dispatcher back in front of SIGSEGV if need be, at the cost of one system call. */
 void signal_guard_check_faults(void);

@@ -13,17 +13,17 @@ import java.util.Map;
  */
 final class Comm extends Resource {
     /** NCCL keeps at most 32 open. Past this many, a post answers "try again". */
-    static final int MAX_OPEN_REQUESTS = 1 << Resources.REQUEST_BITS;
+    static final int MAX_OPEN_REQUESTS = 1 << ResourceTable.REQUEST_BITS;
 
     private static final int SLOT_MASK = MAX_OPEN_REQUESTS - 1;
     private static final int HOST_MEMORY = 1;
     private static final long FREE = -2;
-    private static final long MAX_PROMPT_BYTES = 64 << 10;
+    private static final long MAX_IMMEDIATE_BYTES = 64 << 10;
 
     private record Region(long address, long sizeBytes) {}
 
     final boolean sending;
-    private final Context owner;
+    private final PluginContext owner;
     private final Channel channel;
 
     /** Per request: FREE, Channel.PENDING, or the size of a message that test has yet to report. */
@@ -36,9 +36,9 @@ final class Comm extends Resource {
     private long failure;
 
     private final Map<Long, Region> regions = new HashMap<>();
-    private long nextRegionId = Results.FIRST_VALUE;
+    private long nextRegionId = ResultCodes.FIRST_VALUE;
 
-    Comm(Context owner, Channel channel, boolean sending) {
+    Comm(PluginContext owner, Channel channel, boolean sending) {
         this.owner = owner;
         this.channel = channel;
         this.sending = sending;
@@ -52,23 +52,23 @@ final class Comm extends Resource {
     long post(long address, long sizeBytes) {
         int slot = nextToPost;
         if (failure != 0 || slots[slot] != FREE) {
-            return failure != 0 ? failure : Results.NOTHING;
+            return failure != 0 ? failure : ResultCodes.NOTHING;
         }
         if (sizeBytes < 0 || (address == 0 && sizeBytes != 0)) {
             Log.warn(call() + " was given " + sizeBytes + " bytes at address 0x" + Long.toHexString(address));
-            return Results.INVALID_ARGUMENT;
+            return ResultCodes.INVALID_ARGUMENT;
         }
         try {
             channel.post(address, sizeBytes);
         } catch (RuntimeException e) {
-            return Results.warn(call(), e);
+            return ResultCodes.warn(call(), e);
         }
         slots[slot] = Channel.PENDING;
         nextToPost = (slot + 1) & SLOT_MASK;
         // A small send is over by now, and saying so spares its test the way into the JVM.
-        if (sending && slot == nextToFinish && sizeBytes <= MAX_PROMPT_BYTES && finishOldest()) {
+        if (sending && slot == nextToFinish && sizeBytes <= MAX_IMMEDIATE_BYTES && finishOldest()) {
             slots[slot] = FREE;
-            return Results.FINISHED | sizeBytes;
+            return ResultCodes.FINISHED | sizeBytes;
         }
         return id() | slot;
     }
@@ -78,16 +78,16 @@ final class Comm extends Resource {
         int slot = (int) requestId & SLOT_MASK;
         while (slots[slot] == Channel.PENDING) {
             if (!finishOldest()) {
-                return failure != 0 ? failure : Results.NOTHING;
+                return failure != 0 ? failure : ResultCodes.NOTHING;
             }
         }
         long sizeBytes = slots[slot];
         if (sizeBytes == FREE) {
             Log.warn("test was given a request that it had already reported as done");
-            return Results.INVALID_ARGUMENT;
+            return ResultCodes.INVALID_ARGUMENT;
         }
         slots[slot] = FREE;
-        return Results.FIRST_VALUE + sizeBytes;
+        return ResultCodes.FIRST_VALUE + sizeBytes;
     }
 
     synchronized long register(long address, long sizeBytes, int memoryKind) {
@@ -110,7 +110,7 @@ final class Comm extends Resource {
     }
 
     @Override
-    boolean belongsTo(Context context) {
+    boolean belongsTo(PluginContext context) {
         return context.equals(owner);
     }
 
@@ -124,7 +124,7 @@ final class Comm extends Resource {
         try {
             sizeBytes = failure == 0 ? channel.poll() : Channel.PENDING;
         } catch (RuntimeException e) {
-            failure = Results.warn(call(), e);
+            failure = ResultCodes.warn(call(), e);
             return false;
         }
         if (sizeBytes == Channel.PENDING) {

@@ -6,10 +6,10 @@ import org.jspecify.annotations.Nullable;
 
 /** NCCL's listener. */
 final class ListenComm extends Resource {
-    private final Context owner;
+    private final PluginContext owner;
     private final Acceptor acceptor;
 
-    ListenComm(Context owner, Acceptor acceptor) {
+    ListenComm(PluginContext owner, Acceptor acceptor) {
         this.owner = owner;
         this.acceptor = acceptor;
     }
@@ -17,11 +17,11 @@ final class ListenComm extends Resource {
     @Nullable
     Comm accept() {
         Channel channel = acceptor.accept();
-        return channel == null ? null : Resources.add(new Comm(owner, channel, false));
+        return channel == null ? null : ResourceTable.add(new Comm(owner, channel, false));
     }
 
     @Override
-    boolean belongsTo(Context context) {
+    boolean belongsTo(PluginContext context) {
         return context.equals(owner);
     }
 

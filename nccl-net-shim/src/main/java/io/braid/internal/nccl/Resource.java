@@ -8,20 +8,20 @@ abstract class Resource {
         return id;
     }
 
-    /** For {@link Resources} alone. */
+    /** For {@link ResourceTable} alone. */
     final void assignId(long assigned) {
         id = assigned;
     }
 
     /** Idempotent, and safe from any thread. */
     final void close() {
-        if (Resources.remove(this)) {
+        if (ResourceTable.remove(this)) {
             release();
         }
     }
 
     /** Whether it goes when {@code context} does. */
-    abstract boolean belongsTo(Context context);
+    abstract boolean belongsTo(PluginContext context);
 
     /** Runs once, after the id has become invalid. Never throws. */
     abstract void release();

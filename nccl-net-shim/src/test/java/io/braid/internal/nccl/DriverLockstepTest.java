@@ -33,7 +33,7 @@ class DriverLockstepTest extends PluginFixture {
         "fanin --operations 0, --operations 0 is not allowed",
     })
     void shouldRefuseTrafficThatCannotRun(String arguments, String complaint) throws Exception {
-        assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" --plugin x " + arguments, Tree.DRIVER))
+        assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" --plugin x " + arguments, StagedTree.DRIVER))
                 .contains(complaint);
     }
 }

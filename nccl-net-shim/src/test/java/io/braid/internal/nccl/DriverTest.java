@@ -35,13 +35,13 @@ class DriverTest extends PluginFixture {
     @Test
     void shouldTimeRoundTripsBetweenProcessesStartedApart(@TempDir Path folder) throws Exception {
         try (Program other = Program.start(
-                DEFAULTS, Tree.DRIVER, "pingpong", "--plugin", tree.plugin(), "--rank", 1, "--dir", folder)) {
+                DEFAULTS, StagedTree.DRIVER, "pingpong", "--plugin", tree.plugin(), "--rank", 1, "--dir", folder)) {
             String output = tree.drive(DEFAULTS, "pingpong --warmup 0 --seconds 0.2 --rank 0 --dir " + folder);
 
             assertThat(field(output, "median_us")).isPositive().isLessThanOrEqualTo(field(output, "p99_us"));
             assertThat(other.await(0)).isEmpty();
         }
-        assertThat(Program.run(1, DEFAULTS, Tree.DRIVER, "start", "--plugin", "x", "--rank", 0, "--dir", folder))
+        assertThat(Program.run(1, DEFAULTS, StagedTree.DRIVER, "start", "--plugin", "x", "--rank", 0, "--dir", folder))
                 .contains("give each run an empty folder");
     }
 
@@ -69,7 +69,7 @@ class DriverTest extends PluginFixture {
                 "start --plugin x --rank 0                 | --rank and --dir go together",
             })
     void shouldRefuseABadCommandLine(String arguments, String complaint) throws Exception {
-        assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" " + arguments, Tree.DRIVER))
+        assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" " + arguments, StagedTree.DRIVER))
                 .contains(complaint);
     }
 

@@ -63,8 +63,8 @@ class FaulthandlerTest extends PluginFixture {
                 variables,
                 python,
                 "-S",
-                Tree.MODULE.resolve("src/test/python/faulthandler_host.py"),
-                Tree.TRAFFIC_LIBRARY,
+                StagedTree.MODULE.resolve("src/test/python/faulthandler_host.py"),
+                StagedTree.TRAFFIC_LIBRARY,
                 tree.plugin(),
                 mode,
                 variant);

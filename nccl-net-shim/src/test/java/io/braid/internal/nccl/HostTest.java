@@ -40,7 +40,7 @@ class HostTest extends PluginFixture {
                 "JAVA_TOOL_OPTIONS", "-javaagent:/no/such/agent.jar",
                 "_JAVA_OPTIONS", "-XX:+UseG1GC -Xmx1k");
 
-        assertThat(tree.host(0, variables, "keep_surroundings")).isEmpty();
+        assertThat(tree.host(0, variables, "keep_host_state")).isEmpty();
     }
 
     @Test
@@ -68,9 +68,10 @@ class HostTest extends PluginFixture {
 
     @Test
     void shouldJoinAJvmThatHasItsOwnNettyAndAllocateNothingPerMessage(@TempDir Path folder) throws Exception {
-        String classPath = Tree.libraries().stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator))
-                + File.pathSeparator
-                + Program.origin(JavaHost.class);
+        String classPath =
+                StagedTree.libraries().stream().map(Path::toString).collect(Collectors.joining(File.pathSeparator))
+                        + File.pathSeparator
+                        + Program.origin(JavaHost.class);
 
         String output = Program.run(
                 0,
@@ -80,7 +81,7 @@ class HostTest extends PluginFixture {
                 classPath,
                 "-Djava.io.tmpdir=" + folder,
                 JavaHost.class.getName(),
-                Tree.TRAFFIC_LIBRARY,
+                StagedTree.TRAFFIC_LIBRARY,
                 tree.plugin());
 
         assertThat(output)

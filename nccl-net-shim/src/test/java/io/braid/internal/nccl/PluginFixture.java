@@ -23,12 +23,12 @@ abstract class PluginFixture {
     /** It would warn of every tree's link to the JDK. */
     private static final Logger JUNIT_CLEAN_UP = Logger.getLogger("org.junit.jupiter.engine.extension");
 
-    static Tree tree;
+    static StagedTree tree;
 
     @BeforeAll
     static void stage(@TempDir Path folder) throws Exception {
         assumeTrue(OS.LINUX.isCurrentOs(), "NCCL runs on Linux only");
         JUNIT_CLEAN_UP.setLevel(Level.SEVERE);
-        tree = Tree.stage(folder.resolve("the tree"));
+        tree = StagedTree.stage(folder.resolve("the tree"));
     }
 }

@@ -57,7 +57,7 @@ class StartTest extends PluginFixture {
 
     @ParameterizedTest
     @ValueSource(strings = {"0", "0x0", " Off\r", "\"false\""})
-    void shouldStepAsideQuietlyAndWithoutJava(String value) throws Exception {
+    void shouldBeDisabledQuietlyAndWithoutJava(String value) throws Exception {
         Map<String, String> variables = Map.of("NCCL_FAST_SOCKET_ENABLE", value, "BRAID_JAVA_HOME", "/no/java");
 
         assertThat(tree.host(0, variables, "try_init")).isEqualTo("init gave 5, without a warning\n".repeat(2));
@@ -68,7 +68,7 @@ class StartTest extends PluginFixture {
         Map<String, String> variables = Map.of(
                 "NCCL_DEBUG", "INFO",
                 "NCCL_FAST_SOCKET_ENABLE", "TRUE",
-                "BRAID_JAVA_HOME", " \"" + Tree.JDK + "\"\r",
+                "BRAID_JAVA_HOME", " \"" + StagedTree.JDK + "\"\r",
                 "BRAID_JAVA_OPTS", " -Xmx64m  -XX:+PrintCommandLineFlags -XX:ErrorFile='a b'\r");
 
         assertThat(tree.host(0, variables, "try_init"))
@@ -78,7 +78,7 @@ class StartTest extends PluginFixture {
     @ParameterizedTest
     @ValueSource(strings = {"nccl-net-shim", "transport-core", "agrona", "jna", "netty-common"})
     void shouldReportAMissingJar(String name) throws Exception {
-        Tree damaged = Tree.stage(folder);
+        StagedTree damaged = StagedTree.stage(folder);
         try (Stream<Path> jars = Files.list(damaged.jars())) {
             Files.delete(jars.filter(jar -> jar.getFileName().toString().startsWith(name))
                     .findFirst()
@@ -90,7 +90,7 @@ class StartTest extends PluginFixture {
 
     @Test
     void shouldFollowALinkToThePluginButRefuseACopy() throws Exception {
-        Tree elsewhere = new Tree(folder);
+        StagedTree elsewhere = new StagedTree(folder);
         Files.createDirectories(elsewhere.plugin().getParent());
         Files.createSymbolicLink(elsewhere.plugin(), tree.plugin());
         assertThat(elsewhere.host(0, DEFAULTS, "try_init")).contains(STARTED);
@@ -102,29 +102,30 @@ class StartTest extends PluginFixture {
 
     @ParameterizedTest
     @CsvSource({"server/libjvm.so,0", "server/libjvm.so,100000", "libnet.so,10"})
-    void shouldPassOverABundledRuntimeThatCannotLoad(String library, int keptBytes) throws Exception {
-        Tree damaged = Tree.stage(folder);
+    void shouldSkipABundledRuntimeThatCannotLoad(String library, int keptBytes) throws Exception {
+        StagedTree damaged = StagedTree.stage(folder);
         Files.delete(damaged.runtime());
         Path lib = damaged.runtime().resolve("lib");
         Files.createDirectories(lib.resolve("server"));
         for (String part : "modules server/libjvm.so libjimage.so libjava.so libzip.so libnet.so".split(" ", -1)) {
-            byte[] content = part.equals("modules") ? new byte[0] : Files.readAllBytes(Tree.JDK.resolve("lib/" + part));
+            byte[] content =
+                    part.equals("modules") ? new byte[0] : Files.readAllBytes(StagedTree.JDK.resolve("lib/" + part));
             Files.write(lib.resolve(part), part.equals(library) ? Arrays.copyOf(content, keptBytes) : content);
         }
 
-        assertThat(damaged.host(0, withJava(Tree.JDK, folder), "try_init"))
-                .contains("passing over the bundled runtime: " + lib.resolve(library), STARTED, "from " + Tree.JDK);
+        assertThat(damaged.host(0, withJava(StagedTree.JDK, folder), "try_init"))
+                .contains("skipping the bundled runtime: " + lib.resolve(library), STARTED, "from " + StagedTree.JDK);
     }
 
     @Test
     void shouldSearchJavaHomeThenPathAndListAllThatItTried() throws Exception {
-        Tree bare = Tree.stage(folder.resolve("bare"));
+        StagedTree bare = StagedTree.stage(folder.resolve("bare"));
         Files.delete(bare.runtime());
         Path old = Files.createDirectory(folder.resolve("java8"));
         Files.writeString(old.resolve("release"), "IMPLEMENTOR=\"x\"\nJAVA_VERSION=\"1.8.0_402\"\n");
 
-        assertThat(bare.host(0, withJava(old, Tree.JDK.resolve("bin")), "try_init"))
-                .contains(STARTED, "from " + Tree.JDK);
+        assertThat(bare.host(0, withJava(old, StagedTree.JDK.resolve("bin")), "try_init"))
+                .contains(STARTED, "from " + StagedTree.JDK);
         assertRefused(
                 bare.host(0, withJava(old, folder), "try_init"),
                 "JAVA_HOME: " + old + " is Java 8; PATH has no java",
@@ -136,7 +137,7 @@ class StartTest extends PluginFixture {
         String script = "to=\"$1/t$(printf '\\303\\274')r\" && cp -R \"$2\" \"$to\" && LC_ALL=C \"$3\" start"
                 + " --plugin \"$to/lib/libnccl-net-braid.so\"; status=$?; rm -r \"$to\"; exit $status";
 
-        assertThat(Program.run(0, DEFAULTS, "sh", "-c", script, "sh", folder, tree.root(), Tree.DRIVER))
+        assertThat(Program.run(0, DEFAULTS, "sh", "-c", script, "sh", folder, tree.root(), StagedTree.DRIVER))
                 .contains("first_message_seconds");
     }
 

@@ -7,8 +7,8 @@ import java.lang.System.Logger.Level;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
 
-/** What the C shim does for Java. classes.c registers the native methods. */
-final class Native {
+/** What the C shim does for Java. jni_natives.c registers the native methods. */
+final class NativeMethods {
     // The levels of log.h.
     private static final int DETAIL = 0;
     private static final int INFO = 1;
@@ -18,13 +18,13 @@ final class Native {
     /** What NCCL assumes for an interface that does not tell. */
     private static final int DEFAULT_SPEED_MBPS = 10_000;
 
-    private Native() {}
+    private NativeMethods() {}
 
     /** Sends the transport's log lines, wake-ups and descriptors to the shim. */
     static void install() {
-        Host host = new Host();
-        Log.redirect(host);
-        NativeHooks.install(host);
+        ShimHooks hooks = new ShimHooks();
+        Log.redirect(hooks);
+        NativeHooks.install(hooks);
     }
 
     static void logStartFailure(String line) {
@@ -56,7 +56,7 @@ final class Native {
 
     private static native int recv(int socket, long address, int length, int flags);
 
-    private static final class Host extends NativeHooks implements Log.Sink, NativeHooks.Recv {
+    private static final class ShimHooks extends NativeHooks implements Log.Sink, NativeHooks.Recv {
         @Override
         public void write(Level level, String line) {
             boolean warning = level.getSeverity() >= Level.WARNING.getSeverity();
@@ -70,12 +70,12 @@ final class Native {
 
         @Override
         public void descriptorOpened(int descriptor) {
-            Native.descriptorOpened(descriptor);
+            NativeMethods.descriptorOpened(descriptor);
         }
 
         @Override
         public void descriptorClosing(int descriptor) {
-            Native.descriptorClosing(descriptor);
+            NativeMethods.descriptorClosing(descriptor);
         }
 
         @Override
@@ -85,7 +85,7 @@ final class Native {
 
         @Override
         public int call(int socket, long address, int length, int flags) {
-            return Native.recv(socket, address, length, flags);
+            return NativeMethods.recv(socket, address, length, flags);
         }
     }
 }

@@ -1,27 +1,27 @@
-/* The tables that NCCL looks up. Comms, requests, regions and contexts are Java's numbers dressed as pointers. */
+/* The tables that NCCL looks up. Comms, requests, regions and contexts are Java's ids, cast to pointers. */
 #include <limits.h>
 
-#include "classes.h"
-#include "java.h"
+#include "jni_bridge.h"
+#include "jni_natives.h"
 #include "log.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 #define UNUSED __attribute__((unused))
 #define POINTER(pointer) {.j = (jlong)(intptr_t)(pointer)}
-#define CALL(method, ...) java_call(method, (const jvalue[]){__VA_ARGS__})
+#define CALL(method, ...) jni_bridge_call(method, (const jvalue[]){__VA_ARGS__})
 
 static net_result status(jlong result) {
     return result < 0 ? (net_result)-result : NET_SUCCESS;
 }
 
 /* The output is written on every path: NCCL presets some, and reads some after an error. */
-static net_result deliver(jlong result, void **output) {
+static net_result write_output(jlong result, void **output) {
     *output = result >= JAVA_FIRST_VALUE ? (void *)(intptr_t)result : NULL;
     return status(result);
 }
 
 static net_result init_v6(net_logger logger) {
-    return status(java_init(logger, false));
+    return status(jni_bridge_init(logger, false));
 }
 
 static net_result init_v10(net_logger logger, void *profiler UNUSED) {
@@ -30,16 +30,16 @@ static net_result init_v10(net_logger logger, void *profiler UNUSED) {
 
 static net_result init_v11(void **context, uint64_t communicator_id UNUSED, struct net_config *config UNUSED,
                            net_logger logger, void *profiler UNUSED) {
-    return deliver(java_init(logger, true), context);
+    return write_output(jni_bridge_init(logger, true), context);
 }
 
 static net_result count_devices(int *count) {
-    *count = java_is_ready() ? device_count : 0;
+    *count = jni_bridge_is_ready() ? device_count : 0;
     return *count > 0 ? NET_SUCCESS : NET_INVALID_USAGE;
 }
 
 static bool is_device(int index) {
-    if (!java_is_ready()) {
+    if (!jni_bridge_is_ready()) {
         return false;
     }
     if (index < 0 || index >= device_count) {
@@ -73,7 +73,7 @@ DEFINE_PROPERTIES(v11, SINCE_V9, .max_multi_request = 1)
 DEFINE_PROPERTIES(v12, SINCE_V9, .max_multi_request = 1, .rail = -1, .plane = -1)
 
 static net_result listen_v11(void *context, int device, void *handle, void **listener) {
-    return deliver(CALL(JAVA_LISTEN, POINTER(context), {.i = device}, POINTER(handle)), listener);
+    return write_output(CALL(JAVA_LISTEN, POINTER(context), {.i = device}, POINTER(handle)), listener);
 }
 
 static net_result listen_v6(int device, void *handle, void **listener) {
@@ -81,7 +81,7 @@ static net_result listen_v6(int device, void *handle, void **listener) {
 }
 
 static net_result connect_v11(void *context, int device, void *handle, void **comm, void **offload UNUSED) {
-    return deliver(CALL(JAVA_CONNECT, POINTER(context), {.i = device}, POINTER(handle)), comm);
+    return write_output(CALL(JAVA_CONNECT, POINTER(context), {.i = device}, POINTER(handle)), comm);
 }
 
 static net_result connect_v10(int device, struct net_config *config UNUSED, void *handle, void **comm, void **offload) {
@@ -97,7 +97,7 @@ static net_result connect_v6(int device, void *handle, void **comm) {
 }
 
 static net_result accept_v6(void *listener, void **comm) {
-    return deliver(CALL(JAVA_ACCEPT, POINTER(listener)), comm);
+    return write_output(CALL(JAVA_ACCEPT, POINTER(listener)), comm);
 }
 
 static net_result accept_v7(void *listener, void **comm, void **offload UNUSED) {
@@ -105,8 +105,8 @@ static net_result accept_v7(void *listener, void **comm, void **offload UNUSED) 
 }
 
 static net_result register_v8(void *comm, void *data, size_t size_bytes, int memory_kind, void **region) {
-    return deliver(CALL(JAVA_REGISTER, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}, {.i = memory_kind}),
-                   region);
+    return write_output(CALL(JAVA_REGISTER, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}, {.i = memory_kind}),
+                        region);
 }
 
 static net_result register_v6(void *comm, void *data, int size_bytes, int memory_kind, void **region) {
@@ -119,7 +119,7 @@ static net_result deregister_region(void *comm, void *region) {
 
 static net_result send_v9(void *comm, void *data, size_t size_bytes, int tag UNUSED, void *region UNUSED,
                           void **request) {
-    return deliver(CALL(JAVA_SEND, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}), request);
+    return write_output(CALL(JAVA_SEND, POINTER(comm), POINTER(data), {.j = (jlong)size_bytes}), request);
 }
 
 static net_result send_v6(void *comm, void *data, int size_bytes, int tag, void *region, void **request) {
@@ -133,9 +133,9 @@ static net_result send_v10(void *comm, void *data, size_t size_bytes, int tag, v
 
 static net_result receive_v9(void *comm, int count, void **data, size_t *sizes, int *tags UNUSED, void **regions UNUSED,
                              void **request) {
-    return deliver(CALL(JAVA_RECEIVE, POINTER(comm), {.i = count}, POINTER(count > 0 ? data[0] : NULL),
-                        {.j = count > 0 ? (jlong)sizes[0] : 0}),
-                   request);
+    return write_output(CALL(JAVA_RECEIVE, POINTER(comm), {.i = count}, POINTER(count > 0 ? data[0] : NULL),
+                             {.j = count > 0 ? (jlong)sizes[0] : 0}),
+                        request);
 }
 
 static net_result receive_v6(void *comm, int count, void **data, int *sizes, int *tags, void **regions,
@@ -152,7 +152,7 @@ static net_result receive_v10(void *comm, int count, void **data, size_t *sizes,
 /* Host memory needs no flush. */
 static net_result flush(void *comm UNUSED, int count UNUSED, void **data UNUSED, int *sizes UNUSED,
                         void **regions UNUSED, void **request) {
-    return deliver(JAVA_NOTHING, request);
+    return write_output(JAVA_NOTHING, request);
 }
 
 static net_result test(void *request, int *done, int *sizes) {

@@ -17,27 +17,27 @@ import org.jspecify.annotations.Nullable;
  * The one engine of the process. It stays open, asleep, between communicators: some NCCL releases use a reloaded plugin
  * without another init, and the next communicator starts at once.
  */
-final class Plugin {
+final class PluginLifecycle {
     private static volatile @Nullable Engine engine;
 
     /** Serves the ABIs before version 11, which have no contexts. */
-    private static volatile @Nullable Context processContext;
+    private static volatile @Nullable PluginContext processContext;
 
-    private Plugin() {}
+    private PluginLifecycle() {}
 
     /** Settings are read until an init succeeds, and hold from then on. */
-    static synchronized Context init(byte[] environment, boolean finalizedLater, boolean sharedJvm) {
+    static synchronized PluginContext init(byte[] environment, boolean finalizedLater, boolean sharedJvm) {
         Engine open = engine;
         if (open == null) {
             open = start(environment, sharedJvm);
             engine = open;
-            processContext = Resources.add(new Context(open));
+            processContext = ResourceTable.add(new PluginContext(open));
         }
-        return finalizedLater ? Resources.add(new Context(open)) : context(0);
+        return finalizedLater ? ResourceTable.add(new PluginContext(open)) : context(0);
     }
 
-    static Context context(long id) {
-        if ((id == 0 ? processContext : Resources.find(id)) instanceof Context context) {
+    static PluginContext context(long id) {
+        if ((id == 0 ? processContext : ResourceTable.find(id)) instanceof PluginContext context) {
             return context;
         }
         throw new UsageException("the context has been finalized, or did not come from Braid's init");
@@ -78,8 +78,8 @@ final class Plugin {
 
     private static Engine start(byte[] environment, boolean sharedJvm) {
         // Service look-ups go by this loader, and the threads that the engine starts inherit it.
-        Thread.currentThread().setContextClassLoader(Plugin.class.getClassLoader());
-        Native.install();
+        Thread.currentThread().setContextClassLoader(PluginLifecycle.class.getClassLoader());
+        NativeMethods.install();
         requireLibraries();
         Config config = Config.of(parseEnvironment(environment));
         Engine started = Engines.open(config);
@@ -88,7 +88,7 @@ final class Plugin {
         for (Device device : started.devices()) {
             interfaces.append(index == 0 ? "" : ", ").append(device.name());
             interfaces.append(" <").append(device.address().getHostAddress()).append('>');
-            Native.describe(index++, device);
+            NativeMethods.describe(index++, device);
         }
         Log.info("using Braid " + Version.CURRENT + " on " + interfaces + ", with " + (sharedJvm ? "the host's " : "")
                 + "Java " + System.getProperty("java.version") + " from " + System.getProperty("java.home"));

@@ -12,23 +12,23 @@ import org.jspecify.annotations.Nullable;
  * What one init opened: one rank of one communicator. NCCL never closes a listener or a pending connect that it gave
  * up on, so those go with their context.
  */
-final class Context extends Resource {
+final class PluginContext extends Resource {
     private final Engine engine;
 
-    Context(Engine engine) {
+    PluginContext(Engine engine) {
         this.engine = engine;
     }
 
     ListenComm listen(int deviceIndex, long handleAddress) {
         Acceptor acceptor = engine.listen(checked(deviceIndex));
-        Handle.write(handleAddress, acceptor.address());
-        return Resources.add(new ListenComm(this, acceptor));
+        ConnectHandle.write(handleAddress, acceptor.address());
+        return ResourceTable.add(new ListenComm(this, acceptor));
     }
 
     /** Null until the peer has admitted the link. NCCL then calls again, in a busy loop, with the same handle. */
     @Nullable
     Comm connect(int deviceIndex, long handleAddress) {
-        Comm comm = Resources.find(Handle.pendingId(handleAddress)) instanceof Comm pending
+        Comm comm = ResourceTable.find(ConnectHandle.pendingId(handleAddress)) instanceof Comm pending
                 ? pending
                 : dial(deviceIndex, handleAddress);
         try {
@@ -37,21 +37,21 @@ final class Context extends Resource {
             }
         } catch (RuntimeException e) {
             comm.close();
-            Handle.setPendingId(handleAddress, 0);
+            ConnectHandle.setPendingId(handleAddress, 0);
             throw e;
         }
-        Handle.setPendingId(handleAddress, 0);
+        ConnectHandle.setPendingId(handleAddress, 0);
         return comm;
     }
 
     @Override
-    boolean belongsTo(Context context) {
+    boolean belongsTo(PluginContext context) {
         return false;
     }
 
     @Override
     void release() {
-        List<Resource> abandoned = Resources.of(this);
+        List<Resource> abandoned = ResourceTable.of(this);
         for (Resource resource : abandoned) {
             resource.close();
         }
@@ -61,9 +61,9 @@ final class Context extends Resource {
     }
 
     private Comm dial(int deviceIndex, long handleAddress) {
-        Channel channel = engine.connect(checked(deviceIndex), Handle.address(handleAddress));
-        Comm comm = Resources.add(new Comm(this, channel, true));
-        Handle.setPendingId(handleAddress, comm.id());
+        Channel channel = engine.connect(checked(deviceIndex), ConnectHandle.address(handleAddress));
+        Comm comm = ResourceTable.add(new Comm(this, channel, true));
+        ConnectHandle.setPendingId(handleAddress, comm.id());
         return comm;
     }
 

@@ -1,4 +1,4 @@
-#include "variables.h"
+#include "environment.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +9,7 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
-bool variables_read(const char *name, char *value, size_t capacity) {
+bool environment_read(const char *name, char *value, size_t capacity) {
     const char *start = getenv(name);
     if (start == NULL) {
         return false;
@@ -36,7 +36,7 @@ static bool defines(const char *entry, const char *name) {
     return strncmp(entry, name, length) == 0 && entry[length] == '=';
 }
 
-bool variables_override(struct override *overrides, int count) {
+bool environment_apply(struct environment_override *overrides, int count) {
     size_t length = 0;
     while (environ != NULL && environ[length] != NULL) {
         length++;
@@ -62,7 +62,7 @@ bool variables_override(struct override *overrides, int count) {
     return true;
 }
 
-void variables_restore(const struct override *overrides, int count) {
+void environment_restore(const struct environment_override *overrides, int count) {
     for (int i = 0; i < count; i++) {
         for (char **entry = environ; entry != NULL && *entry != NULL; entry++) {
             if (*entry != overrides[i].entry) {

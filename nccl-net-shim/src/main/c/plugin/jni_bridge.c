@@ -1,4 +1,4 @@
-#include "java.h"
+#include "jni_bridge.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -7,12 +7,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "callers.h"
-#include "classes.h"
+#include "class_loading.h"
+#include "environment.h"
 #include "fork_guard.h"
+#include "jni_thread.h"
 #include "jvm_start.h"
 #include "log.h"
-#include "variables.h"
 
 /* Java waits up to 10 s for acknowledgements; past this, the host exits without it. */
 #define EXIT_WAIT_NS 10500000000L
@@ -31,17 +31,17 @@ static const struct {
 
 /* Written under init_lock, and read freely once `ready` is set. */
 static pthread_mutex_t init_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct tree tree;
+static struct install_tree tree;
 static JavaVM *jvm;
 static bool jvm_is_shared;
-static jclass entry;
+static jclass entry_points;
 static jmethodID methods[JAVA_METHOD_COUNT];
 static atomic_bool ready;
 
 /* Java turns what it expects into results, so what is thrown is a damaged install, a full heap or a bug. */
 __attribute__((cold, noinline)) static jlong report_thrown(JNIEnv *env, enum java_method method) {
     char cause[LOG_LINE_BYTES] = "";
-    classes_describe_exception(env, cause);
+    class_loading_describe_exception(env, cause);
     if (strstr(cause, "OutOfMemoryError") != NULL) {
         log_append(cause, "): check ulimit -u, or raise -Xmx in BRAID_JAVA_OPTS");
     } else {
@@ -53,7 +53,7 @@ __attribute__((cold, noinline)) static jlong report_thrown(JNIEnv *env, enum jav
 }
 
 static jlong invoke(JNIEnv *env, enum java_method method, const jvalue *arguments) {
-    jlong result = (*env)->CallStaticLongMethodA(env, entry, methods[method], arguments);
+    jlong result = (*env)->CallStaticLongMethodA(env, entry_points, methods[method], arguments);
     return result != 0 ? result : report_thrown(env, method);
 }
 
@@ -65,7 +65,7 @@ static bool refuse_in_child(enum log_level level) {
     return fork_guard_in_child;
 }
 
-bool java_is_ready(void) {
+bool jni_bridge_is_ready(void) {
     if (refuse_in_child(LOG_WARNING)) {
         return false;
     }
@@ -75,22 +75,22 @@ bool java_is_ready(void) {
     return ready;
 }
 
-jlong java_call(enum java_method method, const jvalue *arguments) {
-    if (!java_is_ready()) {
+jlong jni_bridge_call(enum java_method method, const jvalue *arguments) {
+    if (!jni_bridge_is_ready()) {
         return -NET_INVALID_USAGE;
     }
-    struct caller *caller = callers_enter();
+    struct jni_thread *caller = jni_thread_enter();
     if (caller == NULL) {
         log_line(LOG_WARNING, "the JVM refused a calling thread: it needs 256 KiB of free stack and some memory");
         return -NET_SYSTEM_ERROR;
     }
     jlong result = invoke(caller->env, method, arguments);
-    callers_leave(caller);
+    jni_thread_leave(caller);
     return result;
 }
 
-static void *say_farewell(void *unused) {
-    java_call(JAVA_EXIT, NULL);
+static void *flush_links(void *unused) {
+    jni_bridge_call(JAVA_EXIT, NULL);
     return unused;
 }
 
@@ -98,7 +98,7 @@ static void *say_farewell(void *unused) {
 static void at_exit(void) {
     pthread_t thread;
     log_exiting();
-    if (fork_guard_in_child || jvm_spawn(&thread, say_farewell, NULL) != 0) {
+    if (fork_guard_in_child || jvm_spawn_thread(&thread, flush_links, NULL) != 0) {
         return;
     }
     struct timespec deadline;
@@ -110,7 +110,7 @@ static void at_exit(void) {
 
 static bool obtain_jvm(char *problem) {
     struct jvm_library library;
-    if (!tree_find(&tree, problem) || !jvm_search(&tree, &library, problem)) {
+    if (!install_tree_find(&tree, problem) || !jvm_search(&tree, &library, problem)) {
         return false;
     }
     fork_guard_install();
@@ -119,7 +119,7 @@ static bool obtain_jvm(char *problem) {
     if (vm == NULL && (vm = jvm_start(&library, &tree, problem)) == NULL) {
         return false;
     }
-    if (!callers_use(vm)) {
+    if (!jni_thread_init(vm)) {
         log_append(problem, "the process has run out of thread-specific keys");
         return false;
     }
@@ -127,19 +127,19 @@ static bool obtain_jvm(char *problem) {
     return true;
 }
 
-static bool bind_entry(JNIEnv *env, char *problem) {
-    jclass loaded = classes_load(env, &tree, jvm_is_shared);
+static bool bind_entry_points(JNIEnv *env, char *problem) {
+    jclass loaded = class_loading_load_entry_points(env, &tree, jvm_is_shared);
     for (int i = 0; i < JAVA_METHOD_COUNT && loaded != NULL; i++) {
         methods[i] = (*env)->GetStaticMethodID(env, loaded, METHODS[i].name, METHODS[i].signature);
         loaded = methods[i] == NULL ? NULL : loaded;
     }
-    entry = loaded == NULL ? NULL : (*env)->NewGlobalRef(env, loaded);
-    if (entry == NULL) {
+    entry_points = loaded == NULL ? NULL : (*env)->NewGlobalRef(env, loaded);
+    if (entry_points == NULL) {
         log_append(problem, "the jars in %s/braid cannot be loaded (", tree.lib);
-        classes_describe_exception(env, problem);
+        class_loading_describe_exception(env, problem);
         log_append(problem, "): install Braid again, whole, and use Java 17 or later");
     }
-    return entry != NULL;
+    return entry_points != NULL;
 }
 
 /* C's view, since a JVM that was running already has missed what NCCL exported from nccl.conf. */
@@ -170,13 +170,13 @@ struct init_call {
 /* On a thread of its own, so that an application thread never becomes a Java thread. Its end frees the references. */
 static void *init_in_java(void *argument) {
     struct init_call *call = argument;
-    struct caller *caller = callers_enter();
+    struct jni_thread *caller = jni_thread_enter();
     if (caller == NULL) {
         log_append(call->problem, "the JVM of this process takes no more threads; it may have been shut down");
         return NULL;
     }
     JNIEnv *env = caller->env;
-    if (entry != NULL || bind_entry(env, call->problem)) {
+    if (entry_points != NULL || bind_entry_points(env, call->problem)) {
         jvalue arguments[] = {{.l = copy_environment(env)}, {.z = call->finalized_later}, {.z = jvm_is_shared}};
         if (arguments[0].l != NULL) {
             call->result = invoke(env, JAVA_INIT, arguments);
@@ -185,34 +185,34 @@ static void *init_in_java(void *argument) {
             log_append(call->problem, "the process is out of memory");
         }
     }
-    callers_leave(caller);
+    jni_thread_leave(caller);
     return NULL;
 }
 
-/* Decided here, so that stepping aside needs no Java. */
-static bool is_switched_off(void) {
+/* Decided here, so that a disabled plugin starts no JVM. */
+static bool is_disabled(void) {
     char value[32], *end;
-    if (!variables_read("NCCL_FAST_SOCKET_ENABLE", value, sizeof value)) {
+    if (!environment_read("NCCL_FAST_SOCKET_ENABLE", value, sizeof value)) {
         return false;
     }
     return (strtoll(value, &end, 0) == 0 && *end == '\0') || strcasecmp(value, "off") == 0
            || strcasecmp(value, "false") == 0 || strcasecmp(value, "no") == 0;
 }
 
-jlong java_init(net_logger logger, bool finalized_later) {
-    log_use(logger);
+jlong jni_bridge_init(net_logger logger, bool finalized_later) {
+    log_set_logger(logger);
     if (refuse_in_child(LOG_START_FAILURE)) {
         return -NET_INVALID_USAGE;
     }
-    if (is_switched_off()) {
-        log_line(LOG_INFO, "stepping aside, as NCCL_FAST_SOCKET_ENABLE=0 asks");
+    if (is_disabled()) {
+        log_line(LOG_INFO, "disabled by NCCL_FAST_SOCKET_ENABLE=0");
         return -NET_INVALID_USAGE;
     }
     struct init_call call = {.finalized_later = finalized_later, .result = -NET_SYSTEM_ERROR};
     pthread_mutex_lock(&init_lock);
     if (jvm != NULL || obtain_jvm(call.problem)) {
         pthread_t thread;
-        int error = jvm_spawn(&thread, init_in_java, &call);
+        int error = jvm_spawn_thread(&thread, init_in_java, &call);
         if (error == 0) {
             pthread_join(thread, NULL);
         } else {

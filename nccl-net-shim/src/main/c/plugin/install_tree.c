@@ -1,4 +1,4 @@
-#include "tree.h"
+#include "install_tree.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -13,7 +13,7 @@ static char library_path[PATH_MAX];
 /* At load time, because the path may be relative and the host may change its folder before init. */
 __attribute__((constructor)) static void remember_library_path(void) {
     Dl_info library;
-    if (dladdr((void *)tree_find, &library) == 0 || realpath(library.dli_fname, library_path) == NULL) {
+    if (dladdr((void *)install_tree_find, &library) == 0 || realpath(library.dli_fname, library_path) == NULL) {
         library_path[0] = '\0';
     }
 }
@@ -46,7 +46,7 @@ static char *join_jars(const char *folder) {
     return joined;
 }
 
-bool tree_find(struct tree *tree, char *problem) {
+bool install_tree_find(struct install_tree *tree, char *problem) {
     strcpy(tree->lib, library_path);
     char *slash = strrchr(tree->lib, '/');
     if (slash == NULL) {

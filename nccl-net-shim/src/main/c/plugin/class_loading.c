@@ -1,69 +1,11 @@
-#include "classes.h"
+#include "class_loading.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 
-#include "fork_guard.h"
+#include "jni_natives.h"
 #include "log.h"
-#include "signal_guard.h"
-
-struct device devices[MAX_DEVICES];
-int device_count;
-
-static void copy_text(JNIEnv *env, jbyteArray utf8, char *text, jsize capacity) {
-    jsize length = (*env)->GetArrayLength(env, utf8);
-    length = length < capacity ? length : capacity - 1;
-    (*env)->GetByteArrayRegion(env, utf8, 0, length, (jbyte *)text);
-    text[length] = '\0';
-}
-
-#define NATIVE_ARGUMENTS JNIEnv *env __attribute__((unused)), jclass owner __attribute__((unused))
-
-static void JNICALL native_log(NATIVE_ARGUMENTS, jint level, jbyteArray utf8) {
-    char line[LOG_LINE_BYTES];
-    copy_text(env, utf8, line, sizeof line);
-    log_line((enum log_level)level, "%s", line);
-}
-
-static void JNICALL native_describe_device(NATIVE_ARGUMENTS, jint index, jbyteArray name, jbyteArray pci_path,
-                                           jint speed_mbps) {
-    static char names[MAX_DEVICES][64], pci_paths[MAX_DEVICES][PATH_MAX];
-    if (index >= 0 && index < MAX_DEVICES) {
-        copy_text(env, name, names[index], sizeof *names);
-        copy_text(env, pci_path, pci_paths[index], sizeof *pci_paths);
-        devices[index] = (struct device){names[index], pci_paths[index][0] ? pci_paths[index] : NULL, speed_mbps};
-        device_count = index + 1;
-    }
-}
-
-static void JNICALL native_guard_faults(NATIVE_ARGUMENTS) {
-    signal_guard_check_faults();
-}
-
-static void JNICALL native_descriptor_opened(NATIVE_ARGUMENTS, jint descriptor) {
-    fork_guard_add(descriptor);
-}
-
-static void JNICALL native_descriptor_closing(NATIVE_ARGUMENTS, jint descriptor) {
-    fork_guard_remove(descriptor);
-}
-
-static jint JNICALL native_recv(NATIVE_ARGUMENTS, jint socket, jlong address, jint length, jint flags) {
-    ssize_t count = recv(socket, (void *)(intptr_t)address, (size_t)length, flags);
-    return count >= 0 ? (jint)count : -errno;
-}
-
-static const JNINativeMethod NATIVES[] = {
-    {"log", "(I[B)V", native_log},
-    {"describeDevice", "(I[B[BI)V", native_describe_device},
-    {"guardFaults", "()V", native_guard_faults},
-    {"descriptorOpened", "(I)V", native_descriptor_opened},
-    {"descriptorClosing", "(I)V", native_descriptor_closing},
-    {"recv", "(IJII)I", native_recv},
-};
 
 /* These helpers do nothing while an exception is pending, so a chain of them needs one check, at its end. */
 static jclass find(JNIEnv *env, const char *name) {
@@ -99,8 +41,8 @@ static jclass load_through(JNIEnv *env, jobject loader, const char *name) {
     return call(env, VIRTUAL, loader, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", string(env, name));
 }
 
-/* TreeLoader has to come from somewhere too: a plain loader over the jars serves for that one class. */
-static jobject new_tree_loader(JNIEnv *env, const struct tree *tree) {
+/* The class IsolatingClassLoader itself comes from a plain loader over the same jars. */
+static jobject new_isolating_loader(JNIEnv *env, const struct install_tree *tree) {
     jsize count = 1;
     for (const char *c = tree->class_path; *c != '\0'; c++) {
         count += *c == ':';
@@ -124,22 +66,22 @@ static jobject new_tree_loader(JNIEnv *env, const struct tree *tree) {
     }
     jobject plain = call(env, CONSTRUCTOR, find(env, "java/net/URLClassLoader"), "<init>",
                          "([Ljava/net/URL;Ljava/lang/ClassLoader;)V", urls, NULL);
-    return call(env, CONSTRUCTOR, load_through(env, plain, "io.braid.internal.nccl.TreeLoader"), "<init>",
+    return call(env, CONSTRUCTOR, load_through(env, plain, "io.braid.internal.nccl.IsolatingClassLoader"), "<init>",
                 "([Ljava/net/URL;Ljava/lang/String;)V", urls, string(env, tree->lib));
 }
 
-jclass classes_load(JNIEnv *env, const struct tree *tree, bool shared_jvm) {
-    jobject loader = shared_jvm ? new_tree_loader(env, tree)
+jclass class_loading_load_entry_points(JNIEnv *env, const struct install_tree *tree, bool shared_jvm) {
+    jobject loader = shared_jvm ? new_isolating_loader(env, tree)
                                 : call(env, STATIC, find(env, "java/lang/ClassLoader"), "getSystemClassLoader",
                                        "()Ljava/lang/ClassLoader;");
-    jclass natives = load_through(env, loader, "io.braid.internal.nccl.Native");
-    if (natives == NULL || (*env)->RegisterNatives(env, natives, NATIVES, sizeof NATIVES / sizeof *NATIVES) != JNI_OK) {
+    jclass natives = load_through(env, loader, "io.braid.internal.nccl.NativeMethods");
+    if (natives == NULL || !jni_natives_register(env, natives)) {
         return NULL;
     }
-    return load_through(env, loader, "io.braid.internal.nccl.Entry");
+    return load_through(env, loader, "io.braid.internal.nccl.JniEntryPoints");
 }
 
-void classes_describe_exception(JNIEnv *env, char *text) {
+void class_loading_describe_exception(JNIEnv *env, char *text) {
     jthrowable thrown = (*env)->ExceptionOccurred(env);
     (*env)->ExceptionClear(env);
     if (thrown != NULL && (*env)->PushLocalFrame(env, 8) == JNI_OK) {

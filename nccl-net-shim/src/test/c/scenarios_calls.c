@@ -1,3 +1,4 @@
+/* Scenarios that repeat or misuse the calls of the net interface. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,7 +29,7 @@ static void *use_one_link(void *unused) {
     return unused;
 }
 
-static void expect_flat(void (*round)(const char *), const char *plugin, int warmup_count, int count) {
+static void expect_no_leak(void (*round)(const char *), const char *plugin, int warmup_count, int count) {
     for (int i = 0; i < warmup_count; i++) {
         round(plugin);
     }
@@ -63,7 +64,7 @@ static void one_communicator(const char *plugin) {
 }
 
 void reload(const char *plugin) {
-    expect_flat(one_communicator, plugin, 5, 50);
+    expect_no_leak(one_communicator, plugin, 5, 50);
 }
 
 static void one_link(const char *plugin) {
@@ -73,7 +74,7 @@ static void one_link(const char *plugin) {
 
 void open_and_close(const char *plugin) {
     traffic_load(plugin);
-    expect_flat(one_link, plugin, 300, 2000);
+    expect_no_leak(one_link, plugin, 300, 2000);
 }
 
 /* A receiver that waits only peeks at small messages. It pauses at times, so that another thread takes over. */

@@ -13,7 +13,7 @@ import io.braid.internal.util.Memory;
  *
  * The last two are zero on the wire. The connecting side keeps its pending comm there, between NCCL's retries.
  */
-final class Handle {
+final class ConnectHandle {
     private static final int BYTES = 128;
     private static final int PENDING_OFFSET = Acceptor.MAX_ADDRESS_BYTES;
     private static final int CHECK_OFFSET = PENDING_OFFSET + Long.BYTES;
@@ -21,7 +21,7 @@ final class Handle {
     /** Differs between processes, so that no foreign handle names one of our comms. */
     private static final long CHECK_MASK = System.nanoTime() * 0x9e3779b97f4a7c15L;
 
-    private Handle() {}
+    private ConnectHandle() {}
 
     static void write(long handle, byte[] address) {
         Memory.fill(handle, BYTES, (byte) 0);

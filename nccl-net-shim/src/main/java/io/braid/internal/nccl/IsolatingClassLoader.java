@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Loads Braid into a JVM that belongs to the host. It sees none of the host's classes, and finds Netty's and JNA's
  * native parts in the install tree without setting a system property, which the host's copies would read too.
  */
-final class TreeLoader extends URLClassLoader {
+final class IsolatingClassLoader extends URLClassLoader {
     private static final String JNA_LIBRARY = "libjnidispatch.so";
 
     static {
@@ -19,7 +19,7 @@ final class TreeLoader extends URLClassLoader {
 
     private final File nativeFolder;
 
-    TreeLoader(URL[] jars, String libFolder) {
+    IsolatingClassLoader(URL[] jars, String libFolder) {
         super("braid", jars, ClassLoader.getPlatformClassLoader());
         nativeFolder = new File(libFolder, "braid/native");
     }

@@ -1,3 +1,4 @@
+/* The program test-host, which runs one scenario. */
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>

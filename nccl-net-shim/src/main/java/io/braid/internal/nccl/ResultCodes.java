@@ -6,8 +6,8 @@ import io.braid.UsageException;
 import io.braid.internal.util.Log;
 import org.jspecify.annotations.Nullable;
 
-/** The numbers that go back to the C shim, as java.h defines them. Errors are NCCL's results, negated. */
-final class Results {
+/** The numbers that go back to the C shim, as jni_bridge.h defines them. Errors are NCCL's results, negated. */
+final class ResultCodes {
     static final long NOTHING = 1;
     static final long FIRST_VALUE = 2;
     static final long FINISHED = 1L << 62;
@@ -17,7 +17,7 @@ final class Results {
     static final long INVALID_USAGE = -5;
     static final long REMOTE_ERROR = -6;
 
-    private Results() {}
+    private ResultCodes() {}
 
     static long idOrNothing(@Nullable Resource resource) {
         return resource == null ? NOTHING : resource.id();

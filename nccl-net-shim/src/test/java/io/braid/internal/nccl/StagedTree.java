@@ -15,7 +15,7 @@ import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 
 /** An install tree with the plugin alone, whose bundled runtime is a link to the JDK that runs the tests. */
-record Tree(Path root) {
+record StagedTree(Path root) {
     static final Path JDK = Path.of(System.getProperty("java.home"));
     static final Path MODULE = Path.of(System.getProperty("braid.root"), "nccl-net-shim");
     static final Path DRIVER = MODULE.resolve("target/native/braid-plugin-driver");
@@ -24,14 +24,14 @@ record Tree(Path root) {
     private static final Path HOST = MODULE.resolve("target/native/test-host");
     private static final String PLUGIN = "libnccl-net-braid.so";
 
-    static Tree stage(Path root) throws Exception {
+    static StagedTree stage(Path root) throws Exception {
         Program.run(0, Map.of(), MODULE.resolve("build-native"), JDK, "test");
-        Tree tree = new Tree(root);
+        StagedTree tree = new StagedTree(root);
         Files.createDirectories(tree.jars().resolve("native"));
         Files.copy(MODULE.resolve("target/native").resolve(PLUGIN), tree.plugin());
         Files.createSymbolicLink(tree.runtime(), JDK);
         tree.addJar("transport-core.jar", Path.of(Program.origin(Engines.class)));
-        tree.addJar("nccl-net-shim.jar", Path.of(Program.origin(Entry.class)));
+        tree.addJar("nccl-net-shim.jar", Path.of(Program.origin(JniEntryPoints.class)));
         for (Path library : libraries()) {
             tree.addJar(library.getFileName().toString(), library);
             tree.unpackNativeParts(library);

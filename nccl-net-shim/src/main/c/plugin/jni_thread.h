@@ -1,12 +1,12 @@
-/* The host's threads as guests of the JVM: attached as daemons on their first call, detached when they end. */
-#ifndef BRAID_CALLERS_H
-#define BRAID_CALLERS_H
+/* Attaches the host's threads to the JVM as daemons on their first call, and detaches them when they end. */
+#ifndef BRAID_JNI_THREAD_H
+#define BRAID_JNI_THREAD_H
 
 #include <jni.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-struct caller {
+struct jni_thread {
     JNIEnv *env;
     /* False if the host attached the thread, and so may detach it between two calls. */
     bool attached_by_us;
@@ -16,17 +16,17 @@ struct caller {
 };
 
 /* Once, before any thread enters. */
-bool callers_use(JavaVM *vm);
+bool jni_thread_init(JavaVM *vm);
 
 /* Makes it safe for this thread to run Java code. NULL if it cannot be attached. */
-struct caller *callers_enter(void);
+struct jni_thread *jni_thread_enter(void);
 
-void callers_leave(struct caller *caller);
+void jni_thread_leave(struct jni_thread *caller);
 
 /* For signal handlers. */
-bool callers_thread_is_in_call(void);
+bool jni_thread_is_in_call(void);
 
 /* Whether Java started this thread. It may allocate, so it is not for the handler of a fault. */
-bool callers_thread_belongs_to_jvm(void);
+bool jni_thread_belongs_to_jvm(void);
 
 #endif

@@ -1,6 +1,6 @@
-/* The way into Entry.java, which makes every decision. */
-#ifndef BRAID_JAVA_H
-#define BRAID_JAVA_H
+/* Calls from C into JniEntryPoints.java, which makes every decision. */
+#ifndef BRAID_JNI_BRIDGE_H
+#define BRAID_JNI_BRIDGE_H
 
 #include <jni.h>
 #include <stdbool.h>
@@ -35,11 +35,11 @@ enum { JAVA_NOTHING = 1, JAVA_FIRST_VALUE = 2 };
  * Starts or joins the JVM if need be, and returns a context. One that is not `finalized_later` is the context of the
  * whole process, which a NULL context stands for.
  */
-jlong java_init(net_logger logger, bool finalized_later);
+jlong jni_bridge_init(net_logger logger, bool finalized_later);
 
 /* Whether calls can be made: an init has succeeded, and this is not a forked child. Warns if not. */
-bool java_is_ready(void);
+bool jni_bridge_is_ready(void);
 
-jlong java_call(enum java_method method, const jvalue *arguments);
+jlong jni_bridge_call(enum java_method method, const jvalue *arguments);
 
 #endif

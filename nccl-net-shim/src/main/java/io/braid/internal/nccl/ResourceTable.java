@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * A generation is never zero and is not used again, so a closed id stays invalid. The request bits are zero, except in
  * the id of a request, which therefore also finds its comm.
  */
-final class Resources {
+final class ResourceTable {
     static final int REQUEST_BITS = 8;
     private static final int INDEX_BITS = 20;
     private static final int MAX_OPEN = 1 << INDEX_BITS;
@@ -28,7 +28,7 @@ final class Resources {
     private static int lowestFree;
     private static long generation;
 
-    private Resources() {}
+    private ResourceTable() {}
 
     static @Nullable Resource find(long id) {
         @Nullable Resource[] current = table;
@@ -67,7 +67,7 @@ final class Resources {
         return true;
     }
 
-    static synchronized List<Resource> of(Context context) {
+    static synchronized List<Resource> of(PluginContext context) {
         List<Resource> owned = new ArrayList<>();
         for (Resource resource : table) {
             if (resource != null && resource.belongsTo(context)) {

@@ -1,3 +1,4 @@
+/* Scenarios in which the host forks, spawns, exits or is killed. */
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
@@ -80,14 +81,14 @@ static pid_t open_to_child(const char *plugin, struct link *link) {
 }
 
 void killed_peer_with_child(const char *plugin) {
-    int lifeline[2];
-    EXPECT(pipe(lifeline) == 0, "no pipe");
+    int parent_alive[2];
+    EXPECT(pipe(parent_alive) == 0, "no pipe");
     struct link link;
     pid_t peer = open_to_child(plugin, &link);
     if (peer == 0 && fork() == 0) {
         /* The data loader lives for as long as the surviving rank does. */
-        close(lifeline[1]);
-        _exit((int)read(lifeline[0], &link, 1));
+        close(parent_alive[1]);
+        _exit((int)read(parent_alive[0], &link, 1));
     }
     link_post_checked(&link, 8);
     link_finish_checked(&link, 8);

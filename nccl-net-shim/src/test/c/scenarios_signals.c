@@ -1,3 +1,4 @@
+/* Scenarios on the host's signals, stack, locale and environment. */
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@ enum { SIGNAL_COUNT = sizeof HOSTS_SIGNALS / sizeof *HOSTS_SIGNALS };
 static volatile sig_atomic_t caught;
 static struct sigaction replaced;
 
-static void note(int number) {
+static void record_signal(int number) {
     caught = number;
 }
 
@@ -25,7 +26,7 @@ static void load_and_transfer(const char *plugin) {
     traffic_transfer(10, 100000);
 }
 
-static char *surroundings(void) {
+static char *describe_host_state(void) {
     char *text;
     size_t size_bytes;
     FILE *out = open_memstream(&text, &size_bytes);
@@ -65,19 +66,19 @@ static void transfer_until_jna_has_loaded(void) {
 }
 
 /* Some signals have handlers before init and the rest get theirs after it; all arrive during traffic. */
-void keep_surroundings(const char *plugin) {
+void keep_host_state(const char *plugin) {
     for (int i = 0; i < SIGNAL_COUNT; i += 2) {
-        signal(HOSTS_SIGNALS[i], note);
+        signal(HOSTS_SIGNALS[i], record_signal);
     }
-    char *before = surroundings();
+    char *before = describe_host_state();
     load_and_transfer(plugin);
     transfer_until_jna_has_loaded();
-    char *after = surroundings();
+    char *after = describe_host_state();
     EXPECT(strcmp(before, after) == 0, "before init: %s\nafter: %s", before, after);
 
     traffic_start();
     for (int i = 0; i < SIGNAL_COUNT; i++) {
-        signal(HOSTS_SIGNALS[i], note);
+        signal(HOSTS_SIGNALS[i], record_signal);
         kill(getpid(), HOSTS_SIGNALS[i]);
         traffic_await(20);
         EXPECT(caught == HOSTS_SIGNALS[i], "signal %d did not reach the host", HOSTS_SIGNALS[i]);
@@ -136,8 +137,8 @@ static void crash_during_traffic(void) {
     traffic_transfer(10, 64);
     traffic_start();
     traffic_await(100);
-    int *volatile nowhere = (int *)0x40;
-    *nowhere = 1;
+    int *volatile unmapped = (int *)0x40;
+    *unmapped = 1;
 }
 
 void crash_with_early_handler(const char *plugin) {
