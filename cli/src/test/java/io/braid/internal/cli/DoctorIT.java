@@ -1,11 +1,11 @@
 package io.braid.internal.cli;
 
-import static io.braid.internal.cli.Command.braid;
-import static io.braid.internal.cli.Command.objects;
+import static io.braid.internal.cli.CliProcess.braid;
+import static io.braid.internal.cli.CliProcess.objects;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
-import io.braid.internal.cli.Command.Result;
+import io.braid.internal.cli.CliProcess.Result;
 import io.braid.testing.Needs;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -69,9 +69,9 @@ class DoctorIT {
     @Test
     void shouldNameTheBlockedPairTheSlowPairAndWhatDiffers() throws Exception {
         String lab = "doctor-" + ProcessHandle.current().pid();
-        List<Command> nodes = new ArrayList<>();
+        List<CliProcess> nodes = new ArrayList<>();
         try {
-            Result made = Command.shell(LAB.replace("LAB", lab));
+            Result made = CliProcess.shell(LAB.replace("LAB", lab));
             Needs.that(made.status() == 0, "network namespaces need root, iproute2 and nftables: " + made.err());
             nodes.add(doctor(lab, 0, Map.of("BRAID_CHUNK_BYTES", "2M")));
             nodes.add(doctor(lab, 1, Map.of("BRAID_CHUNK_BYTES", "2048 KiB", "BRAID_PEER_TIMEOUT", "soon")));
@@ -90,19 +90,19 @@ class DoctorIT {
                     .containsExactly("works", "works", "works", "no_connection", "works", "no_connection");
             nodes.get(2).finish().assertStatus(1);
         } finally {
-            for (Command node : nodes) {
+            for (CliProcess node : nodes) {
                 node.close();
             }
-            Command.shell("for node in switch 0 1 2; do ip netns delete " + lab + "-$node; done");
+            CliProcess.shell("for node in switch 0 1 2; do ip netns delete " + lab + "-$node; done");
         }
     }
 
-    private static Command doctor(String lab, int node, Map<String, String> own) throws Exception {
+    private static CliProcess doctor(String lab, int node, Map<String, String> own) throws Exception {
         Map<String, String> variables = new HashMap<>(own);
         variables.putAll(Map.of("NCCL_SOCKET_IFNAME", "wire", "BRAID_JOB_SECRET", lab));
-        List<String> words = new ArrayList<>(List.of("ip", "netns", "exec", lab + "-" + node, Command.BRAID));
+        List<String> words = new ArrayList<>(List.of("ip", "netns", "exec", lab + "-" + node, CliProcess.BRAID));
         words.addAll(List.of(("doctor --json --nodes 3 --rendezvous 10.214.0.10:7000 --node-rank " + node).split(" ")));
-        return new Command(variables, words);
+        return new CliProcess(variables, words);
     }
 
     private static String problems(JsonObject report) {

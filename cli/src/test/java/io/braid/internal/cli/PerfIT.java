@@ -1,12 +1,12 @@
 package io.braid.internal.cli;
 
-import static io.braid.internal.cli.Command.braid;
-import static io.braid.internal.cli.Command.objects;
+import static io.braid.internal.cli.CliProcess.braid;
+import static io.braid.internal.cli.CliProcess.objects;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.gson.JsonObject;
-import io.braid.internal.cli.Command.Result;
+import io.braid.internal.cli.CliProcess.Result;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -42,7 +42,8 @@ class PerfIT {
 
     @Test
     void shouldBeARankWhenALauncherStartsIt() throws Exception {
-        Result result = Command.shell("\"$braid\" run -n 2 --no-prefix \"$braid\" perf sendrecv_perf -g 1 -e 8 --json");
+        Result result =
+                CliProcess.shell("\"$braid\" run -n 2 --no-prefix \"$braid\" perf sendrecv_perf -g 1 -e 8 --json");
 
         assertThat(result.assertStatus(0).json().get("ranks").getAsInt()).isEqualTo(2);
     }

@@ -1,11 +1,11 @@
 package io.braid.internal.cli;
 
-import static io.braid.internal.cli.Command.braid;
-import static io.braid.internal.cli.Command.objects;
+import static io.braid.internal.cli.CliProcess.braid;
+import static io.braid.internal.cli.CliProcess.objects;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
-import io.braid.internal.cli.Command.Result;
+import io.braid.internal.cli.CliProcess.Result;
 import io.braid.testing.Needs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,13 +71,13 @@ class ReleasedCommandsIT {
     void shouldKeepTheExitStatus(String line) throws Exception {
         String[] parts = line.split(" +", 2);
 
-        Command.shell("PATH=\"${braid%/*}:${braid%/*}/../libexec:$PATH\"; " + parts[1])
+        CliProcess.shell("PATH=\"${braid%/*}:${braid%/*}/../libexec:$PATH\"; " + parts[1])
                 .assertStatus(Integer.parseInt(parts[0]));
     }
 
     @Test
     void shouldKeepTheKeysOfTheTotalsLine() throws Exception {
-        String log = Command.driver(Map.of("NCCL_DEBUG", "INFO"), "start")
+        String log = CliProcess.driver(Map.of("NCCL_DEBUG", "INFO"), "start")
                 .finish()
                 .assertStatus(0)
                 .err();
@@ -93,19 +93,19 @@ class ReleasedCommandsIT {
     @Test
     void shouldKeepTheFlagsOfThePluginDriver() throws Exception {
         String help =
-                Command.driver(Map.of(), "--help").finish().assertStatus(0).out();
+                CliProcess.driver(Map.of(), "--help").finish().assertStatus(0).out();
 
         Released.assertKept("driver-flags", matches(help, "--[a-z-]+").toList());
     }
 
     @Test
     void shouldExportTheSameSymbolsUnderBothOfThePluginsNames() throws Exception {
-        Needs.that(Command.shell("command -v nm").status() == 0, "nm, of binutils, is not installed");
+        Needs.that(CliProcess.shell("command -v nm").status() == 0, "nm, of binutils, is not installed");
         List<String> lines = new ArrayList<>();
         for (String file : List.of("lib/libnccl-net-braid.so", "lib/libnccl-net.so")) {
             List<String> nm = List.of(
-                    "nm", "-D", "--defined-only", Command.HOME.resolve(file).toString());
-            Result symbols = new Command(Map.of(), nm).finish().assertStatus(0);
+                    "nm", "-D", "--defined-only", CliProcess.HOME.resolve(file).toString());
+            Result symbols = new CliProcess(Map.of(), nm).finish().assertStatus(0);
             matches(symbols.out(), "(?m)nccl\\w+$").forEach(symbol -> lines.add(file + " " + symbol));
         }
 
@@ -130,7 +130,7 @@ class ReleasedCommandsIT {
         return braid(variables, arguments.split(" "))
                 .assertStatus(0)
                 .out()
-                .replace(Command.HOME.toRealPath().toString(), "TREE")
+                .replace(CliProcess.HOME.toRealPath().toString(), "TREE")
                 .replace("'", "")
                 .lines();
     }

@@ -1,7 +1,7 @@
 package io.braid.internal.cli;
 
-import static io.braid.internal.cli.Command.braid;
-import static io.braid.internal.cli.Command.objects;
+import static io.braid.internal.cli.CliProcess.braid;
+import static io.braid.internal.cli.CliProcess.objects;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
@@ -38,7 +38,7 @@ class ReleasedJsonIT {
     @Test
     void shouldKeepTheJsonOfDoctor() throws Exception {
         String job = "\"$braid\" run -n 2 --no-prefix \"$braid\" doctor --json";
-        add("", Command.shell("BRAID_STREEMS=4 " + job).assertStatus(0).json());
+        add("", CliProcess.shell("BRAID_STREEMS=4 " + job).assertStatus(0).json());
         JsonObject failing = braid(Map.of("BRAID_STREAMS", "many"), "doctor", "--json")
                 .assertStatus(1)
                 .json();
@@ -60,7 +60,7 @@ class ReleasedJsonIT {
                 Link in = listener.accept(Duration.ofMinutes(1))) {
             in.receive(ByteBuffer.allocateDirect(1 << 20));
 
-            Command.await("a symptom at both ends of a link", () -> {
+            CliProcess.await("a symptom at both ends of a link", () -> {
                 JsonObject view =
                         braid(variables, "stat", "--json").assertStatus(0).json();
                 shape.clear();
@@ -84,7 +84,7 @@ class ReleasedJsonIT {
                 "idle --links 2" + brief,
                 "pingpong" + brief,
                 "bandwidth --ranks 2 --pattern ring --size 64K --inflight 4 --interval 0.1 --verify" + brief)) {
-            JsonObject result = Command.driver(Map.of(), arguments.split(" "))
+            JsonObject result = CliProcess.driver(Map.of(), arguments.split(" "))
                     .finish()
                     .assertStatus(0)
                     .json();

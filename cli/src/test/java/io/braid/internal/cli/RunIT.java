@@ -1,10 +1,10 @@
 package io.braid.internal.cli;
 
-import static io.braid.internal.cli.Command.braid;
-import static io.braid.internal.cli.Command.shell;
+import static io.braid.internal.cli.CliProcess.braid;
+import static io.braid.internal.cli.CliProcess.shell;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.internal.cli.Command.Result;
+import io.braid.internal.cli.CliProcess.Result;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,7 +47,7 @@ class RunIT {
                 }
                 """);
 
-        Result result = braid("run", "-n", "3", "--", Command.JAVA, program.toString());
+        Result result = braid("run", "-n", "3", "--", CliProcess.JAVA, program.toString());
 
         assertThat(result.assertStatus(0).out().lines()).containsExactlyInAnyOrder("[0] 6.0", "[1] 6.0", "[2] 6.0");
     }
@@ -63,8 +63,8 @@ class RunIT {
     @Test
     void shouldStopTheOthersTenSecondsAfterAFailureUnlessToldToKeepGoing() throws Exception {
         String script = "case $RANK in 0) sleep %d; echo survived;; 1) exit 7;; 2) sleep 4; echo saved; exit 9;; esac";
-        try (Command patient =
-                Command.start(Map.of(), "run", "-n3", "--keep-going", "sh", "-c", script.formatted(12))) {
+        try (CliProcess patient =
+                CliProcess.start(Map.of(), "run", "-n3", "--keep-going", "sh", "-c", script.formatted(12))) {
             Result stopped = braid("run", "-n", "3", "sh", "-c", script.formatted(100));
 
             assertThat(stopped.assertStatus(7).out()).isEqualTo("[2] saved\n");
@@ -77,22 +77,22 @@ class RunIT {
     @CsvSource({"KILL, 137, :", "TERM, 143, trap \"\" TERM"})
     void shouldTakeRanksAndTheirChildrenAlongWhenItEnds(String signal, int status, String prelude) throws Exception {
         String script = prelude + "; sleep 300 & echo $$; echo $!; wait";
-        try (Command job = Command.start(Map.of(), "run", "-n", "2", "--no-prefix", "sh", "-c", script)) {
-            Command.await("four ids", () -> job.out().lines().count() == 4);
+        try (CliProcess job = CliProcess.start(Map.of(), "run", "-n", "2", "--no-prefix", "sh", "-c", script)) {
+            CliProcess.await("four ids", () -> job.out().lines().count() == 4);
             List<String> ids = job.out().lines().toList();
 
             shell("kill -s " + signal + " " + job.process.pid()).assertStatus(0);
 
             job.finish().assertStatus(status);
-            Command.await("their end", () -> ids.stream().noneMatch(RunIT::isRunning));
+            CliProcess.await("their end", () -> ids.stream().noneMatch(RunIT::isRunning));
         }
     }
 
     @Test
     void shouldPassACheckpointSignalOnAndKeepRunning() throws Exception {
         String script = "trap 'echo saved; exit 0' USR1; echo ready; sleep 300 & wait";
-        try (Command job = Command.start(Map.of(), "run", "sh", "-c", script)) {
-            Command.await("the rank", () -> job.out().contains("ready"));
+        try (CliProcess job = CliProcess.start(Map.of(), "run", "sh", "-c", script)) {
+            CliProcess.await("the rank", () -> job.out().contains("ready"));
             shell("kill -s USR1 " + job.process.pid());
             assertThat(job.finish().assertStatus(0).out()).contains("[0] saved");
         }
@@ -105,11 +105,11 @@ class RunIT {
 
     @Test
     void shouldObeyASignalWhileItsReaderTakesNothing() throws Exception {
-        Process job = new ProcessBuilder(Command.BRAID, "run", "yes").start();
+        Process job = new ProcessBuilder(CliProcess.BRAID, "run", "yes").start();
         try {
-            Command.await("output", () -> job.getInputStream().available() > 0);
+            CliProcess.await("output", () -> job.getInputStream().available() > 0);
             shell("sleep 1; kill " + job.pid());
-            Command.await("its end", () -> !job.isAlive());
+            CliProcess.await("its end", () -> !job.isAlive());
             assertThat(job.exitValue()).isEqualTo(143);
         } finally {
             job.destroyForcibly();
@@ -137,7 +137,7 @@ class RunIT {
                 + " eval \"$(\"$braid\" env)\"; printenv NCCL_NET NCCL_NET_PLUGIN LD_LIBRARY_PATH");
 
         assertThat(result.assertStatus(0).out().lines())
-                .containsExactly("Braid", "braid", Command.HOME.toRealPath() + "/lib:/opt/it's $here");
+                .containsExactly("Braid", "braid", CliProcess.HOME.toRealPath() + "/lib:/opt/it's $here");
     }
 
     /** A zombie that no parent collects, as in a container with no init, has ended too. */

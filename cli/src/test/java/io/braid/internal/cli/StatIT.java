@@ -1,7 +1,7 @@
 package io.braid.internal.cli;
 
-import static io.braid.internal.cli.Command.braid;
-import static io.braid.internal.cli.Command.objects;
+import static io.braid.internal.cli.CliProcess.braid;
+import static io.braid.internal.cli.CliProcess.objects;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
@@ -33,15 +33,16 @@ class StatIT {
                 Link in = listener.accept(Duration.ofMinutes(1))) {
             in.receive(ByteBuffer.allocateDirect(1 << 20));
 
-            Command.await("a late peer", () -> braid(variables(), "stat").out().contains("<< LATE PEER: no send for"));
+            CliProcess.await(
+                    "a late peer", () -> braid(variables(), "stat").out().contains("<< LATE PEER: no send for"));
         }
         assertThat(files()).isEmpty();
     }
 
     @Test
     void shouldShowThePluginsLinksAndForgetKilledProcesses() throws Exception {
-        try (Command driver = Command.driver(variables(), "idle", "--links", "2", "--seconds", "120")) {
-            Command.await("both ranks' links", () -> {
+        try (CliProcess driver = CliProcess.driver(variables(), "idle", "--links", "2", "--seconds", "120")) {
+            CliProcess.await("both ranks' links", () -> {
                 List<JsonObject> processes = processes();
                 return processes.size() == 2
                         && processes.stream()
@@ -53,7 +54,7 @@ class StatIT {
 
             driver.process.descendants().forEach(ProcessHandle::destroyForcibly);
         }
-        Command.await("the sweep", () -> processes().isEmpty());
+        CliProcess.await("the sweep", () -> processes().isEmpty());
         assertThat(files()).isEmpty();
     }
 
@@ -61,7 +62,7 @@ class StatIT {
     void shouldLogThePluginsTotalsAndRunWithoutAFile() throws Exception {
         Map<String, String> variables = Map.of("BRAID_STATS_DIR", "/dev/null", "NCCL_DEBUG", "INFO");
 
-        String log = Command.driver(variables, "idle", "--seconds", "2")
+        String log = CliProcess.driver(variables, "idle", "--seconds", "2")
                 .finish()
                 .assertStatus(0)
                 .err();
@@ -71,7 +72,7 @@ class StatIT {
 
     @Test
     void shouldRepeatInWatchModeUntilItsReaderLeaves() throws Exception {
-        assertThat(Command.shell("\"$braid\" stat --watch --json -i 100ms | head -n 3")
+        assertThat(CliProcess.shell("\"$braid\" stat --watch --json -i 100ms | head -n 3")
                         .out()
                         .lines())
                 .hasSize(3)

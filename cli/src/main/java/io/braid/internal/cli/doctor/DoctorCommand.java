@@ -2,7 +2,7 @@ package io.braid.internal.cli.doctor;
 
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.cli.launch.NodeOptions;
-import io.braid.internal.cli.text.Converter;
+import io.braid.internal.cli.text.ArgumentConverter;
 import io.braid.internal.util.Log;
 import java.time.Duration;
 import java.util.HashMap;
@@ -31,7 +31,7 @@ public final class DoctorCommand implements Callable<Integer> {
     @Option(
             names = "--timeout",
             paramLabel = "TIME",
-            converter = Converter.Time.class,
+            converter = ArgumentConverter.Time.class,
             description = "How long a connection or a message may take (default: 5s).")
     Duration timeout = Duration.ofSeconds(5);
 
@@ -43,12 +43,12 @@ public final class DoctorCommand implements Callable<Integer> {
         }
         // The findings say all that the library would log, with a cure.
         Log.redirect((level, line) -> {});
-        Examination examination = new Examination(environment, timeout);
-        examination.checkNode(InstallTree.current());
-        examination.checkJob();
-        DoctorReport report = new DoctorReport(
-                examination.settings.settings(), examination.findings, examination.members, examination.pairs);
-        if (examination.reportedElsewhere) {
+        CheckRunner checks = new CheckRunner(environment, timeout);
+        checks.checkNode(InstallTree.current());
+        checks.checkJob();
+        DoctorReport report =
+                new DoctorReport(checks.settings.settings(), checks.findings, checks.reports, checks.pairs);
+        if (checks.reportedByRankZero) {
             System.err.println(report.summary() + " Rank 0 has the report.");
         } else if (json) {
             System.out.println(report.json());

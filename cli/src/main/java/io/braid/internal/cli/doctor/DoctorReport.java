@@ -3,8 +3,9 @@ package io.braid.internal.cli.doctor;
 import io.braid.internal.cli.doctor.Finding.Area;
 import io.braid.internal.cli.doctor.Finding.Level;
 import io.braid.internal.cli.doctor.SettingsCheck.Setting;
+import io.braid.internal.cli.doctor.probe.PairResult;
+import io.braid.internal.cli.text.AnsiStyle;
 import io.braid.internal.cli.text.Json;
-import io.braid.internal.cli.text.Paint;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Version;
@@ -12,8 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** An examination's results, for people or as JSON. */
-record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member> members, List<Pair> pairs) {
+/** The checks' results, for people or as JSON. */
+record DoctorReport(List<Setting> settings, List<Finding> findings, List<RankReport> reports, List<PairResult> pairs) {
     private static final String INDENT = " ".repeat(8);
 
     boolean passes() {
@@ -29,7 +30,7 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
             }
             findings.stream().filter(finding -> finding.area() == area).forEach(finding -> add(section, finding));
             if (!section.isEmpty()) {
-                lines.add(Paint.STRONG.on(area.title));
+                lines.add(AnsiStyle.BOLD.apply(area.title));
                 lines.addAll(section);
                 lines.add("");
             }
@@ -41,7 +42,9 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
     String summary() {
         String counts = Units.count(count(Level.FAIL), "failure") + ", " + Units.count(count(Level.WARN), "warning");
         return "Braid " + Version.CURRENT + ": " + counts + ". "
-                + (passes() ? Paint.GOOD.on("A job would run.") : Paint.BAD.on("A job on Braid would fail."));
+                + (passes()
+                        ? AnsiStyle.OK.apply("A job would run.")
+                        : AnsiStyle.ERROR.apply("A job on Braid would fail."));
     }
 
     Json json() {
@@ -52,8 +55,8 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
                 .put("settings", settings.stream().map(DoctorReport::json).toList())
                 .put(
                         "ranks",
-                        IntStream.range(0, members.size())
-                                .mapToObj(this::member)
+                        IntStream.range(0, reports.size())
+                                .mapToObj(this::rankReport)
                                 .toList())
                 .put("pairs", pairs.stream().map(DoctorReport::json).toList());
     }
@@ -69,10 +72,10 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
 
     private static void add(List<String> lines, Finding finding) {
         String label = switch (finding.level()) {
-            case OK -> Paint.GOOD.on("  ok    ");
+            case OK -> AnsiStyle.OK.apply("  ok    ");
             case INFO -> INDENT;
-            case WARN -> Paint.DOUBTFUL.on("  WARN  ");
-            case FAIL -> Paint.BAD.on("  FAIL  ");
+            case WARN -> AnsiStyle.WARNING.apply("  WARN  ");
+            case FAIL -> AnsiStyle.ERROR.apply("  FAIL  ");
         };
         for (String line : finding.message().lines().toList()) {
             lines.add(label + Log.printable(line));
@@ -83,9 +86,9 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
         }
     }
 
-    private Json member(int rank) {
-        Member member = members.get(rank);
-        return new Json().put("rank", rank).put("host", member.host()).put("address", member.address());
+    private Json rankReport(int rank) {
+        RankReport rankReport = reports.get(rank);
+        return new Json().put("rank", rank).put("host", rankReport.host()).put("address", rankReport.address());
     }
 
     private static Json json(Finding finding) {
@@ -103,8 +106,8 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<Member>
                 .put("source", setting.source());
     }
 
-    private static Json json(Pair pair) {
-        boolean works = pair.outcome() == Pair.Outcome.WORKS;
+    private static Json json(PairResult pair) {
+        boolean works = pair.outcome() == PairResult.Outcome.WORKS;
         return new Json()
                 .put("from", pair.from())
                 .put("to", pair.to())

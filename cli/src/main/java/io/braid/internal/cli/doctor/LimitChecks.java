@@ -2,6 +2,7 @@ package io.braid.internal.cli.doctor;
 
 import static io.braid.internal.cli.doctor.Finding.Area.LIMITS;
 
+import io.braid.internal.cli.doctor.system.SystemFiles;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
@@ -70,16 +71,16 @@ record LimitChecks(Config config, Path proc) {
         }
     }
 
-    private void socketBuffer(List<Finding> findings, String direction, String knob, Option<Long> setting) {
+    private void socketBuffer(List<Finding> findings, String direction, String sysctl, Option<Long> setting) {
         long wanted = config.get(setting);
-        long tuned = number("sys/net/ipv4/tcp_" + knob, "\\d+\\s+\\d+\\s+(\\d+)");
-        long cap = number("sys/net/core/" + knob + "_max", "(\\d+)");
+        long tuned = number("sys/net/ipv4/tcp_" + sysctl, "\\d+\\s+\\d+\\s+(\\d+)");
+        long cap = number("sys/net/core/" + sysctl + "_max", "(\\d+)");
         String buffer = "a socket's " + direction + " buffer ";
         if (wanted > 0 && cap != UNKNOWN && wanted > cap) {
             findings.add(LIMITS.warn(
                     buffer + "is cut to " + Units.bytes(cap) + ", though " + config.source(setting) + " asks for "
                             + Units.bytes(wanted),
-                    "unset that, or sysctl -w net.core." + knob + "_max=" + wanted));
+                    "unset that, or sysctl -w net.core." + sysctl + "_max=" + wanted));
         } else if (wanted > 0) {
             findings.add(LIMITS.ok(buffer + "is fixed at " + Units.bytes(wanted)));
         } else if (tuned >= LEAST_BUFFER_BYTES) {
@@ -87,7 +88,7 @@ record LimitChecks(Config config, Path proc) {
         } else if (tuned != UNKNOWN) {
             findings.add(LIMITS.warn(
                     buffer + "grows to only " + Units.bytes(tuned) + ", which slows long links",
-                    "sysctl -w net.ipv4.tcp_" + knob + "='4096 131072 16777216'"));
+                    "sysctl -w net.ipv4.tcp_" + sysctl + "='4096 131072 16777216'"));
         }
     }
 

@@ -2,6 +2,10 @@ package io.braid.internal.cli.doctor;
 
 import static io.braid.internal.cli.doctor.Finding.Area.NCCL;
 
+import io.braid.internal.cli.doctor.system.LibraryPath;
+import io.braid.internal.cli.doctor.system.NcclEnvironment;
+import io.braid.internal.cli.doctor.system.NcclLibrary;
+import io.braid.internal.cli.doctor.system.SystemFiles;
 import io.braid.internal.cli.launch.InstallTree;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -20,8 +24,8 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>(versions());
         String net = nccl.get(NET);
-        if (!net.isEmpty() && !insists()) {
-            findings.add(NCCL.fail(nccl.describe(NET) + " makes NCCL pass Braid over", ACTIVATE));
+        if (!net.isEmpty() && !requiresBraid()) {
+            findings.add(NCCL.fail(nccl.describe(NET) + " makes NCCL skip Braid", ACTIVATE));
         }
         Optional<Path> chosen = chosenPlugin();
         if (chosen.filter(NcclChecks::isBraid).isPresent()) {
@@ -66,7 +70,7 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
                     .ifPresent(files::add);
         }
         return files.stream()
-                .filter(file -> insists() && isBraid(file))
+                .filter(file -> requiresBraid() && isBraid(file))
                 .findFirst()
                 .or(() -> files.stream().findFirst());
     }
@@ -115,11 +119,11 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
         String message = chosen.map(file -> file + " shadows Braid's " + DEFAULT_FILE + ": NCCL would load that")
                 .orElse("Braid is not activated in this shell: NCCL would not find the plugin");
         boolean meant =
-                insists() || loader.folders().stream().anyMatch(folder -> isBraid(folder.resolve(DEFAULT_FILE)));
+                requiresBraid() || loader.folders().stream().anyMatch(folder -> isBraid(folder.resolve(DEFAULT_FILE)));
         return meant ? NCCL.fail(message, ACTIVATE) : NCCL.warn(message, ACTIVATE);
     }
 
-    private boolean insists() {
+    private boolean requiresBraid() {
         return nccl.get(NET).equalsIgnoreCase(InstallTree.NETWORK_NAME);
     }
 

@@ -4,6 +4,7 @@ import static io.braid.internal.cli.doctor.Finding.Area.NETWORK;
 
 import io.braid.BraidException;
 import io.braid.internal.Engines;
+import io.braid.internal.cli.doctor.probe.LinkProbe;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
@@ -64,14 +65,14 @@ final class NetworkChecks {
         PortRange ports = config.get(TcpOptions.PORT_RANGE);
         try (Engine engine = Engines.open(config, devices);
                 Acceptor acceptor = engine.listen(0);
-                Probe probe = new Probe(engine, acceptor, acceptor.address(), timeout)) {
-            probe.loop();
+                LinkProbe probe = new LinkProbe(engine, acceptor, acceptor.address(), timeout)) {
+            probe.selfTest();
             return NETWORK.ok("the Java library passed messages to itself on "
                     + devices.get(0).name() + (ports.equals(PortRange.ANY) ? "" : ", with a port of " + ports));
         } catch (BraidException e) {
             return NETWORK.fail(
                     "the Java library cannot pass a message to itself: " + e.getMessage(),
-                    "mend what it names, and let this node's firewall admit its own address");
+                    "fix the cause named above, and let this node's firewall admit its own address");
         }
     }
 

@@ -2,6 +2,8 @@ package io.braid.internal.cli.doctor;
 
 import static io.braid.internal.cli.doctor.Finding.Area.NCCL;
 
+import io.braid.internal.cli.doctor.system.NcclEnvironment;
+import io.braid.internal.cli.doctor.system.NcclLibrary;
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.TcpOptions;
@@ -64,15 +66,15 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
                         + " processes in " + Units.time(Math.round(Double.parseDouble(result.group(2)) * 1e9)));
             }
             // Both processes say the same, each to standard error and to NCCL's logger.
-            String said = output.lines()
+            String messages = output.lines()
                     .map(line -> line.strip().replaceFirst("^WARN ", ""))
                     .distinct()
                     .collect(Collectors.joining("\n"));
             return NCCL.fail(
                     "the plugin does not work (status " + driver.exitValue() + "):\n"
-                            + said.substring(0, Math.min(said.length(), MAX_OUTPUT_CHARS)),
-                    "mend what it names; NCCL_DEBUG=INFO " + tree.pluginDriver() + " start --plugin " + tree.plugin()
-                            + " tells more");
+                            + messages.substring(0, Math.min(messages.length(), MAX_OUTPUT_CHARS)),
+                    "fix the cause named above; NCCL_DEBUG=INFO " + tree.pluginDriver() + " start --plugin "
+                            + tree.plugin() + " tells more");
         } catch (IOException e) {
             return NCCL.fail(String.valueOf(e.getMessage()), "install Braid on a file system that is not noexec");
         }

@@ -46,7 +46,7 @@ record RdmaChecks(List<Finding> findings, String ucxVersion) {
             version = wanted ? ucx.version() : version;
         } catch (BraidException e) {
             String message = "UCX cannot start: " + e.getMessage();
-            String cure = "mend what it names, or set BRAID_BACKEND=tcp";
+            String cure = "fix the cause named above, or set BRAID_BACKEND=tcp";
             findings.add(
                     kind == Kind.UCX
                             ? RDMA.fail(message, cure)

@@ -3,6 +3,7 @@ package io.braid.internal.cli.doctor;
 import static io.braid.internal.cli.doctor.Finding.Area.SETTINGS;
 
 import io.braid.UsageException;
+import io.braid.internal.cli.doctor.system.NcclEnvironment;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.OptionCatalog;

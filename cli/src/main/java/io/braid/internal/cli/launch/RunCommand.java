@@ -53,7 +53,7 @@ public final class RunCommand implements Callable<Integer> {
                     + "; check its name and its permissions");
             return NOT_FOUND;
         }
-        Launcher launcher = new Launcher(Shell.verbatim(command), variables(environment), keepGoing, !noPrefix);
+        RankLauncher launcher = new RankLauncher(Shell.verbatim(command), variables(environment), keepGoing, !noPrefix);
         return launcher.run(node, localRanks);
     }
 
@@ -62,7 +62,7 @@ public final class RunCommand implements Callable<Integer> {
         Map<String, String> variables = new HashMap<>(tree.activation(environment));
         String network = environment.getOrDefault("NCCL_NET", "");
         if (!network.isEmpty() && !network.equalsIgnoreCase(InstallTree.NETWORK_NAME)) {
-            Log.warn("NCCL_NET=" + network + " gives way to Braid; to keep it, run 'env NCCL_NET=" + network
+            Log.warn("NCCL_NET=" + network + " is replaced by Braid; to keep it, run 'env NCCL_NET=" + network
                     + " COMMAND' as the command");
         }
         // Python holds its output back when that goes to a pipe.

@@ -5,7 +5,7 @@ import picocli.CommandLine.Command;
 
 /** {@code braid allreduce}. */
 @Command(name = "allreduce", description = "Time and check an allreduce; short for 'braid perf allreduce'.")
-public final class AllReduceCommand extends Measurement {
+public final class AllReduceCommand extends BenchmarkCommand {
     @Override
     List<Workload> workloads() {
         return List.of(Workload.ALLREDUCE);

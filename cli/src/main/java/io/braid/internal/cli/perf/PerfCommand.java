@@ -12,7 +12,7 @@ import picocli.CommandLine.Parameters;
             "Measure collectives and point-to-point, with nccl-tests' flags and columns.",
             "It starts its own ranks, unless braid run, torchrun, mpirun or srun has started it as one."
         })
-public final class PerfCommand extends Measurement {
+public final class PerfCommand extends BenchmarkCommand {
     @Parameters(
             paramLabel = "OPERATION",
             description = "allreduce, reduce, broadcast, allgather, reducescatter, alltoall, sendrecv, pingpong,"
@@ -22,7 +22,7 @@ public final class PerfCommand extends Measurement {
     @Override
     List<Workload> workloads() {
         return operations.stream()
-                .flatMap(name -> Names.parse("operation", name, Workload.values(), Units::word).stream())
+                .flatMap(name -> NcclTestsNames.parse("operation", name, Workload.values(), Units::word).stream())
                 .toList();
     }
 }

@@ -1,7 +1,7 @@
 package io.braid.internal.cli.stat;
 
 import io.braid.BraidException;
-import io.braid.internal.cli.text.Converter;
+import io.braid.internal.cli.text.ArgumentConverter;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
 import io.braid.internal.stats.CounterSnapshot;
@@ -35,7 +35,7 @@ public final class StatCommand implements Callable<Integer> {
     @Option(
             names = {"-i", "--interval"},
             paramLabel = "TIME",
-            converter = Converter.Time.class,
+            converter = ArgumentConverter.Time.class,
             description = "The pause between two views with --watch (default: 1s).")
     Duration interval = Duration.ofSeconds(1);
 
@@ -53,7 +53,7 @@ public final class StatCommand implements Callable<Integer> {
         String name = StatsOptions.STATS_DIR.name();
         List<StatsFolder> folders =
                 StatsFolder.candidates(Config.of(Map.of(name, System.getenv().getOrDefault(name, ""))));
-        Screen screen = new Screen(watch && !json);
+        ViewPrinter printer = new ViewPrinter(watch && !json);
         while (true) {
             List<CounterSnapshot> processes = read(folders);
             long nowMs = System.currentTimeMillis();
@@ -63,7 +63,7 @@ public final class StatCommand implements Callable<Integer> {
             if (json) {
                 System.out.println(StatJson.render(processes, nowMs));
             } else {
-                screen.show(processes.isEmpty() ? nothingFound(folders) : StatTable.render(processes, all, nowMs));
+                printer.show(processes.isEmpty() ? nothingFound(folders) : StatTable.render(processes, all, nowMs));
             }
             if (!watch || System.out.checkError()) {
                 return 0;

@@ -25,7 +25,7 @@ final class StatJson {
                 .put("pid", process.pid())
                 .put("process", process.process())
                 .put("time_ms", process.timeMs())
-                .put("symptom", Symptoms.of(process, nowMs).orElse(null))
+                .put("symptom", SymptomDetector.detect(process, nowMs).orElse(null))
                 .put("totals", totals)
                 .put("omitted_links", process.omittedLinks())
                 .put("links", process.links().stream().map(StatJson::link).toList());
@@ -45,7 +45,7 @@ final class StatJson {
                 .put("waiting_for", Units.word(link.waiting()))
                 .put("stalled_ns", link.stalledNs())
                 .put("silent_ns", link.silentNs())
-                .put("symptom", Symptoms.of(link).orElse(null))
+                .put("symptom", SymptomDetector.detect(link).orElse(null))
                 .put(
                         "streams",
                         link.streams().stream().map(s -> stream(link, s)).toList());
@@ -61,6 +61,6 @@ final class StatJson {
                 .put("rate_bytes_per_s", stream.rate())
                 .put("round_trip_ns", stream.roundTripNs())
                 .put("retransmits", stream.retransmits())
-                .put("symptom", Symptoms.of(link, stream).orElse(null));
+                .put("symptom", SymptomDetector.detect(link, stream).orElse(null));
     }
 }

@@ -1,6 +1,6 @@
 package io.braid.internal.cli.stat;
 
-import io.braid.internal.cli.text.Paint;
+import io.braid.internal.cli.text.AnsiStyle;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.stats.CounterSnapshot;
 import io.braid.internal.stats.CounterSnapshot.Link;
@@ -28,7 +28,7 @@ final class StatTable {
         StatTable table = new StatTable(showIdle, nowMs);
         processes.stream()
                 .sorted(Comparator.comparing((CounterSnapshot process) ->
-                                Symptoms.of(process, nowMs).isEmpty())
+                                SymptomDetector.detect(process, nowMs).isEmpty())
                         .thenComparing(process -> process.links().stream().allMatch(StatTable::isHealthy))
                         .thenComparing(CounterSnapshot::pid))
                 .forEach(table::addProcess);
@@ -36,13 +36,13 @@ final class StatTable {
     }
 
     private static boolean isHealthy(Link link) {
-        return Symptoms.of(link).isEmpty()
+        return SymptomDetector.detect(link).isEmpty()
                 && link.streams().stream()
-                        .allMatch(stream -> Symptoms.of(link, stream).isEmpty());
+                        .allMatch(stream -> SymptomDetector.detect(link, stream).isEmpty());
     }
 
     private static boolean isBusy(Link link) {
-        return link.throughput() > 0 || (link.openRequests() > 0 && !Symptoms.standsBy(link));
+        return link.throughput() > 0 || (link.openRequests() > 0 && !SymptomDetector.isFailureDetectorLink(link));
     }
 
     private void addProcess(CounterSnapshot process) {
@@ -50,11 +50,12 @@ final class StatTable {
             lines.add("");
         }
         String title = "pid " + process.pid() + " (" + Log.printable(process.process()) + ")";
-        lines.add(Paint.STRONG.on(title) + ": " + Units.count(process.links().size() + process.omittedLinks(), "link")
+        lines.add(AnsiStyle.BOLD.apply(title) + ": "
+                + Units.count(process.links().size() + process.omittedLinks(), "link")
                 + ", sent " + Units.bytes(total(process, ProcessCounter.BYTES_SENT))
                 + ", received " + Units.bytes(total(process, ProcessCounter.BYTES_RECEIVED))
                 + ", " + Units.count(total(process, ProcessCounter.REDIALS), "redial"));
-        Optional<String> frozen = Symptoms.of(process, nowMs);
+        Optional<String> frozen = SymptomDetector.detect(process, nowMs);
         if (frozen.isPresent()) {
             add("", frozen);
             if (!showIdle) {
@@ -87,7 +88,7 @@ final class StatTable {
         lines.add("  " + (link.sending() ? "to " : "from ") + Log.printable(link.peer() + " by " + link.backend()));
         add(
                 "    " + Units.rate(link.throughput()) + ", " + Units.count(link.redials(), "redial") + ", " + state,
-                Symptoms.of(link));
+                SymptomDetector.detect(link));
         if (!link.streams().isEmpty()) {
             lines.add(row("stream", "interface:port", "throughput", "rate", "rtt", "retrans"));
         }
@@ -100,12 +101,14 @@ final class StatTable {
                             stream.rate() == 0 ? "-" : Units.rate(stream.rate()),
                             stream.roundTripNs() == 0 ? "-" : Units.time(stream.roundTripNs()),
                             stream.retransmits()),
-                    Symptoms.of(link, stream));
+                    SymptomDetector.detect(link, stream));
         }
     }
 
     private void add(String line, Optional<String> symptom) {
-        lines.add(line + symptom.map(text -> "  " + Paint.BAD.on("<< " + text)).orElse(""));
+        lines.add(line
+                + symptom.map(text -> "  " + AnsiStyle.ERROR.apply("<< " + text))
+                        .orElse(""));
     }
 
     private static String row(Object... cells) {

@@ -2,6 +2,9 @@ package io.braid.internal.cli.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.internal.cli.doctor.system.LibraryPath;
+import io.braid.internal.cli.doctor.system.NcclEnvironment;
+import io.braid.internal.cli.doctor.system.NcclLibrary;
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.InterfaceSelector;

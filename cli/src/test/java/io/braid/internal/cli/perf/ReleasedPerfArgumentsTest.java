@@ -20,11 +20,11 @@ class ReleasedPerfArgumentsTest {
         String[] parts = line.split(" -> ", 2);
         PerfCommand command = CommandLine.populateCommand(new PerfCommand(), parts[0].split(" "));
 
-        List<Point> points = command.sweep.points(command.workloads(), 2);
+        List<BenchmarkCase> cases = command.sweep.cases(command.workloads(), 2);
 
-        Point first = points.get(0);
+        BenchmarkCase first = cases.get(0);
         assertThat(first.workload() + " " + first.type() + " " + first.op() + " " + first.sizeBytes() + ".."
-                        + points.get(points.size() - 1).sizeBytes())
+                        + cases.get(cases.size() - 1).sizeBytes())
                 .isEqualToIgnoringCase(parts[1]);
     }
 }

@@ -1,0 +1,51 @@
+package io.braid.internal.cli.perf;
+
+import io.braid.collective.Communicator;
+import io.braid.collective.Tensor;
+
+/** One case's tensors on one rank, in place or not. */
+final class PreparedCase {
+    private final Communicator world;
+    private final BenchmarkCase benchmark;
+    private final Range input;
+    private final Range output;
+
+    private record Range(ElementBuffer memory, long offset, long count, Tensor tensor) {}
+
+    /** In place when {@code from} is {@code to}: the shorter tensor is then this rank's block of the longer. */
+    PreparedCase(Communicator world, BenchmarkCase benchmark, ElementBuffer from, ElementBuffer to) {
+        this.world = world;
+        this.benchmark = benchmark;
+        long blockOffset = from == to ? world.rank() * benchmark.count() : 0;
+        input = range(from, benchmark.workload() == Workload.ALLGATHER, blockOffset);
+        output = range(to, benchmark.workload() == Workload.REDUCESCATTER, blockOffset);
+    }
+
+    void run() {
+        benchmark.workload().run(world, input.tensor, output.tensor, benchmark.op(), benchmark.root());
+    }
+
+    /** Runs once on known data, and counts this rank's wrong elements. */
+    long check() {
+        DataPattern pattern = new DataPattern(benchmark, world.size());
+        int rank = world.rank();
+        for (long i = 0; i < output.count; i++) {
+            output.memory.put(benchmark.type(), output.offset + i, DataPattern.POISON);
+        }
+        for (long i = 0; i < input.count; i++) {
+            input.memory.put(benchmark.type(), input.offset + i, pattern.input(rank, i));
+        }
+        run();
+        long wrong = 0;
+        for (long i = 0; i < output.count && pattern.hasOutput(rank); i++) {
+            wrong += pattern.isRight(rank, i, output.memory.get(benchmark.type(), output.offset + i)) ? 0 : 1;
+        }
+        return wrong;
+    }
+
+    private Range range(ElementBuffer memory, boolean oneBlock, long blockOffset) {
+        long offset = oneBlock ? blockOffset : 0;
+        long count = oneBlock ? benchmark.count() : benchmark.totalCount();
+        return new Range(memory, offset, count, memory.tensor(benchmark.type(), offset, count));
+    }
+}

@@ -1,0 +1,73 @@
+package io.braid.internal.cli.stat;
+
+import io.braid.internal.cli.text.Units;
+import io.braid.internal.spi.LinkRole;
+import io.braid.internal.stats.CounterSnapshot;
+import io.braid.internal.stats.CounterSnapshot.Link;
+import io.braid.internal.stats.CounterSnapshot.Stream;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the signs of trouble in a snapshot: slow streams, late peers, stalls and frozen processes. */
+final class SymptomDetector {
+    private static final long STALL_NS = 1_000_000_000;
+    private static final long STALE_MS = 5_000;
+
+    /** Heartbeats on an idle link are up to 10 s apart. */
+    private static final long SILENCE_NS = 12_000_000_000L;
+
+    private static final int SLOW_FACTOR = 4;
+    private static final int MANY_REDIALS_PER_SECOND = 20;
+
+    private SymptomDetector() {}
+
+    static Optional<String> detect(CounterSnapshot process, long nowMs) {
+        long ageMs = nowMs - process.timeMs();
+        return ageMs < STALE_MS
+                ? Optional.empty()
+                : Optional.of("FROZEN: no sign of life for " + Units.time(ageMs * 1_000_000));
+    }
+
+    static Optional<String> detect(Link link) {
+        if (link.redialsPerSecond() >= MANY_REDIALS_PER_SECOND) {
+            return Optional.of("UNSTABLE: " + link.redialsPerSecond() + " redials a second");
+        }
+        if (link.stalledNs() < STALL_NS) {
+            return Optional.empty();
+        }
+        String span = " for " + Units.time(link.stalledNs());
+        String silence = "SILENT PEER: nothing heard for " + Units.time(link.silentNs());
+        // Only TCP has heartbeats; on another backend a peer that is merely late is silent too.
+        boolean silent = link.backend().equals("tcp") && link.silentNs() >= SILENCE_NS;
+        return Optional.ofNullable(
+                switch (link.waiting()) {
+                    case NOTHING -> null;
+                    case CONNECTION -> "NO CONNECTION" + span;
+                    case NETWORK -> silent ? silence : "STALLED: nothing moved" + span;
+                    case PEER -> silent ? silence : late(link, "LATE PEER", link.sending() ? "receive" : "send");
+                    case CALLER -> late(link, "LATE HERE", link.sending() ? "send" : "receive");
+                });
+    }
+
+    /** A communicator always keeps a receive open on these for failure notices, so waiting there is normal. */
+    static boolean isFailureDetectorLink(Link link) {
+        return link.role() == LinkRole.FAILURE_DETECTION;
+    }
+
+    private static @Nullable String late(Link link, String mark, String missing) {
+        return isFailureDetectorLink(link) ? null : mark + ": no " + missing + " for " + Units.time(link.stalledNs());
+    }
+
+    /** Only the sender measures rates; a stream that carries little may just not be needed. */
+    static Optional<String> detect(Link link, Stream stream) {
+        long[] rates = link.streams().stream()
+                .mapToLong(Stream::rate)
+                .filter(rate -> rate > 0)
+                .sorted()
+                .toArray();
+        if (link.throughput() == 0 || stream.rate() == 0 || stream.rate() * SLOW_FACTOR >= rates[rates.length / 2]) {
+            return Optional.empty();
+        }
+        return Optional.of("SLOW STREAM: 1/" + rates[rates.length / 2] / stream.rate() + " of the median");
+    }
+}
