@@ -27,7 +27,7 @@ import java.util.Map;
 public final class BraidParameterServer implements ParameterServer {
     private final Communicator world;
     private final Optimizer optimizer;
-    private final Map<String, Replica> replicas = new LinkedHashMap<>();
+    private final Map<String, ParameterReplica> replicas = new LinkedHashMap<>();
     private int missingCount;
 
     /**
@@ -65,7 +65,7 @@ public final class BraidParameterServer implements ParameterServer {
     @Override
     public void init(String parameterId, NDArray[] value) {
         if (!replicas.containsKey(parameterId)) {
-            Replica replica = new Replica(parameterId, only(value));
+            ParameterReplica replica = new ParameterReplica(parameterId, only(value));
             replica.copyFromFirstRank(world);
             replicas.put(parameterId, replica);
         }
@@ -74,7 +74,7 @@ public final class BraidParameterServer implements ParameterServer {
     /** Takes one parameter's gradient. The call for the step's last parameter is a collective, and updates them all. */
     @Override
     public void update(String parameterId, NDArray[] grads, NDArray[] params) {
-        Replica replica = replicas.get(parameterId);
+        ParameterReplica replica = replicas.get(parameterId);
         if (replica == null) {
             throw new UsageException("parameter '" + only(params).getName()
                     + "' is not registered; call register(block) after Trainer.initialize");
@@ -89,8 +89,9 @@ public final class BraidParameterServer implements ParameterServer {
             missingCount--;
         } else {
             // Counted anew at each step's first gradient, because layers can be frozen and thawed between steps.
-            missingCount = (int)
-                    replicas.values().stream().filter(Replica::lacksGradient).count();
+            missingCount = (int) replicas.values().stream()
+                    .filter(ParameterReplica::lacksGradient)
+                    .count();
         }
         if (missingCount == 0) {
             step();
@@ -104,10 +105,11 @@ public final class BraidParameterServer implements ParameterServer {
     }
 
     private void step() {
-        List<Replica> trained =
-                replicas.values().stream().filter(Replica::holdsGradient).toList();
+        List<ParameterReplica> trained = replicas.values().stream()
+                .filter(ParameterReplica::holdsGradient)
+                .toList();
         Map<DataType, List<Tensor>> gradients = new EnumMap<>(DataType.class);
-        for (Replica replica : trained) {
+        for (ParameterReplica replica : trained) {
             Tensor gradient = replica.gradient();
             gradients
                     .computeIfAbsent(gradient.type(), type -> new ArrayList<>())

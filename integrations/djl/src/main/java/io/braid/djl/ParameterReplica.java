@@ -12,14 +12,14 @@ import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /** This rank's copy of one parameter, and its gradient in memory that the network can read and write. */
-final class Replica {
+final class ParameterReplica {
     private final String id;
     private final int sizeBytes;
     private NDArray weight;
     private @Nullable ByteBuffer gradient;
     private boolean holdsGradient;
 
-    Replica(String id, NDArray weight) {
+    ParameterReplica(String id, NDArray weight) {
         this.id = id;
         this.weight = weight;
         long bytes = weight.size() * weight.getDataType().getNumOfBytes();

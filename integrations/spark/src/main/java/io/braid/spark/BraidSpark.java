@@ -68,7 +68,7 @@ public final class BraidSpark {
                 tasks.length,
                 mine -> List.of(task.allGather(mine)),
                 ExecutorInterface.chosenIn(settings, tasks[rank].address()));
-        TaskWatch.closeWith(task, world);
+        TaskKillMonitor.closeWith(task, world);
         return world;
     }
 

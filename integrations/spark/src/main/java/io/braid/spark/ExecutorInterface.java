@@ -22,7 +22,8 @@ final class ExecutorInterface {
             return settings;
         }
         try {
-            Device device = InterfaceSelector.withAddress(InetAddress.getByName(executorAddress.replaceFirst(":\\d+$", "")));
+            Device device =
+                    InterfaceSelector.withAddress(InetAddress.getByName(executorAddress.replaceFirst(":\\d+$", "")));
             return device == null ? settings : settings.with("NCCL_SOCKET_IFNAME", "=" + device.name());
         } catch (UnknownHostException e) {
             return settings;

@@ -8,37 +8,37 @@ import org.apache.spark.util.TaskCompletionListener;
 
 /**
  * Ties a group's life to a task's. By default Spark kills a task by raising a flag, with no interrupt and no callback,
- * so a rank that waits in a collective would keep its slot and its sockets. A thread watches that flag.
+ * so a rank that waits in a collective would keep its slot and its sockets. A thread polls that flag.
  */
-final class TaskWatch implements TaskCompletionListener {
+final class TaskKillMonitor implements TaskCompletionListener {
     private static final long POLL_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final TaskContext task;
     private final Communicator world;
-    private final Thread watcher;
+    private final Thread thread;
     private volatile boolean completed;
 
-    private TaskWatch(TaskContext task, Communicator world) {
+    private TaskKillMonitor(TaskContext task, Communicator world) {
         this.task = task;
         this.world = world;
-        watcher = new Thread(this::watch, "braid-task-watch-" + task.taskAttemptId());
-        watcher.setDaemon(true);
+        thread = new Thread(this::pollKillFlag, "braid-task-monitor-" + task.taskAttemptId());
+        thread.setDaemon(true);
     }
 
     static void closeWith(TaskContext task, Communicator world) {
-        TaskWatch watch = new TaskWatch(task, world);
-        task.addTaskCompletionListener(watch);
-        watch.watcher.start();
+        TaskKillMonitor monitor = new TaskKillMonitor(task, world);
+        task.addTaskCompletionListener(monitor);
+        monitor.thread.start();
     }
 
     @Override
     public void onTaskCompletion(TaskContext ended) {
         completed = true;
-        LockSupport.unpark(watcher);
+        LockSupport.unpark(thread);
         world.close();
     }
 
-    private void watch() {
+    private void pollKillFlag() {
         while (!completed) {
             if (task.isInterrupted()) {
                 world.close();

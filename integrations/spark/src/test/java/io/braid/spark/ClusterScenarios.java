@@ -16,51 +16,53 @@ import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 
-/** The driver that {@link SparkClusterIT} submits. It prints what it saw, a line a story. */
-public final class ClusterStories {
+/** The driver that {@link SparkClusterIT} submits. It prints what it saw, a line a scenario. */
+public final class ClusterScenarios {
     private static final Map<String, String> SETTINGS =
-            Map.of("BRAID_SOCKETS", "epoll", "BRAID_PORT_RANGE", Census.PORT_RANGE);
+            Map.of("BRAID_SOCKETS", "epoll", "BRAID_PORT_RANGE", ResourceSnapshot.PORT_RANGE);
 
     private final JavaSparkContext spark;
     private final JavaRDD<Integer> numbers;
     private final Path folder;
     private final ExecutorService jobs = Executors.newSingleThreadExecutor();
 
-    private ClusterStories(JavaSparkContext spark, Path folder) {
+    private ClusterScenarios(JavaSparkContext spark, Path folder) {
         this.spark = spark;
         this.folder = folder;
         numbers = spark.parallelize(List.of(1, 2, 3, 4), 4);
     }
 
     public static void main(String[] args) throws Exception {
-        try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("stories"))) {
-            ClusterStories stories = new ClusterStories(spark, Path.of(args[0]));
+        try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("scenarios"))) {
+            ClusterScenarios scenarios = new ClusterScenarios(spark, Path.of(args[0]));
             try {
-                stories.shareExecutors();
-                stories.killOneTask();
-                stories.cancelTheJob();
-                stories.countLeftovers();
-                stories.loseAnExecutor();
+                scenarios.shareExecutors();
+                scenarios.killOneTask();
+                scenarios.cancelTheJob();
+                scenarios.countLeftovers();
+                scenarios.loseAnExecutor();
             } finally {
-                stories.jobs.shutdownNow();
+                scenarios.jobs.shutdownNow();
             }
         }
     }
 
     private void shareExecutors() {
-        List<Census> during = BraidSpark.run(numbers, SETTINGS, (world, partition) -> {
+        List<ResourceSnapshot> during = BraidSpark.run(numbers, SETTINGS, (world, partition) -> {
             sum(world, partition.next());
-            Census census = Census.take();
+            ResourceSnapshot snapshot = ResourceSnapshot.take();
             world.barrier();
-            return census;
+            return snapshot;
         });
-        say("executors", during.stream().map(Census::pid).distinct().count());
-        say(
+        print("executors", during.stream().map(ResourceSnapshot::pid).distinct().count());
+        print(
                 "seen at work",
                 during.stream()
                         .allMatch(
                                 rank -> rank.socketCount() > 0 && rank.threads().size() > 0));
-        say("native epoll", numbers.map(number -> nativeLibraries()).distinct().collect());
+        print(
+                "native epoll",
+                numbers.map(number -> nativeLibraries()).distinct().collect());
     }
 
     private void killOneTask() throws Exception {
@@ -71,8 +73,8 @@ public final class ClusterStories {
             }
             return sum(world, partition.next());
         }));
-        spark.sc().killTaskAttempt(awaitTask(marker, job), false, "the story asks for it");
-        say("after a kill", job.get());
+        spark.sc().killTaskAttempt(awaitTask(marker, job), false, "the scenario asks for it");
+        print("after a kill", job.get());
     }
 
     private void cancelTheJob() throws Exception {
@@ -85,18 +87,21 @@ public final class ClusterStories {
 
     /** A barrier stage needs all four slots, so it runs only once the cancelled tasks have ended. */
     private void countLeftovers() {
-        List<Census> after = BraidSpark.run(numbers, SETTINGS, (world, partition) -> {
+        List<ResourceSnapshot> after = BraidSpark.run(numbers, SETTINGS, (world, partition) -> {
             world.close();
-            return Census.take();
+            return ResourceSnapshot.take();
         });
-        say("slots after a cancel", after.size());
-        List<Census> idle = numbers.map(number -> Census.takeOnceEmpty()).collect();
-        say("executors counted", idle.stream().map(Census::pid).distinct().count());
-        say("leftovers", idle.stream().filter(census -> !census.isEmpty()).toList());
+        print("slots after a cancel", after.size());
+        List<ResourceSnapshot> idle =
+                numbers.map(number -> ResourceSnapshot.takeOnceEmpty()).collect();
+        print(
+                "executors counted",
+                idle.stream().map(ResourceSnapshot::pid).distinct().count());
+        print("leftovers", idle.stream().filter(snapshot -> !snapshot.isEmpty()).toList());
     }
 
     private void loseAnExecutor() {
-        say("after a crash", BraidSpark.run(numbers, SETTINGS, (world, partition) -> {
+        print("after a crash", BraidSpark.run(numbers, SETTINGS, (world, partition) -> {
             world.barrier();
             if (isFirstAttempt() && world.rank() == 2) {
                 Runtime.getRuntime().halt(1);
@@ -147,7 +152,7 @@ public final class ClusterStories {
                 + maps.contains("/libio_braid_internal_shaded_netty_transport_native_epoll");
     }
 
-    private static void say(String story, Object outcome) {
-        System.out.println(story + ": " + outcome);
+    private static void print(String scenario, Object outcome) {
+        System.out.println(scenario + ": " + outcome);
     }
 }

@@ -12,23 +12,23 @@ import java.util.List;
 import java.util.Set;
 
 /** What Braid holds in this process. Its sockets are told from Spark's by their ports. */
-record Census(long pid, List<String> threads, int socketCount) implements Serializable {
+record ResourceSnapshot(long pid, List<String> threads, int socketCount) implements Serializable {
     private static final int FIRST_PORT = 21_400;
     private static final int LAST_PORT = 21_499;
     static final String PORT_RANGE = FIRST_PORT + "-" + LAST_PORT;
 
-    static Census take() throws IOException {
+    static ResourceSnapshot take() throws IOException {
         List<String> threads = Thread.getAllStackTraces().keySet().stream()
                 .map(Thread::getName)
                 .filter(name -> name.startsWith("braid"))
                 .toList();
         Set<String> sockets = socketsInRange();
         sockets.retainAll(descriptors());
-        return new Census(ProcessHandle.current().pid(), threads, sockets.size());
+        return new ResourceSnapshot(ProcessHandle.current().pid(), threads, sockets.size());
     }
 
     /** Gives threads that were told to stop a few seconds to do so. */
-    static Census takeOnceEmpty() throws IOException, InterruptedException {
+    static ResourceSnapshot takeOnceEmpty() throws IOException, InterruptedException {
         for (int attempt = 0; attempt < 100 && !take().isEmpty(); attempt++) {
             Thread.sleep(100);
         }

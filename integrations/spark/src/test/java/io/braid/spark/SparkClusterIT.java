@@ -12,7 +12,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Runs the packaged jars on two executor processes with two ranks each. One cluster serves all the stories. */
+/** Runs the packaged jars on two executor processes with two ranks each. One cluster serves all the scenarios. */
 class SparkClusterIT {
     private static final Path SUBMIT = Path.of(System.getProperty("braid.root"), "integrations/local-spark/submit");
     private static final String RETRIED = "[0 retried [10], 1 retried [10], 2 retried [10], 3 retried [10]]";
@@ -21,10 +21,10 @@ class SparkClusterIT {
     @CsvSource({"3.5, false", "4, true"})
     void shouldRunBesideSparksNettyAndOutliveKilledTasks(String version, boolean withJna, @TempDir Path folder)
             throws Exception {
-        String stories = folder.resolve("stories.jar").toString();
+        String scenarios = folder.resolve("scenarios.jar").toString();
         ToolProvider.findFirst("jar")
                 .orElseThrow()
-                .run(System.out, System.err, "cf", stories, "-C", Program.origin(ClusterStories.class), ".");
+                .run(System.out, System.err, "cf", scenarios, "-C", Program.origin(ClusterScenarios.class), ".");
         String shaded = Program.origin(Communicator.class);
         assertThat(shaded).contains("transport-core-shaded");
         String jars =
@@ -40,8 +40,8 @@ class SparkClusterIT {
                 "--conf=spark.rpc.io.mode=EPOLL",
                 "--conf=spark.shuffle.io.mode=EPOLL",
                 "--jars=" + jars,
-                "--class=" + ClusterStories.class.getName(),
-                stories,
+                "--class=" + ClusterScenarios.class.getName(),
+                scenarios,
                 folder);
 
         assertThat(output.lines())

@@ -6,13 +6,14 @@ import java.nio.file.Path;
 import java.util.Arrays;
 
 /** Runs the trainer's jar, and prints DJL's switches in place of loading any class of DJL, which so never runs. */
-final class DjlTrap extends URLClassLoader {
-    private DjlTrap(URL jar) {
+final class DjlBlockingClassLoader extends URLClassLoader {
+    private DjlBlockingClassLoader(URL jar) {
         super(new URL[] {jar}, ClassLoader.getPlatformClassLoader());
     }
 
     public static void main(String[] args) throws Exception {
-        try (DjlTrap loader = new DjlTrap(Path.of(args[0]).toUri().toURL())) {
+        try (DjlBlockingClassLoader loader =
+                new DjlBlockingClassLoader(Path.of(args[0]).toUri().toURL())) {
             loader.loadClass("io.braid.examples.djl.DjlTrainer")
                     .getMethod("main", String[].class)
                     .invoke(null, (Object) Arrays.copyOfRange(args, 1, args.length));

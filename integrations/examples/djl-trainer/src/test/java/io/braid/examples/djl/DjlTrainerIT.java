@@ -47,8 +47,8 @@ class DjlTrainerIT {
                 rank(0, 1),
                 Program.JAVA,
                 "-cp",
-                Program.origin(DjlTrap.class),
-                DjlTrap.class.getName(),
+                Program.origin(DjlBlockingClassLoader.class),
+                DjlBlockingClassLoader.class.getName(),
                 Program.origin(DjlTrainer.class),
                 "--data",
                 DATA);

@@ -9,10 +9,10 @@ import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
 
 /** One barrier stage runs every step; its tasks sum their gradients among themselves. */
-final class WithBraid {
-    private WithBraid() {}
+final class BraidTraining {
+    private BraidTraining() {}
 
-    static float[] train(JavaRDD<Examples> shards, Plan plan) {
+    static float[] train(JavaRDD<Examples> shards, TrainingPlan plan) {
         List<float[]> weights = BraidSpark.run(shards, (world, partition) -> trainRank(world, partition.next(), plan));
         if (!weights.stream().allMatch(other -> Arrays.equals(other, weights.get(0)))) {
             throw new IllegalStateException("the ranks ended with different weights");
@@ -20,11 +20,11 @@ final class WithBraid {
         return weights.get(0);
     }
 
-    private static float[] trainRank(Communicator world, Examples shard, Plan plan) {
-        float[] weights = Network.initialWeights();
+    private static float[] trainRank(Communicator world, Examples shard, TrainingPlan plan) {
+        float[] weights = NeuralNetwork.initialWeights();
         float[] velocity = new float[weights.length];
         for (int step = 0; step < plan.steps(); step++) {
-            float[] gradient = Network.gradient(weights, shard, shard.batch(step, plan.batchPerRank()));
+            float[] gradient = NeuralNetwork.gradient(weights, shard, shard.batch(step, plan.batchPerRank()));
             world.allReduce(gradient, ReduceOp.SUM);
             plan.descend(step, gradient, velocity, weights);
         }

@@ -12,13 +12,13 @@ import java.util.stream.IntStream;
  * A classifier with one hidden layer of rectified units. A layer is a row of weights for each input, then a row of
  * biases, and both layers lie in one flat array.
  */
-final class Network {
+final class NeuralNetwork {
     private static final int HIDDEN_UNITS = 128;
     private static final Layer HIDDEN = new Layer(0, PIXELS, HIDDEN_UNITS);
     private static final Layer OUTPUT = new Layer(HIDDEN.end(), HIDDEN_UNITS, CLASSES);
     static final int WEIGHT_COUNT = OUTPUT.end();
 
-    private Network() {}
+    private NeuralNetwork() {}
 
     /** The same random weights on every call. */
     static float[] initialWeights() {

@@ -42,21 +42,25 @@ public final class SparkTrainer implements Callable<Integer> {
         Examples training = FashionMnist.training(options.data);
         Examples test = FashionMnist.test(options.data);
         options.check(training, rankCount);
-        Plan plan = new Plan(options.steps, options.batchPerRank, rankCount);
+        TrainingPlan plan = new TrainingPlan(options.steps, options.batchPerRank, rankCount);
         try (JavaSparkContext spark = new JavaSparkContext(new SparkConf().setAppName("Fashion-MNIST"))) {
             JavaRDD<Examples> shards = distribute(spark, training, rankCount);
             System.out.printf(
                     "Spark %s, %d ranks, %d steps of %d examples, %d weights%n",
-                    spark.version(), rankCount, plan.steps(), rankCount * plan.batchPerRank(), Network.WEIGHT_COUNT);
+                    spark.version(),
+                    rankCount,
+                    plan.steps(),
+                    rankCount * plan.batchPerRank(),
+                    NeuralNetwork.WEIGHT_COUNT);
 
             // Untimed, so that neither method pays for loading and compiling what both use.
-            Plan warmUp = new Plan(1 + plan.steps() / 20, plan.batchPerRank(), rankCount);
-            WithBraid.train(shards, warmUp);
-            WithTreeAggregate.train(shards, warmUp);
+            TrainingPlan warmUp = new TrainingPlan(1 + plan.steps() / 20, plan.batchPerRank(), rankCount);
+            BraidTraining.train(shards, warmUp);
+            TreeAggregateTraining.train(shards, warmUp);
 
             System.out.println("method          seconds  test accuracy");
-            Outcome braid = report("Braid", test, () -> WithBraid.train(shards, plan));
-            Outcome tree = report("treeAggregate", test, () -> WithTreeAggregate.train(shards, plan));
+            Outcome braid = report("Braid", test, () -> BraidTraining.train(shards, plan));
+            Outcome tree = report("treeAggregate", test, () -> TreeAggregateTraining.train(shards, plan));
             System.out.printf(
                     Locale.ROOT,
                     "treeAggregate took %.1f times as long; the weights %s%n",
@@ -82,7 +86,7 @@ public final class SparkTrainer implements Callable<Integer> {
         float[] weights = training.get();
         double seconds = (System.nanoTime() - startNs) / 1e9;
         System.out.printf(
-                Locale.ROOT, "%-14s %8.1f %13.2f%%%n", method, seconds, 100 * Network.accuracy(weights, test));
+                Locale.ROOT, "%-14s %8.1f %13.2f%%%n", method, seconds, 100 * NeuralNetwork.accuracy(weights, test));
         return new Outcome(weights, seconds);
     }
 }

@@ -3,7 +3,7 @@ package io.braid.examples.spark;
 import java.io.Serializable;
 
 /** The job that both methods run: synchronous gradient descent with momentum, on the same batches. */
-record Plan(int steps, int batchPerRank, int rankCount) implements Serializable {
+record TrainingPlan(int steps, int batchPerRank, int rankCount) implements Serializable {
     private static final float FIRST_RATE = 0.1f;
     private static final float MOMENTUM = 0.9f;
 

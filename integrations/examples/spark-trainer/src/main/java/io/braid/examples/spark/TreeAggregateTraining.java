@@ -6,12 +6,12 @@ import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.broadcast.Broadcast;
 
 /** Spark's usual way, as in MLlib: each step broadcasts the weights and runs a job that sums the gradients. */
-final class WithTreeAggregate {
-    private WithTreeAggregate() {}
+final class TreeAggregateTraining {
+    private TreeAggregateTraining() {}
 
-    static float[] train(JavaRDD<Examples> shards, Plan plan) {
+    static float[] train(JavaRDD<Examples> shards, TrainingPlan plan) {
         JavaSparkContext spark = JavaSparkContext.fromSparkContext(shards.context());
-        float[] weights = Network.initialWeights();
+        float[] weights = NeuralNetwork.initialWeights();
         float[] velocity = new float[weights.length];
         for (int step = 0; step < plan.steps(); step++) {
             Broadcast<float[]> current = spark.broadcast(weights.clone());
@@ -25,8 +25,8 @@ final class WithTreeAggregate {
         // An empty array stands for zero, so that no task carries a whole gradient of zeros.
         return shards.treeAggregate(
                 new float[0],
-                (sum, shard) -> add(sum, Network.gradient(weights.value(), shard, shard.batch(step, batchSize))),
-                WithTreeAggregate::add);
+                (sum, shard) -> add(sum, NeuralNetwork.gradient(weights.value(), shard, shard.batch(step, batchSize))),
+                TreeAggregateTraining::add);
     }
 
     private static float[] add(float[] left, float[] right) {
