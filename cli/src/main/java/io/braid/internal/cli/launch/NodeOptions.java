@@ -21,6 +21,7 @@ public final class NodeOptions {
     private static final String SECRET = "BRAID_JOB_SECRET";
     private static final int MAX_LOCAL_RANKS = 1024;
     private static final int MAX_NODES = 65_536;
+
     /** Below the kernel's own range, so that no outgoing connection takes a port before rank 0 listens on it. */
     private static final int FIRST_PORT = 20_000;
 
@@ -55,14 +56,14 @@ public final class NodeOptions {
     public List<Map<String, String>> rankVariables(int localRanks, Map<String, String> environment) {
         check(localRanks);
         SecureRandom random = new SecureRandom();
-        String meetingPoint = rendezvous == null ? "127.0.0.1:" + freePortPair(random) : rendezvous.strip();
-        HostPort parsed = HostPort.tryParse(meetingPoint);
+        String address = rendezvous == null ? "127.0.0.1:" + freePortPair(random) : rendezvous.strip();
+        HostPort parsed = HostPort.tryParse(address);
         if (parsed == null || parsed.port() == HostPort.MAX_PORT) {
-            throw new UsageException("--rendezvous " + meetingPoint
+            throw new UsageException("--rendezvous " + address
                     + " is not allowed: use HOST:PORT or [IPV6]:PORT, with a port from 1 to 65534");
         }
         Map<String, String> shared = new HashMap<>();
-        shared.put("BRAID_RENDEZVOUS", meetingPoint);
+        shared.put("BRAID_RENDEZVOUS", address);
         shared.put("MASTER_ADDR", parsed.host());
         shared.put("MASTER_PORT", Integer.toString(parsed.port() + 1));
         put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes() * localRanks);
@@ -73,7 +74,7 @@ public final class NodeOptions {
                 random.nextBytes(secret);
                 shared.put(SECRET, HexFormat.of().formatHex(secret));
             } else {
-                Log.warn(SECRET + " is not set, so whoever reaches " + meetingPoint
+                Log.warn(SECRET + " is not set, so whoever reaches " + address
                         + " can join this job: set it to the same text on every node");
             }
         }
