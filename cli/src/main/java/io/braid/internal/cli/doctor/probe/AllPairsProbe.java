@@ -51,7 +51,11 @@ public record AllPairsProbe(Rendezvous job, Duration timeout) {
         return other == rank && ranks % 2 == 0 ? circle : other;
     }
 
-    /** @param engine null if this rank has none, which is reported elsewhere; its pairs are then left out */
+    /**
+     * A collective that gives every rank the results of all pairs.
+     *
+     * @param engine null if this rank has none, which is reported elsewhere; its pairs are then left out
+     */
     public List<PairResult> run(@Nullable Engine engine) {
         List<PairResult> pairs = new ArrayList<>();
         int rounds = rounds(job.size());
