@@ -89,11 +89,20 @@ def parser_with_tree(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def add_contender_arguments(parser: argparse.ArgumentParser) -> None:
+def add_plugin_argument(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--plugin", type=plugin, action="append", default=[], metavar="PATH", help="a peer; may be repeated")
+
+
+def add_braid_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--variant", type=variant, action="append", default=[], metavar="NAME:VAR=VALUE,...", help="another Braid")
     add("--baseline", type=Path, metavar="TREE", help="the install tree of another build, to compare this one with")
+
+
+def install_tree(braid: Contender) -> Path:
+    assert braid.plugin
+    return braid.plugin.parent.parent
 
 
 def braid_plugin(tree: Path) -> Path:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import socket
 import time
 
-from .driver import two_cores
-from .lab import Lab
-from .processes import Job, JobError
+from .netlab import Lab
+from .ports import free_port
+from .processes import Job, JobError, two_cores
 
 
 def iperf(lab: Lab | None, both_ways: bool) -> dict[str, float]:
@@ -21,8 +20,7 @@ def iperf(lab: Lab | None, both_ways: bool) -> dict[str, float]:
         ]
     else:
         paths = [(two_cores(), two_cores(), "127.0.0.1")]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
     with Job() as servers, Job() as clients:
         for _, there, address in paths:
             servers.start([*there, "iperf3", "--server", "--one-off", "--forceflush", "-B", address, "-p", port])

@@ -38,6 +38,7 @@ class Job:
         out, err = (self._files.enter_context(tempfile.TemporaryFile()) for _ in range(2))
         environment = {**os.environ, **(variables or {})}
         try:
+            # Where the scheduler groups by session, each process then gets its own share of the cores, as a host would.
             process = subprocess.Popen(
                 command, env=environment, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
             )
@@ -77,6 +78,11 @@ class Job:
 def _text(file: IO[bytes]) -> str:
     # The writer shares this descriptor's offset, so read without moving it.
     return os.pread(file.fileno(), os.fstat(file.fileno()).st_size, 0).decode(errors="replace")
+
+
+def two_cores() -> list[str]:
+    """What to put before a command so that a larger machine gives the figures for two cores."""
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
 
 
 def run_main(main: Callable[[], int]) -> None:

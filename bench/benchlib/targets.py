@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Optional
 
 from .contenders import Contender
-from .outcome import Outcome
+from .scenario_outcome import Outcome
 
 # The verdict is None when the run lacks what the target needs, such as a peer.
 Finding = tuple[str, Optional[bool]]
@@ -33,15 +33,30 @@ def at_most(key: str, limit: float, words: str, worst_run: bool = False) -> Targ
     return judge
 
 
-def faster_than(wanted: float, what: str, admits: Callable[[Contender], bool] | None = None) -> Target:
+def faster_than(
+    wanted: float, what: str, admits: Callable[[Contender], bool] | None = None, key: str = "value"
+) -> Target:
     """Against the best of the peers that `admits` lets in; with none given, against the best tuning of any."""
 
     def judge(outcome: Outcome, who: Contender) -> Finding:
-        peers = filter(admits, outcome.peers()) if admits else outcome.finalists()
-        ratios = [ratio for peer in peers if (ratio := outcome.speedup(who, peer))]
+        peers = filter(admits, outcome.peers()) if admits else outcome.best_tunings()
+        ratios = [ratio for peer in peers if (ratio := outcome.speedup(who, peer, key))]
         if not ratios:
             return f"no run of {what}", None
         ratio = min(ratios, key=lambda each: each.median)
         return f"{ratio} times {what} (at least {wanted:g})", ratio.median >= wanted
+
+    return judge
+
+
+def no_more_cpu_than(what: str) -> Target:
+    """Against the peer that takes the least CPU for a GB."""
+
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        ratios = [ratio for peer in outcome.peers() if (ratio := outcome.ratio(who, peer, "cpu_seconds_per_gb"))]
+        if not ratios:
+            return f"no run of {what}", None
+        ratio = max(ratios, key=lambda each: each.median)
+        return f"{ratio} times the CPU of {what} (at most 1)", ratio.median <= 1
 
     return judge

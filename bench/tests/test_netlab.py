@@ -7,7 +7,7 @@ import sys
 import tempfile
 import unittest
 
-from benchlib.lab import Lab, LabError, link_gb_per_s
+from benchlib.netlab import Lab, LabError, link_gb_per_s
 
 ECHO = """
 import socket, sys

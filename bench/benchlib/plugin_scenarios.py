@@ -1,23 +1,18 @@
-"""Every scenario of `compare`: what runs, against which tunings, for how long, and what Braid has to reach."""
+"""The scenarios of `compare`, which run through NCCL's plugin interface."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 
-from . import measures
+from . import plugin_workloads
 from .contenders import Contender, tuned
-from .measures import Bandwidth, Measure
+from .netlab import DEFAULT_LINK, link_gb_per_s
+from .plugin_workloads import Bandwidth, Lockstep
+from .scenario import Scenario, no_peers, socket_on_its_defaults
 from .targets import Target, at_most, faster_than, share_of
 
-LINK_GB_PER_S = 0.25
 SIXTEEN_SOCKETS = "1x16"
-
-Tunings = Callable[[Contender], list[Contender]]
-
-
-def no_peers(_peer: Contender) -> list[Contender]:
-    return []
 
 
 def sixteen_sockets(peer: Contender) -> list[Contender]:
@@ -50,34 +45,9 @@ def for_many_links(peer: Contender) -> list[Contender]:
     return tuned(peer, [(1, 1), (1, 8)])[1:] if peer.network == "FastSocket" else tuned(peer, [(1, 8)])
 
 
-@dataclass(frozen=True)
-class Scenario:
-    """All tunings run in the first `search_rounds` of the `rounds`; after that, only each peer's best."""
-
-    name: str
-    title: str
-    measure: Measure
-    targets: Sequence[Target]
-    tunings: Tunings = no_peers
-    unit: str = "GB/s"
-    rounds: int = 3
-    search_rounds: int = 1
-    warm_up_s: float = 0.8
-    seconds: float = 1
-
-    @property
-    def repeats_peers(self) -> bool:
-        """At 16 sockets on a shaped link, a peer gives the same figure every time."""
-        return self.tunings is not sixteen_sockets
-
-    @property
-    def lower_is_better(self) -> bool:
-        return self.unit not in ("GB/s", "% of the link")
-
-
-def uneven_targets(link_gb_per_s: float) -> list[Target]:
+def uneven_targets(rate: str = DEFAULT_LINK) -> list[Target]:
     return [
-        share_of(link_gb_per_s, 0.9),
+        share_of(link_gb_per_s(rate), 0.9),
         at_most("streams", 16, "{} streams a link", worst_run=True),
         faster_than(2, "the peers at 16 sockets", lambda peer: peer.tuning == SIXTEEN_SOCKETS),
     ]
@@ -93,25 +63,44 @@ def shaped() -> Iterator[Scenario]:
                     f"{profile}-{links}-{size}",
                     f"{words}, {'one link' if links == 1 else 'two links'}, {size[:-1]} {size[-1]}iB",
                     Bandwidth(profile, size, links),
-                    uneven_targets(LINK_GB_PER_S) if uneven else [share_of(LINK_GB_PER_S, 0.95)],
+                    uneven_targets() if uneven else [share_of(link_gb_per_s(), 0.95)],
                     for_shaped_links if searched else sixteen_sockets if uneven else no_peers,
                 )
     thirds = {"LAB_LINK": "1gbit", "LAB_FLOW": "150mbit", "LAB_SLOW": "10mbit", "LAB_EVERY": "3"}
-    for name, title, size, variables, link_gb_per_s in (
-        ("2mbit-128K", "Slow flows of 2 Mbit/s, one link, 128 KiB", "128K", {"LAB_SLOW": "2mbit"}, LINK_GB_PER_S),
-        ("2mbit-512K", "Slow flows of 2 Mbit/s, one link, 512 KiB", "512K", {"LAB_SLOW": "2mbit"}, LINK_GB_PER_S),
-        ("thirds", "1 Gbit/s, flows of 150 Mbit/s, every third 10, 512 KiB", "512K", thirds, LINK_GB_PER_S / 2),
+    for name, title, size, variables in (
+        ("2mbit-128K", "Slow flows of 2 Mbit/s, one link, 128 KiB", "128K", {"LAB_SLOW": "2mbit"}),
+        ("2mbit-512K", "Slow flows of 2 Mbit/s, one link, 512 KiB", "512K", {"LAB_SLOW": "2mbit"}),
+        ("thirds", "1 Gbit/s, flows of 150 Mbit/s, every third 10, 512 KiB", "512K", thirds),
     ):
-        measure = Bandwidth("uneven", size, lab_variables=variables)
-        yield Scenario(f"uneven-{name}", title, measure, uneven_targets(link_gb_per_s), sixteen_sockets)
+        workload = Bandwidth("uneven", size, lab_variables=variables)
+        targets = uneven_targets(variables.get("LAB_LINK", DEFAULT_LINK))
+        yield Scenario(f"uneven-{name}", title, workload, targets, sixteen_sockets)
     yield Scenario(
         "capped-low",
         "Flows of 50 Mbit/s, one link, 512 KiB",
         Bandwidth("capped", lab_variables={"LAB_FLOW": "50mbit"}),
-        [share_of(LINK_GB_PER_S, 0.95)],
+        [share_of(link_gb_per_s(), 0.95)],
         for_shaped_links,
         warm_up_s=2,
     )
+
+
+def healthy_switch() -> Iterator[Scenario]:
+    for name, rate, words in (("400M", "400mbit", "400 Mbit/s"), ("1G", "1gbit", "1 Gbit/s")):
+        for label, title, workload, wanted in (
+            (f"ring-{name}-2", "lock-step ring of 2 hosts", Lockstep("ring", 2, rate), 0.98),
+            (f"ring-{name}-4", "lock-step ring of 4 hosts", Lockstep("ring", 4, rate), 0.98),
+            (f"fanin-{name}", "3 workers to 3 servers", Lockstep("fanin", 6, rate), 0.95),
+        ):
+            yield Scenario(
+                f"switch-{label}",
+                f"Healthy switch at {words}, {title}",
+                workload,
+                [faster_than(wanted, "NCCL's Socket")],
+                socket_on_its_defaults,
+                seconds=3,
+                caption="25 MiB, from the first operation",
+            )
 
 
 def many_ranks() -> Iterator[Scenario]:
@@ -120,29 +109,37 @@ def many_ranks() -> Iterator[Scenario]:
         at_most("streams", 16, "{} streams a link", worst_run=True),
         at_most("redials", 16, "{} redials a link", worst_run=True),
     ]
-    # The ring changes sides at every hop, so all of its links cross the shaped one.
-    for name, title, measure in (
-        ("ring", "Ring, 8 processes a side, 512 KiB", Bandwidth("uneven", pattern="ring", sides=(0, 1) * 8)),
+    # The ring changes hosts at every hop, so all of its links cross the shaped one.
+    for name, title, workload in (
+        ("ring", "Ring, 8 processes a side, 512 KiB", Bandwidth("uneven", pattern="ring", hosts=(0, 1) * 8)),
         (
             "alltoall",
             "All-to-all, 8 processes a side, 128 KiB",
-            Bandwidth("uneven", "128K", pattern="across", sides=(0,) * 8 + (1,) * 8),
+            Bandwidth("uneven", "128K", pattern="across", hosts=(0,) * 8 + (1,) * 8),
         ),
     ):
-        yield Scenario(name, title, measure, targets, for_many_links, rounds=5, warm_up_s=3, seconds=2)
+        yield Scenario(name, title, workload, targets, for_many_links, rounds=5, warm_up_s=3, seconds=2)
 
 
-def beyond() -> Iterator[Scenario]:
+def changing_long_and_multiple_links() -> Iterator[Scenario]:
     yield Scenario(
         "rates",
         "Rates change three times in mid-run",
-        measures.changing_rates,
+        plugin_workloads.changing_rates,
         [share_of(100, 0.9, "the link a second after the worst change")],
         unit="% of the link",
     )
+    yield Scenario(
+        "tighten",
+        "Flow caps tighten in mid-run from 250 to 50 Mbit/s",
+        plugin_workloads.tightening_caps,
+        [share_of(100, 0.9, "the link 3 s after the change")],
+        unit="% of the link",
+        warm_up_s=1.5,
+    )
     far = {"LAB_RTT_MS": "20", "LAB_LINK": "400mbit", "LAB_FLOW": "100mbit"}
     for name, words, kib, in_flight in (("long", "4 MiB", 512, 8), ("long-window", "512 KiB", 128, 4)):
-        limit_gb_per_s = min(0.05, kib * 1024 * in_flight / 0.020 / 1e9)
+        limit_gb_per_s = min(link_gb_per_s(far["LAB_LINK"]), kib * 1024 * in_flight / 0.020 / 1e9)
         yield Scenario(
             name,
             f"20 ms round trip, 400 Mbit/s, {words} in flight",
@@ -156,11 +153,11 @@ def beyond() -> Iterator[Scenario]:
             f"interfaces-{name}",
             f"One link over interfaces of {first} and {second} Mbit/s",
             Bandwidth("capped", lab_variables={"LAB_LINK": f"{first}mbit", "LAB_LINK2": f"{second}mbit"}),
-            [share_of((first + second) / 8000, 0.9, "both together")],
+            [share_of(link_gb_per_s(f"{first + second}mbit"), 0.9, "both together")],
         )
 
 
-def local() -> Iterator[Scenario]:
+def loopback() -> Iterator[Scenario]:
     paired = Scenario(
         "loopback",
         "Loopback, 2 cores, 512 KiB",
@@ -177,7 +174,7 @@ def local() -> Iterator[Scenario]:
         paired,
         name="pingpong",
         title="Loopback, 8-byte round trip",
-        measure=measures.ping_pong,
+        workload=plugin_workloads.ping_pong,
         targets=[faster_than(1, "NCCL's Socket", lambda peer: str(peer) == "Socket")],
         tunings=for_latency,
         unit="µs",
@@ -185,18 +182,39 @@ def local() -> Iterator[Scenario]:
         seconds=0.3,
     )
     targets = [at_most("value", 0.6, "first message after {} s"), at_most("resident_mb", 100, "{} MB resident")]
-    yield Scenario("start", "Plugin start", measures.start, targets, unit="s", rounds=5)
+    yield Scenario("start", "Plugin start", plugin_workloads.start, targets, unit="s", rounds=5)
     targets = [
         at_most("extra_threads", 0, "{} threads more than with 2 links"),
         at_most("value", 1, "{}% of a core"),
         at_most("descriptors_per_link", 1, "{} descriptors a link"),
     ]
-    yield Scenario("idle", "256 idle links", measures.idle, targets, unit="% of a core", rounds=1, seconds=5)
+    yield Scenario("idle", "256 idle links", plugin_workloads.idle, targets, unit="% of a core", rounds=1, seconds=5)
     # The smallest object has 16 bytes, so less than one a message is the work of timers and not of the polling path.
     targets = [at_most("value", 0, "{} collections"), at_most("bytes_per_message", 1, "{} bytes allocated a message")]
     yield Scenario(
-        "steady", "Steady polling", measures.steady, targets, unit="collections", rounds=1, warm_up_s=3, seconds=60
+        "steady",
+        "Steady polling",
+        plugin_workloads.steady,
+        targets,
+        unit="collections",
+        rounds=1,
+        warm_up_s=3,
+        seconds=60,
     )
 
 
-SCENARIOS = [*shaped(), *local(), *many_ranks(), *beyond()]
+def with_streaming_details(scenario: Scenario) -> Scenario:
+    """A shaped link gives iperf3, and a peer at 16 sockets, the same figure every time. Loopback does not."""
+    if not isinstance(scenario.workload, Bandwidth):
+        return scenario
+    if not scenario.workload.profile:
+        return replace(scenario, iperf_rounds=3)
+    caption = "" if "LAB_LINK" in scenario.workload.lab_variables else "a 2 Gbit/s network"
+    return replace(scenario, iperf_rounds=1, repeats_peers=scenario.tunings is not sixteen_sockets, caption=caption)
+
+
+SCENARIOS = [
+    with_streaming_details(scenario)
+    for group in (shaped, healthy_switch, loopback, many_ranks, changing_long_and_multiple_links)
+    for scenario in group()
+]

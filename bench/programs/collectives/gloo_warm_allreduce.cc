@@ -1,4 +1,4 @@
-// Usage: gloo default|chunked RANK INTERFACE EMPTY_FOLDER SECONDS BYTES...
+// Usage: gloo_warm_allreduce default|chunked RANK INTERFACE EMPTY_FOLDER SECONDS BYTES...
 // "default" is the allreduce that PyTorch calls; "chunked" is Gloo's ring on buffers that are set up beforehand.
 #include <gloo/allreduce.h>
 #include <gloo/allreduce_ring_chunked.h>
@@ -12,7 +12,7 @@
 #include <memory>
 #include <string>
 
-#include "measure.h"
+#include "warm_allreduce.h"
 
 int main(int argc, char **argv) {
   const bool chunked = std::string(argv[1]) == "chunked";

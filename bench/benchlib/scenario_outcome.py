@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,15 @@ from .stats import Summary, summarize
 Sample = dict[str, float]
 
 IPERF = Contender("iperf3", None)
+
+
+def operation_times(seconds: Sequence[float]) -> Sample:
+    """The figures of a run that timed each of its operations."""
+    return {
+        "first_ms": 1e3 * seconds[0],
+        "median_ms": 1e3 * summarize(seconds).median,
+        "slowest_ms": 1e3 * max(seconds),
+    }
 
 
 @dataclass
@@ -36,7 +46,7 @@ class Outcome:
     def peers(self) -> list[Contender]:
         return [who for who in self.samples if who.network not in (BRAID, IPERF.network)]
 
-    def finalists(self) -> list[Contender]:
+    def best_tunings(self) -> list[Contender]:
         """Each peer's best tuning, the best peer first. Tunings that were dropped early do not come back."""
         sign = 1 if self.lower_is_better else -1
         best: dict[str, Contender] = {}
@@ -44,14 +54,16 @@ class Outcome:
             best.setdefault(who.network, who)
         return sorted(best.values(), key=lambda who: sign * self.median(who))
 
-    def speedup(self, who: Contender, over: Contender) -> Summary | None:
-        """Ratios within rounds; above 1 means that `who` is faster."""
-        theirs = {sample["round"]: sample["value"] for sample in self.samples[over]}
-        pairs = [
-            (sample["value"], theirs[sample["round"]]) for sample in self.samples[who] if sample["round"] in theirs
-        ]
-        ratios = [b / a if self.lower_is_better else a / b for a, b in pairs if a and b]
+    def ratio(self, above: Contender, below: Contender, key: str = "value") -> Summary | None:
+        """Ratios within rounds."""
+        divisors = {sample["round"]: sample.get(key) for sample in self.samples[below]}
+        pairs = [(sample.get(key), divisors.get(sample["round"])) for sample in self.samples[above]]
+        ratios = [a / b for a, b in pairs if a and b]
         return summarize(ratios) if ratios else None
+
+    def speedup(self, who: Contender, over: Contender, key: str = "value") -> Summary | None:
+        """Above 1 means that `who` is faster. `key` names a figure in the scenario's unit."""
+        return self.ratio(over, who, key) if self.lower_is_better else self.ratio(who, over, key)
 
     def to_json(self) -> dict[str, Any]:
         runs = [

@@ -1,4 +1,4 @@
-// Times a float32 sum in place on two ranks, in the same way as Allreduce.java.
+// Times a float32 sum in place on two ranks, in the same way as WarmAllreduce.java.
 #pragma once
 
 #include <algorithm>

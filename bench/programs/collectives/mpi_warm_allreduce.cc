@@ -1,8 +1,8 @@
-// Usage, under mpirun: mpi SECONDS BYTES...
+// Usage, under mpirun: mpi_warm_allreduce SECONDS BYTES...
 #define OMPI_SKIP_MPICXX
 #include <mpi.h>
 
-#include "measure.h"
+#include "warm_allreduce.h"
 
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);

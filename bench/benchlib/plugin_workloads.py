@@ -1,4 +1,4 @@
-"""The kinds of run that scenarios are made of. Each takes a contender and returns one sample."""
+"""The kinds of run of the plugin driver that scenarios are made of. Each takes a contender and returns one sample."""
 
 from __future__ import annotations
 
@@ -6,38 +6,23 @@ import os
 import pwd
 import statistics
 import struct
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from .contenders import Contender
-from .driver import Drive, Event, drive
+from .cpu_steal import STOLEN
 from .iperf import iperf
-from .lab import Lab
-from .outcome import IPERF, Sample
+from .netlab import Lab, link_gb_per_s
+from .plugin_driver import DriverRun, Event, run_driver
 from .processes import JobError
-from .steal import STOLEN
+from .scenario import Timing
+from .scenario_outcome import IPERF, Sample, operation_times
 
 INTERVAL_S = 0.1
 # Scenarios on the same shaped network share one run of iperf3.
 _raw_limits: dict[tuple[str, str, bool], Sample] = {}
-
-
-@dataclass(frozen=True)
-class Timing:
-    tree: Path
-    warm_up_s: float
-    seconds: float
-
-    def arguments(self) -> list[str]:
-        return ["--warmup", f"{self.warm_up_s:g}", "--seconds", f"{self.seconds:g}"]
-
-    def timeout_s(self, ranks: int = 2) -> float:
-        return self.warm_up_s + self.seconds + 8 + 1.5 * ranks
-
-
-Measure = Callable[[Timing, Contender], Sample]
 
 
 @dataclass(frozen=True)
@@ -50,14 +35,14 @@ class Bandwidth:
     lab_variables: Mapping[str, str] = field(default_factory=dict)
     in_flight: int = 8
     pattern: str = "oneway"
-    sides: Sequence[int] = (0, 1)
+    hosts: Sequence[int] = (0, 1)
 
     def arguments(self) -> list[str]:
         options = {"pattern": self.pattern, "links": self.links, "size": self.size, "inflight": self.in_flight}
         return ["bandwidth", *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
 
     def link_count(self) -> int:
-        ranks = len(self.sides)
+        ranks = len(self.hosts)
         return self.links * {"oneway": ranks // 2, "across": ranks * ranks // 2}.get(self.pattern, ranks)
 
     def __call__(self, timing: Timing, who: Contender) -> Sample:
@@ -78,8 +63,10 @@ class Bandwidth:
             return sample
 
     def _run(self, timing: Timing, who: Contender, lab: Lab | None, events: Sequence[Event]) -> Sample:
-        run = Drive(self.arguments() + timing.arguments(), timing.timeout_s(len(self.sides)), lab, self.sides, events)
-        result = drive(timing.tree, who, run)
+        run = DriverRun(
+            self.arguments() + timing.arguments(), timing.timeout_s(len(self.hosts)), lab, self.hosts, events
+        )
+        result = run_driver(timing.tree, who, run)
         sample = {"value": result["gb_per_s"], STOLEN: result[STOLEN]}
         # The total hides a starved link, and a collective runs at that link's pace.
         if self.link_count() > 1 and "slowest_link_gb_per_s" in result:
@@ -91,38 +78,102 @@ class Bandwidth:
 
 def changing_rates(timing: Timing, who: Contender) -> Sample:
     """The lowest share of the link, in per cent, over the stretches from a second after one change to the next."""
-    changes = [({"LAB_PHASE": "0"}, 0.25), ({"LAB_LINK": "1gbit", "LAB_PHASE": "1"}, 0.125), ({"LAB_PHASE": "3"}, 0.25)]
+    changes = [{"LAB_PHASE": "0"}, {"LAB_LINK": "1gbit", "LAB_PHASE": "1"}, {"LAB_PHASE": "3"}]
     stretch_s = 1 + timing.seconds
 
     def change(variables: Mapping[str, str], _process_ids: Sequence[int]) -> None:
         lab.netlab("shape", "uneven", **variables)
 
     with Lab("uneven") as lab:
-        events = [(index * stretch_s, partial(change, variables)) for index, (variables, _) in enumerate(changes)]
+        events = [(index * stretch_s, partial(change, variables)) for index, variables in enumerate(changes)]
         whole = Timing(timing.tree, timing.warm_up_s, len(changes) * stretch_s)
         arguments = [*Bandwidth("uneven").arguments(), *whole.arguments(), "--interval", str(INTERVAL_S)]
-        result = drive(timing.tree, who, Drive(arguments, whole.timeout_s(), lab, events=events))
+        result = run_driver(timing.tree, who, DriverRun(arguments, whole.timeout_s(), lab, events=events))
         dials = float(lab.dials())
     series, sample = result["series_gb_per_s"], {}
-    for index, (_, link_gb_per_s) in enumerate(changes):
+    for index, variables in enumerate(changes):
+        limit = link_gb_per_s((lab.variables | variables)["LAB_LINK"])
         first, end = (round((index * stretch_s + offset_s) / INTERVAL_S) for offset_s in (1, stretch_s))
-        sample[f"percent_after_change_{index + 1}"] = 100 * statistics.mean(series[first:end] or [0]) / link_gb_per_s
+        sample[f"percent_after_change_{index + 1}"] = 100 * statistics.mean(series[first:end] or [0]) / limit
     return {"value": min(sample.values()), **sample, "dials": dials, STOLEN: result[STOLEN]}
 
 
+def tightening_caps(timing: Timing, who: Contender) -> Sample:
+    """The share of the link, in per cent, from 3 s after flows are capped so low that 16 carry two fifths of it."""
+    change_at_s, grace_s, window = 1.0, 3.0, round(0.5 / INTERVAL_S)
+    whole = Timing(timing.tree, timing.warm_up_s, change_at_s + grace_s + timing.seconds)
+    counts: list[int] = []
+    with Lab("capped") as lab:
+        events: list[Event] = [
+            (change_at_s, lambda _: lab.netlab("shape", "capped", LAB_FLOW="50mbit")),
+            (change_at_s + grace_s, lambda _: counts.append(lab.connections())),
+        ]
+        arguments = [*Bandwidth("capped").arguments(), *whole.arguments(), "--interval", str(INTERVAL_S)]
+        result = run_driver(timing.tree, who, DriverRun(arguments, whole.timeout_s(), lab, events=events))
+    percents = [100 * rate / link_gb_per_s() for rate in result["series_gb_per_s"]]
+    change = round(change_at_s / INTERVAL_S)
+    before, after = percents[:change], percents[change:]
+    sample = {"value": statistics.mean(after[round(grace_s / INTERVAL_S) :] or [0])}
+    sample["percent_before"] = statistics.mean(before)
+    # The end of the last half second that fell short, unless the run ended with one.
+    ends = range(window, len(after) + 1)
+    last_short = max((end for end in ends if statistics.mean(after[end - window : end]) < 90), default=0)
+    if last_short < len(after):
+        sample["seconds_below_90_percent"] = last_short * INTERVAL_S
+    if counts:
+        sample["streams"] = counts[0]
+    return {**sample, STOLEN: result[STOLEN]}
+
+
+@dataclass(frozen=True)
+class Lockstep:
+    """The driver's `ring` or `fanin` on a healthy switch, a rank on each host. The value is what one rank sends."""
+
+    mode: str
+    hosts: int
+    rate: str
+    buffer_bytes: int = 25 << 20
+
+    def __call__(self, timing: Timing, who: Contender) -> Sample:
+        # NCCL's ring over a network has two channels, each with four slices of 1 MiB in flight.
+        shape = ["--links", "2", "--size", "1M", "--inflight", "4"] if self.mode == "ring" else []
+        buffers_sent = 2 * (self.hosts - 1) / self.hosts if self.mode == "ring" else 1
+        least_s = self.buffer_bytes * buffers_sent / 1e9 / link_gb_per_s(self.rate)
+        operations = max(2, round(timing.seconds / least_s))
+        arguments = [self.mode, *shape, "--buffer", str(self.buffer_bytes), "--operations", str(operations)]
+        with Lab.switch(self.hosts, self.rate) as lab:
+            timeout_s = timing.timeout_s(self.hosts) + 5 * operations * least_s
+            result = run_driver(timing.tree, who, DriverRun(arguments, timeout_s, lab, lab.hosts()))
+            dials, retransmissions = lab.dials(), lab.retransmissions()
+        return {
+            "value": result["busiest_rank_gb_per_s"],
+            "percent_of_link": 100 * result["busiest_rank_gb_per_s"] / link_gb_per_s(self.rate),
+            **operation_times(result["operation_seconds"]),
+            "cpu_seconds_per_gb": result["cpu_seconds_per_gb"],
+            "background_cpu_seconds_per_gb": result["background_cpu_seconds_per_gb"],
+            "dials": dials,
+            "retransmissions": retransmissions,
+            STOLEN: result[STOLEN],
+        }
+
+
 def ping_pong(timing: Timing, who: Contender) -> Sample:
-    result = drive(timing.tree, who, Drive(["pingpong", "--size", "8", *timing.arguments()], timing.timeout_s()))
+    result = run_driver(
+        timing.tree, who, DriverRun(["pingpong", "--size", "8", *timing.arguments()], timing.timeout_s())
+    )
     return {"value": result["median_us"], "p99_us": result["p99_us"], STOLEN: result[STOLEN]}
 
 
 def start(timing: Timing, who: Contender) -> Sample:
-    result = drive(timing.tree, who, Drive(["start"], timing.timeout_s()))
+    result = run_driver(timing.tree, who, DriverRun(["start"], timing.timeout_s()))
     return {"value": result["first_message_seconds"], "resident_mb": result["rss_bytes"] / 1e6}
 
 
 def idle(timing: Timing, who: Contender) -> Sample:
     few, many = (
-        drive(timing.tree, who, Drive(["idle", "--links", str(links), "--seconds", str(seconds)], seconds + 30))
+        run_driver(
+            timing.tree, who, DriverRun(["idle", "--links", str(links), "--seconds", str(seconds)], seconds + 30)
+        )
         for links, seconds in ((2, 1.0), (256, timing.seconds))
     )
     return {
@@ -148,14 +199,14 @@ def steady(timing: Timing, who: Contender) -> Sample:
 
     options = f"{who.variables.get('BRAID_JAVA_OPTS', '')} -XX:+UsePerfData -XX:-UseTLAB".strip()
     longer = Timing(timing.tree, timing.warm_up_s, timing.seconds + 0.5)
-    run = Drive(
+    run = DriverRun(
         Bandwidth(None).arguments() + longer.arguments(),
         longer.timeout_s(),
         events=[(0, read), (timing.seconds, read)],
         variables={"BRAID_JAVA_OPTS": options},
     )
     try:
-        result = drive(timing.tree, who, run)
+        result = run_driver(timing.tree, who, run)
     finally:
         for file in files:
             file.unlink(missing_ok=True)

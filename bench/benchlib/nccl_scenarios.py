@@ -1,0 +1,131 @@
+"""The scenarios of `nccl-compare`: real NCCL with one process for each rank, timed from the first operation."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import re
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from .contenders import Contender, nccl_variables, tuned
+from .nccl_programs import QUIET, build
+from .netlab import DEFAULT_LINK, Lab, link_gb_per_s
+from .processes import Job, JobError
+from .scenario import Scenario, Timing, socket_on_its_defaults
+from .scenario_outcome import Sample, operation_times
+from .targets import faster_than, no_more_cpu_than, share_of
+
+# What tells a process how many ranks share its node.
+LAUNCHER_VARIABLE = re.compile(r"BRAID_LOCAL_SIZE|LOCAL_WORLD_SIZE|MPI_LOCALNRANKS|OMPI_COMM_WORLD_\w+|SLURM_\w+")
+# Otherwise the first operation would include NCCL's own allocating and connecting.
+CONNECT_AT_INIT = {"NCCL_RUNTIME_CONNECT": "0"}
+
+
+@dataclass(frozen=True)
+class Setup:
+    build_folder: Path
+    nccl: Path
+    timeout_s: float
+
+
+@dataclass(frozen=True)
+class Allreduce:
+    """With no `profile`, on loopback. The value is what one rank of a ring sends, which nccl-tests calls busbw."""
+
+    setup: Setup
+    profile: str | None
+    ranks: int
+    mib: int
+    rate: str = DEFAULT_LINK
+    shares_cores: bool = False
+
+    def __call__(self, timing: Timing, who: Contender) -> Sample:
+        variables = {"LAB_HOSTS": str(self.ranks), "LAB_LINK": self.rate}
+        with contextlib.ExitStack() as stack:
+            lab = stack.enter_context(Lab(self.profile, variables)) if self.profile else None
+            outputs = self._run(timing, who, lab)
+            counts = {"dials": lab.dials(), "retransmissions": lab.retransmissions()} if lab else {}
+        seconds = [_numbers(output, "operations") for output in outputs]
+        sent_gb = len(seconds[0]) * (self.mib << 20) * 2 * (self.ranks - 1) / self.ranks / 1e9
+        sample = {"value": sent_gb / max(sum(each) for each in seconds)}
+        if lab:
+            sample["percent_of_link"] = 100 * sample["value"] / link_gb_per_s(self.rate)
+        sample |= operation_times([max(each) for each in zip(*seconds)])
+        sample["cpu_seconds_per_gb"] = sum(_numbers(output, "cpu")[0] for output in outputs) / self.ranks / sent_gb
+        return sample | counts
+
+    def _run(self, timing: Timing, who: Contender, lab: Lab | None) -> list[str]:
+        """What each rank printed."""
+        program = [build("timed_rank", self.setup.build_folder), str(self.setup.nccl.absolute())]
+        variables = {**QUIET, **CONNECT_AT_INIT, **os.environ, **nccl_variables(who)}
+        variables["NCCL_SOCKET_IFNAME"] = "lab0" if lab else "lo"
+        unset = [f"--unset={name}" for name in os.environ if LAUNCHER_VARIABLE.fullmatch(name)]
+        with tempfile.TemporaryDirectory() as folder, Job() as job:
+            for rank in range(self.ranks):
+                arguments = map(str, (f"{folder}/shared", rank, self.ranks, timing.seconds, self.mib << 20))
+                prefix = [*(lab.on(rank) if lab else ()), *self._own_cores(rank), "env", *unset]
+                job.start([*prefix, *program, *arguments], {**variables, "NCCL_HOSTID": f"host-{rank}"})
+            try:
+                job.wait(self.setup.timeout_s + timing.seconds)
+            except JobError as error:
+                # NCCL's warnings go to standard output.
+                logs = "".join(f"\n  rank {rank}: {job.output(rank).strip()[-600:]}" for rank in range(self.ranks))
+                raise JobError(f"{error}{logs}") from None
+            return [job.output(rank) for rank in range(self.ranks)]
+
+    def _own_cores(self, rank: int) -> list[str]:
+        """What to put before a rank's command. A rank needs at least a core for NCCL's proxy and one to wait on."""
+        cores = sorted(os.sched_getaffinity(0))
+        each = len(cores) // self.ranks
+        if self.shares_cores or each < 2:
+            return []
+        return ["taskset", "-c", ",".join(map(str, cores[rank * each : (rank + 1) * each]))]
+
+
+def _numbers(output: str, label: str) -> list[float]:
+    line = re.search(rf"^{label}((?: [0-9.]+)+)$", output, re.MULTILINE)
+    if not line:
+        raise JobError(f"a rank printed no line '{label}': {output[-500:]}")
+    return [float(word) for word in line[1].split()]
+
+
+def socket_with_2_threads_of_8(peer: Contender) -> list[Contender]:
+    return tuned(peer, [(2, 8)])[1:] if peer.network == "Socket" else []
+
+
+def scenarios(setup: Setup) -> list[Scenario]:
+    def against_socket(name: str, title: str, workload: Allreduce, wanted: float) -> Scenario:
+        targets, caption = [faster_than(wanted, "NCCL's Socket")], f"real NCCL, {workload.mib} MiB, from the start"
+        return Scenario(name, title, workload, targets, socket_on_its_defaults, seconds=1.5, caption=caption)
+
+    return [
+        *(
+            against_socket(
+                f"switch-{gbit}G-{hosts}-{mib}M",
+                f"Healthy switch at {gbit} Gbit/s, {hosts} hosts, {mib} MiB",
+                Allreduce(setup, "switch", hosts, mib, f"{gbit}gbit"),
+                0.98,
+            )
+            for gbit, hosts, mib in itertools.product((3, 10), (2, 4), (25, 128))
+        ),
+        *(
+            against_socket(
+                f"shared-cores-{name}",
+                f"4 ranks that share all cores, with no launcher's variable, {words}, 25 MiB",
+                Allreduce(setup, profile, 4, 25, "10gbit", shares_cores=True),
+                0.95,
+            )
+            for name, profile, words in (("loopback", None, "loopback"), ("switch", "switch", "10 Gbit/s switch"))
+        ),
+        Scenario(
+            "capped-cpu",
+            "CPU on a full link of capped flows, 2 hosts, 32 MiB",
+            Allreduce(setup, "capped", 2, 32),
+            [share_of(link_gb_per_s(), 0.9), no_more_cpu_than("Socket with 2 threads of 8 sockets")],
+            socket_with_2_threads_of_8,
+            seconds=4,
+        ),
+    ]

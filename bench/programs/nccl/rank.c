@@ -1,0 +1,111 @@
+#include "rank.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NCCL_FLOAT32 = 7, NCCL_SUM = 0, STREAM_NON_BLOCKING = 1 };
+/* Each operation reads from another shift of the input, so that stale data cannot pass for a result. */
+enum { SHIFTS = 61, SHIFT_FLOATS = 128 };
+
+static struct {
+    int (*init)(unsigned);
+    int (*device)(int *, int);
+    int (*retain_context)(void **, int);
+    int (*set_context)(void *);
+    int (*wait_for_context)(void);
+    int (*allocate)(uint64_t *, size_t);
+    int (*upload)(uint64_t, const void *, size_t);
+    int (*download)(void *, uint64_t, size_t);
+    int (*create_stream)(void **, unsigned);
+    int (*wait_for_stream)(void *);
+    void *context;
+} cuda;
+
+void fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+    fflush(stdout);
+    _exit(1);
+}
+
+static void *need(void *found) {
+    if (!found) fail("%s", dlerror());
+    return found;
+}
+
+double now_s(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Whole numbers below 4096, which float32 adds exactly. */
+static float element(size_t index) { return (float)((uint32_t)(index * 2654435761u) >> 20); }
+
+void cuda_open(void) {
+    void *library = need(dlopen("libcuda.so.1", RTLD_NOW));
+    int device;
+    cuda.init = need(dlsym(library, "cuInit"));
+    cuda.device = need(dlsym(library, "cuDeviceGet"));
+    cuda.retain_context = need(dlsym(library, "cuDevicePrimaryCtxRetain"));
+    cuda.set_context = need(dlsym(library, "cuCtxSetCurrent"));
+    cuda.wait_for_context = need(dlsym(library, "cuCtxSynchronize"));
+    cuda.allocate = need(dlsym(library, "cuMemAlloc_v2"));
+    cuda.upload = need(dlsym(library, "cuMemcpyHtoD_v2"));
+    cuda.download = need(dlsym(library, "cuMemcpyDtoH_v2"));
+    cuda.create_stream = need(dlsym(library, "cuStreamCreate"));
+    cuda.wait_for_stream = need(dlsym(library, "cuStreamSynchronize"));
+    CHECK(cuda.init(0));
+    CHECK(cuda.device(&device, 0));
+    CHECK(cuda.retain_context(&cuda.context, device));
+    cuda_use_context();
+}
+
+void cuda_use_context(void) { CHECK(cuda.set_context(cuda.context)); }
+
+void rank_load_nccl(struct rank *self, const char *path, int dlopen_flags) {
+    void *library = need(dlopen(path, RTLD_NOW | RTLD_LOCAL | dlopen_flags));
+    self->get_unique_id = need(dlsym(library, "ncclGetUniqueId"));
+    self->init_rank = need(dlsym(library, "ncclCommInitRank"));
+    self->all_reduce = need(dlsym(library, "ncclAllReduce"));
+}
+
+void rank_allocate(struct rank *self, size_t max_bytes) {
+    size_t floats = max_bytes / sizeof(float) + SHIFTS * SHIFT_FLOATS;
+    self->host = malloc(floats * sizeof(float));
+    if (!self->host) fail("no memory for %zu bytes", max_bytes);
+    for (size_t i = 0; i < floats; i++) self->host[i] = (float)(self->index + 1) * element(i);
+    cuda_use_context();
+    CHECK(cuda.allocate(&self->input, floats * sizeof(float)));
+    CHECK(cuda.allocate(&self->output, max_bytes));
+    CHECK(cuda.upload(self->input, self->host, floats * sizeof(float)));
+    CHECK(cuda.create_stream(&self->stream, STREAM_NON_BLOCKING));
+    CHECK(cuda.wait_for_context());
+}
+
+void rank_queue_allreduce(struct rank *self, size_t bytes) {
+    const float *input = (const float *)self->input + ++self->operations % SHIFTS * SHIFT_FLOATS;
+    CHECK(self->all_reduce(input, (void *)self->output, bytes / sizeof(float), NCCL_FLOAT32, NCCL_SUM, self->comm,
+                           self->stream));
+}
+
+void rank_synchronize(struct rank *self) { CHECK(cuda.wait_for_stream(self->stream)); }
+
+void rank_check_last_result(struct rank *self, int ranks, size_t bytes) {
+    size_t shift = self->operations % SHIFTS * SHIFT_FLOATS;
+    float factor = (float)(ranks * (ranks + 1) / 2);
+    CHECK(cuda.download(self->host, self->output, bytes));
+    for (size_t i = 0; i < bytes / sizeof(float); i++) {
+        if (self->host[i] != factor * element(i + shift)) {
+            fail("WRONG RESULT on rank %d: element %zu of %zu bytes is %g and should be %g", self->index, i, bytes,
+                 self->host[i], factor * element(i + shift));
+        }
+    }
+}
