@@ -13,7 +13,7 @@ import javax.management.JMException;
 import javax.management.ObjectName;
 
 /**
- * Times a float32 sum in place on two ranks, in the same way as warm_allreduce.h. Usage: direct|array SECONDS BYTES...
+ * Times a float32 sum in place on two ranks, as warm_allreduce.h does. Usage: direct|array SECONDS BYTES...
  *
  * <p>Rank 0 prints "BYTES SECONDS_PER_CALL GROWTH_BYTES" for each size. The last is how much native memory the first call
  * took: its scratch memory, and the buffers of the streams that it opened.
