@@ -84,7 +84,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Combines all ranks' inputs into every rank's output, which has the same type and count. */
     public void allReduce(Tensor input, Tensor output, ReduceOp op) {
-        run(plan.allReduce(input.span(), output.span(), op));
+        run(plan.allReduce(input.view(), output.view(), op));
     }
 
     /** Starts {@link #allReduce(Tensor, ReduceOp)}. */
@@ -94,17 +94,17 @@ public final class Communicator implements AutoCloseable {
 
     /** Starts {@link #allReduce(Tensor, Tensor, ReduceOp)}. */
     public Operation allReduceAsync(Tensor input, Tensor output, ReduceOp op) {
-        return start(plan.allReduce(input.span(), output.span(), op));
+        return start(plan.allReduce(input.view(), output.view(), op));
     }
 
     /** Combines all ranks' inputs into the root's output, which may be its input. Other ranks' outputs are ignored. */
     public void reduce(Tensor input, Tensor output, ReduceOp op, int root) {
-        run(plan.reduce(input.span(), output.span(), op, root));
+        run(plan.reduce(input.view(), output.view(), op, root));
     }
 
     /** Starts {@link #reduce}. */
     public Operation reduceAsync(Tensor input, Tensor output, ReduceOp op, int root) {
-        return start(plan.reduce(input.span(), output.span(), op, root));
+        return start(plan.reduce(input.view(), output.view(), op, root));
     }
 
     /** Copies the root's array into every other rank's. */
@@ -114,12 +114,12 @@ public final class Communicator implements AutoCloseable {
 
     /** Copies the root's tensor into every other rank's. */
     public void broadcast(Tensor data, int root) {
-        run(plan.broadcast(data.span(), root));
+        run(plan.broadcast(data.view(), root));
     }
 
     /** Starts {@link #broadcast(Tensor, int)}. */
     public Operation broadcastAsync(Tensor data, int root) {
-        return start(plan.broadcast(data.span(), root));
+        return start(plan.broadcast(data.view(), root));
     }
 
     /** Returns every rank's value, by rank: for example the counts for {@link #allGather(Tensor, Tensor, long[])}. */
@@ -134,22 +134,22 @@ public final class Communicator implements AutoCloseable {
      * input may be this rank's own slice of the output.
      */
     public void allGather(Tensor input, Tensor output) {
-        run(plan.allGather(input.span(), output.span()));
+        run(plan.allGather(input.view(), output.view()));
     }
 
     /** As {@link #allGather(Tensor, Tensor)}, where the input of rank r has {@code counts[r]} elements. */
     public void allGather(Tensor input, Tensor output, long[] counts) {
-        run(plan.allGather(input.span(), output.span(), counts));
+        run(plan.allGather(input.view(), output.view(), counts));
     }
 
     /** Starts {@link #allGather(Tensor, Tensor)}. */
     public Operation allGatherAsync(Tensor input, Tensor output) {
-        return start(plan.allGather(input.span(), output.span()));
+        return start(plan.allGather(input.view(), output.view()));
     }
 
     /** Starts {@link #allGather(Tensor, Tensor, long[])}. */
     public Operation allGatherAsync(Tensor input, Tensor output, long[] counts) {
-        return start(plan.allGather(input.span(), output.span(), counts));
+        return start(plan.allGather(input.view(), output.view(), counts));
     }
 
     /**
@@ -157,12 +157,12 @@ public final class Communicator implements AutoCloseable {
      * output may be this rank's own slice of the input.
      */
     public void reduceScatter(Tensor input, Tensor output, ReduceOp op) {
-        run(plan.reduceScatter(input.span(), output.span(), op));
+        run(plan.reduceScatter(input.view(), output.view(), op));
     }
 
     /** Starts {@link #reduceScatter}. */
     public Operation reduceScatterAsync(Tensor input, Tensor output, ReduceOp op) {
-        return start(plan.reduceScatter(input.span(), output.span(), op));
+        return start(plan.reduceScatter(input.view(), output.view(), op));
     }
 
     /**
@@ -170,12 +170,12 @@ public final class Communicator implements AutoCloseable {
      * the output of rank j. The output may be the input.
      */
     public void allToAll(Tensor input, Tensor output) {
-        run(plan.allToAll(input.span(), output.span()));
+        run(plan.allToAll(input.view(), output.view()));
     }
 
     /** Starts {@link #allToAll}. */
     public Operation allToAllAsync(Tensor input, Tensor output) {
-        return start(plan.allToAll(input.span(), output.span()));
+        return start(plan.allToAll(input.view(), output.view()));
     }
 
     /** Returns once every rank has called it. */
@@ -193,22 +193,22 @@ public final class Communicator implements AutoCloseable {
      * send to each other use {@link #sendAsync}.
      */
     public void send(Tensor data, int destination) {
-        run(plan.send(data.span(), destination));
+        run(plan.send(data.view(), destination));
     }
 
     /** Starts {@link #send}. */
     public Operation sendAsync(Tensor data, int destination) {
-        return start(plan.send(data.span(), destination));
+        return start(plan.send(data.view(), destination));
     }
 
     /** Receives the next tensor that {@code source} sends to this rank. */
     public void receive(Tensor data, int source) {
-        run(plan.receive(data.span(), source));
+        run(plan.receive(data.view(), source));
     }
 
     /** Starts {@link #receive}. */
     public Operation receiveAsync(Tensor data, int source) {
-        return start(plan.receive(data.span(), source));
+        return start(plan.receive(data.view(), source));
     }
 
     /**
@@ -253,7 +253,7 @@ public final class Communicator implements AutoCloseable {
     }
 
     private void run(QueuedOperation operation) {
-        group.driver().run(operation);
+        group.run(operation);
     }
 
     private Operation start(QueuedOperation operation) {

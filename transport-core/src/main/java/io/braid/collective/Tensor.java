@@ -10,10 +10,10 @@ import java.util.List;
  * copies nothing, and can be used for any number of operations.
  */
 public final class Tensor {
-    private final TensorView span;
+    private final TensorView view;
 
-    private Tensor(TensorView span) {
-        this.span = span;
+    private Tensor(TensorView view) {
+        this.view = view;
     }
 
     /** Views the array as {@link DataType#FLOAT32}. */
@@ -66,7 +66,7 @@ public final class Tensor {
      * @throws UsageException if there are none, or their types differ
      */
     public static Tensor concat(List<Tensor> parts) {
-        return new Tensor(TensorView.concat(parts.stream().map(Tensor::span).toList()));
+        return new Tensor(TensorView.concat(parts.stream().map(Tensor::view).toList()));
     }
 
     /**
@@ -75,26 +75,26 @@ public final class Tensor {
      * @throws UsageException if they do not all lie in it
      */
     public Tensor slice(long offset, long count) {
-        return new Tensor(span.slice(offset, count));
+        return new Tensor(view.slice(offset, count));
     }
 
     /** The type of the elements. */
     public DataType type() {
-        return span.type();
+        return view.type();
     }
 
     /** The number of elements. */
     public long count() {
-        return span.count();
+        return view.count();
     }
 
     /** The type and count, such as {@code FLOAT32[1000]}. */
     @Override
     public String toString() {
-        return span.toString();
+        return view.toString();
     }
 
-    TensorView span() {
-        return span;
+    TensorView view() {
+        return view;
     }
 }

@@ -22,7 +22,7 @@ final class RankMain {
         }
     }
 
-    /** @param idle whether this rank is busy elsewhere, and so no help in spreading the news */
+    /** @param idle whether this rank is busy elsewhere, and so no help in announcing a failure */
     private static void survive(Communicator world, float[] gradients, boolean idle) throws InterruptedException {
         try {
             if (idle) {

@@ -47,7 +47,7 @@ final class Trial {
         this.count = switch (shared.nextInt(6)) {
             case 0 -> shared.nextInt(2 * size + 1);
             case 1 -> shared.nextInt(3000);
-            // Around the most that rides with the first message.
+            // Around the most that fits in the first message.
             case 2 -> (32 * 1024 - 32) / type.sizeBytes() + shared.nextInt(3) - 1;
             default -> shared.nextInt(maxBytes / type.sizeBytes());
         };

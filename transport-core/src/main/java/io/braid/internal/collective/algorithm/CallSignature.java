@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("EnumOrdinal")
 public // Ranks check at formation that they run the same release.
 record CallSignature(long call, long count, long digest) {
-    public enum Kind {
+    enum Kind {
         BARRIER("barrier"),
         ALL_REDUCE("allReduce"),
         REDUCE("reduce"),
@@ -52,7 +52,7 @@ record CallSignature(long call, long count, long digest) {
 
     static final int NO_ROOT = -1;
 
-    public static CallSignature of(Kind kind) {
+    static CallSignature of(Kind kind) {
         return new CallSignature(kind.ordinal(), 0, 0);
     }
 

@@ -1,14 +1,13 @@
 package io.braid.internal.collective.algorithm;
 
-import static io.braid.internal.collective.algorithm.RankContext.NO_RANK;
-
 import io.braid.internal.collective.progress.LinkPurpose;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
 import org.jspecify.annotations.Nullable;
 
-/** Ranks in a row, each passing segments on as they come: for large broadcast, reduce, and send and receive. */
+/** A chain of ranks, each passing segments on as they come: for large broadcast, reduce, and send and receive. */
 final class ChainPipeline extends Pipeline {
     private final TensorView data;
     private final boolean first;
@@ -20,8 +19,8 @@ final class ChainPipeline extends Pipeline {
     private ChainPipeline(
             RankContext context,
             LinkPurpose purpose,
-            int to,
-            int from,
+            @Nullable Peer to,
+            @Nullable Peer from,
             TensorView data,
             @Nullable Reducer reducer,
             int ranksBefore,
@@ -29,7 +28,7 @@ final class ChainPipeline extends Pipeline {
             long ownScratch) {
         super(context, purpose, to, from, ceilDiv(data.sizeBytes(), context.segmentBytes), 0);
         this.data = data;
-        this.first = from == NO_RANK;
+        this.first = from == null;
         this.reducer = reducer;
         this.ranksBefore = ranksBefore;
         this.output = output;
@@ -46,13 +45,13 @@ final class ChainPipeline extends Pipeline {
         return alongRing(context, (root + 1) % context.size, input, reducer, output);
     }
 
-    /** A row of two that runs beside the collectives, and so brings its own scratch memory. */
-    static ChainPipeline pointToPoint(RankContext context, TensorView data, int peer, boolean sending, long scratch) {
+    /** A chain of two that runs beside the collectives, and so brings its own scratch memory. */
+    static ChainPipeline pointToPoint(RankContext context, TensorView data, Peer peer, boolean sending, long scratch) {
         return new ChainPipeline(
                 context,
                 LinkPurpose.POINT_TO_POINT,
-                sending ? peer : NO_RANK,
-                sending ? NO_RANK : peer,
+                sending ? peer : null,
+                sending ? null : peer,
                 data,
                 null,
                 0,
@@ -63,14 +62,14 @@ final class ChainPipeline extends Pipeline {
     private static ChainPipeline alongRing(
             RankContext context, int head, TensorView data, @Nullable Reducer reducer, @Nullable TensorView output) {
         int place = Math.floorMod(context.rank - head, context.size);
-        int to = place == context.size - 1 ? NO_RANK : context.neighbour(1);
-        int from = place == 0 ? NO_RANK : context.neighbour(-1);
+        Peer to = place == context.size - 1 ? null : context.neighbour(1);
+        Peer from = place == 0 ? null : context.neighbour(-1);
         return new ChainPipeline(context, LinkPurpose.COLLECTIVE, to, from, data, reducer, place, output, 0);
     }
 
     @Override
     long scratch() {
-        return ownScratch == 0 ? context.scratch() : ownScratch;
+        return ownScratch == 0 ? super.scratch() : ownScratch;
     }
 
     @Override

@@ -1,18 +1,19 @@
 package io.braid.internal.collective.algorithm;
 
 import io.braid.internal.collective.progress.LinkPurpose;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.TensorView;
 
-/** Two ranks trade one block each: a step of a large allToAll. */
+/** Two ranks exchange one block each: a step of a large allToAll. */
 final class PairwiseExchange extends Pipeline {
     private final TensorView input;
     private final TensorView output;
 
-    /** Then nothing may land in a segment, and the kernel may not read it, until it has been copied out. */
+    /** Then nothing may be received into a segment, and the kernel may not read it, until it has been copied out. */
     private final boolean inPlace;
 
-    PairwiseExchange(RankContext context, int partner, TensorView input, TensorView output) {
+    PairwiseExchange(RankContext context, Peer partner, TensorView input, TensorView output) {
         super(
                 context,
                 LinkPurpose.COLLECTIVE,

@@ -1,24 +1,24 @@
 package io.braid.internal.collective.algorithm;
 
-import static io.braid.internal.collective.algorithm.RankContext.NO_RANK;
-
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.spi.Channel;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Streams segments to one rank while it takes segments from another, through a fixed number of scratch slots.
+ * Streams segments to one peer while it takes segments from another, through a fixed number of scratch slots.
  *
  * <p>Send {@code i} waits for receive {@code i - lag} and inherits its slot, so a segment can be passed on from where
- * it landed. A slot takes a new receive once that send has completed. The lag is at most half the slots, so every
+ * it was received. A slot takes a new receive once that send has completed. The lag is at most half the slots, so every
  * receive is posted well ahead of its send, and no cycle of ranks can wait for each other.
  */
 abstract class Pipeline implements OperationPhase {
     final RankContext context;
     private final LinkPurpose purpose;
-    private final int to;
-    private final int from;
+    private final @Nullable Peer to;
+    private final @Nullable Peer from;
     private final long segments;
     private final int lag;
     private final int slots;
@@ -28,14 +28,15 @@ abstract class Pipeline implements OperationPhase {
     private long receivesPosted;
     private long receivesDone;
 
-    Pipeline(RankContext context, LinkPurpose purpose, int to, int from, long segments, int lag) {
+    /** The first of a chain has no {@code from}, and the last no {@code to}. */
+    Pipeline(RankContext context, LinkPurpose purpose, @Nullable Peer to, @Nullable Peer from, long segments, int lag) {
         this.context = context;
         this.purpose = purpose;
         this.to = to;
         this.from = from;
         this.segments = segments;
         this.lag = lag;
-        this.slots = context.slots();
+        this.slots = context.slots;
     }
 
     static long ceilDiv(long dividend, long divisor) {
@@ -53,38 +54,44 @@ abstract class Pipeline implements OperationPhase {
 
     /** The memory of the slots. */
     long scratch() {
-        return context.scratch();
+        return context.scratch().pipelineSlots();
     }
 
     @Override
     public final Progress advance() {
         long before = sendsPosted + sendsDone + receivesPosted + receivesDone;
         postSends();
-        while (sendsDone < sendsPosted && context.to(purpose, to).poll() != Channel.PENDING) {
+        while (to != null
+                && sendsDone < sendsPosted
+                && context.links.to(purpose, to).poll() != Channel.PENDING) {
             sendsDone++;
         }
         postReceives();
         // One at a time, so that what it frees to be sent is on its way before the next is reduced.
-        if (receivesDone < receivesPosted && context.from(purpose, from).poll() != Channel.PENDING) {
+        if (from != null
+                && receivesDone < receivesPosted
+                && context.links.from(purpose, from).poll() != Channel.PENDING) {
             onReceived(receivesDone, slot(receivesDone));
             receivesDone++;
             postSends();
         }
-        if ((to == NO_RANK || sendsDone == segments) && (from == NO_RANK || receivesDone == segments)) {
+        if ((to == null || sendsDone == segments) && (from == null || receivesDone == segments)) {
             return Progress.DONE;
-        }
-        if (purpose == LinkPurpose.COLLECTIVE) {
-            context.awaitedRank = sendsDone < sendsPosted || from == NO_RANK ? to : from;
         }
         return sendsPosted + sendsDone + receivesPosted + receivesDone == before ? Progress.IDLE : Progress.MOVED;
     }
 
+    @Override
+    public final @Nullable Peer awaitedPeer() {
+        return sendsDone < sendsPosted || from == null ? to : from;
+    }
+
     final void postReceives() {
-        if (from == NO_RANK) {
+        if (from == null) {
             return;
         }
-        PeerLink link = context.from(purpose, from);
-        long freed = to == NO_RANK ? receivesDone : Math.min(receivesDone, sendsDone - lag);
+        PeerLink link = context.links.from(purpose, from);
+        long freed = to == null ? receivesDone : Math.min(receivesDone, sendsDone - lag);
         while (receivesPosted < Math.min(segments, freed + slots) && link.isReady()) {
             receive(receivesPosted, slot(receivesPosted), link);
             receivesPosted++;
@@ -92,9 +99,12 @@ abstract class Pipeline implements OperationPhase {
     }
 
     private void postSends() {
-        long allowed = to == NO_RANK ? 0 : Math.min(segments, from == NO_RANK ? sendsDone + slots : receivesDone + lag);
+        if (to == null) {
+            return;
+        }
+        long allowed = Math.min(segments, from == null ? sendsDone + slots : receivesDone + lag);
         while (sendsPosted < allowed) {
-            send(sendsPosted, slot(sendsPosted - lag), context.to(purpose, to));
+            send(sendsPosted, slot(sendsPosted - lag), context.links.to(purpose, to));
             sendsPosted++;
         }
     }

@@ -8,6 +8,7 @@ import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.collective.algorithm.CallSignature.Kind;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
@@ -131,7 +132,7 @@ public final class Planner {
         return gather(signature, input, output, each -> starts[each] * elementBytes);
     }
 
-    public QueuedOperation allGather(CallSignature signature, TensorView input, TensorView output) {
+    private QueuedOperation allGather(CallSignature signature, TensorView input, TensorView output) {
         checkOutput(signature, input, output, input.count() * size);
         return gather(signature, input, output, BlockLayout.even(output, size));
     }
@@ -175,30 +176,42 @@ public final class Planner {
                             }));
         }
         // Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it.
-        OperationPhase swaps = OperationPhase.sequence(size, step -> {
+        OperationPhase exchanges = OperationPhase.sequence(size, step -> {
             int partner = Math.floorMod(step - rank, size);
-            TensorView given = block(input, partner);
-            TensorView taken = block(output, partner);
+            TensorView sent = block(input, partner);
+            TensorView received = block(output, partner);
             return partner == rank
-                    ? OperationPhase.local(() -> given.copyTo(taken))
-                    : new PairwiseExchange(context, partner, given, taken);
+                    ? OperationPhase.local(() -> sent.copyTo(received))
+                    : new PairwiseExchange(context, context.member(partner), sent, received);
         });
-        return QueuedOperation.collective(signature, signatureCheck(signature).then(swaps));
+        return QueuedOperation.collective(signature, signatureCheck(signature).then(exchanges));
     }
 
     public QueuedOperation send(TensorView data, int destination) {
         checkRank("the destination of send", destination);
-        return QueuedOperation.pointToPoint(2 * destination, new PointToPoint(context, data, destination, true));
+        Peer peer = context.member(destination);
+        return QueuedOperation.send(peer, new PointToPoint(context, data, peer, true));
     }
 
     public QueuedOperation receive(TensorView data, int source) {
         checkRank("the source of receive", source);
-        PointToPoint transfer = new PointToPoint(context, data, source, false);
-        checkWritable(transfer, data);
-        return QueuedOperation.pointToPoint(2 * source + 1, transfer);
+        Peer peer = context.member(source);
+        PointToPoint receive = new PointToPoint(context, data, peer, false);
+        checkWritable(receive, data);
+        return QueuedOperation.receive(peer, receive);
     }
 
-    public RecursiveDoubling signatureCheck(CallSignature signature) {
+    /** A barrier that begins only after {@code first}. */
+    public QueuedOperation barrierAfter(OperationPhase first, String description) {
+        return QueuedOperation.collective(description, first.then(signatureCheck(CallSignature.of(Kind.BARRIER))));
+    }
+
+    /** The allGather of a split, which does not match a caller's own allGather. */
+    public QueuedOperation split(TensorView input, TensorView output) {
+        return allGather(CallSignature.of(Kind.SPLIT), input, output);
+    }
+
+    private RecursiveDoubling signatureCheck(CallSignature signature) {
         return new RecursiveDoubling.Concatenating(context, signature);
     }
 
@@ -226,13 +239,13 @@ public final class Planner {
         return QueuedOperation.collective(signature, OperationPhase.local(() -> input.copyTo(output)));
     }
 
-    /** Whether a few butterflies beat a pipeline's steps. A full message counts as two empty ones. */
+    /** Whether a few doublings beat a pipeline's steps. A full message counts as two empty ones. */
     private boolean prefersDoubling(TensorView data, int pipelineSteps) {
         long pieces = Pipeline.ceilDiv(data.sizeBytes(), MAX_PAYLOAD_BYTES);
         return pieces <= 1 || (size > 1 && 2 * pieces * RecursiveDoubling.steps(size) <= pipelineSteps);
     }
 
-    /** @param piece makes the step for one piece, given the function that cuts that piece from a tensor */
+    /** @param piece makes the phase for one piece, given the function that cuts that piece from a tensor */
     private static QueuedOperation inPieces(
             CallSignature signature, TensorView data, Function<UnaryOperator<TensorView>, OperationPhase> piece) {
         long each = MAX_PAYLOAD_BYTES / data.type().sizeBytes();
@@ -242,7 +255,7 @@ public final class Planner {
                 OperationPhase.sequence(
                         pieces,
                         index -> piece.apply(
-                                span -> span.slice(index * each, Math.min(each, span.count() - index * each)))));
+                                view -> view.slice(index * each, Math.min(each, view.count() - index * each)))));
     }
 
     private static RecursiveDoubling.Concatenating.Sink into(TensorView output) {

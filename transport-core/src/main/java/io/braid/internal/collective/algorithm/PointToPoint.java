@@ -3,23 +3,24 @@ package io.braid.internal.collective.algorithm;
 import io.braid.UsageException;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.spi.Channel;
 import org.jspecify.annotations.Nullable;
 
-/** One end of a send and its receive: a signature, with small data riding along or large data following. */
-public final class PointToPoint implements OperationPhase {
+/** One end of a send and its receive: a signature, with small data in the same message or large data following. */
+final class PointToPoint implements OperationPhase {
     private final RankContext context;
     private final TensorView data;
-    private final int peer;
+    private final Peer peer;
     private final boolean sending;
     private final CallSignature signature;
     private final long inlineBytes;
     private long memory;
     private @Nullable ChainPipeline bulk;
 
-    PointToPoint(RankContext context, TensorView data, int peer, boolean sending) {
+    PointToPoint(RankContext context, TensorView data, Peer peer, boolean sending) {
         this.context = context;
         this.data = data;
         this.peer = peer;
@@ -32,20 +33,23 @@ public final class PointToPoint implements OperationPhase {
     public Progress advance() {
         Progress progress = bulk == null ? advanceFirstMessage() : bulk.advance();
         if (progress == Progress.DONE) {
-            context.free(memory);
+            context.scratch().free(memory);
         }
         return progress;
     }
 
     private Progress advanceFirstMessage() {
-        PeerLink link =
-                sending ? context.to(LinkPurpose.POINT_TO_POINT, peer) : context.from(LinkPurpose.POINT_TO_POINT, peer);
+        PeerLink link = sending
+                ? context.links.to(LinkPurpose.POINT_TO_POINT, peer)
+                : context.links.from(LinkPurpose.POINT_TO_POINT, peer);
         if (memory == 0) {
             if (!link.isReady()) {
                 return Progress.IDLE;
             }
-            memory = context.allocate(
-                    Math.max(CallSignature.MAX_MESSAGE_BYTES, Math.min(data.sizeBytes(), context.scratchBytes())));
+            memory = context.scratch()
+                    .allocate(Math.max(
+                            CallSignature.MAX_MESSAGE_BYTES,
+                            Math.min(data.sizeBytes(), context.scratch().pipelineBytes())));
             if (sending) {
                 signature.write(memory);
                 data.read(0, null, memory + CallSignature.BYTES, inlineBytes);
@@ -58,7 +62,7 @@ public final class PointToPoint implements OperationPhase {
         }
         if (!sending) {
             if (messageBytes != CallSignature.BYTES + inlineBytes || !signature.isAt(memory)) {
-                throw new UsageException("the ranks disagree: rank " + peer + " sent "
+                throw new UsageException("the ranks disagree: " + peer + " sent "
                         + CallSignature.read(memory).tensor() + ", and rank " + context.rank + " receives " + data
                         + "; a receive must have the type and count of its send");
             }
@@ -73,6 +77,6 @@ public final class PointToPoint implements OperationPhase {
 
     @Override
     public String toString() {
-        return (sending ? "send(" + data + ") to rank " : "receive(" + data + ") from rank ") + peer;
+        return (sending ? "send(" + data + ") to " : "receive(" + data + ") from ") + peer;
     }
 }

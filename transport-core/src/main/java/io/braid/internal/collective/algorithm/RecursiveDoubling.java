@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
@@ -12,12 +13,13 @@ import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Recursive doubling, with which every collective begins. In each round a rank swaps its signature, and what it knows
- * of a run of ranks, with a partner who knows the neighbouring run. As the pattern depends on nothing but the number of
- * ranks, ranks that disagree still meet, and none finishes. Small data rides along; large data follows in a pipeline.
+ * Recursive doubling, with which every collective begins. In each round a rank exchanges its signature, and what it
+ * knows of a run of ranks, with a partner who knows the neighbouring run. As the pattern depends on nothing but the
+ * number of ranks, ranks that disagree still meet, and none finishes. Small data goes in the same messages; large data
+ * follows in a pipeline.
  *
- * <p>The rounds need a power of two, so the first few odd ranks sit out: each hands its data to the rank before it,
- * and gets the result from there.
+ * <p>The rounds need a power of two, so the first few odd ranks are <i>extra</i> and take no part in them: each sends
+ * its data to the rank before it, and gets the result from there.
  */
 abstract class RecursiveDoubling implements OperationPhase {
     final RankContext context;
@@ -27,7 +29,7 @@ abstract class RecursiveDoubling implements OperationPhase {
     private final boolean paired;
     private @Nullable Pipeline nextPipeline;
 
-    /** Round -1 takes in the data of a rank that sits out, and the one after the last hands it the result. */
+    /** Round -1 takes in the data of an extra rank, and the one after the last hands it the result. */
     private int round;
 
     private boolean begun;
@@ -76,8 +78,8 @@ abstract class RecursiveDoubling implements OperationPhase {
 
     @Override
     public final Progress advance() {
-        long ours = context.outbox();
-        long theirs = context.inbox();
+        long ours = context.scratch().sendBuffer();
+        long theirs = context.scratch().receiveBuffer();
         if (!begun) {
             begun = true;
             signature.write(ours);
@@ -89,7 +91,6 @@ abstract class RecursiveDoubling implements OperationPhase {
             beginRound(ours);
         }
         if (!exchange(theirs)) {
-            context.awaitedRank = partner;
             return Progress.IDLE;
         }
         if (isExtraRank()) {
@@ -109,6 +110,11 @@ abstract class RecursiveDoubling implements OperationPhase {
         }
         unload(ours + CallSignature.BYTES);
         return Progress.DONE;
+    }
+
+    @Override
+    public final @Nullable Peer awaitedPeer() {
+        return begun ? context.member(partner) : null;
     }
 
     private boolean isExtraRank() {
@@ -132,11 +138,11 @@ abstract class RecursiveDoubling implements OperationPhase {
             theirEnd = rankAt(firstVirtualRank + (1 << round));
         }
         if (round >= 0 || isExtraRank()) {
-            sending = context.to(LinkPurpose.COLLECTIVE, partner);
+            sending = context.links.to(LinkPurpose.COLLECTIVE, context.member(partner));
             sending.post(ours, CallSignature.BYTES + sizeBytes(first, end));
         }
         if (round < rounds) {
-            receiving = context.from(LinkPurpose.COLLECTIVE, partner);
+            receiving = context.links.from(LinkPurpose.COLLECTIVE, context.member(partner));
             receivePosted = false;
         }
     }

@@ -124,7 +124,7 @@ final class RingPipeline extends Pipeline {
     private void locate(long index, int blocksBehind) {
         long row = index / shape.width;
         step = shape.firstStep + (int) (row % shape.steps);
-        int block = context.neighbour(-blocksBehind - step);
+        int block = context.ringRank(-blocksBehind - step);
         long blockBytes = blocks.sizeBytes(block);
         // Whole cache lines, which are also whole elements of any type.
         long strideBytes = ceilDiv(ceilDiv(blockBytes, shape.batches * shape.width), 64) * 64;

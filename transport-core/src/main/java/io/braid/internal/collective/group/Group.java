@@ -3,11 +3,11 @@ package io.braid.internal.collective.group;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.collective.DataType;
-import io.braid.internal.collective.algorithm.CallSignature;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.algorithm.RankContext;
 import io.braid.internal.collective.progress.GroupFailure;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLinks;
 import io.braid.internal.collective.progress.ProgressDriver;
 import io.braid.internal.collective.progress.QueuedOperation;
@@ -16,41 +16,55 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.ShutdownHook;
+import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 
 /** One rank's side of a group, from its forming to its close. Thread-safe. */
 public final class Group {
 
+    private enum State {
+        OPEN,
+        /** It has failed, and its one shrink has begun. */
+        SHRUNK,
+        CLOSED
+    }
+
     private final SharedEngine shared;
     private final GroupConfig config;
-    private final PeerLinks switchboard;
-    private final FailureDetector watch;
+    private final int rank;
+    private final List<Peer> members = new ArrayList<>();
+    private final PeerLinks links;
+    private final FailureDetector detector;
     private final ProgressDriver driver;
     private final Planner planner;
-    private final AtomicBoolean shrunk = new AtomicBoolean();
 
     /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
     private final ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.GROUPS, this::close);
 
-    private boolean closed;
+    private State state = State.OPEN;
 
     private Group(SharedEngine shared, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
         this.shared = shared;
         this.config = config;
-        this.switchboard = new PeerLinks(shared.engine, acceptor, rank, addresses);
-        this.watch = new FailureDetector(switchboard);
-        RankContext context = new RankContext(switchboard, config);
-        this.driver = new ProgressDriver(context, watch, config);
+        this.rank = rank;
+        this.links = new PeerLinks(shared.engine, acceptor, rank);
+        for (int member = 0; member < addresses.size(); member++) {
+            members.add(links.addPeer(member, "rank " + member, addresses.get(member)));
+        }
+        Wakeup driverWakeup = new Wakeup();
+        RankContext context = new RankContext(rank, members, links, config.segmentBytes(), config.segmentsInFlight());
+        this.detector = new FailureDetector(rank, members, links, driverWakeup);
+        this.driver =
+                new ProgressDriver(rank, links, context.scratch(), detector, driverWakeup, config.oversubscribed());
         this.planner = new Planner(context);
     }
 
     /**
-     * Takes over the engine, closing it on failure too, and returns once all ranks are in touch.
+     * Takes over the engine, closing it on failure too, and returns once all ranks are connected.
      *
      * @param addresses each rank's, of which this rank's own is the acceptor's
      */
@@ -59,11 +73,11 @@ public final class Group {
     }
 
     public int rank() {
-        return switchboard.rank;
+        return rank;
     }
 
     public int size() {
-        return switchboard.size;
+        return members.size();
     }
 
     public Planner planner() {
@@ -74,83 +88,91 @@ public final class Group {
         return driver;
     }
 
+    /** Runs an operation to its end, or ends the group. */
+    public void run(QueuedOperation operation) {
+        driver.run(operation, config.operationTimeout(), "BRAID_OPERATION_TIMEOUT");
+    }
+
     public Group split(int color, int key) {
         return derive("split", address -> {
-            ByteBuffer own = new MemberInfo(rank(), color, key, address).write(ByteBuffer.allocate(MemberInfo.BYTES));
+            ByteBuffer own = new MemberInfo(rank, color, key, address).write(ByteBuffer.allocate(MemberInfo.BYTES));
             ByteBuffer all = ByteBuffer.allocate(MemberInfo.BYTES * size());
-            driver.run(planner.allGather(
-                    CallSignature.of(CallSignature.Kind.SPLIT),
-                    TensorView.ofBuffer(own.flip(), DataType.INT8),
-                    TensorView.ofBuffer(all, DataType.INT8)));
-            List<MemberInfo> seats = new ArrayList<>();
+            run(planner.split(TensorView.ofBuffer(own.flip(), DataType.INT8), TensorView.ofBuffer(all, DataType.INT8)));
+            List<MemberInfo> chosen = new ArrayList<>();
             while (all.hasRemaining()) {
-                seats.add(MemberInfo.read(all));
+                chosen.add(MemberInfo.read(all));
             }
-            seats.removeIf(seat -> seat.color() != color);
-            seats.sort(Comparator.comparingInt(MemberInfo::key));
-            return seats;
+            chosen.removeIf(member -> member.color() != color);
+            chosen.sort(Comparator.comparingInt(MemberInfo::key));
+            return chosen;
         });
     }
 
     public Group shrink() {
-        GroupFailure failure = watch.failure();
+        GroupFailure failure = detector.failure();
         if (failure == null) {
             throw new UsageException("shrink is for a communicator that has failed, and this one works: use split");
         }
-        int lost = failure.kind() == GroupFailure.Kind.LOST ? failure.rank() : RankContext.NO_RANK;
-        if (lost == rank()) {
+        Peer lost = failure.kind() == GroupFailure.Kind.LOST ? members.get(failure.rank()) : null;
+        if (lost != null && lost.id() == rank) {
             throw new BraidException("shrink failed: the others go on without this rank, as " + failure.reason());
         }
-        if (shrunk.getAndSet(true)) {
-            throw new UsageException("shrink was called before: use the communicator that it returned");
-        }
-        return derive(
-                "shrink",
-                address -> new ShrinkProtocol(
-                                switchboard,
-                                new MemberInfo(rank(), 0, 0, address),
-                                lost,
-                                Deadline.after(config.joinTimeout()))
-                        .hold());
+        beginShrink();
+        return derive("shrink", address -> {
+            MemberInfo own = new MemberInfo(rank, 0, 0, address);
+            return new ShrinkProtocol(links, members, own, lost, Deadline.after(config.joinTimeout())).findSurvivors();
+        });
     }
 
     public synchronized void close() {
-        if (closed) {
+        if (state == State.CLOSED) {
             return;
         }
-        closed = true;
+        state = State.CLOSED;
         boolean interrupted = Thread.interrupted();
-        watch.stop(driver.close());
-        shared.release(switchboard::close);
+        detector.stop(driver.close());
+        shared.release(links::close);
         exitHook.deregister();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
     }
 
-    /** @param seating turns this rank's new address into the new group's members, in their order */
-    private Group derive(String call, Function<byte[], List<MemberInfo>> seating) {
+    private synchronized void beginShrink() {
+        checkNotClosed("shrink");
+        if (state == State.SHRUNK) {
+            throw new UsageException("shrink was called before: use the communicator that it returned");
+        }
+        state = State.SHRUNK;
+    }
+
+    private void checkNotClosed(String call) {
+        if (state == State.CLOSED) {
+            throw new UsageException(call + " failed: the communicator is closed");
+        }
+    }
+
+    /** @param findMembers turns this rank's new address into the new group's members, in their order */
+    private Group derive(String call, Function<byte[], List<MemberInfo>> findMembers) {
         synchronized (this) {
-            if (closed) {
-                throw new UsageException(call + " failed: the communicator is closed");
-            }
+            checkNotClosed(call);
             shared.retain();
         }
         Acceptor acceptor = null;
         Group derived = null;
         try {
             acceptor = shared.engine.listen(0);
-            List<MemberInfo> seats = seating.apply(acceptor.address());
-            int rank = seats.stream().map(MemberInfo::rank).toList().indexOf(rank());
-            if (rank < 0) {
+            List<MemberInfo> found = findMembers.apply(acceptor.address());
+            int newRank = found.stream().map(MemberInfo::rank).toList().indexOf(rank);
+            if (newRank < 0) {
                 throw new BraidException(
-                        call + " failed: the others took rank " + rank() + " for lost, and go on without it");
+                        call + " failed: the others took rank " + rank + " for lost, and go on without it");
             }
             derived = new Group(
                     shared,
                     acceptor,
-                    rank,
-                    seats.stream().map(MemberInfo::address).toList(),
+                    newRank,
+                    found.stream().map(MemberInfo::address).toList(),
                     config);
         } finally {
             if (derived == null) {
@@ -160,18 +182,15 @@ public final class Group {
         return derived.join();
     }
 
-    /** No rank gets past this before every rank is watched. */
+    /** No rank gets past this before every rank's failure would be detected. */
     private Group join() {
         boolean joined = false;
         try {
-            watch.start(driver::wake);
-            OperationPhase watched =
-                    () -> watch.isLinked() ? OperationPhase.Progress.DONE : OperationPhase.Progress.IDLE;
-            OperationPhase barrier = planner.signatureCheck(CallSignature.of(CallSignature.Kind.BARRIER));
+            detector.start();
+            OperationPhase connecting =
+                    () -> detector.isConnected() ? OperationPhase.Progress.DONE : OperationPhase.Progress.IDLE;
             driver.run(
-                    QueuedOperation.collective("forming the group", watched.then(barrier)),
-                    config.joinTimeout(),
-                    "BRAID_JOIN_TIMEOUT");
+                    planner.barrierAfter(connecting, "forming the group"), config.joinTimeout(), "BRAID_JOIN_TIMEOUT");
             exitHook.register();
             joined = true;
             return this;

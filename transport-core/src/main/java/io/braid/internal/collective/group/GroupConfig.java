@@ -9,12 +9,16 @@ import java.time.temporal.ChronoUnit;
 /**
  * The settings of a group and of those that are made from it.
  *
- * @param crowded whether this host has more ranks than cores, so that spinning would hold another rank up
+ * @param oversubscribed whether this host has more ranks than cores, so that spinning would hold another rank up
  */
 public record GroupConfig(
-        long segmentBytes, int segmentsInFlight, boolean crowded, Duration joinTimeout, Duration operationTimeout) {
+        long segmentBytes,
+        int segmentsInFlight,
+        boolean oversubscribed,
+        Duration joinTimeout,
+        Duration operationTimeout) {
 
-    public static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
+    private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
 
     /** Within a host the caches decide; between hosts, having enough in flight to fill the link. */
     private static final int SEGMENTS_ON_ONE_HOST = 2;

@@ -9,14 +9,14 @@ import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What watches tell each other, in the machine's byte order: that a rank has left, or that the group has failed.
+ * What failure detectors send each other, in the machine's byte order: that a rank has left, or that the group has failed.
  *
  * <pre>
  *  0      4      8             16
  *  | kind | rank | collectives | the failure's reason in UTF-8 ...
  * </pre>
  *
- * @param collectives how many the leaving rank completed, or the failure spares
+ * @param collectives how many the rank that left, or that found the fault, had completed
  * @param failure null for a departure, whose kind is -1
  */
 public record MembershipEvent(
@@ -26,7 +26,7 @@ public record MembershipEvent(
     private static final int HEADER_BYTES = 16;
     private static final int DEPARTURE = -1;
 
-    /** @throws BraidException if the bytes up to the limit are no notice about one of {@code size} ranks */
+    /** @throws BraidException if the bytes up to the limit are no event about one of {@code size} ranks */
     static MembershipEvent decode(ByteBuffer bytes, int size) {
         if (bytes.remaining() >= HEADER_BYTES) {
             int kind = bytes.getInt();
@@ -42,10 +42,11 @@ public record MembershipEvent(
                         kind == DEPARTURE ? null : new GroupFailure(kinds[kind], rank, reason, null, collectives));
             }
         }
-        throw new BraidException("a notice from another rank is malformed: run the same build of Braid on every rank");
+        throw new BraidException(
+                "a membership event from another rank is malformed: run the same build of Braid on every rank");
     }
 
-    /** A direct buffer of exactly the notice's size. */
+    /** A direct buffer of exactly the event's size. */
     @SuppressWarnings("EnumOrdinal")
     ByteBuffer encode() {
         byte[] reason = failure == null ? new byte[0] : failure.reason().getBytes(StandardCharsets.UTF_8);

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rank the rank that was lost, or else the one that found the fault
  * @param cause known only on the rank that found the fault
- * @param collectivesCompleted how many collectives that rank had completed, if it lives: slower ranks can still complete those too
+ * @param collectivesCompleted by that rank, if it lives: slower ranks can still complete those too
  */
 public record GroupFailure(
         Kind kind, int rank, String reason, @Nullable Throwable cause, long collectivesCompleted) {

@@ -1,13 +1,16 @@
 package io.braid.internal.collective.progress;
 
-/** What a link is for. Between two ranks, each purpose has at most one link in each direction. */
+/**
+ * What a link within a group carries. Between two peers, each purpose has at most one link in each direction. The
+ * order is part of a link's first message.
+ */
 public enum LinkPurpose {
     COLLECTIVE,
     POINT_TO_POINT,
-    /** Notices of failures and departures. */
+    /** Failures and departures. */
     MEMBERSHIP,
-    /** The survivors' roll call. */
+    /** The survivors of a failed group, finding each other. */
     SHRINK,
-    /** Carries nothing: that it connects shows that the rank is still there. */
+    /** Nothing: that it connects shows that the peer is still there. */
     PROBE
 }

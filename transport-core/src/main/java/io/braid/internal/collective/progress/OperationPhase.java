@@ -12,8 +12,16 @@ public interface OperationPhase {
         DONE
     }
 
-    /** Does a bounded amount of work and never waits. Not called again after {@link Progress#DONE}. */
+    /**
+     * Does a bounded amount of work and never waits. Not called again after {@link Progress#DONE}. After {@link
+     * Progress#IDLE} the thread may sleep until a link has news, so nothing else may be left to do.
+     */
     Progress advance();
+
+    /** Whom it waits for, if it knows, for the message of a timeout. */
+    default @Nullable Peer awaitedPeer() {
+        return null;
+    }
 
     /** Runs {@code count} phases, at least one, in turn, and makes each when it is due. */
     static OperationPhase sequence(int count, IntFunction<OperationPhase> phases) {
@@ -32,6 +40,11 @@ public interface OperationPhase {
                 }
                 current = null;
                 return Progress.MOVED;
+            }
+
+            @Override
+            public @Nullable Peer awaitedPeer() {
+                return current == null ? null : current.awaitedPeer();
             }
         };
     }

@@ -55,6 +55,12 @@ final class OperationQueue {
         return !collectives.isEmpty();
     }
 
+    /** Whom the running collective waits for, if that is known. */
+    @Nullable
+    Peer awaitedPeer() {
+        return collectives.isEmpty() ? null : collectives.getFirst().awaitedPeer();
+    }
+
     /** Advances the first operation of each queue, and tells whether any moved. */
     boolean advance() {
         takeAdded();
@@ -65,7 +71,7 @@ final class OperationQueue {
             moved |= progress != OperationPhase.Progress.IDLE;
             if (progress == OperationPhase.Progress.DONE) {
                 QueuedOperation operation = queue.remove();
-                if (operation.queue == QueuedOperation.COLLECTIVES) {
+                if (operation.isCollective()) {
                     collectivesCompleted.lazySet(collectivesCompleted.get() + 1);
                 }
                 if (queue.isEmpty()) {
@@ -89,7 +95,7 @@ final class OperationQueue {
 
     private void takeAdded() {
         for (QueuedOperation operation = added.poll(); operation != null; operation = added.poll()) {
-            ArrayDeque<QueuedOperation> queue = operation.queue == QueuedOperation.COLLECTIVES
+            ArrayDeque<QueuedOperation> queue = operation.isCollective()
                     ? collectives
                     : pointToPoint.computeIfAbsent(operation.queue, key -> new ArrayDeque<>());
             if (queue.isEmpty()) {

@@ -6,59 +6,67 @@ import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A link to or from one rank, which need not exist yet. It never throws: a broken link stays pending and shows its
- * {@link #fault}, because the rank at its other end is often not the one to blame. One thread at a time.
+ * One of the {@link PeerLinks}, which need not be connected yet. It never throws: a broken link stays pending and shows
+ * its {@link #fault}, because the peer at its other end is often not the one to blame. One thread at a time.
  */
 public final class PeerLink {
-    /** How often a rank is checked on while its link is awaited. */
+    /** What {@link #signalOnProgress} returns if only a signal can bring news. */
+    public static final long NO_TIMER_NS = Long.MAX_VALUE;
+
+    /** How often a peer is probed while its link is awaited. */
     private static final long PROBE_INTERVAL_NS = 1_000_000_000;
 
-    final LinkPurpose purpose;
-    public final int peer;
-    private final PeerLinks switchboard;
+    private enum State {
+        /** Incoming, and nobody has needed it yet. */
+        UNUSED,
+        /** Incoming and needed, but the peer has not connected. */
+        AWAITED,
+        /** Outgoing, and the peer has not admitted it. */
+        CONNECTING,
+        /** Outgoing and admitted, with the header still an open request. */
+        SENDING_HEADER,
+        ESTABLISHED,
+        CLOSED
+    }
+
+    private final PeerLinks links;
+    private final LinkPurpose purpose;
+    private final Peer peer;
+    private State state;
     private @Nullable Channel channel;
     private @Nullable BraidException fault;
-    private boolean greeting;
     private int openRequests;
-    private boolean awaited;
     private long probeAtNs;
     private @Nullable PeerLink probe;
 
-    private PeerLink(PeerLinks switchboard, LinkPurpose purpose, int peer) {
-        this.switchboard = switchboard;
+    private PeerLink(PeerLinks links, LinkPurpose purpose, Peer peer, State state) {
+        this.links = links;
         this.purpose = purpose;
         this.peer = peer;
+        this.state = state;
     }
 
-    public static PeerLink to(PeerLinks switchboard, LinkPurpose purpose, int peer) {
-        PeerLink link = new PeerLink(switchboard, purpose, peer);
+    static PeerLink outgoing(PeerLinks links, LinkPurpose purpose, Peer peer) {
+        PeerLink link = new PeerLink(links, purpose, peer, State.CONNECTING);
         try {
-            link.channel = switchboard.dial(purpose, peer);
-            link.greeting = true;
+            link.channel = links.connect(purpose, peer);
         } catch (BraidException e) {
             link.fault = e;
         }
         return link;
     }
 
-    public static PeerLink from(PeerLinks switchboard, LinkPurpose purpose, int peer) {
-        return new PeerLink(switchboard, purpose, peer);
+    static PeerLink incoming(PeerLinks links, LinkPurpose purpose, Peer peer) {
+        return new PeerLink(links, purpose, peer, State.UNUSED);
     }
 
-    /** Whether requests can be posted, which an incoming link allows once its link has come. */
+    public Peer peer() {
+        return peer;
+    }
+
+    /** Whether requests can be posted: always on an outgoing link, and on an incoming one once the peer connects. */
     public boolean isReady() {
-        if (channel != null) {
-            return true;
-        }
-        channel = switchboard.take(purpose, peer);
-        if (channel == null) {
-            checkOnPeer();
-            return false;
-        }
-        // A probe may have been refused by a rank that sent all it had and left.
-        fault = null;
-        endProbe();
-        return true;
+        return (state != State.UNUSED && state != State.AWAITED) || takeAdmitted();
     }
 
     public void post(long address, long sizeBytes) {
@@ -78,10 +86,9 @@ public final class PeerLink {
             return Channel.PENDING;
         }
         try {
-            if (greeting && (!channel.isConnected() || channel.poll() == Channel.PENDING)) {
+            if (state != State.ESTABLISHED && !establish(channel)) {
                 return Channel.PENDING;
             }
-            greeting = false;
             long sizeBytes = channel.poll();
             if (sizeBytes != Channel.PENDING) {
                 openRequests--;
@@ -94,56 +101,108 @@ public final class PeerLink {
     }
 
     /** Whether both ends know of the link, as of the last {@link #poll} or {@link #isReady}. */
-    public boolean isLinked() {
-        return channel != null && !greeting;
+    public boolean isEstablished() {
+        return state == State.ESTABLISHED;
     }
 
-    /** Whether a request is open, or the link is wanted and has not come. */
-    public boolean isBusy() {
-        return openRequests > 0 || (awaited && channel == null);
+    public boolean hasOpenRequest() {
+        return openRequests > 0;
     }
 
-    @Nullable
-    public BraidException fault() {
+    public @Nullable BraidException fault() {
         return fault;
     }
 
-    public void signalOnProgress(Wakeup waiter) {
-        if (channel != null && fault == null) {
-            channel.signalOnProgress(waiter);
+    /**
+     * Has {@code wakeup} signalled when {@link #isReady}, {@link #poll} or {@link #fault} has news.
+     *
+     * @return how long the caller may sleep before a probe is due, 0 if there is news now, or {@link #NO_TIMER_NS}
+     */
+    public long signalOnProgress(Wakeup wakeup) {
+        if (state == State.AWAITED) {
+            return signalOnAdmitted(wakeup);
         }
+        if (channel == null || fault != null || state == State.CLOSED) {
+            return NO_TIMER_NS;
+        }
+        channel.signalOnProgress(wakeup);
+        // An admission that came before that call is not signalled.
+        return state == State.CONNECTING && wasAdmitted() ? 0 : NO_TIMER_NS;
     }
 
     /** Hands back the memory of open requests. */
     public void close() {
+        state = State.CLOSED;
         endProbe();
         if (channel != null) {
-            switchboard.hangUp(channel);
+            links.closeChannel(channel);
         }
     }
 
-    /** A rank that has gone would never dial, and with no link to it nothing else would tell. */
-    private void checkOnPeer() {
+    /** Whether a request is open, or the link is needed and has not come. */
+    boolean isBusy() {
+        return state == State.AWAITED || (openRequests > 0 && state != State.CLOSED);
+    }
+
+    private boolean establish(Channel outgoing) {
+        if (state == State.CONNECTING && outgoing.isConnected()) {
+            state = State.SENDING_HEADER;
+        }
+        if (state == State.SENDING_HEADER && outgoing.poll() != Channel.PENDING) {
+            state = State.ESTABLISHED;
+        }
+        return state == State.ESTABLISHED;
+    }
+
+    private boolean takeAdmitted() {
+        channel = links.takeAdmitted(purpose, peer);
+        if (channel == null) {
+            advanceProbe();
+            return false;
+        }
+        state = State.ESTABLISHED;
+        // A probe may have been refused by a peer that sent all it had and left.
+        fault = null;
+        endProbe();
+        return true;
+    }
+
+    private long signalOnAdmitted(Wakeup wakeup) {
+        links.signalOnChange(wakeup);
+        boolean sound = fault == null;
+        if (takeAdmitted() || (sound && fault != null)) {
+            return 0;
+        }
+        if (probe != null) {
+            return probe.signalOnProgress(wakeup);
+        }
+        return sound ? Math.max(0, probeAtNs - System.nanoTime()) : NO_TIMER_NS;
+    }
+
+    /** A peer that has gone would never connect, and with no link to it nothing else would tell. */
+    private void advanceProbe() {
         long nowNs = System.nanoTime();
-        if (!awaited) {
-            awaited = true;
+        if (state == State.UNUSED) {
+            state = State.AWAITED;
             probeAtNs = nowNs + PROBE_INTERVAL_NS;
+        }
+        if (probe == null && fault == null && nowNs - probeAtNs >= 0) {
+            probe = outgoing(links, LinkPurpose.PROBE, peer);
         }
         if (probe != null) {
             probe.poll();
-            if (probe.isLinked() || probe.fault != null) {
-                fault = probe.isAdmitted() ? null : probe.fault;
+            if (probe.isEstablished() || probe.fault != null) {
+                fault = probe.wasAdmitted() ? null : probe.fault;
                 probeAtNs = nowNs + PROBE_INTERVAL_NS;
                 endProbe();
             }
-        } else if (fault == null && nowNs - probeAtNs >= 0) {
-            probe = to(switchboard, LinkPurpose.PROBE, peer);
         }
     }
 
-    private boolean isAdmitted() {
+    /** A failure is left for {@link #poll} to find. */
+    private boolean wasAdmitted() {
         try {
-            return isLinked() || (channel != null && channel.isConnected());
+            return state != State.CONNECTING || (channel != null && channel.isConnected());
         } catch (BraidException e) {
             return false;
         }

@@ -6,6 +6,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -17,119 +18,165 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One rank's links within one group. Each group has an address of its own on each rank, so a link needs to say only
- * its purpose and its sender's rank, as two ints in its first message. Thread-safe, but for {@link #admit}.
+ * All links between this member of a group and its peers, each opened on first use. Each group has an address of its
+ * own, so a link's first message, its header, needs only two ints, in the machine's byte order:
+ *
+ * <pre>
+ *  0         4                8
+ *  | purpose | id of the sender |
+ * </pre>
+ *
+ * <p>The links of one purpose belong to one thread at a time, as does {@link #admit}. The rest is thread-safe.
  */
+@SuppressWarnings("EnumOrdinal") // Ranks check at formation that they run the same release.
 public final class PeerLinks {
-    static final int GREETING_BYTES = 8;
+    private static final int HEADER_BYTES = 8;
+    private static final LinkPurpose[] PURPOSES = LinkPurpose.values();
 
-    private static final LinkPurpose[] LANES = LinkPurpose.values();
+    /** An accepted link whose header has not come yet. */
+    private record Unidentified(Channel channel, ByteBuffer header) {}
 
-    private record Caller(Channel channel, ByteBuffer greeting) {}
-
-    private record Key(LinkPurpose purpose, int rank) {}
-
-    public final int rank;
-    public final int size;
     private final Engine engine;
     private final Acceptor acceptor;
-    private final List<byte[]> addresses;
-    private final ByteBuffer greetings = nativeBuffer(GREETING_BYTES * LANES.length);
-    private final List<Caller> callers = new ArrayList<>();
-    private final Map<Key, Channel> arrived = new ConcurrentHashMap<>();
+    private final ByteBuffer ownHeaders = nativeBuffer(HEADER_BYTES * PURPOSES.length);
+    private final Map<Integer, Peer> peers = new ConcurrentHashMap<>();
     private final Set<Channel> open = ConcurrentHashMap.newKeySet();
+    private final List<Unidentified> unidentified = new ArrayList<>();
+    private final List<PeerLink> operationLinks = new ArrayList<>();
+    private final WaitList waiters = new WaitList();
+    private volatile boolean closed;
 
-    public PeerLinks(Engine engine, Acceptor acceptor, int rank, List<byte[]> addresses) {
+    /** @param ownId the {@link Peer#id} by which the peers know this member */
+    public PeerLinks(Engine engine, Acceptor acceptor, int ownId) {
         this.engine = engine;
         this.acceptor = acceptor;
-        this.rank = rank;
-        this.size = addresses.size();
-        this.addresses = addresses;
-        for (int purpose = 0; purpose < LANES.length; purpose++) {
-            greetings.putInt(purpose).putInt(rank);
+        for (LinkPurpose purpose : PURPOSES) {
+            ownHeaders.putInt(purpose.ordinal()).putInt(ownId);
         }
     }
 
+    /** Memory that a link can borrow. */
     public static ByteBuffer nativeBuffer(int sizeBytes) {
         return ByteBuffer.allocateDirect(sizeBytes).order(ByteOrder.nativeOrder());
     }
 
-    /** A new link, whose first request is the greeting. */
-    @SuppressWarnings("EnumOrdinal")
-    Channel dial(LinkPurpose purpose, int peer) {
-        Channel channel = engine.connect(0, addresses.get(peer));
-        open.add(channel);
-        channel.keepReachable(this);
-        label(channel, purpose, peer);
-        channel.post(Memory.addressOf(greetings) + (long) GREETING_BYTES * purpose.ordinal(), GREETING_BYTES);
-        return channel;
+    /** Opens nothing yet. Links from an id that has not been added are refused. */
+    public Peer addPeer(int id, String label, byte[] address) {
+        Peer peer = new Peer(id, label, address);
+        peers.put(id, peer);
+        return peer;
     }
 
-    /** The link from a rank, once it has come. */
-    @Nullable
-    Channel take(LinkPurpose purpose, int peer) {
-        return arrived.remove(new Key(purpose, peer));
+    public PeerLink to(LinkPurpose purpose, Peer peer) {
+        PeerLink link = peer.outgoing[purpose.ordinal()];
+        return link != null ? link : keep(peer.outgoing, purpose, PeerLink.outgoing(this, purpose, peer));
     }
 
-    /** Sorts the incoming links, and tells whether there is a new one to {@link #take}. For the watch thread. */
-    public boolean admit() {
+    public PeerLink from(LinkPurpose purpose, Peer peer) {
+        PeerLink link = peer.incoming[purpose.ordinal()];
+        return link != null ? link : keep(peer.incoming, purpose, PeerLink.incoming(this, purpose, peer));
+    }
+
+    /** Accepts incoming links, and hands each to its peer once its header has come. */
+    public void admit() {
         for (Channel channel = acceptor.accept(); channel != null; channel = acceptor.accept()) {
-            Caller caller = new Caller(channel, nativeBuffer(GREETING_BYTES));
+            Unidentified link = new Unidentified(channel, nativeBuffer(HEADER_BYTES));
             open.add(channel);
             channel.keepReachable(this);
             try {
-                channel.post(Memory.addressOf(caller.greeting), GREETING_BYTES);
-                callers.add(caller);
+                channel.post(Memory.addressOf(link.header), HEADER_BYTES);
+                unidentified.add(link);
             } catch (BraidException e) {
-                hangUp(channel);
+                closeChannel(channel);
             }
         }
-        return callers.removeIf(this::sort);
+        unidentified.removeIf(this::identify);
     }
 
-    public void signalOnProgress(Wakeup waiter) {
-        acceptor.signalOnProgress(waiter);
-        for (Caller caller : callers) {
-            caller.channel.signalOnProgress(waiter);
+    /** Signals {@code wakeup} once, as soon as {@link #admit} has work. For the thread that calls that. */
+    public void signalOnIncoming(Wakeup wakeup) {
+        acceptor.signalOnProgress(wakeup);
+        for (Unidentified link : unidentified) {
+            link.channel.signalOnProgress(wakeup);
         }
     }
 
-    void hangUp(Channel channel) {
+    /** Signals {@code wakeup} once, at the next admitted link or at {@link #close}. Look for either after this call. */
+    public void signalOnChange(Wakeup wakeup) {
+        waiters.add(wakeup);
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    public void close() {
+        closed = true;
+        waiters.signalAll();
+        acceptor.close();
+        open.forEach(this::closeChannel);
+    }
+
+    /** The links that operations have used, which belong to the driving thread. */
+    List<PeerLink> operationLinks() {
+        return operationLinks;
+    }
+
+    /** A new link, whose first request is the header. */
+    Channel connect(LinkPurpose purpose, Peer peer) {
+        Channel channel = engine.connect(0, peer.address);
+        open.add(channel);
+        channel.keepReachable(this);
+        label(channel, purpose, peer);
+        channel.post(Memory.addressOf(ownHeaders) + (long) HEADER_BYTES * purpose.ordinal(), HEADER_BYTES);
+        return channel;
+    }
+
+    @Nullable
+    Channel takeAdmitted(LinkPurpose purpose, Peer peer) {
+        int index = purpose.ordinal();
+        return peer.admitted.get(index) == null ? null : peer.admitted.getAndSet(index, null);
+    }
+
+    void closeChannel(Channel channel) {
         channel.close();
         open.remove(channel);
     }
 
-    public void close() {
-        acceptor.close();
-        open.forEach(this::hangUp);
-    }
-
-    private static void label(Channel channel, LinkPurpose purpose, int peer) {
-        channel.labelPeer(
-                "rank " + peer, purpose == LinkPurpose.MEMBERSHIP ? LinkRole.FAILURE_DETECTION : LinkRole.DATA);
-    }
-
-    /** A link that breaks before it has greeted is dropped: whoever misses it finds out by a probe. */
-    private boolean sort(Caller caller) {
-        long greetingBytes;
-        try {
-            greetingBytes = caller.channel.poll();
-        } catch (BraidException e) {
-            greetingBytes = 0;
+    private PeerLink keep(@Nullable PeerLink[] byPurpose, LinkPurpose purpose, PeerLink link) {
+        byPurpose[purpose.ordinal()] = link;
+        if (purpose == LinkPurpose.COLLECTIVE || purpose == LinkPurpose.POINT_TO_POINT) {
+            operationLinks.add(link);
         }
-        if (greetingBytes == Channel.PENDING) {
+        return link;
+    }
+
+    /** False while the header is on its way. A link that breaks before is dropped: whoever misses it sends a probe. */
+    private boolean identify(Unidentified link) {
+        long headerBytes;
+        try {
+            headerBytes = link.channel.poll();
+        } catch (BraidException e) {
+            headerBytes = 0;
+        }
+        if (headerBytes == Channel.PENDING) {
             return false;
         }
-        int purpose = caller.greeting.getInt(0);
-        int peer = caller.greeting.getInt(4);
-        boolean valid =
-                greetingBytes == GREETING_BYTES && purpose >= 0 && purpose < LANES.length && peer >= 0 && peer < size;
-        if (valid && LANES[purpose] != LinkPurpose.PROBE) {
-            label(caller.channel, LANES[purpose], peer);
-            arrived.put(new Key(LANES[purpose], peer), caller.channel);
+        int purpose = link.header.getInt(0);
+        Peer peer = peers.get(link.header.getInt(4));
+        boolean valid = headerBytes == HEADER_BYTES && purpose >= 0 && purpose < PURPOSES.length;
+        if (valid && peer != null && PURPOSES[purpose] != LinkPurpose.PROBE) {
+            label(link.channel, PURPOSES[purpose], peer);
+            peer.admitted.set(purpose, link.channel);
+            waiters.signalAll();
         } else {
-            hangUp(caller.channel);
+            closeChannel(link.channel);
         }
         return true;
+    }
+
+    private static void label(Channel channel, LinkPurpose purpose, Peer peer) {
+        channel.labelPeer(
+                peer.toString(), purpose == LinkPurpose.MEMBERSHIP ? LinkRole.FAILURE_DETECTION : LinkRole.DATA);
     }
 }

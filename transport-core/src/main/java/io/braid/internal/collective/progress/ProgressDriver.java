@@ -1,76 +1,84 @@
 package io.braid.internal.collective.progress;
 
-import static io.braid.internal.collective.algorithm.RankContext.NO_RANK;
-
 import io.braid.BraidException;
-import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
-import io.braid.internal.collective.algorithm.RankContext;
-import io.braid.internal.collective.group.FailureDetector;
-import io.braid.internal.collective.group.GroupConfig;
-import io.braid.internal.collective.group.MembershipEvent;
+import io.braid.internal.util.AdaptiveIdleStrategy;
+import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
-import io.braid.internal.util.Threads;
+import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
+import org.agrona.concurrent.Agent;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Advances a group's operations. One thread drives at a time: a caller that waits, so that a blocking call needs no
- * hand-off, or else a worker that is started when operations are first left unattended. Thread-safe.
+ * Decides which thread advances a group's operations, and lets the others wait. One thread drives at a time: a caller
+ * that waits, so that a blocking call needs no hand-over, or else a worker that starts when operations are first left
+ * with no such caller. Thread-safe.
+ *
+ * <p>The driving thread, whichever it is, sleeps on one wake-up, which links, failure detection and new operations
+ * signal. Every other caller sleeps on its own, until an operation finishes or nobody drives.
  */
 public final class ProgressDriver {
-    /** Probes advance only when they are polled. */
-    private static final long NAP_NS = 100_000_000;
+    private final int rank;
+    private final OperationExecutor executor;
+    private final Wakeup driverWakeup;
+    private final long spinNs;
+    private final AdaptiveIdleStrategy idle;
+    private final WaitList waiters = new WaitList();
+    private final OperationQueue queue = new OperationQueue(waiters::signalAll);
+    private final AtomicInteger waiterCount = new AtomicInteger();
+    private final AtomicBoolean driving = new AtomicBoolean();
+    private final Wakeup workerWakeup = new Wakeup();
 
-    /** Bounded, as a second fault would go unreported. */
-    private static final Duration REPRIEVE = Duration.ofSeconds(2);
+    /** Saves an allocation for each wait while only one caller waits. */
+    private final AtomicReference<@Nullable Wakeup> spareWakeup = new AtomicReference<>();
 
-    private final RankContext context;
-    private final FailureDetector watch;
-    private final GroupConfig config;
-    private final Patience patience;
-    private final OperationQueue agenda = new OperationQueue(this::wakeWaiters);
-    private final AtomicReference<@Nullable Thread> driving = new AtomicReference<>();
-    private final Queue<Thread> waiters = new ConcurrentLinkedQueue<>();
-    private volatile @Nullable Thread worker;
-    private volatile @Nullable GroupFailure closed;
-    private volatile int awaitedRank = NO_RANK;
-    private @Nullable Deadline reprieve;
+    private volatile @Nullable AgentThread worker;
+    private Deadline driverDeadline = Deadline.NEVER;
 
-    public ProgressDriver(RankContext context, FailureDetector watch, GroupConfig config) {
-        this.context = context;
-        this.watch = watch;
-        this.config = config;
-        this.patience = new Patience(config.crowded());
+    /**
+     * @param driverWakeup what {@code health} signals
+     * @param oversubscribed whether spinning would keep another rank from the core
+     */
+    public ProgressDriver(
+            int rank,
+            PeerLinks links,
+            ScratchMemory scratch,
+            GroupHealth health,
+            Wakeup driverWakeup,
+            boolean oversubscribed) {
+        this.rank = rank;
+        this.executor = new OperationExecutor(rank, queue, links, scratch, health);
+        this.driverWakeup = driverWakeup;
+        this.spinNs = oversubscribed ? 0 : AdaptiveIdleStrategy.USUAL_SPIN_NS;
+        this.idle = new AdaptiveIdleStrategy(spinNs, spinNs, this::sleep);
     }
 
-    /** Runs a operation to its end. As its memory must be free on return, giving up on it ends the group. */
-    public void run(QueuedOperation operation) {
-        run(operation, config.operationTimeout(), "BRAID_OPERATION_TIMEOUT");
-    }
-
+    /**
+     * Runs an operation to its end. As its memory must be free on return, giving up on it ends the group.
+     *
+     * @param setting the name of the timeout, for an error
+     */
     public void run(QueuedOperation operation, Duration timeout, String setting) {
-        agenda.checkCapacity(operation);
-        agenda.add(operation);
+        queue.checkCapacity(operation);
+        queue.add(operation);
         Deadline deadline = Deadline.after(timeout);
         if (!waitFor(operation, deadline)) {
             boolean interrupted = Thread.currentThread().isInterrupted();
-            fail(
+            executor.fail(
                     interrupted
-                            ? GroupFailure.lost(context.rank, "was interrupted in " + operation, null)
+                            ? GroupFailure.lost(rank, "was interrupted in " + operation, null)
                             : new GroupFailure(
                                     GroupFailure.Kind.TIMEOUT,
-                                    context.rank,
-                                    lateness(operation, deadline) + ": see what holds that rank up, or raise "
+                                    rank,
+                                    describeWait(operation, deadline) + ": see what holds that rank up, or raise "
                                             + setting,
                                     null));
-            finish(operation);
+            waitUninterruptibly(operation);
             if (interrupted) {
                 throw interruption(operation, "which ends the communicator");
             }
@@ -78,49 +86,49 @@ public final class ProgressDriver {
         operation.isComplete();
     }
 
+    /** Leaves an operation to run in the background. */
     public void start(QueuedOperation operation) {
-        agenda.checkCapacity(operation);
-        agenda.add(operation);
-        if (stopReason() == null) {
-            wake();
-            summonWorker();
+        queue.checkCapacity(operation);
+        queue.add(operation);
+        if (!executor.isStopped()) {
+            // A thread that begins to drive later looks at the queue first.
+            if (driving.get()) {
+                driverWakeup.signal();
+            }
+            signalWorker();
         }
-        if (stopReason() != null) {
-            finish(operation);
+        if (executor.isStopped()) {
+            waitUninterruptibly(operation);
             operation.isComplete();
         }
     }
 
+    /** Waits for a started operation, which goes on if the wait ends early. */
     public void await(QueuedOperation operation, Duration timeout) {
         Deadline deadline = Deadline.after(timeout);
         if (!waitFor(operation, deadline)) {
             throw Thread.currentThread().isInterrupted()
                     ? interruption(operation, "which goes on")
-                    : new WaitTimeoutException(lateness(operation, deadline)
+                    : new WaitTimeoutException(describeWait(operation, deadline)
                             + ": the operation goes on, so await it again or close the communicator");
         }
         operation.isComplete();
     }
 
-    /** Has the driving thread, if there is one, look again. */
-    public void wake() {
-        LockSupport.unpark(driving.get());
-    }
-
     /** Fails the unfinished operations, frees the memory, ends the worker, and returns how many collectives completed. */
     public long close() {
         synchronized (this) {
-            closed = new GroupFailure(GroupFailure.Kind.USAGE, context.rank, "the communicator is closed", null);
+            executor.close();
         }
+        // Only a driving thread may free the memory, which it does before it fails this operation.
         QueuedOperation last = QueuedOperation.collective("close", () -> OperationPhase.Progress.IDLE);
-        agenda.add(last);
-        finish(last);
-        Thread thread = worker;
+        queue.add(last);
+        waitUninterruptibly(last);
+        AgentThread thread = worker;
         if (thread != null) {
-            LockSupport.unpark(thread);
-            Threads.join(thread);
+            thread.stop();
         }
-        return agenda.collectivesCompleted();
+        return queue.collectivesCompleted();
     }
 
     private static BraidException interruption(QueuedOperation operation, String effect) {
@@ -128,16 +136,15 @@ public final class ProgressDriver {
                 "the wait for " + operation + " was interrupted, " + effect, new InterruptedException());
     }
 
-    private String lateness(QueuedOperation operation, Deadline deadline) {
-        int late = operation.queue == QueuedOperation.COLLECTIVES ? awaitedRank : NO_RANK;
-        return "rank " + context.rank + " waited " + deadline + (late == NO_RANK ? "" : " for rank " + late) + " in "
-                + operation;
+    private String describeWait(QueuedOperation operation, Deadline deadline) {
+        Peer late = operation.isCollective() ? executor.awaitedPeer() : null;
+        return "rank " + rank + " waited " + deadline + (late == null ? "" : " for " + late) + " in " + operation;
     }
 
-    /** Waits, through any interruption, for a operation of a group that has stopped. */
-    private void finish(QueuedOperation operation) {
+    /** For a group that has stopped, whose operations finish soon. */
+    private void waitUninterruptibly(QueuedOperation operation) {
         boolean interrupted = false;
-        while (!waitFor(operation, Deadline.after(GroupConfig.FOREVER))) {
+        while (!waitFor(operation, Deadline.NEVER)) {
             interrupted |= Thread.interrupted();
         }
         if (interrupted) {
@@ -147,17 +154,11 @@ public final class ProgressDriver {
 
     /** False if the time ran out or the thread was interrupted. */
     private boolean waitFor(QueuedOperation operation, Deadline deadline) {
-        Thread self = Thread.currentThread();
-        while (!operation.isFinished() && !self.isInterrupted()) {
-            if (driving.compareAndSet(null, self)) {
-                drive(() -> operation.isFinished() || self.isInterrupted() || deadline.passed(), deadline);
+        while (!operation.isFinished() && !Thread.currentThread().isInterrupted()) {
+            if (driving.compareAndSet(false, true)) {
+                drive(operation, deadline);
             } else {
-                waiters.add(self);
-                wake();
-                if (!operation.isFinished() && driving.get() != null) {
-                    nap(deadline);
-                }
-                waiters.remove(self);
+                waitForDriver(operation, deadline);
             }
             if (deadline.passed()) {
                 break;
@@ -166,139 +167,92 @@ public final class ProgressDriver {
         return operation.isFinished();
     }
 
-    private static void nap(Deadline deadline) {
+    /** Sleeps until an operation finishes or the driving thread stops driving. */
+    private void waitForDriver(QueuedOperation operation, Deadline deadline) {
+        Wakeup spare = spareWakeup.getAndSet(null);
+        Wakeup wakeup = spare == null ? new Wakeup() : spare;
+        waiterCount.incrementAndGet();
         try {
-            deadline.park();
-        } catch (BraidException interrupted) {
-            // The flag stays set, and the caller's loop looks at it.
-        }
-    }
-
-    /** @param deadline null for the worker */
-    private void drive(BooleanSupplier enough, @Nullable Deadline deadline) {
-        try {
-            patience.reset();
-            for (boolean moved = advance(); !enough.getAsBoolean(); moved = advance()) {
-                if (moved) {
-                    patience.reset();
-                } else if (!patience.pause(deadline != null || !waiters.isEmpty())) {
-                    sleep(deadline);
-                }
-            }
-            if (!agenda.isEmpty()) {
-                survey();
+            waiters.add(wakeup);
+            // The operation may be new to the driving thread.
+            driverWakeup.signal();
+            if (!operation.isFinished() && driving.get()) {
+                wakeup.await(deadline);
             }
         } finally {
-            driving.set(null);
-            if (!agenda.isEmpty()) {
-                wakeWaiters();
-                summonWorker();
+            waiterCount.decrementAndGet();
+            if (!spareWakeup.compareAndSet(null, wakeup)) {
+                wakeup.close();
             }
         }
     }
 
-    private boolean advance() {
-        GroupFailure stop = stopReason();
-        if (stop != null && !isSpared(stop)) {
-            context.abandon();
-            agenda.failAll(stop);
-            return true;
-        }
+    /** @param awaited null for the worker, which drives until the queue is empty */
+    private void drive(@Nullable QueuedOperation awaited, Deadline deadline) {
         try {
-            return agenda.advance();
-        } catch (UsageException e) {
-            fail(new GroupFailure(GroupFailure.Kind.USAGE, context.rank, String.valueOf(e.getMessage()), null));
-        } catch (RuntimeException | OutOfMemoryError e) {
-            fail(GroupFailure.local(context.rank, e));
-        }
-        // A step that threw must not be advanced again.
-        reprieve = Deadline.after(Duration.ZERO);
-        return true;
-    }
-
-    private void fail(GroupFailure failure) {
-        watch.fail(failure.afterCollectives(agenda.collectivesCompleted()));
-    }
-
-    /** A fault in a later collective should not strike an earlier one just because this rank is slower. */
-    private boolean isSpared(GroupFailure failure) {
-        if (agenda.collectivesCompleted() >= failure.collectivesCompleted() || !agenda.isInCollective()) {
-            return false;
-        }
-        if (reprieve == null) {
-            reprieve = Deadline.after(REPRIEVE);
-        }
-        return !reprieve.passed();
-    }
-
-    private @Nullable GroupFailure stopReason() {
-        GroupFailure stop = closed;
-        return stop == null ? watch.failure() : stop;
-    }
-
-    private void sleep(@Nullable Deadline deadline) {
-        survey();
-        for (PeerLink link : context.links()) {
-            if (link.isBusy()) {
-                link.signalOnProgress(Wakeup.unparking(Thread.currentThread()));
+            driverDeadline = deadline;
+            idle.reset();
+            for (boolean moved = executor.advance(); keepsDriving(awaited); moved = executor.advance()) {
+                // While no caller waits, the callers compute and have better use for the core.
+                idle.setPollNs(awaited != null || waiterCount.get() > 0 ? AdaptiveIdleStrategy.USUAL_POLL_NS : spinNs);
+                idle.idle(moved ? 1 : 0);
+            }
+            if (!queue.isEmpty()) {
+                executor.diagnoseStall();
+            }
+        } finally {
+            driving.set(false);
+            if (!queue.isEmpty()) {
+                waiters.signalAll();
+                signalWorker();
             }
         }
-        // A wake-up may have been used up by a park inside a link, so what it announced is checked again here.
-        GroupFailure stop = stopReason();
-        if (stop != null && !isSpared(stop)) {
-            return;
-        }
-        if (deadline == null) {
-            LockSupport.parkNanos(NAP_NS);
-        } else {
-            nap(deadline);
+    }
+
+    private boolean keepsDriving(@Nullable QueuedOperation awaited) {
+        return (awaited == null ? !queue.isEmpty() : !awaited.isFinished() && !driverDeadline.passed())
+                && !Thread.currentThread().isInterrupted();
+    }
+
+    private void sleep() {
+        if (!driverWakeup.consume()) {
+            executor.diagnoseStall();
+            long timerNs = executor.signalOnProgress(driverWakeup);
+            driverWakeup.awaitNanos(Math.min(timerNs, driverDeadline.remainingNs()));
         }
     }
 
-    /** Finds out why nothing moves. */
-    private void survey() {
-        for (PeerLink link : context.links()) {
-            if (link.isBusy()) {
-                watch.inspect(link);
-            }
-        }
-        awaitedRank = context.awaitedRank;
-        MembershipEvent departure = watch.earliestDeparture();
-        if (departure != null && agenda.isInCollective() && agenda.collectivesCompleted() >= departure.collectives()) {
-            fail(GroupFailure.lost(departure.rank(), "closed its communicator or exited without taking part", null));
-        }
-    }
-
-    private void wakeWaiters() {
-        if (!waiters.isEmpty()) {
-            waiters.forEach(LockSupport::unpark);
-        }
-    }
-
-    private void summonWorker() {
+    private void signalWorker() {
         if (worker == null) {
             startWorker();
         }
-        LockSupport.unpark(worker);
+        workerWakeup.signal();
     }
 
     private synchronized void startWorker() {
-        if (worker == null && closed == null) {
-            Thread thread = Threads.daemon("braid-worker-" + context.rank, this::work);
+        if (worker == null && !executor.isClosed()) {
+            AgentThread thread = new AgentThread(
+                    new Worker(),
+                    new AdaptiveIdleStrategy(0, 0, () -> workerWakeup.await(Deadline.NEVER)),
+                    workerWakeup);
             thread.start();
             worker = thread;
         }
     }
 
-    private void work() {
-        while (closed == null) {
-            // Nothing of ours interrupts this thread, and a stray flag would keep it from sleeping.
-            Thread.interrupted();
-            if (!agenda.isEmpty() && driving.compareAndSet(null, Thread.currentThread())) {
-                drive(agenda::isEmpty, null);
-            } else {
-                LockSupport.park();
+    private final class Worker implements Agent {
+        @Override
+        public int doWork() {
+            if (queue.isEmpty() || !driving.compareAndSet(false, true)) {
+                return 0;
             }
+            drive(null, Deadline.NEVER);
+            return 1;
+        }
+
+        @Override
+        public String roleName() {
+            return "braid-worker-" + rank;
         }
     }
 }

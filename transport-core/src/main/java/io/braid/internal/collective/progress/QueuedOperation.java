@@ -1,16 +1,15 @@
 package io.braid.internal.collective.progress;
 
-import io.braid.internal.collective.algorithm.PointToPoint;
 import org.jspecify.annotations.Nullable;
 
 /** One call's work and its outcome. */
 public final class QueuedOperation {
-    /** The queue of the collectives. Transfers have one for each peer and direction. */
-    static final int COLLECTIVES = -1;
+    /** The queue of the collectives. Sends and receives have one for each peer and direction. */
+    private static final int COLLECTIVES = -1;
 
     private static final OperationPhase FINISHED = () -> OperationPhase.Progress.DONE;
 
-    /** Tasks of one queue run in turn, and different queues run side by side. */
+    /** Operations of one queue run in turn, and different queues run side by side. */
     final int queue;
 
     private final Object description;
@@ -28,8 +27,14 @@ public final class QueuedOperation {
         return new QueuedOperation(COLLECTIVES, description, phase);
     }
 
-    public static QueuedOperation pointToPoint(int queue, PointToPoint transfer) {
-        return new QueuedOperation(queue, transfer, transfer);
+    /** @param phase also describes the operation */
+    public static QueuedOperation send(Peer destination, OperationPhase phase) {
+        return new QueuedOperation(2 * destination.id(), phase, phase);
+    }
+
+    /** @param phase also describes the operation */
+    public static QueuedOperation receive(Peer source, OperationPhase phase) {
+        return new QueuedOperation(2 * source.id() + 1, phase, phase);
     }
 
     /** Whether it has completed; throws if it has failed. */
@@ -41,6 +46,15 @@ public final class QueuedOperation {
             throw failure.toException(this);
         }
         return true;
+    }
+
+    boolean isCollective() {
+        return queue == COLLECTIVES;
+    }
+
+    @Nullable
+    Peer awaitedPeer() {
+        return phase.awaitedPeer();
     }
 
     boolean isFinished() {

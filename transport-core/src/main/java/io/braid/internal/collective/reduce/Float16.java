@@ -7,7 +7,7 @@ public final class Float16 {
     private Float16() {}
 
     public static float fromFloat16(short bits) {
-        // Shifted into place, a half differs from the float of the same value only in the exponent's bias.
+        // Shifted into place, a float16 differs from the float of the same value only in the exponent's bias.
         int shifted = (bits & 0x7fff) << 13;
         int magnitude = shifted >= 0x7c00 << 13
                 ? shifted | FLOAT_INFINITY
@@ -23,7 +23,7 @@ public final class Float16 {
             return (short) (magnitude > FLOAT_INFINITY ? 0x7e00 : sign | 0x7c00);
         }
         if (magnitude < (127 - 14) << 23) {
-            // The last bit of 0.5f is worth the smallest half, so the addition does the rounding.
+            // The last bit of 0.5f is worth the smallest float16, so the addition does the rounding.
             return (short) (sign | (Float.floatToRawIntBits(Math.abs(value) + 0.5f) & 0x7ff));
         }
         return (short) (sign | (magnitude - (112 << 23) + 0xfff + ((magnitude >>> 13) & 1)) >>> 13);

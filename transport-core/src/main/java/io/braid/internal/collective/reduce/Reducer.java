@@ -36,7 +36,7 @@ public final class Reducer {
     }
 
     /**
-     * Adds this rank's own elements to a partial result.
+     * Adds one rank's elements to a partial result.
      *
      * @param keep whether the result replaces the partial result
      * @param output if not null, gets the result at {@code outputPosition}
@@ -120,7 +120,7 @@ public final class Reducer {
         }
     }
 
-    /** Halves end at 65,504, so the partial sum of an average travels divided by this power of two, which is exact. */
+    /** Float16 ends at 65,504, so the partial sum of an average travels divided by this power of two, which is exact. */
     private float float16Scale(int ranks) {
         return op == ReduceOp.AVERAGE ? Integer.highestOneBit(2 * ranks - 1) : 1;
     }

@@ -12,7 +12,7 @@ import org.agrona.BufferUtil;
 import org.agrona.UnsafeAccess;
 import org.jspecify.annotations.Nullable;
 
-/** A caller's memory as a run of elements, in one piece or several. Positions are in bytes and are not checked. */
+/** Heap or native memory as a run of elements, in one piece or several. Positions are in bytes and are not checked. */
 public final class TensorView {
     /**
      * Contiguous memory.
@@ -150,7 +150,7 @@ public final class TensorView {
         }
     }
 
-    /** The index of the piece that holds a byte. Only a span of one piece has an empty one. */
+    /** The index of the piece that holds a byte. Only a view of one piece has an empty one. */
     private int pieceAt(long position) {
         int found = pieces.length == 1 ? 0 : Arrays.binarySearch(starts, position);
         return found >= 0 ? found : -found - 2;
@@ -185,7 +185,7 @@ public final class TensorView {
         }
     }
 
-    /** Copies all of this span to the start of {@code target}, unless that is where it lies. */
+    /** Copies all of this view to the start of {@code target}, unless that is where it lies. */
     public void copyTo(TensorView target) {
         if (!isSameMemory(target)) {
             for (int i = 0; i < pieces.length; i++) {

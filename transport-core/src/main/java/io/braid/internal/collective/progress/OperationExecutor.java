@@ -1,0 +1,129 @@
+package io.braid.internal.collective.progress;
+
+import io.braid.UsageException;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Wakeup;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the driving thread does: it advances the queued operations, or fails them once the group has stopped. It never
+ * waits. {@link #advance}, {@link #diagnoseStall} and {@link #signalOnProgress} are for that thread alone.
+ */
+final class OperationExecutor {
+    /** How long earlier collectives may go on after a failure. Bounded, as a second fault would go unreported. */
+    private static final Duration GRACE_PERIOD = Duration.ofSeconds(2);
+
+    private final int rank;
+    private final OperationQueue queue;
+    private final List<PeerLink> links;
+    private final ScratchMemory scratch;
+    private final GroupHealth health;
+    private volatile @Nullable GroupFailure closeReason;
+    private volatile @Nullable Peer awaitedPeer;
+    private @Nullable Deadline graceDeadline;
+
+    OperationExecutor(int rank, OperationQueue queue, PeerLinks links, ScratchMemory scratch, GroupHealth health) {
+        this.rank = rank;
+        this.queue = queue;
+        this.links = links.operationLinks();
+        this.scratch = scratch;
+        this.health = health;
+    }
+
+    /** Whether anything moved. */
+    boolean advance() {
+        GroupFailure stop = stopReason();
+        if (stop != null && !isInGracePeriod(stop)) {
+            abort(stop);
+            return true;
+        }
+        try {
+            return queue.advance();
+        } catch (UsageException e) {
+            fail(new GroupFailure(GroupFailure.Kind.USAGE, rank, String.valueOf(e.getMessage()), null));
+        } catch (RuntimeException | OutOfMemoryError e) {
+            fail(GroupFailure.local(rank, e));
+        }
+        // A phase that threw must not be advanced again.
+        graceDeadline = Deadline.after(Duration.ZERO);
+        return true;
+    }
+
+    /** Finds out why nothing moves: a broken link, a late peer, or a rank that has left. */
+    void diagnoseStall() {
+        for (int i = 0; i < links.size(); i++) {
+            if (links.get(i).isBusy()) {
+                health.reportIfBroken(links.get(i));
+            }
+        }
+        awaitedPeer = queue.awaitedPeer();
+        GroupFailure departure = queue.isInCollective() ? health.departureBefore(queue.collectivesCompleted()) : null;
+        if (departure != null) {
+            fail(departure);
+        }
+    }
+
+    /** As {@link PeerLink#signalOnProgress}, for every link that an operation waits on, and the grace period. */
+    long signalOnProgress(Wakeup wakeup) {
+        long timerNs = graceDeadline == null ? PeerLink.NO_TIMER_NS : graceDeadline.remainingNs();
+        for (int i = 0; i < links.size(); i++) {
+            if (links.get(i).isBusy()) {
+                timerNs = Math.min(timerNs, links.get(i).signalOnProgress(wakeup));
+            }
+        }
+        return timerNs;
+    }
+
+    /** Whom the running collective waited for at the last {@link #diagnoseStall}. */
+    @Nullable
+    Peer awaitedPeer() {
+        return awaitedPeer;
+    }
+
+    void fail(GroupFailure failure) {
+        health.fail(failure.afterCollectives(queue.collectivesCompleted()));
+    }
+
+    /** From now on {@link #advance} fails every operation. */
+    void close() {
+        closeReason = new GroupFailure(GroupFailure.Kind.USAGE, rank, "the communicator is closed", null);
+    }
+
+    boolean isClosed() {
+        return closeReason != null;
+    }
+
+    /** Whether the group has failed or is closed. */
+    boolean isStopped() {
+        return stopReason() != null;
+    }
+
+    private @Nullable GroupFailure stopReason() {
+        GroupFailure stop = closeReason;
+        return stop == null ? health.failure() : stop;
+    }
+
+    /** A fault in a later collective should not fail an earlier one just because this rank is slower. */
+    private boolean isInGracePeriod(GroupFailure failure) {
+        if (queue.collectivesCompleted() >= failure.collectivesCompleted() || !queue.isInCollective()) {
+            return false;
+        }
+        if (graceDeadline == null) {
+            graceDeadline = Deadline.after(GRACE_PERIOD);
+        }
+        return !graceDeadline.passed();
+    }
+
+    /** Links hand back what they borrowed before the scratch memory is freed and the callers get theirs back. */
+    private void abort(GroupFailure reason) {
+        for (PeerLink link : links) {
+            if (link.isBusy()) {
+                link.close();
+            }
+        }
+        scratch.freeAll();
+        queue.failAll(reason);
+    }
+}
