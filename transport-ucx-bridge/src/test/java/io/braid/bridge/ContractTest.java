@@ -18,20 +18,20 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What a link promises on every backend, between processes. */
 @ParameterizedClass
-@EnumSource(Route.class)
+@EnumSource(BackendVariant.class)
 class ContractTest {
     private static final long MIB = 1 << 20;
 
     /** A close promises 1 s; the rest allows for a loaded machine. */
     private static final long CLOSE_LIMIT_MS = 2500;
 
-    /** Shared by the tests of a route, so each also shows that the failures before it left the engines usable. */
-    private static Puppet sender;
+    /** Shared by the tests of a variant, so each also shows that the failures before it left the engines usable. */
+    private static BridgeProcess sender;
 
-    private static Puppet receiver;
+    private static BridgeProcess receiver;
 
     @Parameter
-    Route route;
+    BackendVariant variant;
 
     private boolean killedPeer;
 
@@ -41,16 +41,16 @@ class ContractTest {
             sender = start();
             receiver = start();
         }
-        sender.noise().clear();
-        receiver.noise().clear();
+        sender.otherOutput().clear();
+        receiver.otherOutput().clear();
     }
 
     @AfterEach
     void checkThatNothingWasPrinted() throws InterruptedException {
-        for (Puppet end : sender == null ? List.<Puppet>of() : List.of(sender, receiver)) {
+        for (BridgeProcess end : sender == null ? List.<BridgeProcess>of() : List.of(sender, receiver)) {
             end.run("flush-output");
             // UCX has its own word for the memory of a peer that was killed.
-            assertThat(end.noise()).allMatch(line -> killedPeer && line.contains("UCX"));
+            assertThat(end.otherOutput()).allMatch(line -> killedPeer && line.contains("UCX"));
         }
     }
 
@@ -63,8 +63,8 @@ class ContractTest {
         }
     }
 
-    private Puppet start(String... more) throws IOException {
-        return new Puppet(route.variables(more));
+    private BridgeProcess start(String... more) throws IOException {
+        return new BridgeProcess(variant.variables(more));
     }
 
     private static String post(List<Long> sizes) {
@@ -85,9 +85,9 @@ class ContractTest {
         transfer(sizes, sizes);
 
         long bytes = sizes.stream().mapToLong(size -> size).sum();
-        assertThat(sender.run("backends")).contains(route.backend + " to " + bytes);
-        assertThat(receiver.run("backends")).contains(route.backend + " from " + bytes);
-        assertThat(sender.run("log")).contains("backend " + route.backend + " because BRAID_BACKEND=", route.lane);
+        assertThat(sender.run("backends")).contains(variant.backend + " to " + bytes);
+        assertThat(receiver.run("backends")).contains(variant.backend + " from " + bytes);
+        assertThat(sender.run("log")).contains("backend " + variant.backend + " because BRAID_BACKEND=", variant.lane);
     }
 
     @Test
@@ -141,22 +141,22 @@ class ContractTest {
         assertThat(receiver.run("poll")).isEqualTo("pending");
         receiver.run("post 1000 1000 1000");
         assertThat(receiver.run("await")).isEqualTo("[0, 100, 1000]");
-        assertThat(strand(receiver)).startsWith("PeerLostException");
+        assertThat(failureOfNextRequest(receiver)).startsWith("PeerLostException");
     }
 
     /** The failure of one more request, whether posting or waiting reports it. */
-    private static String strand(Puppet end) throws InterruptedException {
+    private static String failureOfNextRequest(BridgeProcess end) throws InterruptedException {
         String posted = end.attempt("post " + 40 * MIB);
         return posted.startsWith("ok") ? end.attempt("await") : posted;
     }
 
     @Test
     void shouldDeliverCompletedSendsOfSenderThatExitsWithoutClosing() throws Exception {
-        try (Puppet leaving = start()) {
+        try (BridgeProcess leaving = start()) {
             leaving.linkTo(receiver);
             leaving.run("post 100 1000");
             leaving.run("await");
-            leaving.tell("exit");
+            leaving.send("exit");
             assertThat(leaving.awaitExit()).isZero();
         }
         Thread.sleep(300);
@@ -169,12 +169,12 @@ class ContractTest {
         sender.linkTo(receiver);
         receiver.run("post " + MIB);
         sender.run("post " + MIB);
-        receiver.tell("await");
-        receiver.tell("close");
+        receiver.send("await");
+        receiver.send("close");
 
         assertThat(sender.run("await")).isEqualTo("[" + MIB + "]");
         assertThat(List.of(receiver.answer(), receiver.answer())).allMatch(answer -> answer.startsWith("ok"));
-        assertThat(strand(sender)).startsWith("PeerLostException");
+        assertThat(failureOfNextRequest(sender)).startsWith("PeerLostException");
     }
 
     @Test
@@ -185,7 +185,7 @@ class ContractTest {
         sender.run("scrub");
 
         assertThat(sender.attempt("await")).contains("Exception", "closed");
-        assertThat(strand(receiver)).startsWith("PeerLostException");
+        assertThat(failureOfNextRequest(receiver)).startsWith("PeerLostException");
     }
 
     @Test
@@ -199,7 +199,7 @@ class ContractTest {
             assertThat(Long.parseLong(receiver.run(ending))).isLessThan(CLOSE_LIMIT_MS);
             receiver.run("scrub");
 
-            assertThat(strand(sender)).contains("Exception");
+            assertThat(failureOfNextRequest(sender)).contains("Exception");
             assertThat(receiver.run("untouched")).isEqualTo("true");
         }
     }
@@ -208,7 +208,7 @@ class ContractTest {
     void shouldNotCompleteSendThatClosingReceiverNeverTook() throws Exception {
         sender.linkTo(receiver);
         sender.run("post " + 10 * MIB);
-        sender.tell("await");
+        sender.send("await");
         Thread.sleep(200);
         receiver.run("close");
         assertThat(sender.answer()).startsWith("PeerLostException");
@@ -216,7 +216,7 @@ class ContractTest {
 
     @Test
     void shouldCloseWhileSenderIsFrozenAndNameDeadSender() throws Exception {
-        try (Puppet victim = start()) {
+        try (BridgeProcess victim = start()) {
             victim.linkTo(receiver);
             victim.run("post " + 40 * MIB);
             victim.signal("STOP");
@@ -224,23 +224,25 @@ class ContractTest {
             assertThat(Long.parseLong(receiver.run("close"))).isLessThan(CLOSE_LIMIT_MS);
             receiver.run("scrub");
             victim.signal("CONT");
-            assertThat(strand(victim)).startsWith("PeerLostException");
+            assertThat(failureOfNextRequest(victim)).startsWith("PeerLostException");
             assertThat(receiver.run("untouched")).isEqualTo("true");
 
             victim.linkTo(receiver);
             victim.run("post " + 40 * MIB);
             killedPeer = true;
             victim.kill();
-            assertThat(strand(receiver)).startsWith("PeerLostException").contains("127.0.0.1");
+            assertThat(failureOfNextRequest(receiver))
+                    .startsWith("PeerLostException")
+                    .contains("127.0.0.1");
         }
     }
 
     @Test
     void shouldNotDeliverCancelledSendToReceiverThatWasFrozenAndNameDeadReceiver() throws Exception {
-        try (Puppet victim = start()) {
+        try (BridgeProcess victim = start()) {
             sender.linkTo(victim);
             victim.run("post " + 40 * MIB);
-            victim.tell("await");
+            victim.send("await");
             victim.signal("STOP");
             sender.run("post " + 40 * MIB);
             assertThat(Long.parseLong(sender.run("close"))).isLessThan(CLOSE_LIMIT_MS);
@@ -259,14 +261,14 @@ class ContractTest {
 
     @Test
     void shouldRunEveryCollectiveOnThreeRanks() throws Exception {
-        try (Puppet third = start()) {
-            List<Puppet> ranks = List.of(sender, receiver, third);
+        try (BridgeProcess third = start()) {
+            List<BridgeProcess> ranks = List.of(sender, receiver, third);
             for (int rank = 0; rank < 3; rank++) {
-                ranks.get(rank).tell("collectives " + rank + " 3");
+                ranks.get(rank).send("collectives " + rank + " 3");
             }
             List<String> answers = List.of(sender.answer(), receiver.answer(), third.answer());
             String gathered = String.join("\t", answers);
-            ranks.forEach(rank -> rank.tell(gathered));
+            ranks.forEach(rank -> rank.send(gathered));
             assertThat(List.of(sender.answer(), receiver.answer(), third.answer()))
                     .containsOnly("ok []");
         }

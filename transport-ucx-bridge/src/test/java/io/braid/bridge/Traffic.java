@@ -24,6 +24,7 @@ public final class Traffic {
     private final Channel channel;
     private final boolean sending;
     private final ArrayDeque<Buffer> open = new ArrayDeque<>();
+    private final ArrayDeque<Long> polledSizes = new ArrayDeque<>();
     private long posted;
     private boolean registering;
 
@@ -116,11 +117,23 @@ public final class Traffic {
         return (byte) (((index + buffer.number() * 7919) * 0x9e3779b97f4a7c15L) >>> 56);
     }
 
+    /** Polls for this long, and then stops without telling the link. What finishes is kept for {@link #awaitAll}. */
+    public void pollFor(Duration time) {
+        Deadline deadline = Deadline.after(time);
+        do {
+            Long sizeBytes = poll();
+            if (sizeBytes != null) {
+                polledSizes.add(sizeBytes);
+            }
+        } while (!deadline.passed());
+    }
+
     /** Waits for every open request, and returns their sizes. */
     public List<Long> awaitAll() {
         List<Long> sizes = new ArrayList<>();
         while (!open.isEmpty()) {
-            long sizeBytes = await(this::poll, channel::signalOnProgress);
+            long sizeBytes =
+                    polledSizes.isEmpty() ? await(this::poll, channel::signalOnProgress) : polledSizes.remove();
             Buffer buffer = open.remove();
             for (long i = 0; !sending && i < buffer.sizeBytes() + GUARD_BYTES; i++) {
                 if (Memory.getByte(buffer.address() + i) != (i < sizeBytes ? pattern(buffer, i) : BLANK)) {

@@ -79,7 +79,7 @@ class BackendsIT {
                     .allSatisfy(log -> assertThat(log)
                             .content()
                             .contains("io.braid.internal.backend.Backends ")
-                            .doesNotContain("internal.ucx.", "io.aeron.", "internal.backend.Bridge "));
+                            .doesNotContain("internal.ucx.", "io.aeron.", "internal.bridge."));
         }
     }
 }

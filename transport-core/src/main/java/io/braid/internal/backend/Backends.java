@@ -22,38 +22,38 @@ public final class Backends {
     private Backends() {}
 
     /**
-     * Puts the choice of backend in front of {@code carrier}, which the result owns, also if this throws.
+     * Puts the choice of backend in front of {@code tcp}, which the result owns, also if this throws.
      *
      * @param ports every RDMA port of this node
      * @throws BraidException if a backend that was asked for by name cannot start
      */
-    public static Engine open(Config config, NegotiatingEngine carrier, List<RdmaPort> ports) {
+    public static Engine open(Config config, NegotiatingEngine tcp, List<RdmaPort> ports) {
         Kind kind = config.get(BackendOptions.BACKEND);
         List<RdmaPort> usable = RdmaPorts.usable(ports, config);
         if (kind == Kind.TCP) {
-            return plain(carrier, kind, "BRAID_BACKEND=tcp");
+            return tcpOnly(tcp, kind, "BRAID_BACKEND=tcp");
         }
         if (kind == Kind.AUTO && usable.isEmpty()) {
-            return plain(carrier, kind, RdmaPorts.whyNoneIsUsable(ports, config));
+            return tcpOnly(tcp, kind, RdmaPorts.whyNoneIsUsable(ports, config));
         }
         Kind started = kind == Kind.AUTO ? Kind.UCX : kind;
         Backend backend;
         try {
-            backend = start(started, config, carrier.devices(), usable);
+            backend = start(started, config, tcp.devices(), usable);
         } catch (BraidException e) {
             if (kind != Kind.AUTO) {
-                carrier.close();
+                tcp.close();
                 throw e;
             }
             Log.once(Level.WARNING, "RDMA (" + RdmaPorts.names(usable) + ") stays unused: " + e.getMessage());
-            return plain(carrier, kind, "UCX cannot start: " + e.getMessage());
+            return tcpOnly(tcp, kind, "UCX cannot start: " + e.getMessage());
         }
         Log.info("backend " + started.label() + " because "
                 + (kind == Kind.AUTO
                         ? "RDMA is active on " + RdmaPorts.names(usable) + ", for each peer that a round trip reaches"
                         : "BRAID_BACKEND=" + kind.label())
                 + ": " + backend.describe());
-        return new ChoosingEngine(carrier, kind, "", new Bridge(config, carrier, backend, started));
+        return backend.attach(config, tcp);
     }
 
     /**
@@ -67,9 +67,9 @@ public final class Backends {
         }
     }
 
-    private static Engine plain(NegotiatingEngine carrier, Kind kind, String reason) {
+    private static Engine tcpOnly(NegotiatingEngine tcp, Kind kind, String reason) {
         Log.info("backend tcp because " + reason);
-        return new ChoosingEngine(carrier, kind, reason, null);
+        return new TcpOnlyEngine(tcp, kind, reason);
     }
 
     private static Backend start(Kind kind, Config config, List<Device> devices, List<RdmaPort> usable) {

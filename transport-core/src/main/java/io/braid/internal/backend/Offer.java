@@ -10,15 +10,16 @@ import java.util.Arrays;
  *
  * <pre>
  * offer    | version (1) | BRAID_BACKEND: 'a'uto, 'u'cx or a'e'ron (1) | address for the control link back |
- * answer   | 1 |                         both ends go on to a {@link Handshake}
+ * answer   | 1 |                         both ends go on to a handshake over the link
  *          | 0 | the reason, in UTF-8 |  the link stays on TCP
  * </pre>
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-record Offer(Kind kind, byte[] returnAddress) {
+public record Offer(Kind kind, byte[] returnAddress) {
     private static final byte VERSION = 1;
+    private static final int MAX_REASON_CHARS = 1500;
 
-    byte[] encode() {
+    public byte[] encode() {
         byte[] bytes = new byte[2 + returnAddress.length];
         bytes[0] = VERSION;
         bytes[1] = (byte) (kind == Kind.UCX ? 'u' : kind == Kind.AERON ? 'e' : 'a');
@@ -41,19 +42,24 @@ record Offer(Kind kind, byte[] returnAddress) {
         return new Offer(kinds[kindIndex], Arrays.copyOfRange(bytes, 2, bytes.length));
     }
 
+    /** As much of a reason as is sent to a peer. */
+    public static String shorten(String reason) {
+        return reason.length() <= MAX_REASON_CHARS ? reason : reason.substring(0, MAX_REASON_CHARS) + "...";
+    }
+
     static byte[] accepted() {
         return new byte[] {1};
     }
 
     static byte[] declined(String reason) {
-        return ("\0" + Control.shorten(reason)).getBytes(StandardCharsets.UTF_8);
+        return ("\0" + shorten(reason)).getBytes(StandardCharsets.UTF_8);
     }
 
-    static boolean isAccepted(byte[] answer) {
+    public static boolean isAccepted(byte[] answer) {
         return answer.length > 0 && answer[0] == 1;
     }
 
-    static String reasonIn(byte[] answer) {
+    public static String reasonIn(byte[] answer) {
         return answer.length < 2
                 ? "it gave no reason"
                 : new String(answer, 1, answer.length - 1, StandardCharsets.UTF_8);

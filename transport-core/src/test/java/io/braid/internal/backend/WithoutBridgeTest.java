@@ -30,7 +30,7 @@ class WithoutBridgeTest {
     }
 
     @Test
-    void shouldHandOutTheCarriersOwnChannelEvenWithRdma() {
+    void shouldHandOutTheTcpEnginesOwnChannelEvenWithRdma() {
         Config config = Config.of(Map.of("NCCL_SOCKET_IFNAME", "lo"));
         List<RdmaPort> ports = List.of(new RdmaPort("mlx5_0", 1, true, "InfiniBand", ""));
         try (Engine engine = Backends.open(config, TcpEngine.open(config, InterfaceSelector.select(config)), ports);

@@ -3,13 +3,16 @@ package io.braid.internal.aeron;
 import io.aeron.AeronVersion;
 import io.aeron.driver.Configuration;
 import io.braid.BraidException;
-import io.braid.internal.backend.Backend;
-import io.braid.internal.backend.Pipe;
+import io.braid.internal.bridge.BridgeEngine;
+import io.braid.internal.bridge.path.DataPath;
+import io.braid.internal.bridge.path.DataPathFactory;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.spi.Device;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.NegotiatingEngine;
 import java.io.IOException;
 import java.net.NetworkInterface;
 import java.net.SocketException;
@@ -21,7 +24,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Aeron on an embedded driver: IPC when the ends can see each other's driver, and UDP otherwise. */
-final class AeronBackend implements Backend {
+final class AeronBackend implements DataPathFactory {
     /** Of IPv6 and UDP. */
     private static final int PACKET_HEADER_BYTES = 48;
 
@@ -32,7 +35,7 @@ final class AeronBackend implements Backend {
     private final String host = bootId();
     private final SecureRandom random = new SecureRandom();
     private final Map<Device, Integer> sharedPorts = new HashMap<>();
-    private volatile Driver driver;
+    private volatile EmbeddedMediaDriver driver;
 
     AeronBackend(Config config, List<Device> devices) {
         this.config = config;
@@ -40,12 +43,13 @@ final class AeronBackend implements Backend {
         this.driver = startDriver();
     }
 
-    private Driver startDriver() {
-        return new Driver(Path.of(config.get(BackendOptions.AERON_DIR)), config.get(TcpOptions.PEER_TIMEOUT));
+    private EmbeddedMediaDriver startDriver() {
+        return new EmbeddedMediaDriver(
+                Path.of(config.get(BackendOptions.AERON_DIR)), config.get(TcpOptions.PEER_TIMEOUT));
     }
 
     /** The running driver. One that was lost takes its links with it, and is replaced for new ones. */
-    synchronized Driver driver() {
+    synchronized EmbeddedMediaDriver driver() {
         if (driver.isLost()) {
             driver.close();
             sharedPorts.clear();
@@ -64,24 +68,35 @@ final class AeronBackend implements Backend {
     }
 
     @Override
+    public Engine attach(Config config, NegotiatingEngine tcp) {
+        return new BridgeEngine(config, tcp, this);
+    }
+
+    @Override
+    public BackendOptions.Kind kind() {
+        return BackendOptions.Kind.AERON;
+    }
+
+    @Override
     public boolean copies() {
         return true;
     }
 
     @Override
-    public Pipe openSender(Device device) {
-        Driver running = driver();
+    public DataPath openSender(Device device) {
+        EmbeddedMediaDriver running = driver();
         int termBytes = running.folder.nextTermBytes();
         return new AeronSender(
                 running,
                 device,
-                new Terms(directoryOf(running), host, device.address(), 0, 0, 0, termBytes, udpMtuBytes(device)));
+                new AeronPathAddress(
+                        directoryOf(running), host, device.address(), 0, 0, 0, termBytes, udpMtuBytes(device)));
     }
 
     @Override
-    public Pipe openReceiver(Device device, byte[] senderAddress) {
-        Terms sender = Terms.decode(senderAddress);
-        Driver running = driver();
+    public DataPath openReceiver(Device device, byte[] senderAddress) {
+        AeronPathAddress sender = AeronPathAddress.decode(senderAddress);
+        EmbeddedMediaDriver running = driver();
         boolean ipc = !directoryOf(running).isEmpty()
                 && !sender.directory().isEmpty()
                 && sender.host().equals(host)
@@ -89,7 +104,7 @@ final class AeronBackend implements Backend {
         // For IPC, only the receiver's driver holds a log.
         int termBytes = Math.min(running.folder.nextTermBytes(), ipc ? Integer.MAX_VALUE : sender.termBytes());
         int mtuBytes = ipc ? Configuration.MAX_UDP_PAYLOAD_LENGTH : Math.min(udpMtuBytes(device), sender.mtuBytes());
-        Terms terms = new Terms(
+        AeronPathAddress pathAddress = new AeronPathAddress(
                 directoryOf(running),
                 host,
                 device.address(),
@@ -98,10 +113,10 @@ final class AeronBackend implements Backend {
                 random.nextInt(),
                 termBytes,
                 Math.min(mtuBytes, termBytes / 8));
-        return new AeronReceiver(running, device, terms, ipc);
+        return new AeronReceiver(running, device, pathAddress, ipc);
     }
 
-    private String directoryOf(Driver running) {
+    private String directoryOf(EmbeddedMediaDriver running) {
         return config.get(BackendOptions.AERON_IPC)
                 ? running.folder.driverDirectory().toString()
                 : "";
@@ -131,7 +146,7 @@ final class AeronBackend implements Backend {
             return known;
         }
         for (int port = range.first(); port <= range.last(); port++) {
-            if (driver.hold(AeronPipe.udpChannel(device.address(), device, port))) {
+            if (driver.reserveChannel(AeronDataPath.udpChannel(device.address(), device, port))) {
                 sharedPorts.put(device, port);
                 return port;
             }
@@ -150,7 +165,7 @@ final class AeronBackend implements Backend {
 
     @Override
     public void tick() {
-        Driver running = driver;
+        EmbeddedMediaDriver running = driver;
         if (running.lock.tryLock()) {
             try {
                 running.work();

@@ -15,22 +15,22 @@ import org.agrona.concurrent.status.CountersReader;
 import org.jspecify.annotations.Nullable;
 
 /** Copies chunks from a subscription to their place. Without a receive they stay put, which holds the sender back. */
-final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler {
+final class AeronReceiver extends AeronDataPath implements ControlledFragmentHandler {
     private final Subscription subscription;
-    private final Terms terms;
+    private final AeronPathAddress pathAddress;
     private @Nullable Image image;
     private long messageBytes;
 
     /** Set by a message that does not fit, after which nothing is copied. */
     private boolean stopped;
 
-    AeronReceiver(Driver driver, Device device, Terms wanted, boolean ipc) {
+    AeronReceiver(EmbeddedMediaDriver driver, Device device, AeronPathAddress wanted, boolean ipc) {
         super(driver);
         String channel = (ipc ? "aeron:ipc?" : udpChannel(device.address(), device, wanted.port()) + "|")
                 + "session-id=" + wanted.sessionId();
         subscription = locked("subscribe", () -> driver.local.aeron.addSubscription(channel, wanted.streamId()));
         int port = ipc ? 0 : locked("bind a UDP port", this::boundPort);
-        terms = new Terms(
+        pathAddress = new AeronPathAddress(
                 wanted.directory(),
                 wanted.host(),
                 wanted.address(),
@@ -53,7 +53,7 @@ final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler
 
     @Override
     public byte[] address() {
-        return terms.encode();
+        return pathAddress.encode();
     }
 
     @Override
@@ -68,7 +68,7 @@ final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler
 
     @Override
     public String route() {
-        return terms.isIpc() ? "ipc" : "udp";
+        return pathAddress.isIpc() ? "ipc" : "udp";
     }
 
     @Override
@@ -80,8 +80,8 @@ final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler
         if (image == null) {
             return false;
         }
-        if (image.isClosed() && trouble == null) {
-            trouble = "Aeron has given up on the sender";
+        if (image.isClosed() && fault == null) {
+            fault = "Aeron has given up on the sender";
         }
         return copied < submitted && image.controlledPoll(this, MAX_CHUNKS) > 0;
     }
@@ -95,7 +95,7 @@ final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler
         messageBytes = offsetBytes == 0 ? header.reservedValue() : messageBytes;
         // UDP is not authenticated, so no size from a frame is trusted.
         if (header.reservedValue() != messageBytes || messageBytes < 0 || chunkBytes > messageBytes - offsetBytes) {
-            trouble = "a chunk of " + chunkBytes + " bytes does not belong to the message in progress";
+            fault = "a chunk of " + chunkBytes + " bytes does not belong to the message in progress";
             stopped = true;
             return Action.ABORT;
         }
@@ -113,8 +113,8 @@ final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler
     }
 
     @Override
-    public long reap() {
-        return reaped == copied ? Channel.PENDING : sizesBytes[slot(reaped++)];
+    public long pollCompletion() {
+        return completed == copied ? Channel.PENDING : sizesBytes[slot(completed++)];
     }
 
     @Override
@@ -124,7 +124,9 @@ final class AeronReceiver extends AeronPipe implements ControlledFragmentHandler
 
     @Override
     public boolean hasArrived(long mark) {
-        return terms.isIpc() || mark == 0 || locked("read its counters", () -> image != null && received() >= mark);
+        return pathAddress.isIpc()
+                || mark == 0
+                || locked("read its counters", () -> image != null && received() >= mark);
     }
 
     /** The position up to which no datagram is missing. */

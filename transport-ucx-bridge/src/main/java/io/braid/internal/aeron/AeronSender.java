@@ -14,23 +14,23 @@ import org.jspecify.annotations.Nullable;
  * so a copied message has arrived. For UDP a send finishes when it was transmitted, which Aeron does only into room that
  * the receiver has, so it can arrive even if nobody receives yet.
  */
-final class AeronSender extends AeronPipe {
+final class AeronSender extends AeronDataPath {
     /** NCCL's LL128 protocol needs its data and its flag in one piece. */
     private static final int CHUNK_ALIGNMENT = 128;
 
     private final Device device;
-    private final Terms proposal;
+    private final AeronPathAddress proposal;
     private final BufferClaim claim = new BufferClaim();
     private final long[] endPositions = new long[WINDOW];
-    private Driver.@Nullable Client client;
+    private EmbeddedMediaDriver.@Nullable Client client;
     private @Nullable ExclusivePublication publication;
     private long registrationId;
     private boolean ipc;
     private int sentPositionId;
     private long sentPosition;
-    private long reapedPosition;
+    private long completedPosition;
 
-    AeronSender(Driver driver, Device device, Terms proposal) {
+    AeronSender(EmbeddedMediaDriver driver, Device device, AeronPathAddress proposal) {
         super(driver);
         this.device = device;
         this.proposal = proposal;
@@ -43,17 +43,20 @@ final class AeronSender extends AeronPipe {
 
     @Override
     public void connect(byte[] receiverAddress) {
-        Terms terms = Terms.decode(receiverAddress);
-        ipc = terms.isIpc();
+        AeronPathAddress pathAddress = AeronPathAddress.decode(receiverAddress);
+        ipc = pathAddress.isIpc();
         String channel = (ipc
                         ? "aeron:ipc?"
-                        : udpChannel(terms.address(), device, terms.port()) + "|interface="
+                        : udpChannel(pathAddress.address(), device, pathAddress.port()) + "|interface="
                                 + hostText(device.address(), device) + "|")
-                + "session-id=" + terms.sessionId() + "|term-length=" + terms.termBytes() + "|mtu=" + terms.mtuBytes();
+                + "session-id=" + pathAddress.sessionId() + "|term-length=" + pathAddress.termBytes() + "|mtu="
+                + pathAddress.mtuBytes();
         registrationId = locked("reach the receiver", () -> {
             client = driver.attach(
-                    ipc ? terms.directory() : driver.folder.driverDirectory().toString());
-            return client.aeron.asyncAddExclusivePublication(channel, terms.streamId());
+                    ipc
+                            ? pathAddress.directory()
+                            : driver.folder.driverDirectory().toString());
+            return client.aeron.asyncAddExclusivePublication(channel, pathAddress.streamId());
         });
     }
 
@@ -77,8 +80,8 @@ final class AeronSender extends AeronPipe {
 
     /** Sends at once: the caller may go on to poll some other link. */
     @Override
-    public boolean submit(long address, long sizeBytes, long pin) {
-        boolean taken = super.submit(address, sizeBytes, pin);
+    public boolean submit(long address, long sizeBytes, long memoryHandle) {
+        boolean taken = super.submit(address, sizeBytes, memoryHandle);
         if (taken && copied == submitted - 1) {
             progress();
         }
@@ -97,7 +100,7 @@ final class AeronSender extends AeronPipe {
             return false;
         }
         if (open.isClosed()) {
-            trouble = "the receiver's media driver is gone (" + driver.lastError() + ")";
+            fault = "the receiver's media driver is gone (" + driver.lastError() + ")";
             return false;
         }
         long before = sentPosition;
@@ -110,10 +113,10 @@ final class AeronSender extends AeronPipe {
         int chunkBytes = (int) Math.min(sizesBytes[slot] - offsetBytes, open.maxPayloadLength() & -CHUNK_ALIGNMENT);
         long position = open.tryClaim(chunkBytes, claim);
         if (position == Publication.MAX_POSITION_EXCEEDED) {
-            trouble = "it has carried all that one Aeron publication can (" + open.maxPossiblePosition() + " bytes)";
+            fault = "it has carried all that one Aeron publication can (" + open.maxPossiblePosition() + " bytes)";
         }
         if (position < 0) {
-            // The end of a term asks for another try. Back pressure and a silent receiver ask for patience.
+            // The end of a term asks for another try. Back pressure and a silent receiver ask for a later one.
             return position == Publication.ADMIN_ACTION;
         }
         Memory.copy(addresses[slot] + offsetBytes, claim.buffer().addressOffset() + claim.offset(), chunkBytes);
@@ -128,17 +131,17 @@ final class AeronSender extends AeronPipe {
     }
 
     @Override
-    public long reap() {
-        if (reaped == copied || endPositions[slot(reaped)] > sentPosition) {
+    public long pollCompletion() {
+        if (completed == copied || endPositions[slot(completed)] > sentPosition) {
             return Channel.PENDING;
         }
-        reapedPosition = endPositions[slot(reaped)];
-        return sizesBytes[slot(reaped++)];
+        completedPosition = endPositions[slot(completed)];
+        return sizesBytes[slot(completed++)];
     }
 
     @Override
     public long mark() {
-        return reapedPosition;
+        return completedPosition;
     }
 
     @Override

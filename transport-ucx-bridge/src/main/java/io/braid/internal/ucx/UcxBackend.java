@@ -2,12 +2,15 @@ package io.braid.internal.ucx;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
-import io.braid.internal.backend.Backend;
-import io.braid.internal.backend.Pipe;
+import io.braid.internal.bridge.BridgeEngine;
+import io.braid.internal.bridge.path.DataPath;
+import io.braid.internal.bridge.path.DataPathFactory;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.RdmaPort;
 import io.braid.internal.spi.Device;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import java.lang.System.Logger.Level;
@@ -17,8 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** One UCX context, with the memory that is registered in it. Each pipe has a worker of its own. */
-final class UcxBackend implements Backend {
+/** One UCX context, with the memory that is registered in it. Each path has a worker of its own. */
+final class UcxBackend implements DataPathFactory {
     private record Range(long address, long sizeBytes) {}
 
     private record Registration(long handle, int users) {}
@@ -88,29 +91,39 @@ final class UcxBackend implements Backend {
     }
 
     @Override
+    public Engine attach(Config config, NegotiatingEngine tcp) {
+        return new BridgeEngine(config, tcp, this);
+    }
+
+    @Override
+    public BackendOptions.Kind kind() {
+        return BackendOptions.Kind.UCX;
+    }
+
+    @Override
     public boolean copies() {
         return false;
     }
 
     @Override
-    public Pipe openSender(Device device) {
-        return new UcxPipe(new UcxWorker(context, library.release()), true);
+    public DataPath openSender(Device device) {
+        return new UcxDataPath(new UcxWorker(context, library.release()), true);
     }
 
     @Override
-    public Pipe openReceiver(Device device, byte[] senderAddress) {
-        UcxPipe pipe = new UcxPipe(new UcxWorker(context, library.release()), false);
+    public DataPath openReceiver(Device device, byte[] senderAddress) {
+        UcxDataPath path = new UcxDataPath(new UcxWorker(context, library.release()), false);
         try {
-            pipe.connect(senderAddress);
-            return pipe;
+            path.connect(senderAddress);
+            return path;
         } catch (BraidException e) {
-            pipe.close();
+            path.close();
             throw e;
         }
     }
 
     @Override
-    public synchronized long pin(long address, long sizeBytes) {
+    public synchronized long register(long address, long sizeBytes) {
         Range range = new Range(address, sizeBytes);
         Registration known = registrations.get(range);
         Registration now =
@@ -120,7 +133,7 @@ final class UcxBackend implements Backend {
     }
 
     private long map(Range range) {
-        try (Scratch params = new Scratch(Ucp.MapParams.FIELDS)) {
+        try (NativeStruct params = new NativeStruct(Ucp.MapParams.FIELDS)) {
             Memory.putLong(params.struct + Ucp.MapParams.ADDRESS, range.address());
             Memory.putLong(params.struct + Ucp.MapParams.LENGTH, range.sizeBytes());
             Ucp.check(
@@ -132,7 +145,7 @@ final class UcxBackend implements Backend {
     }
 
     @Override
-    public synchronized void unpin(long address, long sizeBytes) {
+    public synchronized void deregister(long address, long sizeBytes) {
         Range range = new Range(address, sizeBytes);
         Registration known = registrations.remove(range);
         if (known != null && known.users() > 1) {

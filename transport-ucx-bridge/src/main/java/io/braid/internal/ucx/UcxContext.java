@@ -17,7 +17,7 @@ final class UcxContext implements AutoCloseable {
 
     /** @param settings by UCX's names without their prefix; they win over the process's environment */
     UcxContext(Map<String, String> settings) {
-        try (Scratch params = new Scratch(Ucp.ContextParams.FIELDS)) {
+        try (NativeStruct params = new NativeStruct(Ucp.ContextParams.FIELDS)) {
             Ucp.check(Ucp.ucp_config_read(0, 0, params.out), "read its settings", "check the UCX_* variables");
             long config = params.result();
             try {
@@ -37,7 +37,7 @@ final class UcxContext implements AutoCloseable {
             }
             handle = params.result();
         }
-        String info = Libc.capture(stream -> Ucp.ucp_context_print_info(handle, stream));
+        String info = UcxLibc.capture(stream -> Ucp.ucp_context_print_info(handle, stream));
         resources = RESOURCE.matcher(info).results().toList();
     }
 

@@ -85,8 +85,8 @@ record UcxLibrary(Path file, String version) {
     private static NativeLibrary open(@Nullable Path folder) {
         Map<String, @Nullable String> before = new HashMap<>();
         NO_SIGNALS.forEach((name, value) -> {
-            before.put(name, Libc.getenv(name));
-            Libc.setenv(name, value, 1);
+            before.put(name, UcxLibc.getenv(name));
+            UcxLibc.setenv(name, value, 1);
         });
         try {
             if (folder != null) {
@@ -107,9 +107,9 @@ record UcxLibrary(Path file, String version) {
         } finally {
             before.forEach((name, value) -> {
                 if (value == null) {
-                    Libc.unsetenv(name);
+                    UcxLibc.unsetenv(name);
                 } else {
-                    Libc.setenv(name, value, 1);
+                    UcxLibc.setenv(name, value, 1);
                 }
             });
         }
@@ -150,8 +150,8 @@ record UcxLibrary(Path file, String version) {
      */
     private static void takeSignalsBack(NativeLibrary ucp, List<Mapping> mappings) {
         for (int signal : JVM_SIGNALS) {
-            try (Scratch action = new Scratch(0)) {
-                Libc.sigaction(signal, 0, action.struct);
+            try (NativeStruct action = new NativeStruct(0)) {
+                UcxLibc.sigaction(signal, 0, action.struct);
                 if (fileAt(mappings, Memory.getLong(action.struct)).toString().contains("/libucs.so")) {
                     ucp.getFunction("ucs_debug_disable_signal").invokeVoid(new Object[] {signal});
                 }

@@ -34,11 +34,11 @@ final class UcxWorker implements AutoCloseable {
     private final byte[] release;
 
     /** The endpoint's parameters, and then its status at {@code secondOut}. */
-    private final Scratch endpointParams;
+    private final NativeStruct endpointParams;
 
     UcxWorker(UcxContext context, String release) {
         this.release = ((char) release.length() + release).getBytes(StandardCharsets.US_ASCII);
-        try (Scratch params = new Scratch(Ucp.WorkerParams.FIELDS)) {
+        try (NativeStruct params = new NativeStruct(Ucp.WorkerParams.FIELDS)) {
             Memory.putInt(params.struct + Ucp.WorkerParams.THREAD_MODE, Ucp.WorkerParams.SERIALIZED);
             Memory.putLong(params.struct + Ucp.WorkerParams.FLAGS, Ucp.WorkerParams.IGNORE_REQUEST_LEAK);
             Ucp.check(
@@ -47,19 +47,19 @@ final class UcxWorker implements AutoCloseable {
                     "check the limits on descriptors (ulimit -n), locked memory (ulimit -l) and /dev/shm");
             handle = params.result();
         }
-        endpointParams = new Scratch(Ucp.EndpointParams.FIELDS);
+        endpointParams = new NativeStruct(Ucp.EndpointParams.FIELDS);
     }
 
     byte[] address() {
-        try (Scratch scratch = new Scratch(0)) {
+        try (NativeStruct call = new NativeStruct(0)) {
             Ucp.check(
-                    Ucp.ucp_worker_get_address(handle, scratch.out, scratch.secondOut),
+                    Ucp.ucp_worker_get_address(handle, call.out, call.secondOut),
                     "give its worker's address",
                     "name fewer devices in UCX_NET_DEVICES");
-            int sizeBytes = (int) scratch.secondResult();
+            int sizeBytes = (int) call.secondResult();
             byte[] address = Arrays.copyOf(release, release.length + sizeBytes);
-            new Pointer(scratch.result()).read(0, address, release.length, sizeBytes);
-            Ucp.ucp_worker_release_address(handle, scratch.result());
+            new Pointer(call.result()).read(0, address, release.length, sizeBytes);
+            Ucp.ucp_worker_release_address(handle, call.result());
             return address;
         }
     }
@@ -103,7 +103,7 @@ final class UcxWorker implements AutoCloseable {
 
     /** The transports and devices that UCX chose, such as "sysv/memory,cma/memory". */
     String lanes() {
-        return LANE.matcher(Libc.capture(stream -> Ucp.ucp_ep_print_info(endpoint, stream)))
+        return LANE.matcher(UcxLibc.capture(stream -> Ucp.ucp_ep_print_info(endpoint, stream)))
                 .results()
                 .map(lane -> lane.group(1))
                 .distinct()

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.aeron.Aeron;
 import io.aeron.ExclusivePublication;
 import io.braid.BraidException;
-import io.braid.bridge.Puppet;
-import io.braid.bridge.Route;
-import io.braid.internal.backend.Pipe;
+import io.braid.bridge.BackendVariant;
+import io.braid.bridge.BridgeProcess;
+import io.braid.internal.bridge.path.DataPath;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Channel;
@@ -29,54 +29,54 @@ class AeronTest {
     @TempDir
     Path folder;
 
-    private Map<String, String> variables(Route route, String... more) {
-        Map<String, String> variables = route.variables(more);
+    private Map<String, String> variables(BackendVariant variant, String... more) {
+        Map<String, String> variables = variant.variables(more);
         variables.put("BRAID_AERON_DIR", folder.toString());
         return variables;
     }
 
-    private AeronBackend open(Route route, String... more) {
-        Config config = Config.of(variables(route, more));
+    private AeronBackend open(BackendVariant variant, String... more) {
+        Config config = Config.of(variables(variant, more));
         return new AeronBackend(config, InterfaceSelector.select(config));
     }
 
     private static Device loopback() {
-        return InterfaceSelector.select(Config.of(Route.loopback())).get(0);
+        return InterfaceSelector.select(Config.of(BackendVariant.loopback())).get(0);
     }
 
     @Test
     void shouldRemoveItsFilesAtCloseAndExitAndThoseOfKilledProcesses() throws Exception {
-        try (Puppet closing = new Puppet(variables(Route.AERON_IPC));
-                Puppet exiting = new Puppet(variables(Route.AERON_IPC));
-                Puppet killed = new Puppet(variables(Route.AERON_IPC))) {
+        try (BridgeProcess closing = new BridgeProcess(variables(BackendVariant.AERON_IPC));
+                BridgeProcess exiting = new BridgeProcess(variables(BackendVariant.AERON_IPC));
+                BridgeProcess killed = new BridgeProcess(variables(BackendVariant.AERON_IPC))) {
             closing.linkTo(exiting);
             exiting.linkTo(killed);
             killed.kill();
             assertThat(folder.toFile().list()).hasSize(3);
 
-            open(Route.AERON_IPC).close();
+            open(BackendVariant.AERON_IPC).close();
             assertThat(folder.toFile().list()).hasSize(2);
             closing.run("close-engine");
-            exiting.tell("exit");
+            exiting.send("exit");
             assertThat(exiting.awaitExit()).isZero();
             assertThat(folder).isEmptyDirectory();
         }
     }
 
     /** A process that sees a tmpfs of this size as its folder, as in a container. */
-    private Puppet confined(String size) throws IOException, InterruptedException {
+    private BridgeProcess confined(String size) throws IOException, InterruptedException {
         String mount = "mount -t tmpfs -o size=" + size + " none \"$BRAID_AERON_DIR\" && exec \"$@\"";
         ProcessBuilder trial = new ProcessBuilder("unshare", "-rm", "sh", "-c", mount, "sh", "true");
-        trial.environment().putAll(variables(Route.AERON_IPC));
+        trial.environment().putAll(variables(BackendVariant.AERON_IPC));
         Needs.that(trial.start().waitFor() == 0, "mounting a small tmpfs needs unshare -rm");
-        return new Puppet(variables(Route.AERON_IPC), "unshare", "-rm", "sh", "-c", mount, "sh");
+        return new BridgeProcess(variables(BackendVariant.AERON_IPC), "unshare", "-rm", "sh", "-c", mount, "sh");
     }
 
     @Test
     void shouldFitFortyLinkEndsInto64Megabytes() throws Exception {
         // Neither sees the other's driver, so they must settle on UDP.
-        try (Puppet sender = confined("64m");
-                Puppet receiver = confined("64m")) {
+        try (BridgeProcess sender = confined("64m");
+                BridgeProcess receiver = confined("64m")) {
             for (int i = 0; i < 40; i++) {
                 sender.linkTo(receiver);
             }
@@ -89,8 +89,8 @@ class AeronTest {
 
     @Test
     void shouldRefuseWithTheSizeNeeded() throws Exception {
-        try (Puppet tiny = confined("8m");
-                Puppet small = confined("13m")) {
+        try (BridgeProcess tiny = confined("8m");
+                BridgeProcess small = confined("13m")) {
             assertThat(tiny.attempt("open")).contains("Aeron needs 12 MiB in " + folder + " to start", "--shm-size");
 
             String answer = "ok";
@@ -103,23 +103,23 @@ class AeronTest {
 
     @Test
     void shouldNameFolderThatCannotBeUsed() {
-        Config config = Config.of(Route.AERON_IPC.variables("BRAID_AERON_DIR", folder + "/absent"));
+        Config config = Config.of(BackendVariant.AERON_IPC.variables("BRAID_AERON_DIR", folder + "/absent"));
         assertThatThrownBy(() -> new AeronBackend(config, InterfaceSelector.select(config)))
                 .hasMessageContainingAll(folder + "/absent", "BRAID_AERON_DIR");
     }
 
     @Test
     void shouldFailLinksOfLostDriverAndStartAnother() {
-        try (AeronBackend backend = open(Route.AERON_IPC);
-                Pipe sender = backend.openSender(loopback());
-                Pipe receiver = backend.openReceiver(loopback(), sender.address())) {
+        try (AeronBackend backend = open(BackendVariant.AERON_IPC);
+                DataPath sender = backend.openSender(loopback());
+                DataPath receiver = backend.openReceiver(loopback(), sender.address())) {
             join(sender, receiver);
             backend.driver().close();
 
             assertThatThrownBy(sender::progress).isInstanceOf(BraidException.class);
             assertThatThrownBy(receiver::progress).hasMessageContaining("media driver is lost");
-            try (Pipe again = backend.openSender(loopback());
-                    Pipe end = backend.openReceiver(loopback(), again.address())) {
+            try (DataPath again = backend.openSender(loopback());
+                    DataPath end = backend.openReceiver(loopback(), again.address())) {
                 join(again, end);
             }
         }
@@ -127,20 +127,20 @@ class AeronTest {
 
     @Test
     void shouldSurviveLossOfReceiversDriver() {
-        try (AeronBackend near = open(Route.AERON_IPC);
-                AeronBackend far = open(Route.AERON_IPC);
-                Pipe sender = near.openSender(loopback());
-                Pipe receiver = far.openReceiver(loopback(), sender.address())) {
+        try (AeronBackend near = open(BackendVariant.AERON_IPC);
+                AeronBackend far = open(BackendVariant.AERON_IPC);
+                DataPath sender = near.openSender(loopback());
+                DataPath receiver = far.openReceiver(loopback(), sender.address())) {
             join(sender, receiver);
             far.driver().close();
-            while (sender.trouble() == null) {
+            while (sender.fault() == null) {
                 sender.progress();
             }
-            assertThat(sender.trouble()).contains("the receiver's media driver is gone");
+            assertThat(sender.fault()).contains("the receiver's media driver is gone");
         }
     }
 
-    private static void join(Pipe sender, Pipe receiver) {
+    private static void join(DataPath sender, DataPath receiver) {
         sender.connect(receiver.address());
         while (!sender.isReady()) {
             sender.progress();
@@ -152,14 +152,14 @@ class AeronTest {
     void shouldShareOneFreePortOfTheRange() throws IOException {
         try (DatagramSocket taken = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
             int first = taken.getLocalPort();
-            try (AeronBackend backend = open(Route.AERON_UDP, "BRAID_PORT_RANGE", first + "-" + (first + 9));
-                    Pipe sender = backend.openSender(loopback());
-                    Pipe one = backend.openReceiver(loopback(), sender.address());
-                    Pipe other = backend.openReceiver(loopback(), sender.address())) {
+            try (AeronBackend backend = open(BackendVariant.AERON_UDP, "BRAID_PORT_RANGE", first + "-" + (first + 9));
+                    DataPath sender = backend.openSender(loopback());
+                    DataPath one = backend.openReceiver(loopback(), sender.address());
+                    DataPath other = backend.openReceiver(loopback(), sender.address())) {
                 join(sender, other);
-                assertThat(Terms.decode(one.address()).port())
+                assertThat(AeronPathAddress.decode(one.address()).port())
                         .isBetween(first + 1, first + 9)
-                        .isEqualTo(Terms.decode(other.address()).port());
+                        .isEqualTo(AeronPathAddress.decode(other.address()).port());
             }
         }
     }
@@ -168,19 +168,19 @@ class AeronTest {
     void shouldNotWriteChunkThatIsLongerThanItsMessage() {
         long space = Memory.allocate(64);
         Memory.fill(space, 64, (byte) 7);
-        try (AeronBackend backend = open(Route.AERON_IPC);
-                Pipe sender = backend.openSender(loopback());
-                Pipe receiver = backend.openReceiver(loopback(), sender.address())) {
-            Terms terms = Terms.decode(receiver.address());
+        try (AeronBackend backend = open(BackendVariant.AERON_IPC);
+                DataPath sender = backend.openSender(loopback());
+                DataPath receiver = backend.openReceiver(loopback(), sender.address())) {
+            AeronPathAddress pathAddress = AeronPathAddress.decode(receiver.address());
             Aeron client = backend.driver().local.aeron;
             ExclusivePublication faulty = client.addExclusivePublication(
-                    "aeron:ipc?term-length=65536|session-id=" + terms.sessionId(), terms.streamId());
+                    "aeron:ipc?term-length=65536|session-id=" + pathAddress.sessionId(), pathAddress.streamId());
             receiver.submit(space, 8, 0);
-            while (receiver.trouble() == null) {
+            while (receiver.fault() == null) {
                 faulty.offer(new UnsafeBuffer(new byte[64]), 0, 64, (term, offset, length) -> 8);
                 receiver.progress();
             }
-            assertThat(receiver.reap()).isEqualTo(Channel.PENDING);
+            assertThat(receiver.pollCompletion()).isEqualTo(Channel.PENDING);
             assertThat(Memory.getByte(space + 8)).isEqualTo((byte) 7);
         } finally {
             Memory.free(space);

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.UsageException;
-import io.braid.bridge.Puppet;
-import io.braid.bridge.Route;
+import io.braid.bridge.BackendVariant;
+import io.braid.bridge.BridgeProcess;
 import io.braid.internal.backend.Backend;
-import io.braid.internal.backend.Pipe;
+import io.braid.internal.bridge.path.DataPath;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.util.Memory;
@@ -27,19 +27,19 @@ class UcxTest {
 
     @BeforeEach
     void findUcx() {
-        Route.needsUcx();
+        BackendVariant.needsUcx();
         try (Backend backend = open()) {
             libucp = Path.of(backend.describe().file());
         }
     }
 
     private static UcxBackend open(String... variables) {
-        Config config = Config.of(Route.loopback(variables));
+        Config config = Config.of(BackendVariant.loopback(variables));
         return new UcxBackend(config, InterfaceSelector.select(config), List.of());
     }
 
     private static Map<String, String> ucx(String... more) {
-        return Route.UCX_SHARED_MEMORY.variables(more);
+        return BackendVariant.UCX_SHARED_MEMORY.variables(more);
     }
 
     @Test
@@ -67,10 +67,10 @@ class UcxTest {
     void shouldRegisterSharedMemoryOnce() {
         long address = Memory.allocate(1 << 16);
         try (UcxBackend backend = open()) {
-            assertThat(backend.pin(address, 1 << 16)).isNotZero().isEqualTo(backend.pin(address, 1 << 16));
-            backend.unpin(address, 1 << 16);
+            assertThat(backend.register(address, 1 << 16)).isNotZero().isEqualTo(backend.register(address, 1 << 16));
+            backend.deregister(address, 1 << 16);
             assertThat(backend.registrationCount()).isOne();
-            backend.unpin(address, 1 << 16);
+            backend.deregister(address, 1 << 16);
             assertThat(backend.registrationCount()).isZero();
         } finally {
             Memory.free(address);
@@ -79,8 +79,8 @@ class UcxTest {
 
     @Test
     void shouldRefusePeerWithAnotherRelease() {
-        try (Backend backend = open();
-                Pipe sender = backend.openSender(null)) {
+        try (UcxBackend backend = open();
+                DataPath sender = backend.openSender(null)) {
             byte[] address = sender.address();
             address[1] = '9';
             assertThatThrownBy(() -> backend.openReceiver(null, address))
@@ -90,16 +90,16 @@ class UcxTest {
 
     @Test
     void shouldLoadTheInstallationThatHomeNames(@TempDir Path home) throws Exception {
-        try (Puppet puppet = new Puppet(ucx("BRAID_UCX_HOME", home.toString()))) {
-            assertThat(puppet.attempt("open")).contains("UsageException", home + " holds no libucp.so.0");
+        try (BridgeProcess process = new BridgeProcess(ucx("BRAID_UCX_HOME", home.toString()))) {
+            assertThat(process.attempt("open")).contains("UsageException", home + " holds no libucp.so.0");
 
             Path lib = Files.createDirectory(home.resolve("lib"));
             for (String name : List.of("libucm.so.0", "libucs.so.0", "libuct.so.0", "libucp.so.0")) {
                 Files.copy(libucp.resolveSibling(name), lib.resolve(name));
             }
-            puppet.run("open");
-            assertThat(puppet.run("log")).contains("(" + lib.toRealPath().resolve("libucp.so.0") + ")");
-            assertThat(puppet.run("mapped " + libucp.resolveSibling("libuc"))).isEqualTo("false");
+            process.run("open");
+            assertThat(process.run("log")).contains("(" + lib.toRealPath().resolve("libucp.so.0") + ")");
+            assertThat(process.run("mapped " + libucp.resolveSibling("libuc"))).isEqualTo("false");
         }
         assertThatThrownBy(() -> open("BRAID_UCX_HOME", home.toString()))
                 .hasMessageContainingAll("cannot take effect", "has loaded " + libucp.getParent());
@@ -108,32 +108,32 @@ class UcxTest {
     @Test
     void shouldSayWhyBrokenInstallationDoesNotLoad(@TempDir Path home) throws Exception {
         Files.writeString(home.resolve("libucp.so.0"), "not a library");
-        try (Puppet puppet = new Puppet(ucx("BRAID_UCX_HOME", home.toString()))) {
-            assertThat(puppet.attempt("open")).contains("cannot be loaded", home + "/libucs.so.0", "libucx0");
+        try (BridgeProcess process = new BridgeProcess(ucx("BRAID_UCX_HOME", home.toString()))) {
+            assertThat(process.attempt("open")).contains("cannot be loaded", home + "/libucs.so.0", "libucx0");
         }
     }
 
     @Test
     void shouldLeaveSignalsToTheJvm() throws Exception {
-        try (Puppet puppet = new Puppet(ucx("UCX_HANDLE_ERRORS", "bt"), "env", "--default-signal=HUP")) {
-            puppet.run("open");
-            assertThat(puppet.run("null-checks")).isEqualTo("10");
-            puppet.signal("HUP");
-            assertThat(puppet.awaitExit()).isEqualTo(HANG_UP_STATUS);
+        try (BridgeProcess process = new BridgeProcess(ucx("UCX_HANDLE_ERRORS", "bt"), "env", "--default-signal=HUP")) {
+            process.run("open");
+            assertThat(process.run("null-checks")).isEqualTo("10");
+            process.signal("HUP");
+            assertThat(process.awaitExit()).isEqualTo(HANG_UP_STATUS);
         }
     }
 
     @Test
     void shouldSurviveUcxThatHostLoadedBeforeOrAfterJvmStarted() throws Exception {
         Map<String, String> variables = ucx("UCX_HANDLE_ERRORS", "bt");
-        try (Puppet before = new Puppet(variables, "env", "LD_PRELOAD=" + libucp);
-                Puppet after = new Puppet(variables)) {
+        try (BridgeProcess before = new BridgeProcess(variables, "env", "LD_PRELOAD=" + libucp);
+                BridgeProcess after = new BridgeProcess(variables)) {
             after.run("load " + libucp);
             after.run("open");
             before.linkTo(after);
-            for (Puppet puppet : List.of(before, after)) {
-                assertThat(puppet.run("null-checks")).isEqualTo("10");
-                puppet.run("post 100000");
+            for (BridgeProcess process : List.of(before, after)) {
+                assertThat(process.run("null-checks")).isEqualTo("10");
+                process.run("post 100000");
             }
             assertThat(after.run("await")).isEqualTo("[100000]");
         }
