@@ -1,6 +1,7 @@
 /**
  * How a TCP link whose offer was accepted moves to a backend, or stays on TCP.
  *
- * <p>May use {@code util}, {@code spi}, {@code backend}, {@code bridge.path}, {@code bridge.progress} and {@code bridge.link}.
+ * <p>May use {@code util}, {@code spi}, {@code backend}, {@code bridge.path}, {@code bridge.progress} and
+ * {@code bridge.link}.
  */
 package io.braid.internal.bridge.setup;
