@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Copies messages into a publication as its back pressure allows. For IPC the publication is on the receiver's driver,
- * so a copied message has arrived. For UDP a send finishes when it was transmitted, which Aeron does only into room that
- * the receiver has, so it can arrive even if nobody receives yet.
+ * so a copied message has arrived. For UDP a send finishes when it was transmitted, which Aeron does only into room
+ * that the receiver has, so it can arrive even if nobody receives yet.
  */
 final class AeronSender extends AeronDataPath {
     /** NCCL's LL128 protocol needs its data and its flag in one piece. */

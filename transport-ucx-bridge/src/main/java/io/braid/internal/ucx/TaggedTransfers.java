@@ -51,8 +51,8 @@ final class TaggedTransfers implements AutoCloseable {
     }
 
     /**
-     * Returns {@code request} while it runs, and then {@link #FINISHED} or {@link #BROKEN}. A receive that was too small
-     * counts as finished; {@link #lastTag} tells what came.
+     * Returns {@code request} while it runs, and then {@link #FINISHED} or {@link #BROKEN}. A receive that was too
+     * small counts as finished; {@link #lastTag} tells what came.
      */
     long test(long request, boolean receiving) {
         if (request == FINISHED || request == BROKEN) {
@@ -109,8 +109,8 @@ final class TaggedTransfers implements AutoCloseable {
     }
 
     /**
-     * First lets UCX finish what needs no peer, as it aborts the process if a shared-memory copy is half done, and takes
-     * the messages that nobody received, as it prints a warning for each.
+     * First lets UCX finish what needs no peer, as it aborts the process if a shared-memory copy is half done, and
+     * takes the messages that nobody received, as it prints a warning for each.
      */
     @Override
     public void close() {

@@ -148,7 +148,9 @@ class ChoiceTest {
         }
     }
 
-    /** An engine whose UCX is real but does not read while {@link #dropping}, as behind a fabric that drops everything. */
+    /**
+     * An engine whose UCX is real but does not read while {@link #dropping}, as behind a fabric that drops everything.
+     */
     private Engine droppingEngine(String backend) {
         Config config = Config.of(BackendVariant.loopback("BRAID_BACKEND", backend, "BRAID_PEER_TIMEOUT", "2s"));
         NegotiatingEngine tcp = TcpEngine.open(config, InterfaceSelector.select(config));

@@ -3,7 +3,7 @@ package io.braid.internal.bridge.link;
 import io.braid.BraidException;
 import io.braid.PeerLostException;
 import io.braid.UsageException;
-import io.braid.internal.bridge.link.ControlMessage.Type;
+import io.braid.internal.bridge.link.ControlMessage.MessageType;
 import io.braid.internal.bridge.path.DataPath;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
@@ -194,13 +194,13 @@ final class BridgedLinkEnd {
                 acksOwed++;
                 peerDataArrived = sending;
                 stalls.onMoved(System.nanoTime());
-                if (message.type() == Type.CLOSE) {
+                if (message.type() == MessageType.CLOSE) {
                     endAt(message.count());
                 }
             }
             case STALLED -> {
                 if (control != null && requests.end() > message.count() && stalls.isStalled(controlReadNs)) {
-                    control.send(ControlMessage.of(Type.STALLED_TOO, message.count(), 0));
+                    control.send(ControlMessage.of(MessageType.STALLED_TOO, message.count(), 0));
                 }
             }
             case STALLED_TOO -> {
@@ -213,7 +213,7 @@ final class BridgedLinkEnd {
                 endAt(sending ? message.count() : Math.min(finished, message.count()));
                 closeControl();
                 String text = "the " + this + " failed at its other end: " + Log.printable(message.reason());
-                fail(message.type() == Type.MISUSED ? new UsageException(text) : new PeerLostException(text));
+                fail(message.type() == MessageType.MISUSED ? new UsageException(text) : new PeerLostException(text));
             }
             default ->
                 throw new BraidException("the " + this + " got " + message.type() + " after its handshake: run one"
@@ -259,7 +259,7 @@ final class BridgedLinkEnd {
             closePath();
         }
         for (; acksOwed > 0 && peerDataArrived && control != null; acksOwed--) {
-            control.send(ControlMessage.of(Type.ACK, 0, 0));
+            control.send(ControlMessage.of(MessageType.ACK, 0, 0));
         }
         if (finished >= limit && requests.end() > limit && state == State.OPEN) {
             closeControl();
@@ -271,7 +271,7 @@ final class BridgedLinkEnd {
         } else if (path != null && limit == NO_LIMIT && state == State.OPEN) {
             checkFault(path.fault());
             if (control != null && finished < requests.end() && stalls.isTimeToAsk(nowNs)) {
-                control.send(ControlMessage.of(Type.STALLED, finished, 0));
+                control.send(ControlMessage.of(MessageType.STALLED, finished, 0));
             }
         }
     }
@@ -291,19 +291,19 @@ final class BridgedLinkEnd {
 
     /** Asks the peer to confirm that it has what was finished so far; see {@link #isAcknowledged}. */
     void beginSync() {
-        announce(Type.SYNC);
+        announce(MessageType.SYNC);
     }
 
     /** Finishes no further request, and tells the peer. {@link #abort} follows once that {@link #isAcknowledged}. */
     void beginClose() {
         if (state == State.OPEN) {
-            announce(Type.CLOSE);
+            announce(MessageType.CLOSE);
             // Announcing can fail the link.
             state = state == State.OPEN ? State.CLOSING : state;
         }
     }
 
-    private void announce(Type type) {
+    private void announce(MessageType type) {
         if (control == null || path == null || state != State.OPEN || limit != NO_LIMIT) {
             return;
         }
@@ -329,7 +329,7 @@ final class BridgedLinkEnd {
     private void fail(BraidException cause) {
         closePath();
         if (control != null && state == State.OPEN) {
-            Type type = cause instanceof UsageException ? Type.MISUSED : Type.FAILED;
+            MessageType type = cause instanceof UsageException ? MessageType.MISUSED : MessageType.FAILED;
             control.send(ControlMessage.withReason(type, finished, String.valueOf(cause.getMessage())));
         }
         failure = state == State.ENDED ? failure : cause;

@@ -13,9 +13,9 @@ import java.nio.charset.StandardCharsets;
  * </pre>
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared.
-public record ControlMessage(Type type, long count, long mark, byte[] body) {
+public record ControlMessage(MessageType type, long count, long mark, byte[] body) {
     /** The order gives the numbers on the wire. */
-    public enum Type {
+    public enum MessageType {
         /** The body is a path's address. */
         HELLO,
         /** The sender's decision: the path carries the data. The mark is the link's id. */
@@ -42,28 +42,31 @@ public record ControlMessage(Type type, long count, long mark, byte[] body) {
 
     private static final int HEADER_BYTES = 17;
 
-    public static ControlMessage of(Type type, long count, long mark) {
+    public static ControlMessage of(MessageType type, long count, long mark) {
         return new ControlMessage(type, count, mark, new byte[0]);
     }
 
-    public static ControlMessage withReason(Type type, long count, String reason) {
+    public static ControlMessage withReason(MessageType type, long count, String reason) {
         return new ControlMessage(type, count, 0, Offer.shorten(reason).getBytes(StandardCharsets.UTF_8));
     }
 
-    /** @throws BraidException if the address is too long */
+    /** Throws a BraidException if the address is too long. */
     public static ControlMessage hello(byte[] address) {
         if (HEADER_BYTES + address.length > MAX_BYTES) {
             throw new BraidException("the backend's address has " + address.length + " bytes, and the limit is "
                     + (MAX_BYTES - HEADER_BYTES) + ": name fewer devices in UCX_NET_DEVICES");
         }
-        return new ControlMessage(Type.HELLO, 0, 0, address);
+        return new ControlMessage(MessageType.HELLO, 0, 0, address);
     }
 
     static ControlMessage decode(byte[] bytes) {
-        if (bytes.length >= HEADER_BYTES && bytes[0] >= 0 && bytes[0] < Type.values().length) {
+        if (bytes.length >= HEADER_BYTES && bytes[0] >= 0 && bytes[0] < MessageType.values().length) {
             ByteBuffer buffer = ByteBuffer.wrap(bytes);
             ControlMessage message = new ControlMessage(
-                    Type.values()[buffer.get()], buffer.getLong(), buffer.getLong(), new byte[buffer.remaining()]);
+                    MessageType.values()[buffer.get()],
+                    buffer.getLong(),
+                    buffer.getLong(),
+                    new byte[buffer.remaining()]);
             buffer.get(message.body);
             if (message.count >= 0) {
                 return message;

@@ -26,7 +26,8 @@ public interface DataPath extends AutoCloseable {
     /**
      * Starts the next send or receive.
      *
-     * @param memoryHandle what {@link DataPathFactory#register} gave for a range around this memory, or {@link DataPathFactory#UNREGISTERED}
+     * @param memoryHandle what {@link DataPathFactory#register} gave for a range around this memory, or
+     *     {@link DataPathFactory#UNREGISTERED}
      * @return false if the path can take no more for now
      */
     boolean submit(long address, long sizeBytes, long memoryHandle);

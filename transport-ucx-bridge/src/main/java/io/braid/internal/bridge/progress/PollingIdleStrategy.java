@@ -5,8 +5,8 @@ import org.agrona.concurrent.IdleStrategy;
 
 /**
  * How a thread waits for an open request on a data path. Neither backend gives it anything to sleep on, and both
- * move data only while they are called, so the thread polls: it spins at first, and then pauses for a share of the time since
- * anything moved. Unlike Agrona's back-off, a signal ends a pause. One thread at a time.
+ * move data only while they are called, so the thread polls: it spins at first, and then pauses for a share of the time
+ * since anything moved. Unlike Agrona's back-off, a signal ends a pause. One thread at a time.
  */
 public final class PollingIdleStrategy implements IdleStrategy {
     static final long MAX_PAUSE_NS = 2_000_000;

@@ -13,7 +13,7 @@ import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves a link whose offer was accepted to a backend. It runs on the progress thread, as opening a path can take a while.
+ * Moves a link whose offer was accepted to a backend. It runs on the progress thread, as opening a path is slow.
  *
  * <pre>
  * sender                                      receiver

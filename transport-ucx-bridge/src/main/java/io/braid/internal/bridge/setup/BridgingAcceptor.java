@@ -50,14 +50,7 @@ public final class BridgingAcceptor implements Acceptor, ProgressTask {
             return NextStep.NEVER;
         }
         try {
-            for (Channel link = tcp.accept(); link != null; link = tcp.accept()) {
-                Offer offer = negotiator.takeAccepted(link);
-                if (offer == null) {
-                    admit(link);
-                } else {
-                    startHandshake(link, offer);
-                }
-            }
+            takeFromTcp();
         } catch (BraidException e) {
             // Descriptors have run out. A signal would come at once for as long as that lasts.
             negotiator.refuse(e);
@@ -65,6 +58,18 @@ public final class BridgingAcceptor implements Acceptor, ProgressTask {
         }
         tcp.signalOnProgress(wakeup);
         return NextStep.ON_SIGNAL;
+    }
+
+    /** Throws if the listener is closed, or if peers cannot be admitted. */
+    private synchronized void takeFromTcp() {
+        for (Channel link = tcp.accept(); link != null; link = tcp.accept()) {
+            Offer offer = negotiator.takeAccepted(link);
+            if (offer == null) {
+                admit(link);
+            } else {
+                startHandshake(link, offer);
+            }
+        }
     }
 
     private void startHandshake(Channel link, Offer offer) {
@@ -101,9 +106,8 @@ public final class BridgingAcceptor implements Acceptor, ProgressTask {
 
     @Override
     public synchronized @Nullable Channel accept() {
-        if (closed) {
-            // The TCP engine knows what to say.
-            return tcp.accept();
+        if (ready.isEmpty()) {
+            takeFromTcp();
         }
         if (ready.isEmpty()) {
             negotiator.throwRefusal();

@@ -3,7 +3,7 @@ package io.braid.internal.bridge.setup;
 import io.braid.BraidException;
 import io.braid.internal.bridge.link.BridgeContext;
 import io.braid.internal.bridge.link.ControlMessage;
-import io.braid.internal.bridge.link.ControlMessage.Type;
+import io.braid.internal.bridge.link.ControlMessage.MessageType;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.util.Log;
@@ -30,12 +30,12 @@ final class ReceiverHandshake extends BackendHandshake {
             throw new BraidException("the listener is closed");
         }
         ControlMessage message = control.receive();
-        if (message == null || (message.type() == Type.HELLO && path == null)) {
+        if (message == null || (message.type() == MessageType.HELLO && path == null)) {
             return servePath(message);
         }
-        if (message.type() == Type.USE_PATH && path != null) {
+        if (message.type() == MessageType.USE_PATH && path != null) {
             acceptor.admit(moveToPath(path, false, message.mark(), tcp, returnLink));
-        } else if (message.type() == Type.NO_PATH && context.mayFallBack()) {
+        } else if (message.type() == MessageType.NO_PATH && context.mayFallBack()) {
             Log.once(Level.INFO, "links from " + tcp.peer() + " use tcp because its sender found: " + message.reason());
             acceptor.admit(stayOnTcp());
         } else {
@@ -54,7 +54,7 @@ final class ReceiverHandshake extends BackendHandshake {
             control.send(ControlMessage.hello(path.address()));
         } catch (BraidException e) {
             closePath();
-            control.send(ControlMessage.withReason(Type.NO_PATH, 0, String.valueOf(e.getMessage())));
+            control.send(ControlMessage.withReason(MessageType.NO_PATH, 0, String.valueOf(e.getMessage())));
         }
         return true;
     }

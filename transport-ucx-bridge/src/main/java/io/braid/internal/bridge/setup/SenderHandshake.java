@@ -4,7 +4,7 @@ import io.braid.BraidException;
 import io.braid.internal.backend.Offer;
 import io.braid.internal.bridge.link.BridgeContext;
 import io.braid.internal.bridge.link.ControlMessage;
-import io.braid.internal.bridge.link.ControlMessage.Type;
+import io.braid.internal.bridge.link.ControlMessage.MessageType;
 import io.braid.internal.bridge.path.DataPath;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
@@ -111,7 +111,7 @@ public final class SenderHandshake extends BackendHandshake {
         }
         ControlMessage message = control.receive();
         try {
-            if (message != null && message.type() != Type.HELLO) {
+            if (message != null && message.type() != MessageType.HELLO) {
                 throw new BraidException("at the other end, " + Log.printable(message.reason()));
             } else if (stage == Stage.RETURN_LINK) {
                 acceptReturnLink();
@@ -155,7 +155,7 @@ public final class SenderHandshake extends BackendHandshake {
                 "links to " + tcp.peer() + " use " + context.backend().kind().label() + " over " + trial.route()
                         + " because a round trip over it succeeded");
         long id = ThreadLocalRandom.current().nextLong();
-        control.send(ControlMessage.of(Type.USE_PATH, 0, id));
+        control.send(ControlMessage.of(MessageType.USE_PATH, 0, id));
         deliver(moveToPath(trial, true, id, returnLink, tcp));
     }
 
@@ -168,7 +168,7 @@ public final class SenderHandshake extends BackendHandshake {
 
     private void rejectPath(String reason) {
         closePath();
-        control.send(ControlMessage.withReason(Type.NO_PATH, 0, reason));
+        control.send(ControlMessage.withReason(MessageType.NO_PATH, 0, reason));
         if (!context.mayFallBack()) {
             throw cannotBridge("to", reason);
         }

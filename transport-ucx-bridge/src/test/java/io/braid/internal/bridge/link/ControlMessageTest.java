@@ -3,7 +3,7 @@ package io.braid.internal.bridge.link;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.braid.internal.bridge.link.ControlMessage.Type;
+import io.braid.internal.bridge.link.ControlMessage.MessageType;
 import java.util.HexFormat;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,7 +19,7 @@ class ControlMessageTest {
         "HELLO, 00", "USE_PATH, 01", "NO_PATH, 02", "SYNC, 03", "CLOSE, 04",
         "ACK, 05", "FAILED, 06", "MISUSED, 07", "STALLED, 08", "STALLED_TOO, 09"
     })
-    void shouldKeepTheReleasedBytes(Type type, String code) {
+    void shouldKeepTheReleasedBytes(MessageType type, String code) {
         ControlMessage message = new ControlMessage(type, 258, -2, new byte[] {'n', 'o'});
         String bytes = code + "0000000000000102" + "fffffffffffffffe" + "6e6f";
 
@@ -37,7 +37,7 @@ class ControlMessageTest {
 
     @Test
     void shouldNeverExceedTheReceiveBuffer() {
-        assertThat(ControlMessage.withReason(Type.FAILED, 0, "\u20ac".repeat(100_000))
+        assertThat(ControlMessage.withReason(MessageType.FAILED, 0, "\u20ac".repeat(100_000))
                         .encode())
                 .hasSizeLessThanOrEqualTo(ControlMessage.MAX_BYTES);
         assertThatThrownBy(() -> ControlMessage.hello(new byte[ControlMessage.MAX_BYTES]))
