@@ -8,7 +8,7 @@
 /* The compiler's scratch memory adds some 20 MiB, once; a leak of one link's buffers per round would add far more. */
 enum { MEMORY_SLACK_BYTES = 32 << 20 };
 
-/* For what is set up once, late: JNA's threads, and a socket that the JDK makes for the counters' file. */
+/* For what is set up once, late: a socket that the JDK makes for the counters' file. */
 enum { ONCE_ONLY = 2 };
 
 /* Twice, since NCCL may try again, and neither attempt may harm the host. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "scenarios.h"
@@ -45,21 +46,19 @@ static char *describe_host_state(void) {
     return text;
 }
 
-static bool is_mapped(const char *library) {
-    char line[1024];
-    bool found = false;
-    FILE *maps = fopen("/proc/self/maps", "r");
-    while (!found && fgets(line, sizeof line, maps) != NULL) {
-        found = strstr(line, library) != NULL;
+static int count_pipes(void) {
+    int count = 0;
+    struct stat status;
+    for (int descriptor = 0; descriptor < 1024; descriptor++) {
+        count += fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode);
     }
-    fclose(maps);
-    return found;
+    return count;
 }
 
-/* Bulk traffic makes the transport load JNA, in the background. */
-static void transfer_until_jna_has_loaded(void) {
-    for (double deadline = now_seconds() + 20; !is_mapped("libjnidispatch");) {
-        EXPECT(now_seconds() < deadline, "JNA was never loaded");
+/* The last thing that the transport sets up: a stream that has proved fast opens a pipe to splice through. */
+static void transfer_until_splicing(int pipes_before) {
+    for (double deadline = now_seconds() + 20; count_pipes() <= pipes_before;) {
+        EXPECT(now_seconds() < deadline, "no stream began to splice");
         traffic_transfer(20, 256 << 10);
     }
     sleep_seconds(0.5);
@@ -71,8 +70,9 @@ void keep_host_state(const char *plugin) {
         signal(HOSTS_SIGNALS[i], record_signal);
     }
     char *before = describe_host_state();
+    int pipes_before = count_pipes();
     load_and_transfer(plugin);
-    transfer_until_jna_has_loaded();
+    transfer_until_splicing(pipes_before);
     char *after = describe_host_state();
     EXPECT(strcmp(before, after) == 0, "before init: %s\nafter: %s", before, after);
 

@@ -1,9 +1,12 @@
 #include "jni_natives.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdint.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "fork_guard.h"
 #include "log.h"
@@ -19,7 +22,7 @@ static void copy_text(JNIEnv *env, jbyteArray utf8, char *text, jsize capacity) 
     text[length] = '\0';
 }
 
-#define NATIVE_ARGUMENTS JNIEnv *env __attribute__((unused)), jclass owner __attribute__((unused))
+#define NATIVE_ARGUMENTS JNIEnv *env __attribute__((unused)), jobject owner __attribute__((unused))
 
 static void JNICALL native_log(NATIVE_ARGUMENTS, jint level, jbyteArray utf8) {
     char line[LOG_LINE_BYTES];
@@ -50,9 +53,50 @@ static void JNICALL native_descriptor_closing(NATIVE_ARGUMENTS, jint descriptor)
     fork_guard_remove(descriptor);
 }
 
-static jint JNICALL native_recv(NATIVE_ARGUMENTS, jint socket, jlong address, jint length, jint flags) {
-    ssize_t count = recv(socket, (void *)(intptr_t)address, (size_t)length, flags);
-    return count >= 0 ? (jint)count : -errno;
+/* The calls of Libc.java, which spare the plugin's start the loading of JNA. */
+
+static jlong or_errno(long result) {
+    return result >= 0 ? result : -errno;
+}
+
+static void *pointer(jlong address) {
+    return (void *)(intptr_t)address;
+}
+
+static jlong JNICALL native_send(NATIVE_ARGUMENTS, jint socket, jlong address, jlong length, jint flags) {
+    return or_errno(send(socket, pointer(address), (size_t)length, flags));
+}
+
+static jlong JNICALL native_recv(NATIVE_ARGUMENTS, jint socket, jlong address, jlong length, jint flags) {
+    return or_errno(recv(socket, pointer(address), (size_t)length, flags));
+}
+
+static jlong JNICALL native_recvmsg(NATIVE_ARGUMENTS, jint socket, jlong message, jint flags) {
+    return or_errno(recvmsg(socket, pointer(message), flags));
+}
+
+static jlong JNICALL native_pipe2(NATIVE_ARGUMENTS, jlong ends, jint flags) {
+    return or_errno(pipe2(pointer(ends), flags));
+}
+
+static jlong JNICALL native_fcntl(NATIVE_ARGUMENTS, jint descriptor, jint command, jlong argument) {
+    return or_errno(fcntl(descriptor, command, argument));
+}
+
+static jlong JNICALL native_vmsplice(NATIVE_ARGUMENTS, jint pipe, jlong iovec, jlong count, jint flags) {
+    return or_errno(vmsplice(pipe, pointer(iovec), (size_t)count, (unsigned)flags));
+}
+
+static jlong JNICALL native_splice(NATIVE_ARGUMENTS, jint from, jint to, jlong length, jint flags) {
+    return or_errno(splice(from, NULL, to, NULL, (size_t)length, (unsigned)flags));
+}
+
+static jlong JNICALL native_close(NATIVE_ARGUMENTS, jint descriptor) {
+    return or_errno(close(descriptor));
+}
+
+static jlong JNICALL native_sched_setaffinity(NATIVE_ARGUMENTS, jlong mask_bytes, jlong mask) {
+    return or_errno(sched_setaffinity(0, (size_t)mask_bytes, pointer(mask)));
 }
 
 static const JNINativeMethod NATIVES[] = {
@@ -61,7 +105,15 @@ static const JNINativeMethod NATIVES[] = {
     {"guardFaults", "()V", native_guard_faults},
     {"descriptorOpened", "(I)V", native_descriptor_opened},
     {"descriptorClosing", "(I)V", native_descriptor_closing},
-    {"recv", "(IJII)I", native_recv},
+    {"send", "(IJJI)J", native_send},
+    {"recv", "(IJJI)J", native_recv},
+    {"recvmsg", "(IJI)J", native_recvmsg},
+    {"pipe2", "(JI)J", native_pipe2},
+    {"fcntl", "(IIJ)J", native_fcntl},
+    {"vmsplice", "(IJJI)J", native_vmsplice},
+    {"splice", "(IIJI)J", native_splice},
+    {"close", "(I)J", native_close},
+    {"schedSetAffinity", "(JJ)J", native_sched_setaffinity},
 };
 
 bool jni_natives_register(JNIEnv *env, jclass owner) {

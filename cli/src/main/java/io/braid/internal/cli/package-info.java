@@ -1,4 +1,6 @@
 /**
- * The entry point of the {@code braid} command. It may use every subcommand, and nothing uses it.
+ * The entry point of the {@code braid} command.
+ *
+ * <p>May use {@code cli.doctor}, {@code cli.launch}, {@code cli.perf}, {@code cli.stat} and {@code util}.
  */
 package io.braid.internal.cli;

@@ -1,5 +1,7 @@
 package io.braid.internal.nccl;
 
+import io.braid.internal.os.Libc;
+import io.braid.internal.os.LibcLoader;
 import io.braid.internal.spi.Device;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.NativeHooks;
@@ -8,7 +10,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Objects;
 
 /** What the C shim does for Java. jni_natives.c registers the native methods. */
-final class NativeMethods {
+final class NativeMethods implements Libc {
     // The levels of log.h.
     private static final int DETAIL = 0;
     private static final int INFO = 1;
@@ -20,11 +22,12 @@ final class NativeMethods {
 
     private NativeMethods() {}
 
-    /** Sends the transport's log lines, wake-ups and descriptors to the shim. */
+    /** Sends the transport's log lines, wake-ups, descriptors and system calls to the shim. */
     static void install() {
         ShimHooks hooks = new ShimHooks();
         Log.redirect(hooks);
         NativeHooks.install(hooks);
+        LibcLoader.install(new NativeMethods());
     }
 
     static void logStartFailure(String line) {
@@ -54,9 +57,34 @@ final class NativeMethods {
 
     private static native void descriptorClosing(int descriptor);
 
-    private static native int recv(int socket, long address, int length, int flags);
+    @Override
+    public native long send(int socket, long address, long length, int flags);
 
-    private static final class ShimHooks extends NativeHooks implements Log.Sink, NativeHooks.Recv {
+    @Override
+    public native long recv(int socket, long address, long length, int flags);
+
+    @Override
+    public native long recvmsg(int socket, long message, int flags);
+
+    @Override
+    public native long pipe2(long ends, int flags);
+
+    @Override
+    public native long fcntl(int descriptor, int command, long argument);
+
+    @Override
+    public native long vmsplice(int pipe, long iovec, long count, int flags);
+
+    @Override
+    public native long splice(int from, int to, long length, int flags);
+
+    @Override
+    public native long close(int descriptor);
+
+    @Override
+    public native long schedSetAffinity(long maskBytes, long mask);
+
+    private static final class ShimHooks extends NativeHooks implements Log.Sink {
         @Override
         public void write(Level level, String line) {
             boolean warning = level.getSeverity() >= Level.WARNING.getSeverity();
@@ -76,16 +104,6 @@ final class NativeMethods {
         @Override
         public void descriptorClosing(int descriptor) {
             NativeMethods.descriptorClosing(descriptor);
-        }
-
-        @Override
-        public Recv recv() {
-            return this;
-        }
-
-        @Override
-        public int call(int socket, long address, int length, int flags) {
-            return NativeMethods.recv(socket, address, length, flags);
         }
     }
 }

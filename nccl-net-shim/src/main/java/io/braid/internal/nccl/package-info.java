@@ -1,5 +1,7 @@
 /**
  * The Java side of the NCCL plugin: NCCL's contexts, comms and requests on top of one engine. The C shim calls {@code
- * JniEntryPoints}. It may use the engine's interfaces, the settings and the utilities, but not the public API's links.
+ * JniEntryPoints}.
+ *
+ * <p>May use {@code config}, {@code internal}, {@code os}, {@code spi} and {@code util}.
  */
 package io.braid.internal.nccl;

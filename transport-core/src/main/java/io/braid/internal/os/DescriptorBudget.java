@@ -1,14 +1,10 @@
 package io.braid.internal.os;
 
 import io.braid.BraidException;
-import io.netty.channel.unix.Errors;
-import java.io.IOException;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** The process-wide budget for descriptors that only add speed, so that links stay narrow before any has to fail. */
 public final class DescriptorBudget {
-    private static final int EMFILE = 24;
-    private static final int ENFILE = 23;
     private static final int ASSUMED_LIMIT = 4096;
 
     private static final AtomicInteger reserved = new AtomicInteger();
@@ -44,14 +40,6 @@ public final class DescriptorBudget {
 
     public static void release(int count) {
         reserved.addAndGet(-count);
-    }
-
-    public static boolean ranOut(IOException cause) {
-        if (String.valueOf(cause.getMessage()).contains("Too many open files")) {
-            return true;
-        }
-        return cause instanceof Errors.NativeIoException error
-                && (error.expectedErr() == -EMFILE || error.expectedErr() == -ENFILE);
     }
 
     public static BraidException exhausted(String operation) {

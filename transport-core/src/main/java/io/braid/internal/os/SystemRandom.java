@@ -1,6 +1,5 @@
 package io.braid.internal.os;
 
-import io.braid.internal.wire.Secret;
 import java.io.DataInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -16,26 +15,21 @@ public final class SystemRandom {
     private SystemRandom() {}
 
     public static long nextLong() {
-        return next(Long.BYTES).getLong();
+        return ByteBuffer.wrap(nextBytes(Long.BYTES)).getLong();
     }
 
-    public static Secret nextSecret() {
-        ByteBuffer bits = next(2 * Long.BYTES);
-        return new Secret(bits.getLong(), bits.getLong());
-    }
-
-    private static ByteBuffer next(int count) {
+    public static byte[] nextBytes(int count) {
         byte[] bytes = new byte[count];
         try {
             if (source != null) {
                 source.readFully(bytes);
-                return ByteBuffer.wrap(bytes);
+                return bytes;
             }
         } catch (IOException e) {
             // The JDK has other sources.
         }
         new SecureRandom().nextBytes(bytes);
-        return ByteBuffer.wrap(bytes);
+        return bytes;
     }
 
     private static @Nullable DataInputStream open() {

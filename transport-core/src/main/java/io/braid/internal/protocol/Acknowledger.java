@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.wire.FrameHeader;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -119,7 +120,7 @@ final class Acknowledger {
     }
 
     void acknowledge(InStream stream) {
-        if (!stream.aborted && !stream.ackDue) {
+        if (!stream.isAborted() && !stream.ackDue) {
             stream.ackDue = true;
             io.outputReady(stream);
         }
@@ -138,7 +139,7 @@ final class Acknowledger {
 
     boolean isAnyDue() {
         for (int i = 0; i < streams.size(); i++) {
-            if (streams.get(i).ackDue && !streams.get(i).aborted) {
+            if (streams.get(i).ackDue && !streams.get(i).isAborted()) {
                 return true;
             }
         }
@@ -151,7 +152,7 @@ final class Acknowledger {
         InStream best = null;
         for (int i = 0; i < streams.size(); i++) {
             InStream stream = streams.get(i);
-            if (!stream.aborted && (best == null || stream.isPrimary())) {
+            if (!stream.isAborted() && (best == null || stream.isPrimary())) {
                 best = stream;
             }
         }
@@ -160,7 +161,7 @@ final class Acknowledger {
 
     private void grant() {
         // While a worker is awake with bulk data, it writes the grant, and the caller is spared a system call.
-        InStream stream = workerStream != null && !workerStream.aborted ? workerStream : preferredStream();
+        InStream stream = workerStream != null && !workerStream.isAborted() ? workerStream : preferredStream();
         if (stream != null) {
             acknowledge(stream);
         }

@@ -1,9 +1,10 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.StreamPool;
 import io.braid.internal.wire.ListenerAddress;
 
 /** When each path may be dialled again, and whether refusals have shown the peer to be dead. */
-final class ConnectBackoff {
+final class ConnectBackoff implements StreamPool.Dialer {
     static final int MAX_PATHS = ListenerAddress.MAX_ENDPOINTS;
 
     private static final long FIRST_BACKOFF_NS = 5_000_000;
@@ -26,20 +27,24 @@ final class ConnectBackoff {
         this.io = io;
     }
 
-    int pending(int path) {
+    @Override
+    public int pending(int path) {
         return pending[path];
     }
 
-    boolean isPrimaryPending() {
+    @Override
+    public boolean isPrimaryPending() {
         return pendingPrimary > 0;
     }
 
-    boolean isFailing(int path) {
+    @Override
+    public boolean isFailing(int path) {
         return failures[path] > 0;
     }
 
-    /** Dials unless the path is resting. A path that fails is tried by one dial at a time. */
-    boolean tryDial(int path, boolean express, boolean essential, long nowNs) {
+    /** A path that fails is tried by one dial at a time. */
+    @Override
+    public boolean tryDial(int path, boolean express, boolean essential, long nowNs) {
         if (failures[path] > 0) {
             long backoffNs = Math.min(
                     FIRST_BACKOFF_NS << Math.min(failures[path], 10),

@@ -1,11 +1,12 @@
 package io.braid.internal.protocol;
 
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.SlotRing;
 
 /**
  * The receiver's messages, by number. A receive finishes once it and all before it are whole.
  *
- * <p>An inline message that comes before its receive waits in a stash, which the sender's credit bounds.
+ * <p>An inline message that comes before its receive waits in an early buffer, which the sender's credit bounds.
  */
 final class Inbox extends RequestWindow {
     static final class Slot {

@@ -15,8 +15,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * What the two ends of a link have in common: framing, the peer's liveness, the timer and the way a link ends.
  *
- * <p>The host serialises all calls with one lock, except those that say otherwise. A link is <em>over</em> once it has
- * failed or was closed, and <em>quiet</em> once all its streams have ended too. Only then is memory handed back.
+ * <p>The {@link LinkIo} serialises all calls with one lock, except those that say otherwise. A link has <em>ended</em>
+ * once it has failed or was closed, and is <em>released</em> once all its streams are closed too. Only then is memory
+ * handed back.
  */
 public abstract class LinkEnd<S extends Stream> {
     static final long BUSY_TICK_NS = 2_000_000;
@@ -72,6 +73,14 @@ public abstract class LinkEnd<S extends Stream> {
     /** Sends, or asks for, the acknowledgements that small messages would otherwise get later. */
     public abstract void requestAcks(long nowNs);
 
+    /** Whether the receiver has ever admitted a stream. Needs no lock. */
+    public abstract boolean isAdmitted();
+
+    /** Whether the streams should be read although the caller has no reason to wait. */
+    public boolean needsInput() {
+        return false;
+    }
+
     /** Sends a grant that was waiting for a ride, because the caller stops polling. */
     public void releaseGrant() {}
 
@@ -111,10 +120,10 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** As {@link Channel#poll}, without the I/O. For the posting thread; needs no lock. */
     public final long take() {
-        // Read first: whatever finished before the link went quiet is then visible below.
-        boolean wasQuiet = released;
+        // Read first: whatever finished before the link was released is then visible below.
+        boolean wasReleased = released;
         long sizeBytes = requests.take();
-        if (sizeBytes == Channel.PENDING && wasQuiet && mustThrow()) {
+        if (sizeBytes == Channel.PENDING && wasReleased && mustThrow()) {
             checkNotEnded();
         }
         return sizeBytes;
@@ -134,7 +143,7 @@ public abstract class LinkEnd<S extends Stream> {
         return false;
     }
 
-    /** Throws the reason why the link is over, if it is. Needs no lock. */
+    /** Throws the reason why the link has ended, if it is. Needs no lock. */
     public final void checkNotEnded() {
         BraidException failed = failure;
         if (failed != null) {
@@ -163,14 +172,14 @@ public abstract class LinkEnd<S extends Stream> {
         peer = description;
     }
 
-    /** This end's last word, once the link is over. */
+    /** This end's CLOSE frame, once the link has ended. */
     public final @Nullable CloseFrame closeFrame() {
         return closeFrame;
     }
 
     /** Accounts for {@code count} bytes that the owner has read to {@link Stream#readAddress}. */
     public final void onRead(S stream, int count, long nowNs) {
-        if (stream.aborted) {
+        if (stream.isAborted()) {
             return;
         }
         heardNs = nowNs;
@@ -181,7 +190,7 @@ public abstract class LinkEnd<S extends Stream> {
         }
         int staged = stream.stagedBytes + count;
         int at = 0;
-        while (!stream.aborted && staged - at >= (stream.bodyLeft > 0 ? 1 : FrameHeader.HEADER_BYTES)) {
+        while (!stream.isAborted() && staged - at >= (stream.bodyLeft > 0 ? 1 : FrameHeader.HEADER_BYTES)) {
             if (stream.bodyLeft > 0) {
                 int taken = Math.min(staged - at, stream.bodyLeft);
                 Memory.copy(stream.staging + at, stream.bodyAddress, taken);
@@ -192,7 +201,7 @@ public abstract class LinkEnd<S extends Stream> {
                 at += FrameHeader.HEADER_BYTES;
             }
         }
-        stream.stagedBytes = stream.aborted ? 0 : staged - at;
+        stream.stagedBytes = stream.isAborted() ? 0 : staged - at;
         if (stream.stagedBytes > 0) {
             Memory.copy(stream.staging + at, stream.staging, stream.stagedBytes);
         }
@@ -208,7 +217,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** The stream's socket has failed or reached its end. */
     public final void onStreamError(S stream, String cause) {
-        if (!stream.aborted) {
+        if (!stream.isAborted()) {
             lastError = cause;
             stream.closeReason = cause;
             redials++;
@@ -216,7 +225,7 @@ public abstract class LinkEnd<S extends Stream> {
         }
     }
 
-    /** Puts the farewell into the stream's output, if the link is over and the stream is between two frames. */
+    /** Puts the CLOSE frame into the stream's output, if the link has ended and the stream is between two frames. */
     public final boolean fillCloseFrame(S stream) {
         CloseFrame last = closeFrame;
         if (last == null || !stream.output().isEmpty()) {
@@ -233,7 +242,7 @@ public abstract class LinkEnd<S extends Stream> {
         return true;
     }
 
-    /** The host has stopped all I/O on an aborted stream, and the kernel has let go of its memory. */
+    /** All I/O on an aborted stream has stopped, and the kernel has let go of its memory. */
     public final void onStreamClosed(S stream, long nowNs) {
         streams.remove(stream);
         afterStreamClosed(stream, nowNs);
@@ -268,7 +277,7 @@ public abstract class LinkEnd<S extends Stream> {
             onOwnPause(nowNs);
         } else if (timeoutNs > 0 && nowNs - heardNs > timeoutNs) {
             failAsPeerLost("nothing was heard for " + Deadline.describe(nowNs - heardNs)
-                    + (lastError.isEmpty() ? "" : " (last trouble: " + lastError + ")")
+                    + (lastError.isEmpty() ? "" : " (last error: " + lastError + ")")
                     + ", so the peer is frozen or unreachable. Check its host, the route and any firewall, or raise"
                     + " BRAID_PEER_TIMEOUT");
             return;
@@ -348,8 +357,8 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     final void abort(S stream) {
-        if (!stream.aborted) {
-            stream.aborted = true;
+        if (!stream.isAborted()) {
+            stream.state = stream.state == Stream.State.DRAINING ? Stream.State.DROPPED : Stream.State.FAILED;
             io.abort(stream);
         }
     }

@@ -5,8 +5,8 @@ package io.braid.internal.protocol;
  *
  * @param peerTimeoutNs 0 for never
  * @param fixedStreams the streams of a link with bulk data, or 0 to find that out by measuring
- * @param lendFromBytes chunks of at least this size are offered for sending without a copy
- * @param hasWorkers other threads serve the streams that are not express, so bulk data should prefer those
+ * @param zeroCopyFromBytes chunks of at least this size are offered for sending without a copy
+ * @param hasWorkers other threads serve the streams that are not primary, so bulk data should prefer those
  */
 public record LinkOptions(
         long peerTimeoutNs,

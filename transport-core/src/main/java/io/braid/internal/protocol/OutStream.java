@@ -1,6 +1,11 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.RateMeter;
+import io.braid.internal.protocol.striping.RoundTripEstimator;
+import io.braid.internal.protocol.striping.StreamHealth;
+import io.braid.internal.protocol.striping.StripedStream;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.SlotRing;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
 import org.jspecify.annotations.Nullable;
@@ -9,9 +14,7 @@ import org.jspecify.annotations.Nullable;
  * A stream at the sending end: its frames from being queued until the peer and the kernel are both done with them.
  * Always {@code released <= acknowledged <= filled <= queued}.
  */
-public final class OutStream extends Stream {
-    private static final long MIN_RATE_SPAN_NS = 16_000_000;
-
+public final class OutStream extends Stream implements StripedStream {
     /** Padding is sent from here, so that it gives nothing away. */
     private static final long ZEROS = Memory.allocate(FrameHeader.MAX_PADDING_BYTES);
 
@@ -49,28 +52,16 @@ public final class OutStream extends Stream {
     private long acknowledgedPosition;
     private long heldFromPosition = Long.MAX_VALUE;
 
-    final RateMeter rate;
-    final RoundTripEstimator roundTrip;
-
-    /** The bodies of the timed frames that are not acknowledged. */
-    long backlogBytes;
+    private final RateMeter rate;
+    private final RoundTripEstimator roundTrip;
+    private final StreamHealth health = new StreamHealth();
+    private long backlogBytes;
+    private long progressNs;
 
     /** Frames that asked for an acknowledgement at once and have not had it. A stale read only delays a poll. */
     int promptFrames;
 
-    /** When an acknowledgement last moved forward. */
-    long progressNs;
-
-    /** All the time spent on timed frames. */
-    long busyNs;
-
-    /** All that those frames carried. */
-    long measuredBytes;
-
-    /** Kept by {@link StreamMonitor}. */
-    final StreamMonitor.Chart health = new StreamMonitor.Chart();
-
-    /** Once it has ended: the stream that carries the request to retire it. */
+    /** Once it is closed: the stream that carries the request to retire it. */
     @Nullable
     OutStream retireSentOn;
 
@@ -103,35 +94,63 @@ public final class OutStream extends Stream {
 
     @Override
     public long bytesPerSecond() {
-        return busyNs == 0 ? 0 : (long) (rate.bytesPerNs() * 1e9);
+        return rate.isMeasured() ? (long) (rate.bytesPerNs() * 1e9) : 0;
     }
 
-    /** Whether it has shown a rate at which copying costs a noticeable part of a core: 100 MB/s, beyond a burst. */
-    public boolean isFast() {
-        return busyNs > MIN_RATE_SPAN_NS / 2 && rate.bytesPerNs() > 0.1;
+    @Override
+    public RateMeter rate() {
+        return rate;
     }
 
-    /** Whether bulk data or padding is unacknowledged. */
-    public boolean hasBacklog() {
-        return backlogBytes > 0;
+    @Override
+    public RoundTripEstimator roundTrip() {
+        return roundTrip;
     }
 
-    boolean isUsable() {
-        return !aborted && !health.suspect && !health.leaving;
+    @Override
+    public StreamHealth health() {
+        return health;
     }
 
-    boolean isIdle() {
+    @Override
+    public long backlogBytes() {
+        return backlogBytes;
+    }
+
+    @Override
+    public long progressNs() {
+        return progressNs;
+    }
+
+    @Override
+    public boolean isUsable() {
+        return state == State.ACTIVE && !health.isSuspect();
+    }
+
+    @Override
+    public boolean isDraining() {
+        return state == State.DRAINING;
+    }
+
+    @Override
+    public void drain(String reason) {
+        state = State.DRAINING;
+        closeReason = reason;
+    }
+
+    @Override
+    public boolean isIdle() {
         return acknowledged == queued;
     }
 
-    /** Since when the oldest unacknowledged frame has had the stream to itself. */
-    long waitingSinceNs() {
+    @Override
+    public long waitingSinceNs() {
         long queuedNs = entries.at(acknowledged).queuedNs;
         return queuedNs - progressNs > 0 ? queuedNs : progressNs;
     }
 
-    /** The size of the oldest unacknowledged frame if it is a timed chunk, and 0 otherwise. */
-    int waitingChunkBytes() {
+    @Override
+    public int waitingChunkBytes() {
         if (isIdle()) {
             return 0;
         }
@@ -226,9 +245,7 @@ public final class OutStream extends Stream {
         progressNs = nowNs;
         if (timedBytes > 0) {
             backlogBytes -= timedBytes;
-            busyNs += nowNs - timedFromNs;
-            measuredBytes += timedBytes;
-            rate.add(timedBytes, nowNs - timedFromNs, Math.max(MIN_RATE_SPAN_NS, 3 * roundTrip.ns()));
+            rate.add(timedBytes, nowNs - timedFromNs, roundTrip.ns());
         }
         release();
         return nowNs - timedFromNs;
@@ -248,7 +265,8 @@ public final class OutStream extends Stream {
         }
     }
 
-    boolean holdsPayload() {
+    @Override
+    public boolean holdsPayload() {
         for (long index = released; index < queued; index++) {
             if (entries.at(index).message != null) {
                 return true;

@@ -1,6 +1,8 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.SlotRing;
 import io.braid.internal.wire.FrameHeader;
 import java.util.PriorityQueue;
 import org.jspecify.annotations.Nullable;

@@ -31,24 +31,24 @@ public final class Receiver extends LinkEnd<InStream> {
     private long receivedBytes;
     private @Nullable CloseFrame senderCloseFrame;
 
-    public Receiver(long id, LinkIo host, LinkOptions options, long nowNs) {
-        this(id, host, options, new Inbox(), nowNs);
+    public Receiver(long id, LinkIo io, LinkOptions options, long nowNs) {
+        this(id, io, options, new Inbox(), nowNs);
     }
 
-    private Receiver(long id, LinkIo host, LinkOptions options, Inbox inbox, long nowNs) {
-        super(id, host, options, inbox, nowNs);
+    private Receiver(long id, LinkIo io, LinkOptions options, Inbox inbox, long nowNs) {
+        super(id, io, options, inbox, nowNs);
         this.inbox = inbox;
-        acknowledger = new Acknowledger(streams, inbox, host, options);
+        acknowledger = new Acknowledger(streams, inbox, io, options);
         bulkNs = nowNs - BULK_EXPECTED_NS;
     }
 
     /**
-     * Adds a stream that the sender has dialled, or returns null if it is a replay or the link is over.
+     * Adds a stream that the sender has dialled, or returns null if it is a replay or the link has ended.
      *
-     * @param knownPaths how many ways back to the sender the host knows by now
+     * @param knownPaths how many ways back to the sender are known by now
      */
     public @Nullable InStream onJoined(int streamId, boolean express, int knownPaths, long nowNs) {
-        if (isEnded() || find(streamId) != null || endedPositions.containsKey(streamId)) {
+        if (isEnded() || Stream.find(streams, streamId) != null || endedPositions.containsKey(streamId)) {
             return null;
         }
         if (streams.size() >= MAX_STREAMS) {
@@ -71,6 +71,11 @@ public final class Receiver extends LinkEnd<InStream> {
         backoff.finished(dial);
         backoff.succeeded(dial.path());
         heardNs = nowNs;
+    }
+
+    @Override
+    public boolean isAdmitted() {
+        return true;
     }
 
     @Override
@@ -179,7 +184,7 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         slot.totalBytes = total;
         if (!isPosted && total > 0 && slot.earlyBuffer == 0) {
-            // Stashes of posted receives that wait for an earlier message were within the credit too.
+            // Early buffers of posted receives that wait for an earlier message were within the credit too.
             if (inbox.earlyBytes + total > FrameHeader.CREDIT_BYTES) {
                 violation(header, "more inline data than its credit");
                 return;
@@ -218,7 +223,7 @@ public final class Receiver extends LinkEnd<InStream> {
             violation(header, "a retirement that cannot be answered");
             return;
         }
-        InStream retired = find(streamId);
+        InStream retired = Stream.find(streams, streamId);
         if (retired == null) {
             reportRetired(streamId, stream);
         } else {
@@ -300,12 +305,12 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         endedPositions.put(stream.id(), stream.position);
         // Unasked too: a reset may have reached this end alone.
-        InStream messenger = stream.retireRequestedOn != null && !stream.retireRequestedOn.aborted
+        InStream via = stream.retireRequestedOn != null && !stream.retireRequestedOn.isAborted()
                 ? stream.retireRequestedOn
                 : acknowledger.preferredStream();
-        if (messenger != null && messenger.retiredToReport.size() < MAX_REMEMBERED_STREAMS) {
-            reportRetired(stream.id(), messenger);
-            acknowledger.acknowledge(messenger);
+        if (via != null && via.retiredToReport.size() < MAX_REMEMBERED_STREAMS) {
+            reportRetired(stream.id(), via);
+            acknowledger.acknowledge(via);
         }
         markActive(nowNs);
         endIfDrained();
@@ -317,7 +322,7 @@ public final class Receiver extends LinkEnd<InStream> {
         endIfDrained();
     }
 
-    /** A farewell can overtake the last small messages on another stream. */
+    /** A CLOSE frame can overtake the last small messages on another stream. */
     private void endIfDrained() {
         if (senderCloseFrame != null && (inbox.arrived >= senderCloseFrame.messages() || !hasWorkingStream())) {
             acceptCloseFrame(senderCloseFrame);
@@ -347,7 +352,7 @@ public final class Receiver extends LinkEnd<InStream> {
         }
     }
 
-    /** Messages that are whole can still be received after the link is over. */
+    /** Messages that are whole can still be received after the link has ended. */
     @Override
     void releaseMemory() {
         inbox.dropFrom(inbox.arrived);
@@ -414,19 +419,10 @@ public final class Receiver extends LinkEnd<InStream> {
     private InStream longestSilent() {
         InStream oldest = streams.get(streams.size() - 1);
         for (InStream stream : streams) {
-            if (!stream.aborted && stream.heardNs - oldest.heardNs < 0) {
+            if (!stream.isAborted() && stream.heardNs - oldest.heardNs < 0) {
                 oldest = stream;
             }
         }
         return oldest;
-    }
-
-    private @Nullable InStream find(int streamId) {
-        for (InStream stream : streams) {
-            if (stream.id() == streamId) {
-                return stream;
-            }
-        }
-        return null;
     }
 }

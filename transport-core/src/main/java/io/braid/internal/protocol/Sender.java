@@ -1,12 +1,17 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.ChunkScheduler;
+import io.braid.internal.protocol.striping.InlineBudget;
+import io.braid.internal.protocol.striping.RateMeter;
+import io.braid.internal.protocol.striping.RoundTripEstimator;
+import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.protocol.striping.StreamMonitor;
+import io.braid.internal.protocol.striping.StreamPool;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.FrameHeader;
-import java.util.ArrayList;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,35 +23,45 @@ public final class Sender extends LinkEnd<OutStream> {
     private static final long WAITING_HEARTBEAT_NS = 1_000_000_000;
 
     private static final long WAITING_TICK_NS = 50_000_000;
-    private static final int MAX_IDLE_RETIREMENTS = 64;
 
     private final Outbox outbox;
-    private final ChunkScheduler scheduler;
-    private final StreamMonitor monitor;
+    private final ChunkScheduler<OutStream> scheduler;
+    private final StreamMonitor<OutStream> monitor;
     private final StreamCountController streamCount;
     private final StreamPool pool;
     private final RoundTripEstimator[] roundTrips;
-
-    /** Streams that have ended here, until the receiver says how much of each it got. */
-    private final ArrayList<OutStream> retiring = new ArrayList<>();
+    private final Pinger pinger;
+    private final RetiringStreams retiring;
 
     private volatile boolean admitted;
     private long heartbeatNs;
-    private long announced;
     private long payloadProgressNs;
     private long arrivedAtPeer;
     private long resentBytes;
 
-    public Sender(long id, LinkIo host, LinkOptions options, int pathCount, long nowNs) {
-        this(id, host, options, new Outbox(options.inlineBytes()), pathCount, nowNs);
+    /** The payload in chunks that are too small to be sent without a copy. */
+    private long smallChunkBytes;
+
+    public Sender(
+            long id, LinkIo io, LinkOptions options, StreamCountController.Limit limit, int pathCount, long nowNs) {
+        this(id, io, options, limit, new Outbox(options.inlineBytes()), pathCount, nowNs);
     }
 
-    private Sender(long id, LinkIo host, LinkOptions options, Outbox outbox, int pathCount, long nowNs) {
-        super(id, host, options, outbox, nowNs);
+    private Sender(
+            long id,
+            LinkIo io,
+            LinkOptions options,
+            StreamCountController.Limit limit,
+            Outbox outbox,
+            int pathCount,
+            long nowNs) {
+        super(id, io, options, outbox, nowNs);
         this.outbox = outbox;
-        scheduler = new ChunkScheduler(streams, outbox, host, options, pathCount);
-        monitor = new StreamMonitor(this, scheduler, nowNs);
-        streamCount = new StreamCountController(host, monitor, options.fixedStreams(), nowNs);
+        pinger = new Pinger(streams, outbox, io);
+        retiring = new RetiringStreams(pinger, io);
+        scheduler = new ChunkScheduler<>(streams, pathCount, options.maxChunkBytes(), options.hasWorkers());
+        monitor = new StreamMonitor<>(streams, pathCount, scheduler, new MonitorActions(), nowNs);
+        streamCount = new StreamCountController(limit, monitor, options.fixedStreams(), nowNs);
         pool = new StreamPool(streams, backoff, pathCount, options.fixedStreams(), nowNs);
         heartbeatNs = options.heartbeatNs();
         roundTrips = new RoundTripEstimator[pathCount];
@@ -55,13 +70,13 @@ public final class Sender extends LinkEnd<OutStream> {
         }
     }
 
-    /** Whether the receiver has ever admitted a stream. Needs no lock. */
+    @Override
     public boolean isAdmitted() {
         return admitted;
     }
 
     /**
-     * A dial was welcomed. Returns its stream, or null if the link is over.
+     * A dial was welcomed. Returns its stream, or null if the link has ended.
      *
      * @param greetingNs how long the answer to the greeting took
      * @param peerHeartbeatNs how often the receiver needs to hear from this end
@@ -94,7 +109,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     /** The receiver has lost all its streams and asks whether this end lives. Using them shows that they are gone. */
     public void onChecked(long nowNs) {
-        pingIdleStreams(nowNs);
+        pinger.pingIdleStreams(nowNs);
         markActive(nowNs);
     }
 
@@ -114,7 +129,8 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     /** Whether unread acknowledgements are about to use up the credit of a caller who never has to wait. */
-    public boolean needsCredit() {
+    @Override
+    public boolean needsInput() {
         return outbox.unmatchedCount() > FrameHeader.CREDIT_MESSAGES / 4
                 || outbox.inlineBudget.spentBytes() > InlineBudget.USUAL_BYTES / 3;
     }
@@ -130,26 +146,64 @@ public final class Sender extends LinkEnd<OutStream> {
         if (outbox.advance()) {
             io.progressed();
         }
-        scheduler.assign(streamCount.isMeasuring(), nowNs);
+        assignChunks(nowNs);
         boolean busy = false;
         for (int i = 0; i < streams.size() && !busy; i++) {
-            busy = streams.get(i).backlogBytes > 0;
+            busy = streams.get(i).backlogBytes() > 0;
         }
         streamCount.account(acknowledgedBytes, busy && outbox.delivered < outbox.cleared, nowNs);
         if (busy) {
             tickWithin(BUSY_TICK_NS, nowNs);
-        } else if (outbox.cleared < outbox.posted && announced <= outbox.cleared) {
+        } else if (pinger.mustRequestGrant()) {
             // No acknowledgement is on its way that would bring the grant, so ask for it.
             OutStream stream = scheduler.smallMessageStream();
             if (stream != null) {
-                ping(stream, outbox.cleared > outbox.delivered ? FrameHeader.ACK_NOW : 0, nowNs);
+                pinger.ping(stream, outbox.cleared > outbox.delivered ? FrameHeader.ACK_NOW : 0, nowNs);
+            }
+        }
+    }
+
+    /** Assigns all that can be assigned now, lost parts first. */
+    private void assignChunks(long nowNs) {
+        boolean estimated = false;
+        while (true) {
+            Outbox.LostChunk lost = outbox.lost.peek();
+            Outbox.Message message = lost != null ? lost.message : outbox.unassigned();
+            if (message == null) {
+                return;
+            }
+            long offset = lost != null ? lost.offset : message.assignedBytes;
+            long leftBytes = lost != null ? lost.lengthBytes : message.sizeBytes - offset;
+            boolean small = outbox.isSmallCopy(message);
+            boolean timed = !small || ChunkScheduler.isWorthStriping(leftBytes, outbox.inlineBudget);
+            if (timed && !estimated) {
+                scheduler.updateEstimates(outbox.bulkBytes(), streamCount.isMeasuring());
+                estimated = true;
+            }
+            OutStream stream =
+                    timed ? scheduler.earliestToDeliver(leftBytes) : scheduler.inlineStream(leftBytes, nowNs);
+            if (stream == null) {
+                return;
+            }
+            int length = small ? (int) leftBytes : scheduler.chunkBytes(stream, leftBytes);
+            stream.queueChunk(message, offset, length, timed, nowNs);
+            smallChunkBytes += stream.isZeroCopyEligible(message, length) ? 0 : length;
+            io.outputReady(stream);
+            if (lost == null) {
+                outbox.assign(message, length);
+            } else if (length == leftBytes) {
+                outbox.lost.remove();
+                message.references--;
+            } else {
+                lost.offset += length;
+                lost.lengthBytes -= length;
             }
         }
     }
 
     @Override
     public void fill(OutStream stream) {
-        if (!stream.aborted && stream.fill()) {
+        if (!stream.isAborted() && stream.fill()) {
             io.outputReady(stream);
         }
     }
@@ -178,7 +232,7 @@ public final class Sender extends LinkEnd<OutStream> {
         long payloadBefore = stream.payloadBytes;
         long timedNs = stream.acknowledge(FrameHeader.a(header), nowNs);
         long newBytes = stream.payloadBytes - payloadBefore;
-        if (stream.progressNs == nowNs) {
+        if (stream.progressNs() == nowNs) {
             monitor.onProgress(stream, timedNs, newBytes > 0);
         }
         if (newBytes > 0) {
@@ -188,9 +242,9 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     private void onRetired(long header, long nowNs) {
-        OutStream retired = find(retiring, FrameHeader.a(header));
+        OutStream retired = retiring.find(FrameHeader.a(header));
         if (retired == null) {
-            retired = find(streams, FrameHeader.a(header));
+            retired = Stream.find(streams, FrameHeader.a(header));
         }
         if (retired == null) {
             return;
@@ -219,35 +273,24 @@ public final class Sender extends LinkEnd<OutStream> {
         }
         if (stream.finalPosition >= 0) {
             resend(stream, nowNs);
-        } else if (stream.holdsPayload() || retiring.size() < MAX_IDLE_RETIREMENTS) {
+        } else {
             retiring.add(stream);
         }
-        if (!stream.health.leaving && stream.busyNs == 0 && stream.payloadBytes == 0) {
-            // A path that kills each stream at birth must not be redialled in a tight loop.
+        if (stream.state == Stream.State.FAILED && !stream.rate().isMeasured() && stream.payloadBytes == 0) {
+            // A path that breaks each new stream must not be redialled in a tight loop.
             backoff.failed(stream.path(), nowNs);
         }
-        // The request for a grant, or the grant, may have gone down with it.
-        announced = 0;
+        pinger.forgetGrantRequest();
         streamCount.restartEpoch(roundTrips[0].ns());
         markActive(nowNs);
         repair(nowNs);
         advance(0, nowNs);
     }
 
-    /** Dials what is missing, and asks the receiver to retire what has ended. Returns whether more is left to do. */
+    /** Dials what is missing, and asks the receiver to retire what is closed. Returns whether more is left to do. */
     private boolean repair(long nowNs) {
-        boolean missing = pool.maintain(streamCount.width(), admitted, nowNs);
-        for (int i = 0; i < retiring.size(); i++) {
-            OutStream retired = retiring.get(i);
-            if (retired.retireSentOn == null || !retired.retireSentOn.isUsable()) {
-                retired.retireSentOn = quickestStream();
-                if (retired.retireSentOn != null) {
-                    retired.retireSentOn.queueControl(FrameHeader.RETIRE, FrameHeader.ACK_NOW, 0, retired.id(), nowNs);
-                    io.outputReady(retired.retireSentOn);
-                }
-            }
-        }
-        return missing || !retiring.isEmpty();
+        boolean missing = pool.maintain(streamCount.streamsPerPath(), admitted, nowNs);
+        return retiring.sendRequests(nowNs) || missing;
     }
 
     @Override
@@ -260,7 +303,11 @@ public final class Sender extends LinkEnd<OutStream> {
                             + ". If small packets pass and large ones do not, make the MTU the same along the whole path");
             return Long.MAX_VALUE;
         }
-        monitor.check(inFlight && (outbox.bulkBytes() > 0 || outbox.inlineBudget.isBacklogged()), nowNs);
+        monitor.check(
+                inFlight && (outbox.bulkBytes() > 0 || outbox.inlineBudget.isBacklogged()),
+                heardNs,
+                streamCount.latestRate(),
+                nowNs);
         streamCount.tick(roundTrips[0].ns(), nowNs);
         outbox.inlineBudget.measure(streams);
         boolean repairing = repair(nowNs);
@@ -270,13 +317,13 @@ public final class Sender extends LinkEnd<OutStream> {
         long waitNs = heartbeatNs / 2;
         for (int i = 0; i < streams.size(); i++) {
             OutStream stream = streams.get(i);
-            if (!stream.aborted && stream.isIdle() && nowNs - stream.heardNs >= everyNs) {
-                ping(stream, FrameHeader.ACK_NOW, nowNs);
-            } else if (stream.backlogBytes > 0 && !stream.health.suspect) {
+            if (!stream.isAborted() && stream.isIdle() && nowNs - stream.heardNs >= everyNs) {
+                pinger.ping(stream, FrameHeader.ACK_NOW, nowNs);
+            } else if (stream.backlogBytes() > 0 && !stream.health().isSuspect()) {
                 waitNs = BUSY_TICK_NS;
             }
             waitNs = stream.isIdle() ? waitNs : Math.min(waitNs, WAITING_HEARTBEAT_NS);
-            waiting |= stream.health.suspect || stream.health.leaving;
+            waiting |= stream.health().isSuspect() || stream.isDraining();
         }
         return Math.min(waitNs, !hasWorkingStream() ? WARM_TICK_NS : waiting ? WAITING_TICK_NS : Long.MAX_VALUE);
     }
@@ -285,61 +332,6 @@ public final class Sender extends LinkEnd<OutStream> {
     void onOwnPause(long nowNs) {
         super.onOwnPause(nowNs);
         payloadProgressNs = nowNs;
-    }
-
-    void pingIdleStreams(long nowNs) {
-        for (int i = 0; i < streams.size(); i++) {
-            if (!streams.get(i).aborted && streams.get(i).promptFrames == 0) {
-                ping(streams.get(i), FrameHeader.ACK_NOW, nowNs);
-            }
-        }
-    }
-
-    void pingOneIdleStream(long nowNs) {
-        OutStream stream = quickestStream();
-        if (stream != null && stream.promptFrames == 0) {
-            ping(stream, FrameHeader.ACK_NOW, nowNs);
-        }
-    }
-
-    void pad(OutStream stream, int bytes, long nowNs) {
-        for (int left = bytes; left > 0; left -= FrameHeader.MAX_PADDING_BYTES / 4) {
-            stream.queueControl(FrameHeader.PING, FrameHeader.ACK_NOW, FrameHeader.MAX_PADDING_BYTES / 4, 0, nowNs);
-        }
-        io.outputReady(stream);
-    }
-
-    private void ping(OutStream stream, int flags, long nowNs) {
-        boolean blocked = outbox.cleared < outbox.posted;
-        announced = blocked ? outbox.posted : announced;
-        stream.queueControl(FrameHeader.PING, flags, 0, blocked ? outbox.posted : 0, nowNs);
-        io.outputReady(stream);
-    }
-
-    /** The usable stream with the least work ahead of a new frame; of idle ones, the one heard last. */
-    private @Nullable OutStream quickestStream() {
-        OutStream best = null;
-        for (int i = 0; i < streams.size(); i++) {
-            OutStream stream = streams.get(i);
-            if (stream.isUsable() && (best == null || isQuicker(stream, best))) {
-                best = stream;
-            }
-        }
-        return best;
-    }
-
-    private static boolean isQuicker(OutStream stream, OutStream other) {
-        boolean idle = stream.promptFrames == 0;
-        return idle != (other.promptFrames == 0) ? idle : stream.heardNs - other.heardNs > 0;
-    }
-
-    private static @Nullable OutStream find(List<OutStream> among, long streamId) {
-        for (OutStream stream : among) {
-            if (stream.id() == streamId) {
-                return stream;
-            }
-        }
-        return null;
     }
 
     @Override
@@ -356,12 +348,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     @Override
     public void requestAcks(long nowNs) {
-        for (int i = 0; i < streams.size(); i++) {
-            OutStream stream = streams.get(i);
-            if (!stream.aborted && !stream.isIdle()) {
-                ping(stream, FrameHeader.ACK_NOW, nowNs);
-            }
-        }
+        pinger.requestAcks(nowNs);
     }
 
     @Override
@@ -394,15 +381,6 @@ public final class Sender extends LinkEnd<OutStream> {
         return pool.anyUsable();
     }
 
-    /** The link's latest throughput while busy, in bytes per nanosecond, or 0 if it is not measured. */
-    double throughput() {
-        return streamCount.latestRate();
-    }
-
-    int pathCount() {
-        return roundTrips.length;
-    }
-
     long inlineBytesInUse() {
         return outbox.inlineBudget.spentBytes();
     }
@@ -426,8 +404,41 @@ public final class Sender extends LinkEnd<OutStream> {
     public void addTo(StatsSink.Totals totals) {
         totals.messagesSent += outbox.finished;
         totals.bytesSent += outbox.finishedBytes;
-        totals.copiedBytes += scheduler.smallChunkBytes;
+        totals.copiedBytes += smallChunkBytes;
         totals.redials += redials;
         totals.resentBytes += resentBytes;
+    }
+
+    private final class MonitorActions implements StreamMonitor.Actions<OutStream> {
+        @Override
+        public void close(OutStream stream) {
+            Sender.this.abort(stream);
+        }
+
+        @Override
+        public void abort(OutStream stream, String cause) {
+            onStreamError(stream, cause);
+        }
+
+        @Override
+        public void replace(OutStream stream, String cause) {
+            redials++;
+            stream.drain(cause);
+        }
+
+        @Override
+        public void pingIdleStreams(long nowNs) {
+            pinger.pingIdleStreams(nowNs);
+        }
+
+        @Override
+        public void pingOneIdleStream(long nowNs) {
+            pinger.pingOneIdleStream(nowNs);
+        }
+
+        @Override
+        public void pad(OutStream stream, int bytes, long nowNs) {
+            pinger.pad(stream, bytes, nowNs);
+        }
     }
 }

@@ -3,6 +3,7 @@ package io.braid.internal.protocol;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,6 +13,17 @@ import org.jspecify.annotations.Nullable;
  * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onStreamClosed}.
  */
 public abstract class Stream {
+    /** A stream's life. Once it is aborted, nothing that it still delivers counts. */
+    enum State {
+        ACTIVE,
+        /** At the sender: it gets no new work, and is aborted once it is idle. */
+        DRAINING,
+        /** Aborted while draining. */
+        DROPPED,
+        /** Aborted while active. */
+        FAILED
+    }
+
     /** Up to here, copying a message out of the staging buffer is cheaper than a second read. */
     static final int STAGING_BYTES = (8 << 10) + 2 * FrameHeader.HEADER_BYTES;
 
@@ -34,8 +46,7 @@ public abstract class Stream {
 
     int bodyLeft;
 
-    /** The host was told to abort it, and nothing that it still delivers counts. */
-    boolean aborted;
+    State state = State.ACTIVE;
 
     String closeReason = "no longer needed";
 
@@ -49,13 +60,26 @@ public abstract class Stream {
         this.heardNs = nowNs;
     }
 
-    /** Whatever the host keeps with this stream. */
+    static <S extends Stream> @Nullable S find(List<S> streams, long streamId) {
+        for (S stream : streams) {
+            if (stream.id() == streamId) {
+                return stream;
+            }
+        }
+        return null;
+    }
+
+    /** Whatever the {@link LinkIo} keeps with this stream. */
     public final @Nullable Object attachment() {
         return attachment;
     }
 
-    public final void attach(Object hostState) {
-        attachment = hostState;
+    public final void attach(Object ioState) {
+        attachment = ioState;
+    }
+
+    public final boolean isAborted() {
+        return state == State.DROPPED || state == State.FAILED;
     }
 
     public final int id() {

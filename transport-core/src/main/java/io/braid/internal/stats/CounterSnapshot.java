@@ -16,7 +16,8 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.LockSupport;
+import org.agrona.concurrent.IdleStrategy;
+import org.agrona.concurrent.SleepingIdleStrategy;
 import org.agrona.concurrent.status.CountersReader;
 
 /**
@@ -67,13 +68,15 @@ public record CounterSnapshot(
                     || copy(channel, Long.BYTES).getLong(0) != CounterFileLayout.MAGIC) {
                 throw new IOException("not a counters file of this release");
             }
+            // The writer is another process, which cannot signal.
+            IdleStrategy retry = new SleepingIdleStrategy(10_000_000);
             for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
                 long sequence = sequence(channel);
                 ByteBuffer content = copy(channel, (int) sizeBytes);
                 if (sequence % 2 == 0 && sequence == sequence(channel)) {
                     return parse(content);
                 }
-                LockSupport.parkNanos(10_000_000);
+                retry.idle();
             }
             throw new IOException("its process stopped in the middle of writing it");
         } catch (IndexOutOfBoundsException | IllegalArgumentException | NegativeArraySizeException e) {

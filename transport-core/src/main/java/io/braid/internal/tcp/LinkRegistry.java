@@ -2,58 +2,96 @@ package io.braid.internal.tcp;
 
 import io.braid.BraidException;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.tcp.link.LinkKey;
+import io.braid.internal.tcp.link.LinkSide;
+import io.braid.internal.tcp.link.ReceivingLink;
+import io.braid.internal.tcp.link.SendingLink;
+import io.braid.internal.tcp.link.TcpLink;
 import io.braid.internal.wire.CloseFrame;
-import io.braid.internal.wire.Greeting.Hello;
-import io.braid.internal.wire.Greeting.Reply;
-import io.braid.internal.wire.Secret;
+import io.braid.internal.wire.Greeting;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * An engine's live links, and the last words of those that ended lately, for a peer that missed them. A link within
- * one engine has the same id at both ends, so the ends are kept apart.
- */
+/** An engine's live links, and the CLOSE frames of those that ended lately, for a peer that missed them. Thread-safe. */
 final class LinkRegistry {
-    private static final int MAX_EPITAPHS = 1024;
+    private static final int MAX_CLOSED_LINKS = 1024;
 
-    private record ClosedLink(Secret secret, CloseFrame farewell) {}
+    private record ClosedLink(LinkKey key, CloseFrame closeFrame) {}
 
-    private final Map<Long, SendingLink> sending = new HashMap<>();
-    private final Map<Long, ReceivingLink> receiving = new HashMap<>();
-    private final Map<Long, ClosedLink> endedSending = new LinkedHashMap<>();
-    private final Map<Long, ClosedLink> endedReceiving = new LinkedHashMap<>();
+    /** A link within one engine has the same id at both ends, so each side has a table. */
+    final class Table<L extends LinkSide> {
+        private final Map<Long, L> live = new HashMap<>();
+        private final Map<Long, ClosedLink> closedLinks = new LinkedHashMap<>();
+
+        /** @throws BraidException if the engine was closed */
+        void add(L side) {
+            synchronized (LinkRegistry.this) {
+                if (closed) {
+                    throw new BraidException("cannot make a link: the transport was closed");
+                }
+                live.put(side.key().id(), side);
+                TcpLink<?>[] grown = Arrays.copyOf(all, all.length + 1);
+                grown[all.length] = side.link();
+                all = grown;
+                ofEnded.linksOpened++;
+            }
+            side.link().startTimer();
+        }
+
+        @Nullable
+        L find(LinkKey key) {
+            synchronized (LinkRegistry.this) {
+                L side = live.get(key.id());
+                return side != null && side.key().equals(key) ? side : null;
+            }
+        }
+
+        /** Whether a link has, or lately had, this id. */
+        boolean knows(long linkId) {
+            synchronized (LinkRegistry.this) {
+                return live.containsKey(linkId) || closedLinks.containsKey(linkId);
+            }
+        }
+
+        /** The reply to a hello for a link that is not live. */
+        Greeting.Reply replyForClosed(LinkKey key) {
+            synchronized (LinkRegistry.this) {
+                ClosedLink link = closedLinks.get(key.id());
+                return link != null && link.key.equals(key)
+                        ? Greeting.Reply.ended(link.closeFrame)
+                        : Greeting.Reply.refused("it has closed this link. Look at the peer's log");
+            }
+        }
+
+        private boolean remove(LinkSide side) {
+            if (!live.remove(side.key().id(), side)) {
+                return false;
+            }
+            if (closedLinks.size() == MAX_CLOSED_LINKS) {
+                closedLinks.remove(closedLinks.keySet().iterator().next());
+            }
+            closedLinks.put(
+                    side.key().id(), new ClosedLink(side.key(), side.link().closeFrame()));
+            return true;
+        }
+    }
+
+    final Table<SendingLink> sending = new Table<>();
+    final Table<ReceivingLink> receiving = new Table<>();
     private final StatsSink.Totals ofEnded = new StatsSink.Totals();
-    private final EngineCounters counters;
 
     /** Replaced on each change, so that it can be walked with no lock and no allocation. */
     private volatile TcpLink<?>[] all = new TcpLink<?>[0];
 
     private boolean closed;
 
-    LinkRegistry(EngineCounters counters) {
-        this.counters = counters;
-    }
-
     TcpLink<?>[] all() {
         return all;
-    }
-
-    synchronized void add(TcpLink<?> link) {
-        if (closed) {
-            throw new BraidException("cannot make a link: the transport was closed");
-        }
-        if (link instanceof SendingLink sender) {
-            sending.put(link.id, sender);
-        } else {
-            receiving.put(link.id, (ReceivingLink) link);
-        }
-        TcpLink<?>[] grown = Arrays.copyOf(all, all.length + 1);
-        grown[all.length] = link;
-        all = grown;
-        counters.linksOpened.incrementAndGet();
     }
 
     /** Takes no more links, and returns those that it has. */
@@ -62,44 +100,13 @@ final class LinkRegistry {
         return all;
     }
 
-    synchronized void remove(TcpLink<?> link, CloseFrame farewell) {
-        boolean sends = link instanceof SendingLink;
-        if (!(sends ? sending : receiving).remove(link.id, link)) {
-            return;
+    synchronized void remove(LinkSide released) {
+        if (sending.remove(released) || receiving.remove(released)) {
+            List<TcpLink<?>> rest = new ArrayList<>(Arrays.asList(all));
+            rest.remove(released.link());
+            all = rest.toArray(new TcpLink<?>[0]);
+            released.link().addTo(ofEnded);
         }
-        int index = Arrays.asList(all).indexOf(link);
-        TcpLink<?>[] shrunk = Arrays.copyOf(all, all.length - 1);
-        System.arraycopy(all, index + 1, shrunk, index, shrunk.length - index);
-        all = shrunk;
-        link.addTo(ofEnded);
-        Map<Long, ClosedLink> ended = sends ? endedSending : endedReceiving;
-        if (ended.size() == MAX_EPITAPHS) {
-            ended.remove(ended.keySet().iterator().next());
-        }
-        ended.put(link.id, new ClosedLink(link.secret, farewell));
-    }
-
-    synchronized @Nullable SendingLink sending(Hello hello) {
-        SendingLink link = sending.get(hello.linkId());
-        return link != null && link.secret.equals(hello.secret()) ? link : null;
-    }
-
-    synchronized @Nullable ReceivingLink receiving(Hello hello) {
-        ReceivingLink link = receiving.get(hello.linkId());
-        return link != null && link.secret.equals(hello.secret()) ? link : null;
-    }
-
-    /** Whether a receiving end has, or lately had, this id. */
-    synchronized boolean knows(long linkId) {
-        return receiving.containsKey(linkId) || endedReceiving.containsKey(linkId);
-    }
-
-    /** The answer to a greeting for a link that is not live. */
-    synchronized Reply epitaph(Hello hello, boolean ofSender) {
-        ClosedLink epitaph = (ofSender ? endedSending : endedReceiving).get(hello.linkId());
-        return epitaph != null && epitaph.secret.equals(hello.secret())
-                ? Reply.ended(epitaph.farewell)
-                : Reply.refused("it has closed this link. Look at the peer's log");
     }
 
     /** Sets the counts that links keep, and clears the others. */

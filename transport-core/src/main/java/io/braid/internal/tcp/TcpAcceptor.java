@@ -6,55 +6,63 @@ import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.tcp.connect.ListeningPort;
+import io.braid.internal.tcp.link.ReceivingLink;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
-import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import java.util.ArrayDeque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A token, and the links that it has admitted and nobody has accepted yet. */
+/** A listener's address, and the links that it has admitted and nobody has accepted yet. */
 final class TcpAcceptor implements Acceptor {
-    private final TcpEngine engine;
     private final ListeningPort port;
-    private final ListenerAddress ticket;
+    private final ListenerAddress address;
     private final NegotiatingEngine.@Nullable Responder responder;
-    private final ArrayDeque<ReceivingLink> admitted = new ArrayDeque<>(1);
-    final WaitList waiters = new WaitList();
+    private final LinkRegistry links;
+    private final Runnable onClose;
+    private final ArrayDeque<Channel> admitted = new ArrayDeque<>(1);
+    private final WaitList waiters = new WaitList();
     private boolean closed;
 
     TcpAcceptor(
-            TcpEngine engine,
             ListeningPort port,
-            ListenerAddress ticket,
-            NegotiatingEngine.@Nullable Responder responder) {
-        this.engine = engine;
+            ListenerAddress address,
+            NegotiatingEngine.@Nullable Responder responder,
+            LinkRegistry links,
+            Runnable onClose) {
         this.port = port;
-        this.ticket = ticket;
+        this.address = address;
         this.responder = responder;
+        this.links = links;
+        this.onClose = onClose;
     }
 
-    /** Makes the receiving end for a greeting with the right token, or throws the reason not to. */
-    ReceivingLink admit(Greeting.Hello hello, Route route) {
-        ReceivingLink link = new ReceivingLink(engine, hello, route);
+    /** Takes a link that has shown the right token, or throws the reason not to. */
+    void admit(ReceivingLink link, byte[] offer) {
         if (responder != null) {
-            link.setAnswer(responder.answer(hello.attachment(), link));
+            link.setAnswer(responder.answer(offer, link.channel()));
         }
         synchronized (this) {
             if (!closed) {
-                engine.links.add(link);
-                admitted.add(link);
-                wake();
-                return link;
+                links.receiving.add(link);
+                admitted.add(link.channel());
+                waiters.signalAll();
+                return;
             }
         }
-        link.close();
+        link.channel().close();
         throw new BraidException("its listener has just been closed");
+    }
+
+    void signalWaiters() {
+        waiters.signalAll();
     }
 
     @Override
     public byte[] address() {
-        return ticket.encode();
+        return address.encode();
     }
 
     @Override
@@ -63,35 +71,29 @@ final class TcpAcceptor implements Acceptor {
             throw new UsageException("cannot accept: the listener or its transport was closed");
         }
         if (admitted.isEmpty() && port.isStarved()) {
-            throw DescriptorBudget.exhausted("accept a link on " + port.device.name());
+            throw DescriptorBudget.exhausted("accept a link on " + port.device().name());
         }
         return admitted.poll();
     }
 
     @Override
-    public synchronized void signalOnProgress(Wakeup thread) {
-        waiters.add(thread);
-        if (closed || !admitted.isEmpty()) {
-            wake();
+    public synchronized void signalOnProgress(Wakeup wakeup) {
+        waiters.add(wakeup);
+        if (closed || !admitted.isEmpty() || port.isStarved()) {
+            waiters.signalAll();
         }
     }
 
     @Override
     public void close() {
-        ReceivingLink[] unwanted;
+        List<Channel> unwanted;
         synchronized (this) {
             closed = true;
-            unwanted = admitted.toArray(new ReceivingLink[0]);
+            unwanted = List.copyOf(admitted);
             admitted.clear();
-            wake();
+            waiters.signalAll();
         }
-        engine.acceptors.remove(ticket.token());
-        for (ReceivingLink link : unwanted) {
-            link.close();
-        }
-    }
-
-    private void wake() {
-        waiters.signalAll();
+        onClose.run();
+        unwanted.forEach(Channel::close);
     }
 }

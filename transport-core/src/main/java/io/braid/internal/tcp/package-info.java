@@ -1,7 +1,7 @@
 /**
- * Carries the protocol over real sockets: ports, dialling, event loops, and the ways of sending without a copy.
+ * The TCP engine: it puts the parts below together, admits links, and keeps the list of them.
  *
- * <p>Locks are taken in one order: a stream's ownership, then its link's lock. No system call is made under the
- * link's lock, and no thread waits for a stream while it owns another.
+ * <p>May use {@code util}, {@code config}, {@code config.syntax}, {@code spi}, {@code os}, {@code wire}, {@code
+ * protocol}, {@code protocol.striping}, {@code tcp.socket}, {@code tcp.connect}, {@code tcp.io} and {@code tcp.link}.
  */
 package io.braid.internal.tcp;

@@ -1,10 +1,8 @@
 package io.braid.internal.util;
 
-import io.braid.BraidException;
 import java.time.Duration;
-import java.util.concurrent.locks.LockSupport;
 
-/** The end of a caller's wait. */
+/** The end of a wait. */
 public final class Deadline {
     private static final Duration LONGEST = Duration.ofDays(36_500);
 
@@ -31,21 +29,6 @@ public final class Deadline {
     /** Negative once it has passed. */
     public long remainingNs() {
         return endNs - System.nanoTime();
-    }
-
-    /**
-     * TRANSITIONAL. Sleeps until unparked, or for a while.
-     *
-     * @return false, without sleeping, if the deadline has passed
-     * @throws BraidException if the thread is interrupted; its flag stays set
-     */
-    public boolean park() {
-        if (Thread.currentThread().isInterrupted()) {
-            throw new BraidException("the wait was interrupted", new InterruptedException());
-        }
-        long leftNs = endNs - System.nanoTime();
-        LockSupport.parkNanos(Math.min(leftNs, 100_000_000));
-        return leftNs > 0;
     }
 
     /** A length of time for a message, such as "1.5 s". */

@@ -1,14 +1,7 @@
 package io.braid.internal.util;
 
-import org.jspecify.annotations.Nullable;
-
-/** What a native host needs to hear from the transport, and what it lends it. In a plain JVM the hooks do nothing. */
+/** What a native host needs to hear from the transport. In a plain JVM the hooks do nothing. */
 public class NativeHooks {
-    /** The C library's {@code recv}, which here returns a negated {@code errno} on failure. */
-    public interface Recv {
-        int call(int socket, long address, int length, int flags);
-    }
-
     private static volatile NativeHooks current = new NativeHooks();
 
     protected NativeHooks() {}
@@ -30,9 +23,4 @@ public class NativeHooks {
 
     /** Comes just before the descriptor is closed. */
     public void descriptorClosing(int descriptor) {}
-
-    /** A way to {@code recv} that is quicker than JNA's, if the host has one. */
-    public @Nullable Recv recv() {
-        return null;
-    }
 }

@@ -1,12 +1,19 @@
 package io.braid.internal.util;
 
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.LockSupport;
+import org.agrona.concurrent.BackoffIdleStrategy;
+import org.agrona.concurrent.IdleStrategy;
 
-/** For sections shorter than a sleep and a wake-up would be. Not reentrant, and it never allocates. */
+/** For sections shorter than a sleep and a wake-up would be. Not reentrant. */
 public final class SpinLock {
-    private static final int SPINS = 200;
-    private static final int YIELDS = 50;
+    /** A holder that takes longer than the spins has lost its core, so it is given this one. */
+    @SuppressWarnings("AnonymousHasLambdaAlternative") // A lambda would cost the plugin's start more.
+    private static final ThreadLocal<IdleStrategy> BACKOFF = new ThreadLocal<>() {
+        @Override
+        protected IdleStrategy initialValue() {
+            return new BackoffIdleStrategy(200, 50, 20_000, 20_000);
+        }
+    };
 
     /** Not an AtomicBoolean, whose VarHandle only the optimising compiler sees through. */
     private final AtomicInteger held = new AtomicInteger();
@@ -15,9 +22,10 @@ public final class SpinLock {
         return held.get() == 0 && held.compareAndSet(0, 1);
     }
 
+    /** Allocates only the first time that a thread has to wait. */
     public void lock() {
-        for (int attempt = 0; !tryLock(); attempt++) {
-            backOff(attempt);
+        if (!tryLock()) {
+            awaitLock();
         }
     }
 
@@ -25,15 +33,11 @@ public final class SpinLock {
         held.set(0);
     }
 
-    /** A holder that takes longer has lost its core, so it is given this one. */
-    @SuppressWarnings("ThreadPriorityCheck")
-    public static void backOff(int attempt) {
-        if (attempt < SPINS) {
-            Thread.onSpinWait();
-        } else if (attempt < SPINS + YIELDS) {
-            Thread.yield();
-        } else {
-            LockSupport.parkNanos(20_000);
+    private void awaitLock() {
+        IdleStrategy backoff = BACKOFF.get();
+        backoff.reset();
+        while (!tryLock()) {
+            backoff.idle();
         }
     }
 }

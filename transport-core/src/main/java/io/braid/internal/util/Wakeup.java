@@ -25,17 +25,6 @@ public final class Wakeup implements AutoCloseable {
         this.parent = parent;
     }
 
-    /** TRANSITIONAL: for callers that still park by themselves. */
-    public static Wakeup unparking(Thread thread) {
-        return UNPARKING.computeIfAbsent(thread, key -> {
-            Wakeup wakeup = new Wakeup();
-            wakeup.sleeper = key;
-            return wakeup;
-        });
-    }
-
-    private static final java.util.Map<Thread, Wakeup> UNPARKING = new java.util.concurrent.ConcurrentHashMap<>();
-
     /** A wake-up whose signals also signal this one. Sleep on this one, then {@link #consume} each child. */
     public Wakeup child() {
         return new Wakeup(this);
@@ -58,6 +47,20 @@ public final class Wakeup implements AutoCloseable {
     /** As {@link #awaitNanos}, until the deadline. */
     public boolean await(Deadline deadline) {
         return awaitNanos(deadline.remainingNs());
+    }
+
+    /** As {@link #await}, through any interruption, whose flag is kept. */
+    public boolean awaitUninterruptibly(Deadline deadline) {
+        boolean interrupted = false;
+        boolean woken;
+        do {
+            interrupted |= Thread.interrupted();
+            woken = await(deadline);
+        } while (!woken && !deadline.passed());
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        return woken;
     }
 
     /**

@@ -3,7 +3,7 @@ package io.braid.internal.wire;
 import java.nio.ByteBuffer;
 
 /**
- * An end's last word: the CLOSE frame, which is also the answer to a peer that dials a link that has ended.
+ * The last frame of a link's end, which is also the answer to a peer that dials a link that has ended.
  *
  * @param messages from a sender, the sends that it completed; from a receiver, the messages that arrived
  * @param messageBytes with {@link #TOO_LARGE}, the size of the message

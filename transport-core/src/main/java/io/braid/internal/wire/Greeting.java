@@ -8,13 +8,13 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
 /**
- * The first bytes of a connection, little-endian: a {@link Hello} from the dialler, then a {@link Reply}.
+ * The first bytes of a connection, little-endian: a {@link Hello} from the dialer, then a {@link Reply}.
  *
  * <pre>
  *  0        4         6             8
  *  | "BRAD" | version | body length | body
  *
- *  hello: kind u8, express u8, essential u8, stream id i32, heartbeat ms i32, target process i64, own process i64,
+ *  hello: kind u8, primary u8, essential u8, stream id i32, heartbeat ms i32, target process i64, own process i64,
  *         link id i64, token, secret, endpoint, host, attachment
  *  reply: status u8, heartbeat ms i32, host, attachment       host and attachment: length u16, then bytes
  * </pre>
@@ -25,6 +25,9 @@ import java.util.Arrays;
 public final class Greeting {
     public static final int VERSION = 1;
     public static final int PREAMBLE_BYTES = 8;
+
+    @SuppressWarnings("MutablePublicArray") // It is empty.
+    public static final byte[] NO_ATTACHMENT = {};
 
     private static final int MAGIC = 0x44415242;
     private static final int MAX_HOST_BYTES = 255;
@@ -47,7 +50,7 @@ public final class Greeting {
     public enum Status {
         /** Frames follow; to a check, the sender lives. */
         WELCOME,
-        /** The link has ended. The attachment is its farewell. */
+        /** The link has ended. The attachment is its CLOSE frame. */
         ENDED,
         /** The link is not admitted. The attachment says why, in UTF-8. */
         REFUSED,
@@ -56,9 +59,9 @@ public final class Greeting {
     }
 
     /**
-     * The dialler's part.
+     * The dialer's part.
      *
-     * @param endpoint where the dialler listens
+     * @param endpoint where the dialer listens
      */
     @SuppressWarnings("ArrayRecordComponent")
     public record Hello(
@@ -113,9 +116,9 @@ public final class Greeting {
     /** The listener's part. */
     @SuppressWarnings("ArrayRecordComponent")
     public record Reply(Status status, long heartbeatNs, String host, byte[] attachment) {
-        public static Reply ended(CloseFrame farewell) {
+        public static Reply ended(CloseFrame closeFrame) {
             ByteBuffer out = ByteBuffer.allocate(CloseFrame.BYTES).order(ByteOrder.LITTLE_ENDIAN);
-            farewell.put(out);
+            closeFrame.put(out);
             return new Reply(Status.ENDED, 0, "", out.array());
         }
 
@@ -124,7 +127,7 @@ public final class Greeting {
         }
 
         public static Reply of(Status status) {
-            return new Reply(status, 0, "", new byte[0]);
+            return new Reply(status, 0, "", NO_ATTACHMENT);
         }
 
         public CloseFrame closeFrame() {
@@ -150,7 +153,7 @@ public final class Greeting {
                         getHost(in),
                         getBytes(in, NegotiatingEngine.MAX_ATTACHMENT_BYTES));
                 if (reply.status == Status.ENDED && reply.attachment.length != CloseFrame.BYTES) {
-                    throw new MalformedException("a farewell of " + reply.attachment.length + " bytes");
+                    throw new MalformedException("a CLOSE frame of " + reply.attachment.length + " bytes");
                 }
                 return reply;
             } catch (BufferUnderflowException e) {

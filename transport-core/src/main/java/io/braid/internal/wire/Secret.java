@@ -4,12 +4,18 @@ import java.nio.ByteBuffer;
 
 /** 128 random bits: a listener's token, or a link's secret. */
 public final class Secret {
+    public static final int BYTES = 16;
+
     private final long high;
     private final long low;
 
     public Secret(long high, long low) {
         this.high = high;
         this.low = low;
+    }
+
+    public static Secret of(byte[] randomBytes) {
+        return get(ByteBuffer.wrap(randomBytes));
     }
 
     void put(ByteBuffer out) {

@@ -13,6 +13,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.tcp.TcpEngine;
+import io.braid.internal.tcp.link.TcpLink;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -36,7 +37,7 @@ class WithoutBridgeTest {
         try (Engine engine = Backends.open(config, TcpEngine.open(config, InterfaceSelector.select(config)), ports);
                 Acceptor acceptor = engine.listen(0);
                 Channel channel = engine.connect(0, acceptor.address())) {
-            assertThat(channel.getClass().getPackage()).isEqualTo(TcpEngine.class.getPackage());
+            assertThat(channel.getClass().getPackage()).isEqualTo(TcpLink.class.getPackage());
         }
     }
 }

@@ -1,5 +1,6 @@
 package io.braid.internal.collective;
 
+import io.braid.testing.SeededDelays;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.StreamCountController;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -86,7 +87,7 @@ final class Simulation {
         Arrays.fill(reach, Reach.OPEN);
         near = new SimulatedEnd<>(random, awkward);
         far = new SimulatedEnd<>(random, awkward);
-        sender = new Sender(seed, near, options, pathRates.length, nowNs);
+        sender = new Sender(seed, near, options, rate -> StreamCountController.MAX_STREAMS, pathRates.length, nowNs);
         receiver = new Receiver(seed, far, options, nowNs);
         near.end = sender;
         far.end = receiver;

@@ -154,7 +154,7 @@ class StripingTest {
             assertThat(network.sender.streams)
                     .filteredOn(stream -> stream.waitingChunkBytes() >= 100 * KIB)
                     .isNotEmpty()
-                    .allMatch(stream -> stream.backlogBytes == stream.waitingChunkBytes());
+                    .allMatch(stream -> stream.backlogBytes() == stream.waitingChunkBytes());
         }
     }
 

@@ -121,7 +121,7 @@ public class WireFuzzTest {
 
     private static void acknowledge(byte[] bytes) {
         SimulatedEnd<OutStream> host = new SimulatedEnd<>(new Random(0), false);
-        Sender sender = new Sender(1, host, OPTIONS, 1, 0);
+        Sender sender = new Sender(1, host, OPTIONS, rate -> 1, 1, 0);
         host.end = sender;
         sender.onTime(0);
         host.attach(

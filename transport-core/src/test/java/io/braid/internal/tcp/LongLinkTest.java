@@ -47,7 +47,7 @@ class LongLinkTest {
     @Test
     void shouldOutwaitAStalledNetworkOnCloseForABulkSendThatHasFinished() {
         long count = out.finished + 1;
-        TcpFixture.until("all is acknowledged", () -> ((TcpLink<?>) out.channel).tryFlush());
+        near.flush();
         relay.heldUntilNs = System.nanoTime() + 1_500_000_000;
         TcpFixture.until("the send finishes", () -> out.advanceTo(count));
 

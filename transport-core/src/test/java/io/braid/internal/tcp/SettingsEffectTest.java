@@ -11,6 +11,7 @@ import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.testing.Needs;
 import io.netty.channel.epoll.Epoll;
@@ -102,7 +103,7 @@ class SettingsEffectTest {
             assertThat(workers.acquire(arrivingOn(1), false)).isSameAs(nearZero);
             assertThat(workers.acquire(arrivingOn(1), false)).isSameAs(nearOne);
         } finally {
-            workers.stop(10_000);
+            workers.stop(Deadline.NEVER);
         }
     }
 

@@ -64,7 +64,7 @@ final class TcpFixture {
 
     static long braidThreads() {
         return Thread.getAllStackTraces().keySet().stream()
-                .filter(thread -> thread.getName().matches("braid-(home|io-.*)"))
+                .filter(thread -> thread.getName().matches("braid-(main|io-.*)"))
                 .count();
     }
 

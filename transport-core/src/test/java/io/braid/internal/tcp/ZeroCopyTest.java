@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.os.Libc;
+import io.braid.internal.os.LibcLoader;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
@@ -15,6 +16,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.channels.Pipe;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -109,16 +111,16 @@ class ZeroCopyTest {
     }
 
     private static boolean canBePinned(long page) {
-        assertThat(Libc.load()).isEqualTo(Libc.State.READY);
-        int[] ends = new int[2];
-        assertThat(Libc.Calls.pipe2(ends, 0)).isZero();
+        Libc libc = LibcLoader.load();
+        ByteBuffer ends = ByteBuffer.allocateDirect(8).order(ByteOrder.nativeOrder());
+        assertThat(libc.pipe2(Memory.addressOf(ends), 0)).isZero();
         long iovec = Memory.allocate(16);
         Memory.putLong(iovec, page);
         Memory.putLong(iovec + 8, 4096);
-        long lent = Libc.Calls.vmsplice(ends[1], iovec, 1, 0);
+        long spliced = libc.vmsplice(ends.getInt(4), iovec, 1, 0);
         Memory.free(iovec);
-        Libc.Calls.close(ends[0]);
-        Libc.Calls.close(ends[1]);
-        return lent > 0;
+        libc.close(ends.getInt(0));
+        libc.close(ends.getInt(4));
+        return spliced > 0;
     }
 }

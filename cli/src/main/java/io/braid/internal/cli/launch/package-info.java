@@ -1,5 +1,7 @@
 /**
  * {@code braid run} and {@code braid env}: the install tree, each rank's variables, and starting, supervising and
- * stopping ranks. It may use the core, and no other subcommand.
+ * stopping ranks.
+ *
+ * <p>May use {@code config}, {@code config.syntax}, {@code rendezvous} and {@code util}.
  */
 package io.braid.internal.cli.launch;

@@ -1,5 +1,7 @@
 /**
- * {@code braid perf} and {@code braid allreduce}: times collectives and checks their results. It may use
- * {@code launch}, {@code text} and the core, and sends data only through the public API.
+ * {@code braid perf} and {@code braid allreduce}: times collectives and checks their results.
+ *
+ * <p>May use {@code cli.launch}, {@code cli.text}, {@code config}, {@code io.braid}, {@code io.braid.collective} and
+ * {@code util}.
  */
 package io.braid.internal.cli.perf;

@@ -1,5 +1,6 @@
 /**
- * Text that the subcommands share: arguments with units, JSON, quantities and colour. It may use only the core's
- * settings.
+ * Text that the subcommands share: arguments with units, JSON, quantities and colour.
+ *
+ * <p>May use {@code config} and {@code config.syntax}.
  */
 package io.braid.internal.cli.text;

@@ -27,12 +27,12 @@ public final class QueuedOperation {
         return new QueuedOperation(COLLECTIVES, description, phase);
     }
 
-    /** @param phase also describes the operation */
+    /** The phase also describes the operation. */
     public static QueuedOperation send(Peer destination, OperationPhase phase) {
         return new QueuedOperation(2 * destination.id(), phase, phase);
     }
 
-    /** @param phase also describes the operation */
+    /** The phase also describes the operation. */
     public static QueuedOperation receive(Peer source, OperationPhase phase) {
         return new QueuedOperation(2 * source.id() + 1, phase, phase);
     }

@@ -37,8 +37,8 @@ final class EpollPoller implements Poller, IoHandlerContext, ThreadAwareExecutor
     }
 
     @Override
-    public Registration register(TcpSocket sock, EventLoop.Handler client) throws IOException {
-        Handle handle = new Handle((EpollSocket) sock, client);
+    public Registration register(TcpSocket socket, EventLoop.Handler target) throws IOException {
+        Handle handle = new Handle((EpollSocket) socket, target);
         IoRegistration registration;
         try {
             registration = handler.register(handle);
@@ -108,28 +108,28 @@ final class EpollPoller implements Poller, IoHandlerContext, ThreadAwareExecutor
     }
 
     private final class Handle implements EpollIoHandle {
-        private final EpollSocket sock;
-        private final EventLoop.Handler client;
+        private final EpollSocket socket;
+        private final EventLoop.Handler target;
 
-        Handle(EpollSocket sock, EventLoop.Handler client) {
-            this.sock = sock;
-            this.client = client;
+        Handle(EpollSocket socket, EventLoop.Handler target) {
+            this.socket = socket;
+            this.target = target;
         }
 
         @Override
         public FileDescriptor fd() {
-            return sock;
+            return socket;
         }
 
         @Override
         public void handle(IoRegistration registration, IoEvent event) {
             loop.announceAwake();
-            loop.schedule(client);
+            loop.schedule(target);
         }
 
         @Override
         public void close() {
-            sock.close(true);
+            socket.close(true);
         }
     }
 }

@@ -1,34 +1,46 @@
 package io.braid.internal.tcp.socket;
 
+import io.braid.internal.util.AdaptiveIdleStrategy;
+import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.NativeHooks;
+import io.braid.internal.util.Threads;
+import io.netty.util.internal.DefaultPriorityQueue;
+import io.netty.util.internal.PriorityQueueNode;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** A thread that serves sockets. It allocates nothing to do so, and sleeps when it has no work. */
+/** A thread that serves sockets and timers. It allocates nothing to do so, and sleeps when it has no work. */
 public final class EventLoop implements Runnable {
     private static final long LONGEST_SLEEP_NS = 3_600_000_000_000L;
     private static final long HOOK_EVERY_NS = 1_000_000;
 
-    /** A loop earns this much spinning for each unit of time that it works, so a slow link burns no core. */
-    private static final int SPIN_PER_WORK = 16;
+    /** A loop earns this much polling for each unit of time that it works, so a slow link burns no core. */
+    private static final int POLL_PER_WORK = 16;
 
-    /** Something that a loop runs when its socket is ready or when it is kicked. */
-    public abstract static class Handler {
-        private final AtomicBoolean queued = new AtomicBoolean();
+    /** What one loop runs when its socket is ready, when its deadline has come, or when it is scheduled. */
+    public abstract static class Handler implements PriorityQueueNode {
+        private final AtomicInteger queued = new AtomicInteger();
         private @Nullable Handler next;
+        private long dueNs;
+        private int timerIndex = INDEX_NOT_IN_QUEUE;
 
         protected abstract void run();
-    }
 
-    /** Periodic work. */
-    public interface Timer {
-        /** Returns when to be called next. */
-        long onTime(long nowNs);
+        @Override
+        public final int priorityQueueIndex(DefaultPriorityQueue<?> queue) {
+            return timerIndex;
+        }
+
+        @Override
+        public final void priorityQueueIndex(DefaultPriorityQueue<?> queue, int index) {
+            timerIndex = index;
+        }
     }
 
     /**
@@ -43,24 +55,23 @@ public final class EventLoop implements Runnable {
     private final Thread thread;
     private final Poller poller;
     private final Spin spin;
-    private final @Nullable Timer timer;
+    private final AdaptiveIdleStrategy idle = new AdaptiveIdleStrategy(Long.MAX_VALUE, 0, this::allowSleep);
     private final ConcurrentLinkedQueue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+    private final DefaultPriorityQueue<Handler> timers =
+            new DefaultPriorityQueue<>((first, second) -> Long.signum(first.dueNs - second.dueNs), 8);
 
-    /** The top of a stack of clients to run. Each is in it at most once, which bounds it. */
+    /** The top of a stack of handlers to run. Each is in it at most once, which bounds it. */
     private final AtomicReference<@Nullable Handler> scheduled = new AtomicReference<>();
 
     private volatile boolean running = true;
-    private volatile boolean timerMoved = true;
-    private volatile long timerNs;
-    private boolean spinning;
+    private boolean sleepAllowed;
+    private long pollUntilNs = System.nanoTime();
     private boolean announced;
 
-    public EventLoop(String name, SocketProvider network, Spin spin, @Nullable Timer timer) throws IOException {
+    public EventLoop(String name, SocketProvider sockets, Spin spin) throws IOException {
         this.spin = spin;
-        this.timer = timer;
-        this.thread = new Thread(this, name);
-        this.poller = network.newPoller(this);
-        thread.setDaemon(true);
+        this.thread = Threads.daemon(name, this);
+        this.poller = sockets.newPoller(this);
     }
 
     public void start() {
@@ -75,8 +86,9 @@ public final class EventLoop implements Runnable {
         return runsOn(Thread.currentThread());
     }
 
-    public Poller.Registration register(TcpSocket sock, Handler client) throws IOException {
-        return poller.register(sock, client);
+    /** For the loop's thread only. */
+    public Poller.Registration register(TcpSocket socket, Handler handler) throws IOException {
+        return poller.register(socket, handler);
     }
 
     /** Runs a task soon. For set-up and tear-down: it allocates. */
@@ -85,29 +97,29 @@ public final class EventLoop implements Runnable {
         wakeUp();
     }
 
-    /** Runs the client soon. A client belongs to one loop. */
-    public void schedule(Handler client) {
-        if (client.queued.get() || !client.queued.compareAndSet(false, true)) {
+    /** Runs the handler soon. */
+    public void schedule(Handler handler) {
+        if (handler.queued.get() != 0 || !handler.queued.compareAndSet(0, 1)) {
             return;
         }
         Handler top;
         do {
             top = scheduled.get();
-            client.next = top;
-        } while (!scheduled.compareAndSet(top, client));
+            handler.next = top;
+        } while (!scheduled.compareAndSet(top, handler));
         wakeUp();
     }
 
-    /** Makes sure that the timer runs no later than this. */
-    public void runTimerBy(long deadlineNs) {
-        if (timerNs - deadlineNs > 0 && !timerMoved) {
-            timerMoved = true;
-            wakeUp();
-        }
+    /** Sets the handler's one timer. For the loop's thread only. */
+    public void scheduleAt(Handler handler, long dueNs) {
+        timers.removeTyped(handler);
+        handler.dueNs = dueNs;
+        timers.offer(handler);
     }
 
-    boolean maySleep() {
-        return !spinning && running && scheduled.get() == null && tasks.isEmpty() && !(timerMoved && timer != null);
+    /** For the loop's thread only. */
+    public void cancelTimer(Handler handler) {
+        timers.removeTyped(handler);
     }
 
     /** Lets the thread run the tasks that it has and end. */
@@ -116,12 +128,13 @@ public final class EventLoop implements Runnable {
         wakeUp();
     }
 
-    public void join(long timeoutMs) {
-        try {
-            thread.join(timeoutMs);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+    public void join(Deadline deadline) {
+        Threads.join(thread, deadline);
+    }
+
+    /** A poller asks this after it has announced its sleep, so that work which comes later wakes it. */
+    boolean maySleep() {
+        return sleepAllowed && running && scheduled.get() == null && tasks.isEmpty();
     }
 
     /** On the loop's thread, as early as can be after a wait. */
@@ -138,35 +151,55 @@ public final class EventLoop implements Runnable {
         }
     }
 
+    /** The loop sleeps in its poller, which waits for the sockets too. */
+    private void allowSleep() {
+        sleepAllowed = true;
+    }
+
     @Override
     public void run() {
         long hookedNs = System.nanoTime();
-        long spinUntilNs = hookedNs;
-        timerNs = hookedNs + LONGEST_SLEEP_NS;
         while (running) {
             try {
-                poller.poll(timerNs);
-                announceAwake();
-                long nowNs = System.nanoTime();
-                runTasks();
-                if (runHandlers() && spin.limitNs() > 0) {
-                    long workNs = System.nanoTime() - nowNs;
-                    long leftNs = Math.max(0, spinUntilNs - nowNs) + SPIN_PER_WORK * workNs;
-                    spinUntilNs = nowNs + workNs + (spin.earned() ? Math.min(leftNs, spin.limitNs()) : spin.limitNs());
-                }
-                spinning = nowNs - spinUntilNs < 0;
-                runTimer(nowNs);
-                if (!spinning || nowNs - hookedNs > HOOK_EVERY_NS) {
+                long nowNs = runOnce();
+                if (sleepAllowed || nowNs - hookedNs > HOOK_EVERY_NS) {
                     announced = false;
                     hookedNs = nowNs;
                 }
             } catch (RuntimeException | Error e) {
                 // Other links depend on this thread, so it carries on.
-                Log.once(System.Logger.Level.WARNING, "an event loop met " + Exceptions.withOrigin(e));
+                Log.once(Level.WARNING, "an event loop met " + Exceptions.withOrigin(e));
             }
         }
         runTasks();
         poller.close();
+    }
+
+    /** Returns when the poller came back. */
+    private long runOnce() {
+        Handler timer = timers.peek();
+        poller.poll(timer == null ? pollUntilNs + LONGEST_SLEEP_NS : timer.dueNs);
+        announceAwake();
+        long nowNs = System.nanoTime();
+        for (timer = timers.peek(); timer != null && nowNs - timer.dueNs >= 0; timer = timers.peek()) {
+            schedule(timers.poll());
+        }
+        runTasks();
+        if (runHandlers()) {
+            earnPolling(nowNs);
+        }
+        sleepAllowed = false;
+        idle.idle();
+        return nowNs;
+    }
+
+    private void earnPolling(long workFromNs) {
+        long nowNs = System.nanoTime();
+        long earnedNs = Math.max(0, pollUntilNs - workFromNs) + POLL_PER_WORK * (nowNs - workFromNs);
+        long pollNs = spin.earned() ? Math.min(earnedNs, spin.limitNs()) : spin.limitNs();
+        pollUntilNs = nowNs + pollNs;
+        idle.setPollNs(pollNs);
+        idle.reset();
     }
 
     private void runTasks() {
@@ -179,38 +212,23 @@ public final class EventLoop implements Runnable {
         if (scheduled.get() == null) {
             return false;
         }
-        Handler client = scheduled.getAndSet(null);
+        Handler handler = scheduled.getAndSet(null);
         try {
-            while (client != null) {
-                Handler current = client;
-                client = current.next;
+            while (handler != null) {
+                Handler current = handler;
+                handler = current.next;
                 current.next = null;
-                current.queued.set(false);
+                current.queued.set(0);
                 current.run();
             }
         } finally {
-            while (client != null) {
-                Handler skipped = client;
-                client = skipped.next;
-                skipped.queued.set(false);
+            while (handler != null) {
+                Handler skipped = handler;
+                handler = skipped.next;
+                skipped.queued.set(0);
                 schedule(skipped);
             }
         }
         return true;
-    }
-
-    private void runTimer(long nowNs) {
-        if (!timerMoved && nowNs - timerNs < 0) {
-            return;
-        }
-        // Far off first: a deadline that is set while the timer runs then pokes it again.
-        timerNs = nowNs + LONGEST_SLEEP_NS;
-        timerMoved = false;
-        long nextNs = nowNs + HOOK_EVERY_NS;
-        try {
-            nextNs = timer == null ? timerNs : timer.onTime(nowNs);
-        } finally {
-            timerNs = nextNs;
-        }
     }
 }

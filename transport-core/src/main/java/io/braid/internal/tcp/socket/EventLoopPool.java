@@ -3,18 +3,19 @@ package io.braid.internal.tcp.socket;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.OptionTypes;
 import io.braid.internal.config.TcpOptions;
-import io.braid.internal.os.Libc;
-import io.braid.internal.os.ProcFiles;
+import io.braid.internal.os.Cpus;
+import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The event loops for bulk data. They all start with the first stream that needs one, and their number never depends
- * on that of the links. For the home loop's thread only.
+ * on that of the links. For the main loop's thread only.
  */
 public final class EventLoopPool {
     /** One core for the polling caller, and one for the rest of the program. */
@@ -25,11 +26,11 @@ public final class EventLoopPool {
 
     /** One loop of the pool. */
     public static final class Worker {
-        public final EventLoop loop;
+        private final EventLoop loop;
         private final int cpu;
         private final boolean sends;
         private final boolean receives;
-        private int streamCount;
+        private final AtomicInteger streamCount = new AtomicInteger();
 
         private Worker(EventLoop loop, int cpu, boolean sends, boolean receives) {
             this.loop = loop;
@@ -38,12 +39,17 @@ public final class EventLoopPool {
             this.receives = receives;
         }
 
+        public EventLoop loop() {
+            return loop;
+        }
+
+        /** For any thread. */
         public void release() {
-            streamCount--;
+            streamCount.decrementAndGet();
         }
     }
 
-    private final SocketProvider network;
+    private final SocketProvider sockets;
     private final EventLoop.Spin spin;
     private final List<Integer> sendCpus;
     private final List<Integer> receiveCpus;
@@ -52,8 +58,8 @@ public final class EventLoopPool {
     private final List<Worker> workers = new ArrayList<>();
     private int cpuCount = 1;
 
-    public EventLoopPool(Config config, SocketProvider network) {
-        this.network = network;
+    public EventLoopPool(Config config, SocketProvider sockets) {
+        this.sockets = sockets;
         spin = new EventLoop.Spin(config.get(TcpOptions.SPIN).toNanos(), !config.isSet(TcpOptions.SPIN));
         placeFlows = config.get(TcpOptions.FLOW_PLACEMENT);
         TcpOptions.Progress progress = config.get(TcpOptions.PROGRESS);
@@ -62,7 +68,7 @@ public final class EventLoopPool {
         receiveCpus = none ? List.of() : config.get(TcpOptions.RECEIVE_CPUS);
         int threads = config.get(TcpOptions.THREADS);
         if (threads == OptionTypes.AUTO) {
-            int spare = Math.min(ProcFiles.coresPerRank(config) - RESERVED_CORES, MAX_AUTO_THREADS);
+            int spare = Math.min(Cpus.perRank(config) - RESERVED_CORES, MAX_AUTO_THREADS);
             boolean needed = progress == TcpOptions.Progress.THREADS || !sendCpus.isEmpty() || !receiveCpus.isEmpty();
             // A single loop would do no more than the caller does, and add a hand-over.
             threads = spare >= 2 ? spare : needed ? 1 : 0;
@@ -74,13 +80,13 @@ public final class EventLoopPool {
         return unpinnedCount + sendCpus.size() + receiveCpus.size();
     }
 
-    /** The least loaded loop, and among those the nearest to the socket's receive queue; null if none can start. */
+    /** The least loaded loop, and among those the nearest to the socket's receive queue; null if there is none. */
     @Nullable
-    public Worker acquire(TcpSocket sock, boolean sending) {
-        if (workers.isEmpty()) {
+    public Worker acquire(TcpSocket socket, boolean sending) {
+        if (workers.isEmpty() && size() > 0) {
             start();
         }
-        int queueCpu = placeFlows && !sending ? sock.incomingCpu() : TcpSocket.UNKNOWN;
+        int queueCpu = placeFlows && !sending ? socket.incomingCpu() : TcpSocket.UNKNOWN;
         int best = -1;
         long bestCost = Long.MAX_VALUE;
         for (int index = 0; index < workers.size(); index++) {
@@ -89,7 +95,7 @@ public final class EventLoopPool {
             int cpu = worker.cpu != UNPINNED ? worker.cpu : index * cpuCount / workers.size();
             // Receiving copies and sending need not, so sending streams crowd a third of the loops first.
             boolean isOtherSide = worker.cpu == UNPINNED && sending != (index % 3 == 0);
-            long load = (sending ? 1L : 2L) * worker.streamCount + (isOtherSide ? 3 : 0);
+            long load = (sending ? 1L : 2L) * worker.streamCount.get() + (isOtherSide ? 3 : 0);
             long cost = (load << 32) + (queueCpu < 0 ? 0 : Math.abs(cpu - queueCpu));
             if ((sending ? worker.sends : worker.receives) && cost < bestCost) {
                 best = index;
@@ -99,22 +105,22 @@ public final class EventLoopPool {
         if (best < 0) {
             return null;
         }
-        workers.get(best).streamCount++;
+        workers.get(best).streamCount.incrementAndGet();
         return workers.get(best);
     }
 
     /** Ends the threads, once they have run their tasks. */
-    public void stop(long timeoutMs) {
+    public void stop(Deadline deadline) {
         for (Worker worker : workers) {
             worker.loop.stop();
         }
         for (Worker worker : workers) {
-            worker.loop.join(timeoutMs);
+            worker.loop.join(deadline);
         }
     }
 
     private void start() {
-        cpuCount = ProcFiles.onlineCpus();
+        cpuCount = Cpus.online();
         try {
             for (int cpu : sendCpus) {
                 add(cpu, true, false);
@@ -131,7 +137,7 @@ public final class EventLoopPool {
     }
 
     private void add(int cpu, boolean sends, boolean receives) throws IOException {
-        EventLoop loop = new EventLoop("braid-io-" + workers.size(), network, spin, null);
+        EventLoop loop = new EventLoop("braid-io-" + workers.size(), sockets, spin);
         if (cpu != UNPINNED) {
             loop.execute(() -> pin(cpu, sends ? TcpOptions.SEND_CPUS.name() : TcpOptions.RECEIVE_CPUS.name()));
         }
@@ -140,10 +146,7 @@ public final class EventLoopPool {
     }
 
     private static void pin(int cpu, String setting) {
-        long[] mask = new long[cpu / Long.SIZE + 1];
-        mask[cpu / Long.SIZE] = 1L << (cpu % Long.SIZE);
-        if (Libc.load() != Libc.State.READY
-                || Libc.Calls.sched_setaffinity(0, (long) mask.length * Long.BYTES, mask) != 0) {
+        if (!Cpus.pinTo(cpu)) {
             Log.warn("an event loop cannot be pinned to CPU " + cpu + " and runs anywhere: give " + setting
                     + " CPUs that this process may use, on Linux");
         }

@@ -21,13 +21,13 @@ final class JdkPoller implements Poller, Consumer<SelectionKey> {
     }
 
     @Override
-    public Registration register(TcpSocket sock, EventLoop.Handler client) throws IOException {
-        SelectableChannel channel = ((JdkSocket) sock).channel();
+    public Registration register(TcpSocket socket, EventLoop.Handler handler) throws IOException {
+        SelectableChannel channel = ((JdkSocket) socket).channel();
         if (channel.keyFor(selector) != null) {
             // A cancelled key bars its socket from this selector until the next select.
             selector.selectNow(this);
         }
-        SelectionKey key = channel.register(selector, 0, client);
+        SelectionKey key = channel.register(selector, 0, handler);
         return new Registration() {
             @Override
             public void interest(boolean read, boolean write) {
@@ -64,8 +64,8 @@ final class JdkPoller implements Poller, Consumer<SelectionKey> {
 
     @Override
     public void accept(SelectionKey key) {
-        if (key.attachment() instanceof EventLoop.Handler client) {
-            loop.schedule(client);
+        if (key.attachment() instanceof EventLoop.Handler handler) {
+            loop.schedule(handler);
         }
     }
 

@@ -24,18 +24,18 @@ public final class SocketOptions {
     }
 
     /** The receive buffer bounds the window scale, which is agreed on connecting; accepted sockets inherit it. */
-    public void beforeAccepting(TcpSocket sock) {
-        set(sock, TcpSocket.Option.RECEIVE_BUFFER, receiveBufferBytes, TcpOptions.RECEIVE_BUFFER_BYTES.name());
+    public void beforeAccepting(TcpSocket socket) {
+        set(socket, TcpSocket.Option.RECEIVE_BUFFER, receiveBufferBytes, TcpOptions.RECEIVE_BUFFER_BYTES.name());
     }
 
-    public void beforeConnecting(TcpSocket sock, boolean sameHost) {
-        beforeAccepting(sock);
+    public void beforeConnecting(TcpSocket socket, boolean sameHost) {
+        beforeAccepting(socket);
         if (congestion.equals(TcpOptions.CONGESTION.defaultText())) {
             // Every user may choose reno.
-            if (sameHost && !sock.setCongestionControl("cubic")) {
-                sock.setCongestionControl("reno");
+            if (sameHost && !socket.setCongestionControl("cubic")) {
+                socket.setCongestionControl("reno");
             }
-        } else if (!sock.setCongestionControl(congestion)) {
+        } else if (!socket.setCongestionControl(congestion)) {
             Log.once(
                     Level.WARNING,
                     "BRAID_CONGESTION=" + congestion + " has no effect: use one of those in"
@@ -44,21 +44,21 @@ public final class SocketOptions {
     }
 
     /** After the greeting, which must fit the send buffer. */
-    public void beforeData(TcpSocket sock) {
+    public void beforeData(TcpSocket socket) {
         try {
-            sock.set(TcpSocket.Option.NO_DELAY, 1);
+            socket.set(TcpSocket.Option.NO_DELAY, 1);
         } catch (IOException e) {
             Log.debug("a new stream has already broken: " + Exceptions.reason(e));
         }
-        set(sock, TcpSocket.Option.SEND_BUFFER, sendBufferBytes, TcpOptions.SEND_BUFFER_BYTES.name());
-        set(sock, TcpSocket.Option.NOT_SENT_LIMIT, notSentBytes, TcpOptions.NOT_SENT_BYTES.name());
-        set(sock, TcpSocket.Option.BUSY_POLL_US, busyPollUs, TcpOptions.BUSY_POLL.name());
+        set(socket, TcpSocket.Option.SEND_BUFFER, sendBufferBytes, TcpOptions.SEND_BUFFER_BYTES.name());
+        set(socket, TcpSocket.Option.NOT_SENT_LIMIT, notSentBytes, TcpOptions.NOT_SENT_BYTES.name());
+        set(socket, TcpSocket.Option.BUSY_POLL_US, busyPollUs, TcpOptions.BUSY_POLL.name());
     }
 
-    private static void set(TcpSocket sock, TcpSocket.Option option, int value, String setting) {
+    private static void set(TcpSocket socket, TcpSocket.Option option, int value, String setting) {
         try {
             if (value > 0) {
-                sock.set(option, value);
+                socket.set(option, value);
             }
         } catch (IOException e) {
             Log.once(Level.WARNING, setting + " has no effect (" + Exceptions.reason(e) + "): unset it");

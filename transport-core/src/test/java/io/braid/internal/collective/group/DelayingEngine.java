@@ -1,11 +1,11 @@
 package io.braid.internal.collective.group;
 
 import io.braid.BraidException;
-import io.braid.internal.collective.SeededDelays;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Wakeup;
+import io.braid.testing.SeededDelays;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;

@@ -7,9 +7,10 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.Wakeup;
 import java.time.Duration;
 import java.util.Arrays;
-import java.util.concurrent.locks.LockSupport;
+import org.agrona.concurrent.YieldingIdleStrategy;
 import org.jspecify.annotations.Nullable;
 
 /** A link each way to one peer, and the measurements on them. No wait is longer than the timeout. */
@@ -49,15 +50,21 @@ public final class LinkProbe implements AutoCloseable {
      */
     boolean connect() {
         Deadline deadline = Deadline.after(timeout);
-        while (true) {
-            in = in == null ? acceptor.accept() : in;
-            if (out.isConnected() && (in != null || deadline.passed())) {
-                return in != null;
+        try (Wakeup wakeup = new Wakeup()) {
+            while (true) {
+                if (in == null) {
+                    acceptor.signalOnProgress(wakeup);
+                }
+                out.signalOnProgress(wakeup);
+                in = in == null ? acceptor.accept() : in;
+                if (out.isConnected() && (in != null || deadline.passed())) {
+                    return in != null;
+                }
+                if (deadline.passed()) {
+                    throw new WaitTimeoutException("no answer from " + out.peer() + " within " + deadline);
+                }
+                wakeup.await(deadline);
             }
-            if (deadline.passed()) {
-                throw new WaitTimeoutException("no answer from " + out.peer() + " within " + deadline);
-            }
-            LockSupport.parkNanos(1_000_000);
         }
     }
 
@@ -168,7 +175,6 @@ public final class LinkProbe implements AutoCloseable {
         return in;
     }
 
-    @SuppressWarnings("ThreadPriorityCheck") // Ranks may outnumber the cores, and a sleep would blur a round trip.
     private long await(Channel channel) {
         Deadline deadline = Deadline.after(timeout);
         for (long sizeBytes = channel.poll(); ; sizeBytes = channel.poll()) {
@@ -178,7 +184,8 @@ public final class LinkProbe implements AutoCloseable {
             if (deadline.passed()) {
                 throw new WaitTimeoutException(step + " did not get through within " + deadline);
             }
-            Thread.yield();
+            // It measures round trips, so it never sleeps.
+            YieldingIdleStrategy.INSTANCE.idle();
         }
     }
 }

@@ -1,5 +1,6 @@
 /**
- * Test traffic that measures one link, or every pair of ranks. It makes no findings, and may use the engine's
- * interfaces, the rendezvous and the core's utilities.
+ * Test traffic that measures one link, or every pair of ranks. It makes no findings.
+ *
+ * <p>May use {@code rendezvous}, {@code spi} and {@code util}.
  */
 package io.braid.internal.cli.doctor.probe;

@@ -1,0 +1,6 @@
+/**
+ * What the operating system tells and offers: interfaces, RDMA ports, CPUs, descriptors, random bytes and the C library.
+ *
+ * <p>May use {@code util}, {@code config}, {@code config.syntax} and {@code spi}.
+ */
+package io.braid.internal.os;

@@ -1,0 +1,8 @@
+/**
+ * All of the sender's policy: how many streams a link has, which chunk goes to which, when one is replaced, and what is
+ * copied. It sees streams only as {@link io.braid.internal.protocol.striping.StripedStream}s, and knows no frame, so a
+ * wrong decision here costs speed and never a byte.
+ *
+ * <p>May use {@code wire}.
+ */
+package io.braid.internal.protocol.striping;

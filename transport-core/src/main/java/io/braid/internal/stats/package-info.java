@@ -1,0 +1,6 @@
+/**
+ * The counters file that {@code braid stat} reads: its layout, its writer and its reader.
+ *
+ * <p>May use {@code util}, {@code config} and {@code spi}.
+ */
+package io.braid.internal.stats;

@@ -1,0 +1,167 @@
+package io.braid.internal.tcp.connect;
+
+import io.braid.internal.os.DescriptorBudget;
+import io.braid.internal.tcp.socket.EventLoop;
+import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.util.Exceptions;
+import io.braid.internal.util.Log;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.Greeting.Hello;
+import io.braid.internal.wire.Greeting.Reply;
+import io.braid.internal.wire.MalformedException;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+
+/**
+ * Each incoming connection from its socket to the reply. One that cannot name this process gets nothing. For the main
+ * loop's thread only.
+ */
+public final class InboundHandshakes {
+    private static final long HELLO_TIMEOUT_NS = 5_000_000_000L;
+    private static final int MAX_UNFINISHED = 512;
+
+    /** What becomes of a connection whose hello names this process. */
+    public sealed interface Verdict {
+        /** It gets this reply and is closed. */
+        record Answer(Reply reply) implements Verdict {}
+
+        /** As an answer, and it counts as a client that is no peer. */
+        record Reject(Reply reply, String reason) implements Verdict {}
+
+        /** It becomes a stream. The new owner sends the welcome. */
+        record Admit(Consumer<Connection> newOwner) implements Verdict {}
+    }
+
+    /** Decides on hellos. */
+    public interface HelloHandler {
+        Verdict onHello(Hello hello, Route route);
+    }
+
+    private final EventLoop loop;
+    private final long processId;
+    private final HelloHandler handler;
+    private final AtomicLong unknownClients = new AtomicLong();
+
+    /** Oldest first. A real peer that is evicted just dials again. */
+    private final Set<InboundHandshake> unfinished = new LinkedHashSet<>();
+
+    public InboundHandshakes(EventLoop loop, long processId, HelloHandler handler) {
+        this.loop = loop;
+        this.processId = processId;
+        this.handler = handler;
+    }
+
+    /** How many connections were not from peers. Any thread may ask. */
+    public long unknownClients() {
+        return unknownClients.get();
+    }
+
+    public void closeAll() {
+        for (InboundHandshake handshake : List.copyOf(unfinished)) {
+            handshake.close(true);
+        }
+    }
+
+    void start(ListeningPort port, TcpSocket socket) {
+        if (unfinished.size() >= Math.min(MAX_UNFINISHED, DescriptorBudget.limit() / 8)) {
+            evictOldest();
+        }
+        InboundHandshake handshake = new InboundHandshake(port, socket);
+        unfinished.add(handshake);
+        handshake.run();
+    }
+
+    boolean evictOldest() {
+        if (unfinished.isEmpty()) {
+            return false;
+        }
+        unfinished.iterator().next().onFailure(new IOException("too many connections are waiting to greet"));
+        return true;
+    }
+
+    private final class InboundHandshake extends GreetingExchange {
+        private final ListeningPort port;
+
+        InboundHandshake(ListeningPort port, TcpSocket socket) {
+            super(InboundHandshakes.this.loop, InboundHandshakes.this.unfinished, socket, HELLO_TIMEOUT_NS);
+            this.port = port;
+        }
+
+        @Override
+        void advance() throws IOException, MalformedException, OtherVersionException {
+            byte[] body = receive();
+            if (body == null) {
+                return;
+            }
+            Hello hello = Hello.decode(body);
+            if (hello.targetProcessId() != processId) {
+                // An orderly close tells a peer of an earlier process on this port that it is gone; a reset would not.
+                countUnknownClient("a greeting for another process");
+                close(false);
+                return;
+            }
+            Route route = Route.of(port, hello.endpoint());
+            Verdict verdict = handler.onHello(hello, route);
+            if (verdict instanceof Verdict.Admit admit) {
+                admit(admit.newOwner(), route, hello.essential());
+            } else if (verdict instanceof Verdict.Reject reject) {
+                countUnknownClient(reject.reason());
+                replyAndClose(reject.reply());
+            } else {
+                replyAndClose(((Verdict.Answer) verdict).reply());
+            }
+        }
+
+        private void admit(Consumer<Connection> newOwner, Route route, boolean essential) throws IOException {
+            if (essential || DescriptorBudget.tryReserve(1, socket.descriptor())) {
+                finish();
+                newOwner.accept(new Connection(socket, route, !essential));
+            } else {
+                replyAndClose(Reply.of(Greeting.Status.BUSY));
+            }
+        }
+
+        private void replyAndClose(Reply reply) throws IOException {
+            Connection.sendGreeting(socket, reply.encode());
+            close(false);
+        }
+
+        private void close(boolean reset) {
+            finish();
+            socket.close(reset);
+        }
+
+        @Override
+        void onFailure(Exception cause) {
+            if (cause instanceof OtherVersionException) {
+                Log.once(Level.WARNING, "a peer was turned away: it speaks " + cause.getMessage());
+                try {
+                    replyAndClose(Reply.refused(""));
+                    return;
+                } catch (IOException e) {
+                    Log.debug("a peer of another version left early: " + Exceptions.reason(e));
+                }
+            }
+            countUnknownClient(Exceptions.reason(cause));
+            close(true);
+        }
+
+        /** Logs the 1st, 10th, 100th and so on. */
+        private void countUnknownClient(String what) {
+            long count = unknownClients.incrementAndGet();
+            long power = 1;
+            while (power < count) {
+                power *= 10;
+            }
+            if (power == count) {
+                Log.info("connections that were not Braid peers so far: " + count + "; the latest, to port "
+                        + port.endpoint().port() + ": " + what);
+            }
+        }
+    }
+}

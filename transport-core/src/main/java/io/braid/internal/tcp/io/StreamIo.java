@@ -1,0 +1,35 @@
+package io.braid.internal.tcp.io;
+
+import io.braid.internal.wire.IoVector;
+import java.io.IOException;
+
+/**
+ * How one stream's bytes move. It is chosen when the stream is made, and only the stream's owner calls it. Nothing here
+ * waits for the peer.
+ */
+public interface StreamIo {
+    /**
+     * Returns the bytes read, 0 if there are none now, or -1 at the end of the stream.
+     *
+     * @param awaited whether a polling caller expects a small message, which one read delivers whole
+     */
+    int read(long address, int length, boolean awaited) throws IOException;
+
+    /** Takes what it can from the start of the output, which is not empty, and returns how much. */
+    long write(IoVector output) throws IOException;
+
+    /** Hands the socket what {@link #write} took and still holds, and tells whether that is all gone. */
+    boolean flush() throws IOException;
+
+    /** Whether the kernel owes it completions, which no input announces. Any thread may ask. */
+    boolean awaitsCompletions();
+
+    /** Reads the completions that have come, and tells whether any did. */
+    boolean pollCompletions();
+
+    /** Makes one attempt to write the CLOSE frame, which is all of the output, so that the socket can close in order. */
+    void writeLast(IoVector output) throws IOException;
+
+    /** Makes the kernel let go of the caller's memory, and frees all but the socket. */
+    void release();
+}

@@ -1,0 +1,54 @@
+package io.braid.internal.tcp.link;
+
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Whether a caller is polling a link. The caller only leaves the time of its last poll; the main loop checks that, and
+ * watches the caller's streams exactly while nobody polls them.
+ */
+final class CallerPollTracker {
+    /** A caller that has not polled for about a millisecond has gone to do something else. */
+    private static final long GONE_NS = 1 << 20;
+
+    /** The main loop checks more and more rarely, since each check takes a core from a spinning thread. */
+    private static final long LONGEST_INTERVAL_NS = 8 * GONE_NS;
+
+    private final AtomicLong polledNs = new AtomicLong(System.nanoTime() - GONE_NS);
+    private volatile boolean polling;
+    private long intervalNs;
+
+    void onPoll(long nowNs) {
+        polledNs.lazySet(nowNs);
+    }
+
+    /** The caller is about to sleep. Returns whether the main loop has to be told to {@link #check}. */
+    boolean onSleep() {
+        polledNs.set(System.nanoTime() - GONE_NS);
+        return polling;
+    }
+
+    /** What the main loop found at its last check. */
+    boolean isPolling() {
+        return polling;
+    }
+
+    /**
+     * On the main loop: tells whether {@link #isPolling} has changed. It must then check again at once, as a caller may
+     * have gone to sleep meanwhile on the strength of the old answer.
+     */
+    boolean check() {
+        boolean found = System.nanoTime() - polledNs.get() < GONE_NS;
+        if (found == polling) {
+            return false;
+        }
+        polling = found;
+        intervalNs = GONE_NS;
+        return true;
+    }
+
+    /** On the main loop, while the caller polls. The times lie on a grid, so that one wake-up serves all links. */
+    long nextCheckNs(long nowNs) {
+        intervalNs = Math.min(2 * intervalNs, LONGEST_INTERVAL_NS);
+        return (nowNs + intervalNs + intervalNs / 2) & -intervalNs;
+    }
+}

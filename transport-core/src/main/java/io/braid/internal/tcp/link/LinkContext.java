@@ -1,0 +1,22 @@
+package io.braid.internal.tcp.link;
+
+import io.braid.internal.protocol.LinkOptions;
+import io.braid.internal.tcp.io.StreamIoFactory;
+import io.braid.internal.tcp.socket.EventLoop;
+import java.util.function.Consumer;
+
+/**
+ * What an engine hands to each of its links.
+ *
+ * @param callerTransfers whether a poll reads and writes the sockets, or only collects results
+ * @param onReleased told once of each link that has closed all its streams
+ */
+public record LinkContext(
+        LinkOptions options,
+        LocalIdentity identity,
+        boolean callerTransfers,
+        EventLoop mainLoop,
+        LinkDialer dialer,
+        StreamStarter streams,
+        StreamIoFactory io,
+        Consumer<LinkSide> onReleased) {}

@@ -1,0 +1,115 @@
+package io.braid.internal.tcp.link;
+
+import io.braid.BraidException;
+import io.braid.internal.protocol.InStream;
+import io.braid.internal.protocol.LinkIo.Dial;
+import io.braid.internal.protocol.Receiver;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.tcp.connect.Connection;
+import io.braid.internal.tcp.connect.Route;
+import io.braid.internal.tcp.io.StreamIo;
+import io.braid.internal.wire.Greeting;
+import io.braid.internal.wire.ListenerAddress;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The accepting side of a link: it takes in streams, and dials only to ask whether the sender lives. */
+public final class ReceivingLink implements LinkSide {
+    private final LinkKey key;
+    private final TcpChannel channel;
+    private final LinkContext context;
+    private final TcpLink<InStream> link;
+    private final Receiver receiver;
+    private final long senderProcessId;
+
+    /** The ways back to the sender that its streams have shown. For the main loop's thread only. */
+    private final List<Route> routes = new ArrayList<>(1);
+
+    public ReceivingLink(LinkContext context, Greeting.Hello hello, Route route) {
+        this.context = context;
+        key = LinkKey.of(hello);
+        senderProcessId = hello.ownProcessId();
+        link = new TcpLink<>(io -> new Receiver(key.id(), io, context.options(), System.nanoTime()), this, context);
+        receiver = (Receiver) link.end;
+        channel = new TcpChannel(link, context.callerTransfers());
+        link.label.setPlace(hello.host(), route);
+    }
+
+    /** Keeps the backend's answer for the welcome, or throws if it does not fit one. */
+    public void setAnswer(byte[] bytes) {
+        if (bytes.length > NegotiatingEngine.MAX_ATTACHMENT_BYTES) {
+            throw new BraidException("its backend's answer has " + bytes.length + " bytes, and at most "
+                    + NegotiatingEngine.MAX_ATTACHMENT_BYTES + " fit a greeting");
+        }
+        channel.setAnswer(bytes);
+    }
+
+    /** The stream is known before it is welcomed, as the sender may ask to retire it as soon as it has the welcome. */
+    public void join(Greeting.Hello hello, Connection connection) {
+        remember(connection.route());
+        boolean started = context.streams().start(link, connection, hello.primary(), new StreamStarter.Steps<>() {
+            @Override
+            public @Nullable InStream admit(long nowNs) {
+                return receiver.onJoined(hello.streamId(), hello.primary(), routes.size(), nowNs);
+            }
+
+            @Override
+            public StreamIo newIo(InStream stream) {
+                return context.io().forReceiving(connection.socket());
+            }
+
+            @Override
+            public void beforeFirstFrame() {
+                boolean opening = hello.kind() == Greeting.Kind.OPEN;
+                connection.sendWelcome(context.identity().welcome(opening ? channel.answer() : Greeting.NO_ATTACHMENT));
+            }
+        });
+        if (!started) {
+            connection.close(true);
+        }
+    }
+
+    private void remember(Route shown) {
+        for (Route route : routes) {
+            if (route.remote().equals(shown.remote())) {
+                return;
+            }
+        }
+        if (routes.size() < ListenerAddress.MAX_ENDPOINTS) {
+            routes.add(shown);
+        }
+    }
+
+    public Channel channel() {
+        return channel;
+    }
+
+    @Override
+    public LinkKey key() {
+        return key;
+    }
+
+    @Override
+    public TcpLink<?> link() {
+        return link;
+    }
+
+    @Override
+    public Route route(int path) {
+        return routes.get(path);
+    }
+
+    @Override
+    public Greeting.Hello hello(Dial dial, Route route) {
+        return context.identity()
+                .hello(Greeting.Kind.CHECK, key, dial, route, senderProcessId, key.secret(), Greeting.NO_ATTACHMENT);
+    }
+
+    @Override
+    public boolean onWelcome(Dial dial, Greeting.Reply reply, Connection connection, long roundTripNs) {
+        link.update(end -> receiver.onSenderAlive(dial, System.nanoTime()));
+        return false;
+    }
+}

@@ -1,0 +1,324 @@
+package io.braid.internal.tcp.link;
+
+import io.braid.BraidException;
+import io.braid.internal.protocol.LinkEnd;
+import io.braid.internal.protocol.LinkIo;
+import io.braid.internal.protocol.Stream;
+import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Exceptions;
+import io.braid.internal.util.OutOfLine;
+import io.braid.internal.util.SpinLock;
+import io.braid.internal.util.WaitList;
+import io.braid.internal.util.Wakeup;
+import io.braid.internal.wire.CloseFrame;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One end of a link on real sockets: the lock around its protocol, its streams, and their hand-over between a polling
+ * caller and the main loop.
+ *
+ * <p>The protocol's requests come under the lock and only set flags. Whoever called into it then calls {@link
+ * #runDeferred}, holding neither the lock nor a stream, and that acts on them.
+ */
+public final class TcpLink<S extends Stream> implements LinkIo {
+    /** Timers may run this late, which saves waking the main loop for each. */
+    private static final long TIMER_SLACK_NS = 10_000_000;
+
+    final SpinLock lock = new SpinLock();
+    final LinkEnd<S> end;
+    final CallerPollTracker caller = new CallerPollTracker();
+    final PeerLabel label;
+
+    private final LinkSide side;
+    private final LinkContext context;
+    private final LinkTimer timer;
+    private final WaitList waiters = new WaitList();
+    private final OutOfLine ticking = (first, second) -> tickNow();
+    private final OutOfLine runningDeferred = (first, second) -> runDeferredNow();
+    private volatile TcpStream<S>[] streams = noStreams();
+    private volatile boolean deferred;
+    private volatile boolean progressed;
+    private volatile boolean timerMoved;
+    private volatile boolean flushAwaited;
+    private final AtomicBoolean releaseReported = new AtomicBoolean();
+    private int nextQuietStream;
+
+    /** The engine holds this link, and through this the caller's buffers. */
+    @SuppressWarnings("UnusedVariable")
+    private @Nullable Object bufferOwner;
+
+    TcpLink(Function<LinkIo, LinkEnd<S>> protocol, LinkSide side, LinkContext context) {
+        this.side = side;
+        this.context = context;
+        this.timer = new LinkTimer(this, context.mainLoop());
+        this.end = protocol.apply(this);
+        this.label = new PeerLabel(end);
+    }
+
+    public void startTimer() {
+        timer.runSoon();
+    }
+
+    /** For a link that has ended. */
+    public CloseFrame closeFrame() {
+        return Objects.requireNonNull(end.closeFrame());
+    }
+
+    void keepReachable(Object owner) {
+        bufferOwner = owner;
+    }
+
+    /** Tries the caller's streams: all, or those that are likely to have work and one of the others in turn. */
+    void pollStreams(long nowNs, boolean all) {
+        TcpStream<S>[] current = streams;
+        int turn = current.length > 1 ? Integer.remainderUnsigned(nextQuietStream++, current.length) : 0;
+        for (int i = 0; i < current.length; i++) {
+            TcpStream<S> stream = current[i];
+            if (!stream.isOffloaded()
+                    && (all || i == turn || stream.needsPolling() || end.expectsInput(stream.stream, nowNs))) {
+                stream.transfer(true);
+            }
+        }
+    }
+
+    void tickIfDue() {
+        OutOfLine.call(ticking, 0, 0);
+        runDeferred();
+    }
+
+    private long tickNow() {
+        lock.lock();
+        try {
+            long nowNs = System.nanoTime();
+            if (nowNs - end.dueNs() >= 0) {
+                end.onTime(nowNs);
+                timerMoved();
+            }
+        } catch (RuntimeException | Error e) {
+            end.fail(internalError(e));
+        } finally {
+            lock.unlock();
+        }
+        return 0;
+    }
+
+    BraidException internalError(Throwable cause) {
+        return new BraidException("a link to " + end.peer() + " met " + Exceptions.withOrigin(cause), cause);
+    }
+
+    /** On the main loop: whether a caller is polling, and so serves the streams that no worker does. */
+    boolean leaveToCaller() {
+        if (caller.check()) {
+            timer.runSoon();
+            for (TcpStream<S> stream : streams) {
+                if (!stream.isOffloaded()) {
+                    stream.updateInterest();
+                }
+            }
+        }
+        return caller.isPolling();
+    }
+
+    /** Hands the caller's streams to the main loop. The thread must look at what it waits for after this call. */
+    void beforeSleep(Wakeup wakeup) {
+        waiters.add(wakeup);
+        if (caller.onSleep()) {
+            timer.runSoon();
+        }
+    }
+
+    /** Does what the protocol has asked for. */
+    void runDeferred() {
+        if (deferred) {
+            OutOfLine.call(runningDeferred, 0, 0);
+        }
+        if (flushAwaited) {
+            // Almost any event can flush a link, and this is only while it closes.
+            waiters.signalAll();
+        }
+    }
+
+    private long runDeferredNow() {
+        while (deferred) {
+            deferred = false;
+            for (TcpStream<S> stream : streams) {
+                stream.runDeferred();
+            }
+            if (timerMoved) {
+                timerMoved = false;
+                timer.runBy(end.dueNs() + (context.mainLoop().isCurrent() ? 0 : TIMER_SLACK_NS));
+            }
+            if (end.isReleased() && releaseReported.compareAndSet(false, true)) {
+                timer.runSoon();
+                context.dialer().cancelDials(side);
+                context.onReleased().accept(side);
+            }
+            if (progressed) {
+                progressed = false;
+                waiters.signalAll();
+            }
+        }
+        return 0;
+    }
+
+    @Override
+    public void outputReady(Stream stream) {
+        if (stream.attachment() instanceof TcpStream<?> attached) {
+            attached.onOutputReady();
+        }
+        deferred = true;
+    }
+
+    @Override
+    public void abort(Stream stream) {
+        ((TcpStream<?>) Objects.requireNonNull(stream.attachment())).onAborted();
+        deferred = true;
+    }
+
+    @Override
+    public void dial(Dial dial) {
+        context.dialer().dial(side, dial);
+    }
+
+    @Override
+    public void timerMoved() {
+        timerMoved = true;
+        deferred = true;
+    }
+
+    @Override
+    public void progressed() {
+        // A waiter that comes later looks for itself.
+        if (!waiters.isEmpty() || end.isReleased()) {
+            progressed = true;
+            deferred = true;
+        }
+    }
+
+    /** Adds the stream that {@code admit} makes under the lock, if it makes one. */
+    @Nullable
+    TcpStream<S> addStream(Supplier<@Nullable TcpStream<S>> admit) {
+        lock.lock();
+        try {
+            TcpStream<S> added = admit.get();
+            if (added != null) {
+                added.stream.attach(added);
+                TcpStream<S>[] grown = Arrays.copyOf(streams, streams.length + 1);
+                grown[streams.length] = added;
+                streams = grown;
+                deferred = true;
+            }
+            return added;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    void removeStream(TcpStream<S> closed) {
+        lock.lock();
+        try {
+            TcpStream<S>[] rest = Arrays.copyOf(streams, streams.length - 1);
+            int index = Arrays.asList(streams).indexOf(closed);
+            System.arraycopy(streams, index + 1, rest, index, rest.length - index);
+            streams = rest;
+            end.onStreamClosed(closed.stream, System.nanoTime());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Calls into the protocol, and runs what that defers. The thread must own no stream. */
+    void update(Consumer<LinkEnd<S>> call) {
+        locked(call);
+        runDeferred();
+    }
+
+    /** Calls into the protocol, for a thread that owns a stream and runs what is deferred later. */
+    void locked(Consumer<LinkEnd<S>> call) {
+        lock.lock();
+        try {
+            call.accept(end);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    boolean test(Predicate<LinkEnd<S>> question) {
+        lock.lock();
+        try {
+            return question.test(end);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Waits until the peer has all that was reported as complete, and tells whether that was in time. */
+    boolean awaitFlushed(Deadline deadline) {
+        flushAwaited = true;
+        pollStreams(System.nanoTime(), true);
+        runDeferred();
+        return await(LinkEnd::isFlushed, deadline);
+    }
+
+    /** Ends the link without waiting for the peer, and returns once its memory is handed back. */
+    public void closeNow() {
+        update(LinkEnd::close);
+        awaitReleased();
+    }
+
+    /** For a link that has ended. Short: at worst another thread is closing its last stream. */
+    void awaitReleased() {
+        await(LinkEnd::isReleased, Deadline.NEVER);
+    }
+
+    private boolean await(Predicate<LinkEnd<S>> condition, Deadline deadline) {
+        try (Wakeup wakeup = new Wakeup()) {
+            while (!test(condition)) {
+                beforeSleep(wakeup);
+                if (!test(condition) && !wakeup.awaitUninterruptibly(deadline)) {
+                    return false;
+                }
+            }
+            return true;
+        }
+    }
+
+    public void report(StatsSink sink, StatsSink.LinkStats link, StatsSink.StreamStats stream) {
+        TcpStream<S>[] current;
+        lock.lock();
+        try {
+            end.report(link, System.nanoTime());
+            current = streams;
+        } finally {
+            lock.unlock();
+        }
+        link.role = label.role();
+        sink.link(link);
+        for (TcpStream<S> each : current) {
+            each.describe(stream);
+            sink.stream(stream);
+        }
+    }
+
+    public void addTo(StatsSink.Totals totals) {
+        lock.lock();
+        try {
+            end.addTo(totals);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @SuppressWarnings("unchecked")
+    private static <S extends Stream> TcpStream<S>[] noStreams() {
+        return (TcpStream<S>[]) new TcpStream<?>[0];
+    }
+}

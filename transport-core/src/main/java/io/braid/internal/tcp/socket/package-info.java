@@ -1,0 +1,6 @@
+/**
+ * Sockets, pollers and event loops, on Netty's epoll or on the JDK. They know nothing of links.
+ *
+ * <p>May use {@code util}, {@code config}, {@code spi}, {@code os} and {@code wire}.
+ */
+package io.braid.internal.tcp.socket;
