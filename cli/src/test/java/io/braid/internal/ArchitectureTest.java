@@ -6,6 +6,7 @@ import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyO
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.equivalentTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.name;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,18 +25,28 @@ import io.braid.collective.DataType;
 import io.braid.collective.Exchange;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.util.Deadline;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** It lives in this module because only this one sees all the others. */
 class ArchitectureTest {
     private static final String INTERNAL = "io.braid.internal.";
+    private static final String SOURCES = "src/main/java/";
+    private static final String MAY_USE = "<p>May use";
+    private static final Pattern NAME = Pattern.compile("\\{@code\\s+([a-z.]+)}");
 
     private static final JavaClasses BRAID = importBraid();
 
@@ -48,76 +59,112 @@ class ArchitectureTest {
                 .importPackages("io.braid");
     }
 
-    /** What each part may use. A part can only name parts above it here, so there is no cycle. */
-    private static Map<String, Set<String>> allowedUses() {
-        Map<String, Set<String>> uses = new LinkedHashMap<>();
-        for (String line : """
-                vocabulary:
-                config: vocabulary
-                spi: vocabulary config
-                host: vocabulary config spi
-                protocol: vocabulary config spi host
-                tcp: vocabulary config spi host protocol
-                stats: vocabulary config spi host
-                backend: vocabulary config spi host
-                ucx: vocabulary config spi host backend
-                aeron: vocabulary config spi host backend
-                engines: vocabulary config spi host tcp stats backend
-                api: vocabulary config spi host engines
-                algorithms: vocabulary config spi host api
-                rendezvous: vocabulary config spi host engines api algorithms
-                collective: vocabulary config spi host engines api rendezvous algorithms
-                nccl: vocabulary config spi host backend engines
-                cli: vocabulary config spi host stats backend engines api rendezvous collective
-                """.lines().toList()) {
-            List<String> words = List.of(line.split(":? |:$"));
-            Set<String> used = Set.copyOf(words.subList(1, words.size()));
-            assertThat(uses.keySet().containsAll(used)).as(line).isTrue();
-            uses.put(words.get(0), used);
+    /** What each package's package-info.java says that it may use. */
+    private static Map<String, Set<String>> declaredUses() throws IOException {
+        Map<String, Set<String>> uses = new TreeMap<>();
+        for (Path folder : packageFolders()) {
+            String path = folder.toString();
+            String name = shortName(
+                    path.substring(path.lastIndexOf(SOURCES) + SOURCES.length()).replace('/', '.'));
+            Path info = folder.resolve("package-info.java");
+            assertThat(info).content().contains(MAY_USE);
+            String text = Files.readString(info).replace("\n *", "");
+            uses.put(
+                    name,
+                    NAME.matcher(text.substring(text.indexOf(MAY_USE)))
+                            .results()
+                            .map(found -> found.group(1))
+                            .collect(Collectors.toSet()));
         }
         return uses;
     }
 
-    /** The public exceptions, enums and callbacks are words that every part speaks. */
-    private static String partOf(JavaClass type) {
-        String name = type.getPackageName();
-        if (name.startsWith(INTERNAL)) {
-            return name.substring(INTERNAL.length()).replaceAll("\\..*", "");
+    /** The folders that hold main classes. */
+    private static Set<Path> packageFolders() throws IOException {
+        Set<Path> folders = new TreeSet<>();
+        for (String module : List.of("transport-core", "transport-ucx-bridge", "nccl-net-shim", "cli")) {
+            try (Stream<Path> files = Files.walk(Path.of(System.getProperty("braid.root"), module, SOURCES))) {
+                files.filter(Files::isRegularFile).forEach(file -> folders.add(file.getParent()));
+            }
         }
-        if (type.isAssignableTo(BraidException.class)
-                || belongToAnyOf(ReduceOp.class, DataType.class, Exchange.class).test(type)) {
-            return "vocabulary";
-        }
-        return Map.of("io.braid", "api", "io.braid.internal", "engines", "io.braid.collective", "collective")
-                .getOrDefault(name, name);
+        return folders;
+    }
+
+    private static String shortName(String packageName) {
+        return packageName.equals("io.braid.internal") ? "internal" : packageName.replace(INTERNAL, "");
+    }
+
+    /** The public exceptions, enums and callbacks, which every package may use. */
+    private static boolean isCommon(JavaClass type) {
+        return (type.isAssignableTo(BraidException.class) && !type.getName().startsWith(INTERNAL))
+                || belongToAnyOf(ReduceOp.class, DataType.class, Exchange.class).test(type);
     }
 
     @Test
-    void shouldPointEveryDependencyOneWay() {
-        Map<String, Set<String>> allowed = allowedUses();
-        Set<String> parts = new HashSet<>();
-        Set<String> breaches = new TreeSet<>();
+    void shouldUseOnlyThePackagesThatEachPackageDeclares() throws IOException {
+        Map<String, Set<String>> used = new TreeMap<>();
         for (JavaClass type : BRAID) {
-            String part = partOf(type);
-            parts.add(part);
+            Set<String> targets = used.computeIfAbsent(shortName(type.getPackageName()), name -> new TreeSet<>());
             for (Dependency dependency : type.getDirectDependenciesFromSelf()) {
                 JavaClass target = dependency.getTargetClass().getBaseComponentType();
                 if (target.getName().startsWith("io.braid.")
-                        && !partOf(target).equals(part)
-                        && !allowed.getOrDefault(part, Set.of()).contains(partOf(target))) {
-                    breaches.add(type.getName() + " uses " + target.getName());
+                        && !isCommon(target)
+                        && !target.getPackageName().equals(type.getPackageName())) {
+                    targets.add(shortName(target.getPackageName()));
                 }
             }
         }
-        assertThat(parts).containsExactlyInAnyOrderElementsOf(allowed.keySet());
-        assertThat(breaches).isEmpty();
+        Map<String, Set<String>> declared = declaredUses();
+        assertThat(used.keySet()).isEqualTo(declared.keySet());
+        used.forEach((name, targets) -> targets.removeAll(declared.get(name)));
+        used.values().removeIf(Set::isEmpty);
+        assertThat(used).as("uses that package-info.java does not allow").isEmpty();
+    }
+
+    @Test
+    void shouldPointEveryDependencyOneWay() throws IOException {
+        Map<String, Set<String>> left = declaredUses();
+        Set<String> sorted = new HashSet<>();
+        for (int passes = left.size(); passes > 0; passes--) {
+            left.entrySet().removeIf(each -> sorted.containsAll(each.getValue()) && sorted.add(each.getKey()));
+        }
+        assertThat(left)
+                .as("packages that are in a cycle, use one, or name no package")
+                .isEmpty();
+    }
+
+    @Test
+    void shouldKeepPackagesSmallAndGiveEachNameOneMeaning() throws IOException {
+        List<String> names = new ArrayList<>();
+        for (Path folder : packageFolders()) {
+            List<String> classes = Stream.of(folder.toFile().list())
+                    .filter(name -> name.endsWith(".java") && !name.equals("package-info.java"))
+                    .toList();
+            assertThat(classes).as(folder.toString()).hasSizeLessThanOrEqualTo(15);
+            names.addAll(classes);
+        }
+        assertThat(names).doesNotHaveDuplicates();
+    }
+
+    /** A sleep of a fixed length hides a lost wake-up, and a second hook runs out of order. */
+    @Test
+    void shouldSleepAndExitOnlyThroughTheSharedMechanisms() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(INTERNAL + "util", INTERNAL + "cli..")
+                .should()
+                .dependOnClassesThat(belongToAnyOf(LockSupport.class))
+                .orShould()
+                .callMethodWhere(target(nameMatching("sleep|wait|addShutdownHook"))
+                        .and(target(owner(resideInAnyPackage("java..")))))
+                .check(BRAID);
     }
 
     @Test
     void shouldKeepSocketsThreadsAndClocksOutOfTheProtocol() {
         noClasses()
                 .that()
-                .resideInAPackage(INTERNAL + "protocol..")
+                .resideInAnyPackage(INTERNAL + "protocol..", INTERNAL + "wire")
                 .should()
                 .dependOnClassesThat(resideInAnyPackage(
                                 "io.netty..", "com.sun.jna..", "java.nio.channels..", "java.util.concurrent.locks..")
