@@ -20,7 +20,7 @@ struct meter {
     size_t interval_count;
 };
 
-struct flow {
+struct transfer {
     struct link *link;
     /* The number of the first closing message, once known. */
     uint64_t end;
@@ -29,30 +29,31 @@ struct flow {
     double measured_bytes;
 };
 
-static bool is_over(const struct flow *flow) {
-    return flow->end != UINT64_MAX && flow->link->finished == flow->end + (uint64_t)flow->link->slot_count;
+static bool is_over(const struct transfer *transfer) {
+    return transfer->end != UINT64_MAX &&
+           transfer->link->finished == transfer->end + (uint64_t)transfer->link->slot_count;
 }
 
-static bool post_next(struct flow *flow, const struct meter *meter, double now) {
-    struct link *link = flow->link;
-    if (link->sending && now >= meter->closes_at && flow->end == UINT64_MAX) {
-        flow->end = link->posted;
+static bool post_next(struct transfer *transfer, const struct meter *meter, double now) {
+    struct link *link = transfer->link;
+    if (link->sending && now >= meter->closes_at && transfer->end == UINT64_MAX) {
+        transfer->end = link->posted;
     }
-    bool ending = link->posted >= flow->end;
-    if (!link_has_room(link) || (ending && link->posted == flow->end + (uint64_t)link->slot_count)) {
+    bool ending = link->posted >= transfer->end;
+    if (!link_has_room(link) || (ending && link->posted == transfer->end + (uint64_t)link->slot_count)) {
         return false;
     }
     char *slot = link_slot(link, link->posted);
     slot[0] = !link->sending ? '\0' : ending ? CLOSING : MORE_FOLLOWS;
-    if (link->sending && meter->options->verify && flow->filled != link->posted) {
-        flow->filled = link->posted;
+    if (link->sending && meter->options->verify && transfer->filled != link->posted) {
+        transfer->filled = link->posted;
         pattern_fill(slot + 1, link->slot_bytes - 1, link->seed + link->posted);
     }
     return link_try_post(link, link->sending && ending ? 1 : link->slot_bytes);
 }
 
-static bool finish_next(struct flow *flow, struct meter *meter) {
-    struct link *link = flow->link;
+static bool finish_next(struct transfer *transfer, struct meter *meter) {
+    struct link *link = transfer->link;
     uint64_t message = link->finished;
     int size_bytes;
     if (!link_try_finish(link, &size_bytes)) {
@@ -63,14 +64,14 @@ static bool finish_next(struct flow *flow, struct meter *meter) {
     }
     const char *slot = link_slot(link, message);
     if (slot[0] == CLOSING) {
-        flow->end = message < flow->end ? message : flow->end;
+        transfer->end = message < transfer->end ? message : transfer->end;
         return true;
     }
     EXPECT(slot[0] == MORE_FOLLOWS, "message %#llx is wrong at offset 0", (unsigned long long)(link->seed + message));
     link_expect_size(link, size_bytes, link->slot_bytes);
     double now = now_seconds();
     if (now >= meter->opens_at && now < meter->closes_at) {
-        flow->measured_bytes += (double)link->slot_bytes;
+        transfer->measured_bytes += (double)link->slot_bytes;
         if (meter->interval_count > 0) {
             /* The array has one more element, for a last interval that is not whole. */
             size_t interval = (size_t)((now - meter->opens_at) / meter->options->interval_seconds);
@@ -84,7 +85,7 @@ static bool finish_next(struct flow *flow, struct meter *meter) {
 }
 
 /* Returns the CPU seconds used inside the window. */
-static double poll_links(struct flow *flows, int count, struct meter *meter, bool announcing) {
+static double poll_links(struct transfer *transfers, int count, struct meter *meter, bool announcing) {
     double cpu_at_open = -1, cpu_at_close = -1, progress_noted_at = 0;
     for (bool running = true; running || cpu_at_close < 0;) {
         double now = now_seconds();
@@ -98,9 +99,9 @@ static double poll_links(struct flow *flows, int count, struct meter *meter, boo
         bool moved = false;
         running = false;
         for (int i = 0; i < count; i++) {
-            moved |= post_next(&flows[i], meter, now);
-            moved |= finish_next(&flows[i], meter);
-            running |= !is_over(&flows[i]);
+            moved |= post_next(&transfers[i], meter, now);
+            moved |= finish_next(&transfers[i], meter);
+            running |= !is_over(&transfers[i]);
         }
         if (!moved) {
             sched_yield();
@@ -112,14 +113,14 @@ static double poll_links(struct flow *flows, int count, struct meter *meter, boo
     return cpu_at_close - cpu_at_open;
 }
 
-static void report(const struct run *run, const struct flow *flows, int count, const struct meter *meter,
+static void report(const struct run *run, const struct transfer *transfers, int count, const struct meter *meter,
                    double own_cpu) {
     const struct options *options = &run->options;
     double own_bytes = 0, least_bytes = INFINITY;
     for (int i = 0; i < count; i++) {
-        own_bytes += flows[i].measured_bytes;
-        if (!flows[i].link->sending && flows[i].measured_bytes < least_bytes) {
-            least_bytes = flows[i].measured_bytes;
+        own_bytes += transfers[i].measured_bytes;
+        if (!transfers[i].link->sending && transfers[i].measured_bytes < least_bytes) {
+            least_bytes = transfers[i].measured_bytes;
         }
     }
     least_bytes = -report_largest(run, -least_bytes);
@@ -154,9 +155,9 @@ void run_bandwidth(struct run *run) {
     const struct options *options = &run->options;
     struct links links = links_plan(&run->net, options->pattern, options->links);
     links_open(links, options->inflight, options->size_bytes);
-    struct flow *flows = allocate((size_t)links.count, sizeof *flows);
+    struct transfer *transfers = allocate((size_t)links.count, sizeof *transfers);
     for (int i = 0; i < links.count; i++) {
-        flows[i] = (struct flow){.link = &links.all[i], .end = UINT64_MAX, .filled = UINT64_MAX};
+        transfers[i] = (struct transfer){.link = &links.all[i], .end = UINT64_MAX, .filled = UINT64_MAX};
     }
     struct meter meter = {.options = options};
     if (options->interval_seconds > 0) {
@@ -167,8 +168,8 @@ void run_bandwidth(struct run *run) {
     bootstrap_barrier();
     meter.opens_at = now_seconds() + options->warmup_seconds;
     meter.closes_at = meter.opens_at + options->seconds;
-    report(run, flows, links.count, &meter, poll_links(flows, links.count, &meter, run->rank == 0));
+    report(run, transfers, links.count, &meter, poll_links(transfers, links.count, &meter, run->rank == 0));
     links_close(links);
     free(meter.interval_bytes);
-    free(flows);
+    free(transfers);
 }

@@ -69,8 +69,8 @@ public final class Link implements AutoCloseable {
     }
 
     /**
-     * Fails the unfinished requests and hands their memory back. Completed sends get up to 1 s to reach the peer, or 10 s if none is unfinished and a link with a long round trip has copied large ones.
-     * Closing again does nothing.
+     * Fails the unfinished requests and hands their memory back. Completed sends get up to 1 s to reach the peer, or
+     * 10 s if none is unfinished and a link with a long round trip has copied large ones. Closing again does nothing.
      */
     @Override
     public void close() {
@@ -108,10 +108,10 @@ public final class Link implements AutoCloseable {
         return request;
     }
 
-    /** Settles finished requests, oldest first, and stops after {@code wanted}. */
+    /** Gives finished requests their results, oldest first, and stops after {@code wanted}. */
     synchronized void collect(Request wanted) {
         try {
-            while (!wanted.isSettled()) {
+            while (!wanted.isFinished()) {
                 long sizeBytes = channel.poll();
                 if (sizeBytes == Channel.PENDING) {
                     break;
@@ -128,7 +128,7 @@ public final class Link implements AutoCloseable {
     void await(Request request, Duration timeout) {
         Deadline deadline = Deadline.after(timeout);
         IdleStrategy idle = new AdaptiveIdleStrategy(USUAL_SPIN_NS, USUAL_POLL_NS, () -> sleep(request, deadline));
-        for (collect(request); !request.isSettled(); collect(request)) {
+        for (collect(request); !request.isFinished(); collect(request)) {
             if (deadline.passed()) {
                 Threads.checkNotInterrupted();
                 throw new WaitTimeoutException("a " + (sending ? "send" : "receive") + " on the " + this
@@ -144,7 +144,7 @@ public final class Link implements AutoCloseable {
         try (Wakeup wakeup = new Wakeup()) {
             // Under the lock, or another thread could take this request's result between the check and the call.
             synchronized (this) {
-                if (request.isSettled()) {
+                if (request.isFinished()) {
                     return;
                 }
                 channel.signalOnProgress(wakeup);

@@ -7,14 +7,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A posted send or receive. It makes progress whether or not it is polled, and keeps its result. Thread-safe. */
 public final class Request {
-    private static final long UNSETTLED = -1;
+    private static final long NO_SIZE = -1;
 
     private final Link link;
 
     @SuppressWarnings("UnusedVariable") // Keeps the borrowed memory from being freed.
     private @Nullable ByteBuffer borrowed;
 
-    private volatile long sizeBytes = UNSETTLED;
+    private volatile long sizeBytes = NO_SIZE;
     private volatile @Nullable BraidException failure;
 
     Request(Link link, @Nullable ByteBuffer borrowed) {
@@ -28,7 +28,7 @@ public final class Request {
      * @throws BraidException if it has failed
      */
     public boolean poll() {
-        if (!isSettled()) {
+        if (!isFinished()) {
             link.collect(this);
         }
         return isComplete();
@@ -50,7 +50,7 @@ public final class Request {
      * @throws WaitTimeoutException if the time runs out; the request stays open, and its memory borrowed
      */
     public long await(Duration timeout) {
-        if (!isSettled()) {
+        if (!isFinished()) {
             link.await(this, timeout);
         }
         return size();
@@ -73,11 +73,11 @@ public final class Request {
         if (failed != null) {
             throw failed;
         }
-        return sizeBytes != UNSETTLED;
+        return sizeBytes != NO_SIZE;
     }
 
-    boolean isSettled() {
-        return sizeBytes != UNSETTLED || failure != null;
+    boolean isFinished() {
+        return sizeBytes != NO_SIZE || failure != null;
     }
 
     void complete(long messageBytes) {

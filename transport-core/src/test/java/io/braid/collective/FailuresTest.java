@@ -96,7 +96,7 @@ class FailuresTest {
             Tensor readOnly = Tensor.of(
                     ByteBuffer.allocate(40).asReadOnlyBuffer().order(ByteOrder.nativeOrder()), DataType.FLOAT32);
             refused("order(ByteOrder.nativeOrder())", () -> Tensor.of(ByteBuffer.allocateDirect(8), DataType.INT32));
-            refused("7 bytes", () -> Tensor.of(Values.buffer(true, 7), DataType.INT32));
+            refused("7 bytes", () -> Tensor.of(GuardedTensor.buffer(true, 7), DataType.INT32));
             refused("short[] cannot hold INT32", () -> Tensor.of(new short[2], DataType.INT32));
             refused("3 elements from index 8 of FLOAT32[10]", () -> SMALL.slice(8, 3));
             refused("from index -1", () -> SMALL.slice(-1, 1));
@@ -226,7 +226,7 @@ class FailuresTest {
     private static void killOneTask(String sockets, boolean byInterrupt) throws Exception {
         CyclicBarrier running = new CyclicBarrier(3);
         Ranks.run(3, Ranks.on(sockets), world -> {
-            Tensor data = Tensor.of(Values.buffer(true, 4 << 20), DataType.FLOAT32);
+            Tensor data = Tensor.of(GuardedTensor.buffer(true, 4 << 20), DataType.FLOAT32);
             world.allReduceAsync(data, ReduceOp.SUM).await();
             running.await();
             if (world.rank() == 1) {

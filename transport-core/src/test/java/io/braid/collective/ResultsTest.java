@@ -46,10 +46,10 @@ class ResultsTest {
     @Test
     void shouldRunSixtyFourRanks() throws Exception {
         Ranks.run(64, Ranks.on("epoll"), world -> {
-            for (Trial.Kind kind : Trial.Kind.values()) {
+            for (RandomOperation.Kind kind : RandomOperation.Kind.values()) {
                 // A large allToAll would link all 2,016 pairs inside this one process.
-                if (kind != Trial.Kind.ALL_TO_ALL) {
-                    new Trial(world, kind, SEED + kind.name().hashCode(), 40_000).run();
+                if (kind != RandomOperation.Kind.ALL_TO_ALL) {
+                    new RandomOperation(world, kind, SEED + kind.name().hashCode(), 40_000).run();
                 }
             }
             float[] large = new float[150_000];
@@ -72,7 +72,7 @@ class ResultsTest {
                         // Random bits: sums that round, infinities, and NaNs of every kind.
                         byte[] bits = new byte[sizeBytes];
                         random.nextBytes(bits);
-                        ByteBuffer data = Values.buffer(true, sizeBytes).put(0, bits);
+                        ByteBuffer data = GuardedTensor.buffer(true, sizeBytes).put(0, bits);
                         world.allReduce(Tensor.of(data, type), ReduceOp.AVERAGE);
                         hashes.add(data.hashCode());
                     }
@@ -164,7 +164,7 @@ class ResultsTest {
                 world.close();
                 assertThat(half.allGather(world.rank()))
                         .containsExactly(world.rank() % 2 == 0 ? new long[] {6, 4, 2, 0} : new long[] {5, 3, 1});
-                new Trial(half, Trial.Kind.ALL_REDUCE, SEED, 500_000).run();
+                new RandomOperation(half, RandomOperation.Kind.ALL_REDUCE, SEED, 500_000).run();
                 assertThat(alone.allGather(world.rank())).containsExactly(world.rank());
             }
         });
@@ -172,9 +172,9 @@ class ResultsTest {
 
     private static void trials(int size, Settings settings, long seed, int rounds, int maxBytes) throws Exception {
         Ranks.run(size, settings, world -> {
-            Trial.Kind[] kinds = Trial.Kind.values();
+            RandomOperation.Kind[] kinds = RandomOperation.Kind.values();
             for (int i = 0; i < rounds * kinds.length; i++) {
-                new Trial(world, kinds[i % kinds.length], seed + i, maxBytes).run();
+                new RandomOperation(world, kinds[i % kinds.length], seed + i, maxBytes).run();
             }
         });
     }

@@ -46,7 +46,7 @@ class DriverTest extends PluginFixture {
     }
 
     @Test
-    void shouldHoldQuietLinksWithOneDescriptorEachAndNoMoreThreads() throws Exception {
+    void shouldHoldIdleLinksWithOneDescriptorEachAndNoMoreThreads() throws Exception {
         // Long enough for the counter file to be made, which takes a descriptor for a moment.
         String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 1.2 --seconds 0.1");
         String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 1.2 --seconds 0.1");

@@ -44,7 +44,7 @@ final class ConnectBackoff implements StreamPool.Dialer {
 
     /** A path that fails is tried by one dial at a time. */
     @Override
-    public boolean tryDial(int path, boolean express, boolean essential, long nowNs) {
+    public boolean tryDial(int path, boolean primary, boolean essential, long nowNs) {
         if (failures[path] > 0) {
             long backoffNs = Math.min(
                     FIRST_BACKOFF_NS << Math.min(failures[path], 10),
@@ -54,8 +54,8 @@ final class ConnectBackoff implements StreamPool.Dialer {
             }
         }
         pending[path]++;
-        pendingPrimary += express ? 1 : 0;
-        io.dial(new LinkIo.Dial(path, nextStreamId++, express, essential, failures[path]));
+        pendingPrimary += primary ? 1 : 0;
+        io.dial(new LinkIo.Dial(path, nextStreamId++, primary, essential, failures[path]));
         return true;
     }
 

@@ -26,8 +26,8 @@ public final class InStream extends Stream {
     @Nullable
     InStream retireRequestedOn;
 
-    InStream(int id, boolean express, long nowNs) {
-        super(id, 0, express, nowNs);
+    InStream(int id, boolean primary, long nowNs) {
+        super(id, 0, primary, nowNs);
     }
 
     @Override

@@ -81,7 +81,7 @@ public abstract class LinkEnd<S extends Stream> {
         return false;
     }
 
-    /** Sends a grant that was waiting for a ride, because the caller stops polling. */
+    /** Sends a grant that was delayed to share a frame, because the caller stops polling. */
     public void releaseGrant() {}
 
     /** Whether the peer has everything that this end has reported as complete, or never will. */
@@ -143,7 +143,7 @@ public abstract class LinkEnd<S extends Stream> {
         return false;
     }
 
-    /** Throws the reason why the link has ended, if it is. Needs no lock. */
+    /** Throws the reason why the link has ended, if it has. Needs no lock. */
     public final void checkNotEnded() {
         BraidException failed = failure;
         if (failed != null) {
@@ -302,7 +302,7 @@ public abstract class LinkEnd<S extends Stream> {
                 0);
     }
 
-    /** Ends the link, unless it is over already. */
+    /** Ends the link, unless it has ended already. */
     public final void fail(BraidException cause) {
         end(cause, CloseFrame.FAILED, 0, 0);
     }

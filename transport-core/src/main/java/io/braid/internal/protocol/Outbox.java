@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The sender's messages, by number. Each passes these marks in turn: posted, cleared (by credit or by a grant),
- * assigned (to streams, wholly), delivered, and settled (its receive is posted too, so its credit is free). Sends
+ * assigned (to streams, wholly), delivered, and matched (its receive is posted too, so its credit is free). Sends
  * finish in order, and maybe ahead of being delivered: an inline one once it is copied, and a bulk one once no stream
  * holds its chunks.
  */
@@ -172,7 +172,7 @@ final class Outbox extends RequestWindow {
         }
     }
 
-    /** The link is quiet. Finishes the sends that the peer says have arrived, and frees the copies. */
+    /** The link has closed all its streams. Finishes the sends that the peer says have arrived, and frees the copies. */
     void shutDown(long arrived) {
         finishUpTo(Math.min(arrived, assigned));
         while (delivered < cleared) {

@@ -60,7 +60,7 @@ public interface Channel extends AutoCloseable {
      */
     void deregister(long address, long sizeBytes);
 
-    /** Keeps {@code owner}, and so the buffers that it lent, from the collector for as long as requests can run. */
+    /** Keeps {@code owner}, and so the buffers that it posted, from the collector for as long as requests can run. */
     void keepReachable(Object owner);
 
     /** Names the peer in later errors and statistics, for example {@code "rank 3"}, and says what the link is for. */

@@ -76,7 +76,7 @@ final class CounterPublisher implements StatsSink {
     }
 
     @Override
-    @SuppressWarnings("EnumOrdinal") // The order is the format; Layout.MAGIC changes with it.
+    @SuppressWarnings("EnumOrdinal") // The order is the format; CounterFileLayout.MAGIC changes with it.
     public void link(LinkStats link) {
         // Both ends of a link may live in one engine.
         linkKey = (link.id * 2 + (link.sending ? 1 : 0)) * 0x9E37_79B9_7F4A_7C15L + (link.id >>> 63);

@@ -137,7 +137,7 @@ public record CounterSnapshot(
             return counters.getCounterLabel(id);
         }
 
-        @SuppressWarnings("EnumOrdinal") // The order is the format; Layout.MAGIC changes with it.
+        @SuppressWarnings("EnumOrdinal") // The order is the format; CounterFileLayout.MAGIC changes with it.
         Link asLink() {
             String[] backendAndPeer = label().split(" ", 2);
             return new Link(

@@ -33,7 +33,7 @@ public final class IoVector {
         return end - first;
     }
 
-    /** How many of those come before the large bulk payload that may be lent to the kernel; all, if there is none. */
+    /** How many of those come before the large bulk payload that may be sent without a copy; all, if there is none. */
     public int countBeforeZeroCopy() {
         return Math.max(0, Math.min(zeroCopyIndex, end) - first);
     }
@@ -92,7 +92,7 @@ public final class IoVector {
         }
     }
 
-    /** Whether another frame fits. Nothing may follow a payload that can be lent. */
+    /** Whether another frame fits. Nothing may follow a zero-copy payload. */
     public boolean hasRoom() {
         return zeroCopyIndex == Integer.MAX_VALUE
                 && end + 3 <= MAX_SEGMENTS
@@ -111,7 +111,7 @@ public final class IoVector {
         }
     }
 
-    /** Adds a payload that may be lent, and its seal unless {@code sealAddress} is 0. */
+    /** Adds a payload that may be sent without a copy, and its seal unless {@code sealAddress} is 0. */
     public void addZeroCopyBody(long address, int length, long sealAddress) {
         zeroCopyIndex = end;
         set(end++, address, length);

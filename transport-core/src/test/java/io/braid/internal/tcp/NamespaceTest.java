@@ -58,7 +58,7 @@ class NamespaceTest {
 
             Program.run(0, Map.of(), "ip", "-n", LAB + "-a", "link", "set", "lab1", "down");
             moveUntil(a, b, "lab1 is given up", () -> bytes(a, "lab1") == 0);
-            assertThat(Long.parseLong(a.ask("lent")))
+            assertThat(Long.parseLong(a.ask("zero-copy-bytes")))
                     .as("MSG_ZEROCOPY between hosts")
                     .isPositive();
         }
@@ -99,7 +99,7 @@ class NamespaceTest {
 
             moveUntil(a, b, "it has fallen back", () -> a.ask("fallbacks").equals("1"));
 
-            assertThat(a.ask("lent")).isEqualTo("0");
+            assertThat(a.ask("zero-copy-bytes")).isEqualTo("0");
         }
     }
 

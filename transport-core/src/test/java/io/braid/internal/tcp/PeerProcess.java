@@ -109,7 +109,7 @@ final class PeerProcess implements AutoCloseable {
         private final Acceptor acceptor = engine.listen(0);
         private Channel first;
         private boolean sending;
-        private CheckedTraffic flow;
+        private CheckedTraffic traffic;
 
         Object obey(String[] words) throws IOException {
             return switch (words[0]) {
@@ -121,12 +121,12 @@ final class PeerProcess implements AutoCloseable {
                 }
                 case "accept" -> adopt(TcpFixture.accept(acceptor), false);
                 case "move" -> move(Long.parseLong(words[1]), Integer.parseInt(words[2]));
-                case "post" -> flow.advanceTo(Long.parseLong(words[1]));
+                case "post" -> traffic.advanceTo(Long.parseLong(words[1]));
                 case "spawn" -> new ProcessBuilder("sleep", "20").start().pid();
                 case "streams" -> TcpFixture.report(engine).streams;
                 case "bytes" -> TcpFixture.report(engine).bytesByDevice.getOrDefault(words[1], 0L);
                 case "fallbacks" -> TcpFixture.report(engine).totals.zeroCopyFallbacks;
-                case "lent" -> TcpFixture.report(engine).totals.zeroCopyBytes;
+                case "zero-copy-bytes" -> TcpFixture.report(engine).totals.zeroCopyBytes;
                 default -> throw new IllegalArgumentException(words[0]);
             };
         }
@@ -140,8 +140,8 @@ final class PeerProcess implements AutoCloseable {
         }
 
         private String move(long upTo, int sizeBytes) {
-            flow = flow != null ? flow : new CheckedTraffic(first, sending, number -> sizeBytes);
-            TcpFixture.until(upTo + " messages have moved", () -> flow.advanceTo(upTo));
+            traffic = traffic != null ? traffic : new CheckedTraffic(first, sending, number -> sizeBytes);
+            TcpFixture.until(upTo + " messages have moved", () -> traffic.advanceTo(upTo));
             return "ok";
         }
     }

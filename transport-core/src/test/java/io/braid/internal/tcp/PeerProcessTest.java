@@ -21,27 +21,27 @@ class PeerProcessTest {
 
     private Engine engine;
     private PeerProcess peer;
-    private CheckedTraffic flow;
+    private CheckedTraffic traffic;
 
     /** Opens a link and moves 100 messages. The two ends have different timeouts, as they may. */
     private void start(boolean sending, int sizeBytes, String variables) throws IOException {
         peer = new PeerProcess("");
         engine = TcpFixture.engine(variables);
         if (sending) {
-            flow = new CheckedTraffic(engine.connect(0, peer.address()), true, number -> sizeBytes);
+            traffic = new CheckedTraffic(engine.connect(0, peer.address()), true, number -> sizeBytes);
             assertThat(peer.ask("accept")).isEqualTo("ok");
         } else {
             Acceptor acceptor = engine.listen(0);
             assertThat(peer.ask(PeerProcess.connect(acceptor.address()))).isEqualTo("ok");
-            flow = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> sizeBytes);
+            traffic = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> sizeBytes);
         }
-        flow.channel.labelPeer("rank 7", LinkRole.DATA);
+        traffic.channel.labelPeer("rank 7", LinkRole.DATA);
         move(100, sizeBytes);
     }
 
     private void move(int upTo, int sizeBytes) {
         peer.tell("move " + upTo + " " + sizeBytes);
-        TcpFixture.until("the messages have moved", () -> flow.advanceTo(upTo));
+        TcpFixture.until("the messages have moved", () -> traffic.advanceTo(upTo));
         assertThat(peer.answer()).isEqualTo("ok");
     }
 
@@ -74,7 +74,7 @@ class PeerProcessTest {
     @ValueSource(booleans = {true, false})
     void shouldOutwaitALatePeerButNotAFrozenOne(boolean sending) throws Exception {
         start(sending, BULK_BYTES, "BRAID_PEER_TIMEOUT=1500ms");
-        flow.advanceTo(102);
+        traffic.advanceTo(102);
         Thread.sleep(3000);
         move(104, BULK_BYTES);
 
@@ -88,10 +88,10 @@ class PeerProcessTest {
     void shouldCloseWithinASecondWhileThePeerIsFrozen() throws Exception {
         start(true, 1000, "");
         peer.signal("STOP");
-        TcpFixture.until("small sends complete", () -> flow.advanceTo(110));
+        TcpFixture.until("small sends complete", () -> traffic.advanceTo(110));
 
         long startNs = System.nanoTime();
-        flow.channel.close();
+        traffic.channel.close();
 
         assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(1));
         peer.signal("CONT");
@@ -106,7 +106,7 @@ class PeerProcessTest {
         assertThat(peer.exitStatus()).isZero();
         Thread.sleep(1200);
 
-        TcpFixture.until("all arrive", () -> flow.advanceTo(200));
+        TcpFixture.until("all arrive", () -> traffic.advanceTo(200));
     }
 
     /** The frozen receiver's socket still refers to the sender's own pages when the sender reuses them. */
@@ -119,12 +119,12 @@ class PeerProcessTest {
         Thread.sleep(100);
         peer.signal("STOP");
         long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
-        flow.advanceTo(101);
+        traffic.advanceTo(101);
         Thread.sleep(100);
         assertThat(TcpFixture.report(engine).totals.splicedBytes).isGreaterThan(splicedBefore);
 
-        flow.channel.close();
-        Memory.fill(Memory.addressOf(flow.buffer(100)), BULK_BYTES, (byte) 0);
+        traffic.channel.close();
+        Memory.fill(Memory.addressOf(traffic.buffer(100)), BULK_BYTES, (byte) 0);
         peer.signal("CONT");
 
         assertThat(peer.ask("move 101 " + BULK_BYTES)).contains("PeerLostException", "closed the link");
@@ -132,7 +132,7 @@ class PeerProcessTest {
 
     private Duration timeToFail(String... words) {
         long startNs = System.nanoTime();
-        assertThatThrownBy(() -> TcpFixture.until("the link fails", () -> flow.advanceTo(1000)))
+        assertThatThrownBy(() -> TcpFixture.until("the link fails", () -> traffic.advanceTo(1000)))
                 .isInstanceOf(PeerLostException.class)
                 .hasMessageContainingAll(words);
         return Duration.ofNanos(System.nanoTime() - startNs);

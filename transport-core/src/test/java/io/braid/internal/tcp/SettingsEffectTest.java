@@ -41,28 +41,28 @@ class SettingsEffectTest {
 
     @Test
     void shouldSetSocketOptions() throws IOException {
-        SocketOptions tuning = new SocketOptions(
+        SocketOptions options = new SocketOptions(
                 Config.of(
                         TcpFixture.variables(
                                 "NCCL_SOCK_SEND_BUF=50000"
                                         + " NCCL_SOCKET_RCVBUF=60000 NCCL_SOCK_NOTSENT_LOWAT=7000 NCCL_SOCK_BUSY_POLL=30 BRAID_CONGESTION=reno")));
-        EpollSocket sock = EpollSocket.open(false);
+        EpollSocket socket = EpollSocket.open(false);
         try {
-            tuning.beforeConnecting(sock, false);
-            tuning.beforeData(sock);
+            options.beforeConnecting(socket, false);
+            options.beforeData(socket);
 
             // The kernel doubles buffer sizes, for its own bookkeeping.
-            assertThat(sock.getSendBufferSize()).isEqualTo(100_000);
-            assertThat(sock.getReceiveBufferSize()).isEqualTo(120_000);
-            assertThat(sock.getIntOpt(SOL_TCP, TCP_NOTSENT_LOWAT)).isEqualTo(7000);
-            assertThat(sock.isTcpNoDelay()).isTrue();
+            assertThat(socket.getSendBufferSize()).isEqualTo(100_000);
+            assertThat(socket.getReceiveBufferSize()).isEqualTo(120_000);
+            assertThat(socket.getIntOpt(SOL_TCP, TCP_NOTSENT_LOWAT)).isEqualTo(7000);
+            assertThat(socket.isTcpNoDelay()).isTrue();
             byte[] name = new byte[16];
-            sock.getRawOpt(SOL_TCP, TCP_CONGESTION, ByteBuffer.wrap(name));
+            socket.getRawOpt(SOL_TCP, TCP_CONGESTION, ByteBuffer.wrap(name));
             assertThat(new String(name, StandardCharsets.US_ASCII)).startsWith("reno");
             Needs.that(System.getProperty("user.name").equals("root"), "older kernels keep busy polling for root");
-            assertThat(sock.getIntOpt(SOL_SOCKET, SO_BUSY_POLL)).isEqualTo(30);
+            assertThat(socket.getIntOpt(SOL_SOCKET, SO_BUSY_POLL)).isEqualTo(30);
         } finally {
-            sock.close(false);
+            socket.close(false);
         }
     }
 

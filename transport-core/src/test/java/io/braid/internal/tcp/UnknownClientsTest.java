@@ -30,7 +30,7 @@ class UnknownClientsTest {
     private final Engine near = TcpFixture.engine("");
     private final Engine far = TcpFixture.engine("");
     private final Acceptor acceptor = far.listen(0);
-    private final ListenerAddress ticket = ListenerAddress.decode(acceptor.address());
+    private final ListenerAddress address = ListenerAddress.decode(acceptor.address());
 
     @AfterEach
     void close() {
@@ -41,19 +41,19 @@ class UnknownClientsTest {
 
     @Test
     @EnabledOnOs(OS.LINUX)
-    void shouldAdmitPeersAmidStrangersAndThenBeRidOfThem() throws IOException {
-        knock().close();
+    void shouldAdmitPeersAmidUnknownClientsAndThenDropThose() throws IOException {
+        connectRaw().close();
         TcpFixture.until("the health check is counted", () -> TcpFixture.report(far).totals.strangers == 1);
         int descriptors = TcpFixture.openDescriptors();
         List<Socket> lingering = new ArrayList<>();
-        lingering.add(knock("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".getBytes(StandardCharsets.US_ASCII)));
-        lingering.add(knock(Arrays.copyOf(hello(ticket.processId()), 40)));
-        lingering.add(knock(hello(ticket.processId() + 1)));
+        lingering.add(connectRaw("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".getBytes(StandardCharsets.US_ASCII)));
+        lingering.add(connectRaw(Arrays.copyOf(hello(address.processId()), 40)));
+        lingering.add(connectRaw(hello(address.processId() + 1)));
         for (int i = 0; i < 20; i++) {
-            lingering.add(knock());
+            lingering.add(connectRaw());
         }
         for (int i = 0; i < 500; i++) {
-            try (Socket socket = knock()) {
+            try (Socket socket = connectRaw()) {
                 socket.setSoLinger(true, 0);
             }
         }
@@ -74,8 +74,8 @@ class UnknownClientsTest {
 
     @Test
     void shouldRefuseAWrongToken() {
-        Channel out =
-                near.connect(0, new ListenerAddress(ticket.processId(), new Secret(1, 2), ticket.endpoints()).encode());
+        Channel out = near.connect(
+                0, new ListenerAddress(address.processId(), new Secret(1, 2), address.endpoints()).encode());
 
         assertThatThrownBy(() -> TcpFixture.until("it fails", out::isConnected))
                 .hasMessageContaining("no open listener");
@@ -85,7 +85,7 @@ class UnknownClientsTest {
     @Test
     void shouldTakeAnotherProcessOnThePortForTheDeathOfThePeer() {
         Channel out = near.connect(
-                0, new ListenerAddress(ticket.processId() + 1, ticket.token(), ticket.endpoints()).encode());
+                0, new ListenerAddress(address.processId() + 1, address.token(), address.endpoints()).encode());
 
         assertThatThrownBy(() -> TcpFixture.until("it fails", out::isConnected))
                 .hasMessageContaining("process has ended");
@@ -93,10 +93,10 @@ class UnknownClientsTest {
 
     @Test
     void shouldTellAPeerOfAnotherVersionItsOwn() throws Exception {
-        byte[] later = Arrays.copyOf(hello(ticket.processId()), Greeting.PREAMBLE_BYTES);
+        byte[] later = Arrays.copyOf(hello(address.processId()), Greeting.PREAMBLE_BYTES);
         later[4] = 77;
 
-        assertThat(Greeting.version(answerOn(knock(later)))).isEqualTo(Greeting.VERSION);
+        assertThat(Greeting.version(answerOn(connectRaw(later)))).isEqualTo(Greeting.VERSION);
         assertThat(log).anyMatch(line -> line.contains("wire version 77"));
     }
 
@@ -113,15 +113,15 @@ class UnknownClientsTest {
                         2,
                         wrong,
                         wrong,
-                        ticket.endpoints().get(0),
+                        address.endpoints().get(0),
                         "",
                         new byte[0])
                 .encode();
     }
 
-    private Socket knock(byte... bytes) throws IOException {
+    private Socket connectRaw(byte... bytes) throws IOException {
         Socket socket = new Socket(
-                InetAddress.getLoopbackAddress(), ticket.endpoints().get(0).port());
+                InetAddress.getLoopbackAddress(), address.endpoints().get(0).port());
         socket.getOutputStream().write(bytes);
         return socket;
     }

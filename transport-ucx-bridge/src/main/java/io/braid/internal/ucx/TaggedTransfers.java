@@ -16,7 +16,7 @@ final class TaggedTransfers implements AutoCloseable {
     static final long KIND = 1L << 63;
 
     /** A transport that has just been given work may only be run from the next round on. */
-    private static final int QUIET_ROUNDS = 3;
+    private static final int IDLE_ROUNDS = 3;
 
     final UcxWorker worker;
 
@@ -114,8 +114,8 @@ final class TaggedTransfers implements AutoCloseable {
      */
     @Override
     public void close() {
-        for (int quiet = 0; quiet < QUIET_ROUNDS; ) {
-            quiet = progress() || discardOne() ? 0 : quiet + 1;
+        for (int idle = 0; idle < IDLE_ROUNDS; ) {
+            idle = progress() || discardOne() ? 0 : idle + 1;
         }
         worker.close();
         params.close();

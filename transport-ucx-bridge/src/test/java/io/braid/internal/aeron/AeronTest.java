@@ -74,7 +74,7 @@ class AeronTest {
 
     @Test
     void shouldFitFortyLinkEndsInto64Megabytes() throws Exception {
-        // Neither sees the other's driver, so they must settle on UDP.
+        // Neither sees the other's driver, so they must agree on UDP.
         try (BridgeProcess sender = confined("64m");
                 BridgeProcess receiver = confined("64m")) {
             for (int i = 0; i < 40; i++) {

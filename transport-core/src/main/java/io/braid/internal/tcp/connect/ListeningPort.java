@@ -87,7 +87,7 @@ public final class ListeningPort {
         return state == State.STARVED;
     }
 
-    /** The loop runs {@code onStarved} when {@link #isStarved} has become true */
+    /** The loop runs {@code onStarved} when {@link #isStarved} has become true. */
     public void startAccepting(EventLoop loop, InboundHandshakes handshakes, Runnable onStarved) {
         handler = new AcceptHandler(loop, handshakes, onStarved);
         loop.schedule(handler);

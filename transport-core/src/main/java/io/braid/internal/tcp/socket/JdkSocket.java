@@ -69,10 +69,10 @@ final class JdkSocket implements TcpSocket {
         if (accepted == null) {
             return null;
         }
-        JdkSocket sock = new JdkSocket(family == StandardProtocolFamily.INET6);
-        sock.stream = accepted;
+        JdkSocket socket = new JdkSocket(family == StandardProtocolFamily.INET6);
+        socket.stream = accepted;
         accepted.configureBlocking(false);
-        return sock;
+        return socket;
     }
 
     @Override

@@ -4,7 +4,7 @@ import java.io.IOException;
 
 /** Waits for sockets on behalf of one event loop, and hands the ready ones to {@link EventLoop#schedule}. */
 public interface Poller {
-    /** For the loop's thread only. A new watch has no interest. */
+    /** For the loop's thread only. A new registration has no interest. */
     Registration register(TcpSocket socket, EventLoop.Handler handler) throws IOException;
 
     /** Waits until the deadline at most, and not at all unless {@link EventLoop#maySleep}. */

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** The choice of backend, with RDMA ports that the test makes up and UCX kept to loopback. */
-class ChoiceTest {
+class BackendChoiceTest {
     private static final List<RdmaPort> ACTIVE = List.of(new RdmaPort("mlx5_0", 1, true, "InfiniBand", "100 Gb/sec"));
     private static final List<RdmaPort> NONE = List.of();
 

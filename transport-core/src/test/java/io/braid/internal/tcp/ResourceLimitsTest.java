@@ -23,7 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What an engine uses, and what it does when that runs out. */
-class LimitsTest {
+class ResourceLimitsTest {
     private static final ByteBuffer BYTES = ByteBuffer.allocateDirect(1 << 20);
     private static final long ADDRESS = Memory.addressOf(BYTES);
 
@@ -176,9 +176,9 @@ class LimitsTest {
             };
             Channel first = opening.get();
             assertThat(peer.answer()).isEqualTo("ok");
-            CheckedTraffic flow =
+            CheckedTraffic traffic =
                     new CheckedTraffic(peerSends ? TcpFixture.accept(own) : first, !peerSends, number -> 200_000);
-            move(peer, flow, 100);
+            move(peer, traffic, 100);
             assertThat(Integer.parseInt(peer.ask("streams"))).isBetween(2, 1 + 128 / 4);
 
             String answer = "ok";
@@ -188,13 +188,13 @@ class LimitsTest {
             }
 
             assertThat(answer).contains("128 file descriptors", "ulimit -n");
-            move(peer, flow, 200);
+            move(peer, traffic, 200);
         }
     }
 
-    private static void move(PeerProcess peer, CheckedTraffic flow, int upTo) {
+    private static void move(PeerProcess peer, CheckedTraffic traffic, int upTo) {
         peer.tell("move " + upTo + " 200000");
-        TcpFixture.until("the messages have moved", () -> flow.advanceTo(upTo));
+        TcpFixture.until("the messages have moved", () -> traffic.advanceTo(upTo));
         assertThat(peer.answer()).isEqualTo("ok");
     }
 

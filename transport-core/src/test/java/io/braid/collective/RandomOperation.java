@@ -8,7 +8,7 @@ import java.util.stream.LongStream;
  * One random operation, checked against a plain reference. All ranks draw the same operation from the seed, and each
  * its own memory layout. The numbers are small enough to be exact in every type, in whatever order they are combined.
  */
-final class Trial {
+final class RandomOperation {
     enum Kind {
         ALL_REDUCE,
         REDUCE,
@@ -34,7 +34,7 @@ final class Trial {
     private final boolean inPlace;
     private final boolean async;
 
-    Trial(Communicator world, Kind kind, long seed, int maxBytes) {
+    RandomOperation(Communicator world, Kind kind, long seed, int maxBytes) {
         this.world = world;
         this.rank = world.rank();
         this.size = world.size();
@@ -68,8 +68,8 @@ final class Trial {
     }
 
     private void reduce() {
-        Values input = values(count, i -> value(rank, i));
-        Values output = inPlace ? input : blank(count);
+        GuardedTensor input = values(count, i -> value(rank, i));
+        GuardedTensor output = inPlace ? input : blank(count);
         if (kind == Kind.ALL_REDUCE && async) {
             world.allReduceAsync(input.tensor(), output.tensor(), op).await();
         } else if (kind == Kind.ALL_REDUCE) {
@@ -89,7 +89,7 @@ final class Trial {
     }
 
     private void broadcast() {
-        Values data = values(count, i -> value(rank, i));
+        GuardedTensor data = values(count, i -> value(rank, i));
         if (async) {
             world.broadcastAsync(data.tensor(), root).await();
         } else {
@@ -106,7 +106,7 @@ final class Trial {
         }
         int start = (int) LongStream.of(counts).limit(rank).sum();
         int total = (int) LongStream.of(counts).sum();
-        Values output = inPlace ? values(total, i -> value(rank, i - start)) : blank(total);
+        GuardedTensor output = inPlace ? values(total, i -> value(rank, i - start)) : blank(total);
         Tensor input = inPlace
                 ? output.tensor().slice(start, counts[rank])
                 : values((int) counts[rank], i -> value(rank, i)).tensor();
@@ -131,8 +131,8 @@ final class Trial {
 
     private void reduceScatter() {
         int block = count / size;
-        Values input = values(block * size, i -> value(rank, i));
-        Values output = inPlace ? input : blank(block);
+        GuardedTensor input = values(block * size, i -> value(rank, i));
+        GuardedTensor output = inPlace ? input : blank(block);
         int start = inPlace ? rank * block : 0;
         if (async) {
             world.reduceScatterAsync(input.tensor(), output.tensor().slice(start, block), op)
@@ -145,8 +145,8 @@ final class Trial {
 
     private void allToAll() {
         int block = count / size;
-        Values input = values(block * size, i -> value(rank, i));
-        Values output = inPlace ? input : blank(block * size);
+        GuardedTensor input = values(block * size, i -> value(rank, i));
+        GuardedTensor output = inPlace ? input : blank(block * size);
         if (async) {
             world.allToAllAsync(input.tensor(), output.tensor()).await();
         } else {
@@ -158,7 +158,7 @@ final class Trial {
     private void sendReceive() {
         int source = Math.floorMod(rank - root, size);
         Tensor sent = values(count, i -> value(rank, i)).tensor();
-        Values received = blank(count);
+        GuardedTensor received = blank(count);
         Operation pending;
         if (async) {
             pending = world.sendAsync(sent, (rank + root) % size);
@@ -171,15 +171,15 @@ final class Trial {
         received.check(i -> value(source, i), this);
     }
 
-    private Values values(int length, IntToDoubleFunction content) {
-        return new Values(type, length, content, own);
+    private GuardedTensor values(int length, IntToDoubleFunction content) {
+        return new GuardedTensor(type, length, content, own);
     }
 
     private <T> T pick(T[] choices) {
         return choices[shared.nextInt(choices.length)];
     }
 
-    private Values blank(int length) {
+    private GuardedTensor blank(int length) {
         return values(length, i -> 99);
     }
 

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** What a link promises on every backend, between processes. */
 @ParameterizedClass
 @EnumSource(BackendVariant.class)
-class ContractTest {
+class LinkContractTest {
     private static final long MIB = 1 << 20;
 
     /** A close promises 1 s; the rest allows for a loaded machine. */

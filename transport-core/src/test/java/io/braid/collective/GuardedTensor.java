@@ -10,7 +10,7 @@ import java.util.function.Consumer;
 import java.util.function.IntToDoubleFunction;
 
 /** Numbers in a tensor of a random layout, between guard elements that nothing may write. */
-final class Values {
+final class GuardedTensor {
     private static final int GUARD = 3;
     private static final byte GUARD_BYTE = 0x5a;
 
@@ -20,7 +20,7 @@ final class Values {
     private final DataType type;
     private final List<Part> parts = new ArrayList<>();
 
-    Values(DataType type, int count, IntToDoubleFunction values, Random layout) {
+    GuardedTensor(DataType type, int count, IntToDoubleFunction values, Random layout) {
         this.type = type;
         int pieces = layout.nextInt(4) == 0 ? 2 + layout.nextInt(4) : 1;
         for (int piece = 1, from = 0; piece <= pieces; piece++) {

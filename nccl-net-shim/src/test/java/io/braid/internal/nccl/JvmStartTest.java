@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Finding and starting the JVM, and failing without harm to the host. */
-class StartTest extends PluginFixture {
+class JvmStartTest extends PluginFixture {
     private static final String STARTED = "init gave 0";
 
     @TempDir

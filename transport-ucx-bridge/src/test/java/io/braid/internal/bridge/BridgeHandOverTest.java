@@ -42,7 +42,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  */
 @ParameterizedClass
 @CsvSource({"AERON_IPC, 1", "UCX_SHARED_MEMORY, 2"})
-class WakeupTest {
+class BridgeHandOverTest {
     /** Longer than a link is polled after its last request. */
     private static final long UNTIL_IDLE_MS = 150;
 
@@ -59,7 +59,7 @@ class WakeupTest {
     @TempDir
     Path folder;
 
-    WakeupTest(BackendVariant variant, long seed) {
+    BridgeHandOverTest(BackendVariant variant, long seed) {
         this.variant = variant;
         this.random = new Random(seed);
     }

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The scenarios and their assertions are in src/test/c. */
-class HostTest extends PluginFixture {
+class HostProcessTest extends PluginFixture {
     @ParameterizedTest
     @ValueSource(
             strings = {
