@@ -257,7 +257,9 @@ public final class Communicator implements AutoCloseable {
     }
 
     private Operation start(QueuedOperation operation) {
+        // Made first, as nothing may fail once the operation runs.
+        Operation started = new Operation(group.driver(), operation);
         group.driver().start(operation);
-        return new Operation(group.driver(), operation);
+        return started;
     }
 }

@@ -61,7 +61,8 @@ public final class Tensor {
     }
 
     /**
-     * Views tensors of one type end to end, so that many small ones go as one operation.
+     * Views tensors of one type end to end, so that many small ones go as one operation. If they overlap, as tied
+     * weights do, the view can only be read: an operation that would write to it is refused.
      *
      * @throws UsageException if there are none, or their types differ
      */

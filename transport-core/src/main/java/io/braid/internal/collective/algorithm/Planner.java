@@ -69,6 +69,8 @@ public final class Planner {
         if (rank == root) {
             checkOutput(signature, input, output, input.count());
             checkOverlap(signature, input, output, input, output);
+        } else {
+            checkDistinctPieces(signature, output);
         }
         Reducer reducer = reducer(input, op);
         if (prefersDoubling(input, size - 1)) {
@@ -89,6 +91,8 @@ public final class Planner {
         CallSignature signature = CallSignature.of(Kind.BROADCAST, data, null, root);
         if (rank != root) {
             checkWritable(signature, data);
+        } else {
+            checkDistinctPieces(signature, data);
         }
         if (prefersDoubling(data, size - 1)) {
             return inPieces(signature, data, cut -> {
@@ -142,6 +146,9 @@ public final class Planner {
         checkDivisible(signature, input);
         checkOutput(signature, input, output, input.count() / size);
         checkOverlap(signature, input, output, block(input, rank), output);
+        if (input.overlapsItself() && input.overlaps(output)) {
+            throw repeatedMemory(signature, input);
+        }
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
@@ -190,15 +197,16 @@ public final class Planner {
     public QueuedOperation send(TensorView data, int destination) {
         checkRank("the destination of send", destination);
         Peer peer = context.member(destination);
-        return QueuedOperation.send(peer, new PointToPoint(context, data, peer, true));
+        PointToPoint send = new PointToPoint(context, data, peer, true);
+        return QueuedOperation.send(peer, send.description(), send);
     }
 
     public QueuedOperation receive(TensorView data, int source) {
         checkRank("the source of receive", source);
         Peer peer = context.member(source);
         PointToPoint receive = new PointToPoint(context, data, peer, false);
-        checkWritable(receive, data);
-        return QueuedOperation.receive(peer, receive);
+        checkWritable(receive.description(), data);
+        return QueuedOperation.receive(peer, receive.description(), receive);
     }
 
     /** A barrier that begins only after {@code first}. */
@@ -304,6 +312,19 @@ public final class Planner {
         if (output.isReadOnly()) {
             throw new UsageException(call + " cannot write to a read-only buffer: pass a writable one");
         }
+        checkDistinctPieces(call, output);
+    }
+
+    /** Ranks that do not write the tensor check it too, so that a program which all ranks run is refused on all. */
+    private static void checkDistinctPieces(Object call, TensorView output) {
+        if (output.overlapsItself()) {
+            throw repeatedMemory(call, output);
+        }
+    }
+
+    private static UsageException repeatedMemory(Object call, TensorView tensor) {
+        return new UsageException(call + " cannot write to " + tensor + ", whose pieces overlap: name memory that is"
+                + " shared, such as tied weights, only once in Tensor.concat");
     }
 
     /** In place means that {@code inputPart} and {@code outputPart} are the same memory. */

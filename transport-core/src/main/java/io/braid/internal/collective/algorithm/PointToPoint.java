@@ -11,6 +11,14 @@ import org.jspecify.annotations.Nullable;
 
 /** One end of a send and its receive: a signature, with small data in the same message or large data following. */
 final class PointToPoint implements OperationPhase {
+    private record Description(CallSignature signature, Peer peer, boolean sending) {
+        @Override
+        public String toString() {
+            return (sending ? "send(" + signature.tensor() + ") to " : "receive(" + signature.tensor() + ") from ")
+                    + peer;
+        }
+    }
+
     private final RankContext context;
     private final TensorView data;
     private final Peer peer;
@@ -75,8 +83,8 @@ final class PointToPoint implements OperationPhase {
         return Progress.MOVED;
     }
 
-    @Override
-    public String toString() {
-        return (sending ? "send(" + data + ") to " : "receive(" + data + ") from ") + peer;
+    /** Names the operation without holding its tensor. */
+    Object description() {
+        return new Description(signature, peer, sending);
     }
 }

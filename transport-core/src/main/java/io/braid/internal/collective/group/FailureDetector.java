@@ -70,7 +70,14 @@ final class FailureDetector implements Agent, GroupHealth {
     }
 
     void start() {
-        thread.start();
+        try {
+            thread.start();
+        } catch (OutOfMemoryError e) {
+            throw new BraidException(
+                    "rank " + rank + " cannot join its group, as the system refuses a thread for it:"
+                            + " raise ulimit -u, ulimit -v or the container's limit on processes",
+                    e);
+        }
     }
 
     /** Announces that this rank leaves, and ends the thread. */
@@ -246,7 +253,7 @@ final class FailureDetector implements Agent, GroupHealth {
         final PeerLink out;
         final PeerLink in;
 
-        /** Keeps the memory of open sends from the collector. */
+        /** Keeps the memory of open sends from the collector: one failure, and at most one departure for each rank. */
         private final ArrayDeque<ByteBuffer> unsent = new ArrayDeque<>();
 
         private final ByteBuffer received = PeerLinks.nativeBuffer(MembershipEvent.MAX_BYTES);

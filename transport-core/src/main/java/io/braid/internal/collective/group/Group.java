@@ -69,7 +69,15 @@ public final class Group {
      * @param addresses each rank's, of which this rank's own is the acceptor's
      */
     public static Group form(Engine engine, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
-        return new Group(new SharedEngine(engine), acceptor, rank, addresses, config).join();
+        Group group = null;
+        try {
+            group = new Group(new SharedEngine(engine), acceptor, rank, addresses, config);
+        } finally {
+            if (group == null) {
+                engine.close();
+            }
+        }
+        return group.join();
     }
 
     public int rank() {

@@ -21,6 +21,7 @@ final class OperationExecutor {
     private final ScratchMemory scratch;
     private final GroupHealth health;
     private volatile @Nullable GroupFailure closeReason;
+    private volatile @Nullable Throwable fault;
     private volatile @Nullable Peer awaitedPeer;
     private @Nullable Deadline graceDeadline;
 
@@ -30,25 +31,39 @@ final class OperationExecutor {
         this.links = links.operationLinks();
         this.scratch = scratch;
         this.health = health;
+        HeapReserve.ensure();
     }
 
-    /** Whether anything moved. */
+    /** Whether anything moved. What it throws must be passed to {@link #onFault}. */
     boolean advance() {
+        Throwable thrown = fault;
+        if (thrown != null && health.failure() == null) {
+            fail(
+                    thrown instanceof UsageException
+                            ? new GroupFailure(GroupFailure.Kind.USAGE, rank, String.valueOf(thrown.getMessage()), null)
+                            : GroupFailure.local(rank, thrown));
+        }
         GroupFailure stop = stopReason();
-        if (stop != null && !isInGracePeriod(stop)) {
+        // A phase that threw must not be advanced again.
+        if (stop != null && (thrown != null || !isInGracePeriod(stop))) {
             abort(stop);
             return true;
         }
-        try {
-            return queue.advance();
-        } catch (UsageException e) {
-            fail(new GroupFailure(GroupFailure.Kind.USAGE, rank, String.valueOf(e.getMessage()), null));
-        } catch (RuntimeException | OutOfMemoryError e) {
-            fail(GroupFailure.local(rank, e));
+        return queue.advance();
+    }
+
+    /**
+     * Has the next {@link #advance} end the group. For any thread, and it allocates nothing.
+     *
+     * @return whether to try that: it may have failed before, and only a lack of memory passes
+     */
+    boolean onFault(Throwable thrown) {
+        boolean first = fault == null;
+        if (first) {
+            fault = thrown;
         }
-        // A phase that threw must not be advanced again.
-        graceDeadline = Deadline.after(Duration.ZERO);
-        return true;
+        HeapReserve.release();
+        return first || thrown instanceof OutOfMemoryError;
     }
 
     /** Finds out why nothing moves: a broken link, a late peer, or a rank that has left. */
@@ -97,7 +112,7 @@ final class OperationExecutor {
 
     /** Whether the group has failed or is closed. */
     boolean isStopped() {
-        return stopReason() != null;
+        return fault != null || stopReason() != null;
     }
 
     private @Nullable GroupFailure stopReason() {

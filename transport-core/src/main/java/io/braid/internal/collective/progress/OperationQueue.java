@@ -1,43 +1,48 @@
 package io.braid.internal.collective.progress;
 
 import io.braid.UsageException;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** A group's unfinished operations, in their queues. Any thread may add one; the rest is for the driving thread. */
+/**
+ * A group's unfinished operations. The collectives are one list, and so are the sends to a peer and the receives from
+ * it. The operations of a list run in turn, and the lists side by side. Any thread may add an operation; the rest is for
+ * the driving thread.
+ */
 final class OperationQueue {
-    private static final int MAX_UNFINISHED = 65_536;
+    static final int MAX_UNFINISHED = 65_536;
 
-    private final Queue<QueuedOperation> added = new ConcurrentLinkedQueue<>();
+    /** Guarded by this queue's monitor. */
+    private final OperationList added = new OperationList();
+
+    private final OperationList collectives = new OperationList();
     private final AtomicInteger unfinished = new AtomicInteger();
-    private final ArrayDeque<QueuedOperation> collectives = new ArrayDeque<>();
-    private final Map<Integer, ArrayDeque<QueuedOperation>> pointToPoint = new HashMap<>();
-    private final List<ArrayDeque<QueuedOperation>> activeQueues = new ArrayList<>();
-    private final Runnable onFinished;
     private final AtomicLong collectivesCompleted = new AtomicLong();
+    private final Runnable onFinished;
+    private volatile boolean anyAdded;
+
+    /** The first of the lists that are not empty. */
+    private @Nullable OperationList active;
 
     OperationQueue(Runnable onFinished) {
         this.onFinished = onFinished;
     }
 
-    void checkCapacity(QueuedOperation operation) {
+    /** @throws UsageException if the queue is full, which then stays as it was */
+    synchronized void add(QueuedOperation operation) {
         if (unfinished.get() >= MAX_UNFINISHED) {
             throw new UsageException("cannot start " + operation + ", as " + MAX_UNFINISHED
                     + " operations are unfinished: await some before starting more");
         }
+        addEvenIfFull(operation);
     }
 
-    void add(QueuedOperation operation) {
+    synchronized void addEvenIfFull(QueuedOperation operation) {
         unfinished.incrementAndGet();
         added.add(operation);
+        anyAdded = true;
     }
 
     /** For any thread. */
@@ -52,32 +57,39 @@ final class OperationQueue {
 
     boolean isInCollective() {
         takeAdded();
-        return !collectives.isEmpty();
+        return collectives.first() != null;
     }
 
     /** Whom the running collective waits for, if that is known. */
     @Nullable
     Peer awaitedPeer() {
-        return collectives.isEmpty() ? null : collectives.getFirst().awaitedPeer();
+        QueuedOperation running = collectives.first();
+        return running == null ? null : running.awaitedPeer();
     }
 
-    /** Advances the first operation of each queue, and tells whether any moved. */
+    /** Advances the first operation of each list, and tells whether any moved. */
     boolean advance() {
-        takeAdded();
+        if (anyAdded) {
+            takeAdded();
+        }
         boolean moved = false;
-        for (int i = activeQueues.size() - 1; i >= 0; i--) {
-            ArrayDeque<QueuedOperation> queue = activeQueues.get(i);
-            OperationPhase.Progress progress = queue.getFirst().advance();
+        OperationList previous = null;
+        for (OperationList list = active; list != null; list = list.nextActive) {
+            OperationPhase.Progress progress =
+                    Objects.requireNonNull(list.first()).advance();
             moved |= progress != OperationPhase.Progress.IDLE;
             if (progress == OperationPhase.Progress.DONE) {
-                QueuedOperation operation = queue.remove();
-                if (operation.isCollective()) {
+                if (list == collectives) {
                     collectivesCompleted.lazySet(collectivesCompleted.get() + 1);
                 }
-                if (queue.isEmpty()) {
-                    activeQueues.remove(i);
-                }
-                finish(operation, null);
+                finishFirst(list, null);
+            }
+            if (list.first() != null) {
+                previous = list;
+            } else if (previous == null) {
+                active = list.nextActive;
+            } else {
+                previous.nextActive = list.nextActive;
             }
         }
         return moved;
@@ -85,29 +97,28 @@ final class OperationQueue {
 
     void failAll(GroupFailure failure) {
         takeAdded();
-        for (ArrayDeque<QueuedOperation> queue : activeQueues) {
-            while (!queue.isEmpty()) {
-                finish(queue.remove(), failure);
+        for (; active != null; active = active.nextActive) {
+            while (active.first() != null) {
+                finishFirst(active, failure);
             }
         }
-        activeQueues.clear();
     }
 
-    private void takeAdded() {
+    private synchronized void takeAdded() {
+        anyAdded = false;
         for (QueuedOperation operation = added.poll(); operation != null; operation = added.poll()) {
-            ArrayDeque<QueuedOperation> queue = operation.isCollective()
-                    ? collectives
-                    : pointToPoint.computeIfAbsent(operation.queue, key -> new ArrayDeque<>());
-            if (queue.isEmpty()) {
-                activeQueues.add(queue);
+            OperationList list = operation.peerList == null ? collectives : operation.peerList;
+            if (list.first() == null) {
+                list.nextActive = active;
+                active = list;
             }
-            queue.add(operation);
+            list.add(operation);
         }
     }
 
-    private void finish(QueuedOperation operation, @Nullable GroupFailure failure) {
+    private void finishFirst(OperationList list, @Nullable GroupFailure failure) {
         unfinished.decrementAndGet();
-        operation.finish(failure);
+        Objects.requireNonNull(list.poll()).finish(failure);
         onFinished.run();
     }
 }

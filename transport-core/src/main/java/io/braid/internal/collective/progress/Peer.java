@@ -12,7 +12,12 @@ public final class Peer {
     final @Nullable PeerLink[] outgoing = new PeerLink[PURPOSES];
     final @Nullable PeerLink[] incoming = new PeerLink[PURPOSES];
     final AtomicReferenceArray<@Nullable Channel> admitted = new AtomicReferenceArray<>(PURPOSES);
+    final boolean[] identified = new boolean[PURPOSES];
     final byte[] address;
+
+    // Only for OperationQueue.
+    final OperationList sends = new OperationList();
+    final OperationList receives = new OperationList();
 
     private final int id;
     private final String label;

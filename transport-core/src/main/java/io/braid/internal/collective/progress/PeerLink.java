@@ -132,11 +132,12 @@ public final class PeerLink {
 
     /** Hands back the memory of open requests. */
     public void close() {
-        state = State.CLOSED;
         endProbe();
         if (channel != null) {
             links.closeChannel(channel);
         }
+        // Last, so that a close which ran out of memory is tried again.
+        state = State.CLOSED;
     }
 
     /** Whether a request is open, or the link is needed and has not come. */

@@ -91,6 +91,10 @@ public final class PeerLinks {
             }
         }
         unidentified.removeIf(this::identify);
+        // Each peer opens one link for each purpose at a time, so with more than that the oldest is no peer's.
+        while (unidentified.size() > PURPOSES.length * peers.size()) {
+            closeChannel(unidentified.remove(0).channel);
+        }
     }
 
     /** Signals {@code wakeup} once, as soon as {@link #admit} has work. For the thread that calls that. */
@@ -165,7 +169,8 @@ public final class PeerLinks {
         int purpose = link.header.getInt(0);
         Peer peer = peers.get(link.header.getInt(4));
         boolean valid = headerBytes == HEADER_BYTES && purpose >= 0 && purpose < PURPOSES.length;
-        if (valid && peer != null && PURPOSES[purpose] != LinkPurpose.PROBE) {
+        if (valid && peer != null && PURPOSES[purpose] != LinkPurpose.PROBE && !peer.identified[purpose]) {
+            peer.identified[purpose] = true;
             label(link.channel, PURPOSES[purpose], peer);
             peer.admitted.set(purpose, link.channel);
             waiters.signalAll();

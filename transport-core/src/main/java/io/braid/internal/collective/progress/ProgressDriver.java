@@ -8,7 +8,6 @@ import io.braid.internal.util.Deadline;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.agrona.concurrent.Agent;
@@ -16,11 +15,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decides which thread advances a group's operations, and lets the others wait. One thread drives at a time: a caller
- * that waits, so that a blocking call needs no hand-over, or else a worker that starts when operations are first left
- * with no such caller. Thread-safe.
+ * that waits, so that a blocking call needs no hand-over, or else a worker that starts with the first operation that is
+ * left to the background. Thread-safe.
  *
  * <p>The driving thread, whichever it is, sleeps on one wake-up, which links, failure detection and new operations
  * signal. Every other caller sleeps on its own, until an operation finishes or nobody drives.
+ *
+ * <p>A call that throws leaves no operation behind. Whatever can fail is done before the operation is queued, and an
+ * error after that ends the group and is reported as the operation's failure.
  */
 public final class ProgressDriver {
     private final int rank;
@@ -31,7 +33,10 @@ public final class ProgressDriver {
     private final WaitList waiters = new WaitList();
     private final OperationQueue queue = new OperationQueue(waiters::signalAll);
     private final AtomicInteger waiterCount = new AtomicInteger();
-    private final AtomicBoolean driving = new AtomicBoolean();
+
+    /** 1 while a thread drives. Not an AtomicBoolean, whose VarHandle only the optimising compiler sees through. */
+    private final AtomicInteger driving = new AtomicInteger();
+
     private final Wakeup workerWakeup = new Wakeup();
 
     /** Saves an allocation for each wait while only one caller waits. */
@@ -64,39 +69,25 @@ public final class ProgressDriver {
      * @param setting the name of the timeout, for an error
      */
     public void run(QueuedOperation operation, Duration timeout, String setting) {
-        queue.checkCapacity(operation);
-        queue.add(operation);
         Deadline deadline = Deadline.after(timeout);
+        queue.add(operation);
         if (!waitFor(operation, deadline)) {
-            boolean interrupted = Thread.currentThread().isInterrupted();
-            executor.fail(
-                    interrupted
-                            ? GroupFailure.lost(rank, "was interrupted in " + operation, null)
-                            : new GroupFailure(
-                                    GroupFailure.Kind.TIMEOUT,
-                                    rank,
-                                    describeWait(operation, deadline) + ": see what holds that rank up, or raise "
-                                            + setting,
-                                    null));
-            waitUninterruptibly(operation);
-            if (interrupted) {
-                throw interruption(operation, "which ends the communicator");
-            }
+            giveUp(operation, deadline, setting);
         }
         operation.isComplete();
     }
 
     /** Leaves an operation to run in the background. */
     public void start(QueuedOperation operation) {
-        queue.checkCapacity(operation);
-        queue.add(operation);
-        if (!executor.isStopped()) {
-            // A thread that begins to drive later looks at the queue first.
-            if (driving.get()) {
-                driverWakeup.signal();
-            }
-            signalWorker();
+        if (worker == null) {
+            startWorker(operation);
         }
+        queue.add(operation);
+        // A thread that begins to drive later looks at the queue first.
+        if (driving.get() != 0) {
+            driverWakeup.signal();
+        }
+        workerWakeup.signal();
         if (executor.isStopped()) {
             waitUninterruptibly(operation);
             operation.isComplete();
@@ -122,13 +113,40 @@ public final class ProgressDriver {
         }
         // Only a driving thread may free the memory, which it does before it fails this operation.
         QueuedOperation last = QueuedOperation.collective("close", () -> OperationPhase.Progress.IDLE);
-        queue.add(last);
+        queue.addEvenIfFull(last);
         waitUninterruptibly(last);
         AgentThread thread = worker;
         if (thread != null) {
             thread.stop();
         }
         return queue.collectivesCompleted();
+    }
+
+    private void giveUp(QueuedOperation operation, Deadline deadline, String setting) {
+        boolean interrupted = Thread.currentThread().isInterrupted();
+        try {
+            executor.fail(
+                    interrupted
+                            ? GroupFailure.lost(rank, "was interrupted in " + operation, null)
+                            : new GroupFailure(
+                                    GroupFailure.Kind.TIMEOUT,
+                                    rank,
+                                    describeWait(operation, deadline) + ": see what holds that rank up, or raise "
+                                            + setting,
+                                    null));
+        } catch (RuntimeException | Error e) {
+            onFault(e);
+        }
+        waitUninterruptibly(operation);
+        if (interrupted) {
+            throw interruption(operation, "which ends the communicator");
+        }
+    }
+
+    private boolean onFault(Throwable thrown) {
+        boolean goesOn = executor.onFault(thrown);
+        driverWakeup.signal();
+        return goesOn;
     }
 
     private static BraidException interruption(QueuedOperation operation, String effect) {
@@ -155,9 +173,7 @@ public final class ProgressDriver {
     /** False if the time ran out or the thread was interrupted. */
     private boolean waitFor(QueuedOperation operation, Deadline deadline) {
         while (!operation.isFinished() && !Thread.currentThread().isInterrupted()) {
-            if (driving.compareAndSet(false, true)) {
-                drive(operation, deadline);
-            } else {
+            if (!tryDrive(operation, deadline)) {
                 waitForDriver(operation, deadline);
             }
             if (deadline.passed()) {
@@ -169,26 +185,38 @@ public final class ProgressDriver {
 
     /** Sleeps until an operation finishes or the driving thread stops driving. */
     private void waitForDriver(QueuedOperation operation, Deadline deadline) {
-        Wakeup spare = spareWakeup.getAndSet(null);
-        Wakeup wakeup = spare == null ? new Wakeup() : spare;
+        Wakeup wakeup = null;
         waiterCount.incrementAndGet();
         try {
+            wakeup = spareWakeup.getAndSet(null);
+            if (wakeup == null) {
+                wakeup = new Wakeup();
+            }
             waiters.add(wakeup);
             // The operation may be new to the driving thread.
             driverWakeup.signal();
-            if (!operation.isFinished() && driving.get()) {
+            if (!operation.isFinished() && driving.get() != 0) {
                 wakeup.await(deadline);
             }
+        } catch (OutOfMemoryError e) {
+            onFault(e);
         } finally {
             waiterCount.decrementAndGet();
-            if (!spareWakeup.compareAndSet(null, wakeup)) {
+            if (wakeup != null && !spareWakeup.compareAndSet(null, wakeup)) {
                 wakeup.close();
             }
         }
     }
 
-    /** @param awaited null for the worker, which drives until the queue is empty */
-    private void drive(@Nullable QueuedOperation awaited, Deadline deadline) {
+    /**
+     * False if another thread drives.
+     *
+     * @param awaited null for the worker, which drives until the queue is empty
+     */
+    private boolean tryDrive(@Nullable QueuedOperation awaited, Deadline deadline) {
+        if (!driving.compareAndSet(0, 1)) {
+            return false;
+        }
         try {
             driverDeadline = deadline;
             idle.reset();
@@ -200,13 +228,18 @@ public final class ProgressDriver {
             if (!queue.isEmpty()) {
                 executor.diagnoseStall();
             }
+        } catch (RuntimeException | Error e) {
+            if (!onFault(e)) {
+                throw e;
+            }
         } finally {
-            driving.set(false);
+            driving.set(0);
             if (!queue.isEmpty()) {
                 waiters.signalAll();
-                signalWorker();
+                workerWakeup.signal();
             }
         }
+        return true;
     }
 
     private boolean keepsDriving(@Nullable QueuedOperation awaited) {
@@ -222,20 +255,20 @@ public final class ProgressDriver {
         }
     }
 
-    private void signalWorker() {
-        if (worker == null) {
-            startWorker();
-        }
-        workerWakeup.signal();
-    }
-
-    private synchronized void startWorker() {
+    private synchronized void startWorker(QueuedOperation operation) {
         if (worker == null && !executor.isClosed()) {
             AgentThread thread = new AgentThread(
                     new Worker(),
                     new AdaptiveIdleStrategy(0, 0, () -> workerWakeup.await(Deadline.NEVER)),
                     workerWakeup);
-            thread.start();
+            try {
+                thread.start();
+            } catch (OutOfMemoryError e) {
+                throw new BraidException(
+                        "cannot start " + operation + ", as the system refuses a thread for it: use the"
+                                + " blocking call, or raise ulimit -u, ulimit -v or the container's limit on processes",
+                        e);
+            }
             worker = thread;
         }
     }
@@ -243,11 +276,7 @@ public final class ProgressDriver {
     private final class Worker implements Agent {
         @Override
         public int doWork() {
-            if (queue.isEmpty() || !driving.compareAndSet(false, true)) {
-                return 0;
-            }
-            drive(null, Deadline.NEVER);
-            return 1;
+            return !queue.isEmpty() && tryDrive(null, Deadline.NEVER) ? 1 : 0;
         }
 
         @Override

@@ -2,39 +2,38 @@ package io.braid.internal.collective.progress;
 
 import org.jspecify.annotations.Nullable;
 
-/** One call's work and its outcome. */
+/** One call's work and its outcome. Once it has finished, it holds only its description, which must hold no tensor. */
 public final class QueuedOperation {
-    /** The queue of the collectives. Sends and receives have one for each peer and direction. */
-    private static final int COLLECTIVES = -1;
-
     private static final OperationPhase FINISHED = () -> OperationPhase.Progress.DONE;
 
-    /** Operations of one queue run in turn, and different queues run side by side. */
-    final int queue;
+    /** Where a send or receive waits its turn; null for a collective. */
+    final @Nullable OperationList peerList;
+
+    /** Only for {@link OperationList}. */
+    @Nullable
+    QueuedOperation next;
 
     private final Object description;
     private OperationPhase phase;
     private @Nullable GroupFailure failure;
     private volatile boolean finished;
 
-    private QueuedOperation(int queue, Object description, OperationPhase phase) {
-        this.queue = queue;
+    private QueuedOperation(@Nullable OperationList peerList, Object description, OperationPhase phase) {
+        this.peerList = peerList;
         this.description = description;
         this.phase = phase;
     }
 
     public static QueuedOperation collective(Object description, OperationPhase phase) {
-        return new QueuedOperation(COLLECTIVES, description, phase);
+        return new QueuedOperation(null, description, phase);
     }
 
-    /** The phase also describes the operation. */
-    public static QueuedOperation send(Peer destination, OperationPhase phase) {
-        return new QueuedOperation(2 * destination.id(), phase, phase);
+    public static QueuedOperation send(Peer destination, Object description, OperationPhase phase) {
+        return new QueuedOperation(destination.sends, description, phase);
     }
 
-    /** The phase also describes the operation. */
-    public static QueuedOperation receive(Peer source, OperationPhase phase) {
-        return new QueuedOperation(2 * source.id() + 1, phase, phase);
+    public static QueuedOperation receive(Peer source, Object description, OperationPhase phase) {
+        return new QueuedOperation(source.receives, description, phase);
     }
 
     /** Whether it has completed; throws if it has failed. */
@@ -49,7 +48,7 @@ public final class QueuedOperation {
     }
 
     boolean isCollective() {
-        return queue == COLLECTIVES;
+        return peerList == null;
     }
 
     @Nullable

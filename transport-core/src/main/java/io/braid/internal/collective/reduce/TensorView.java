@@ -20,7 +20,7 @@ public final class TensorView {
      * @param array null for native memory, whose address is then {@code offset}
      * @param owner keeps native memory from being freed
      */
-    private record Piece(@Nullable Object array, long offset, long sizeBytes, Object owner) {
+    record Piece(@Nullable Object array, long offset, long sizeBytes, Object owner) {
         @SuppressWarnings("ReferenceEquality")
         boolean overlaps(Piece other) {
             return array == other.array
@@ -35,6 +35,9 @@ public final class TensorView {
     private final long[] starts;
     private final long sizeBytes;
     private final boolean readOnly;
+
+    /** Made on first use and without a lock: its fields are final, and a second one does no harm. */
+    private @Nullable Footprint footprint;
 
     private TensorView(DataType type, boolean readOnly, Piece... pieces) {
         this.type = type;
@@ -211,14 +214,23 @@ public final class TensorView {
     }
 
     public boolean overlaps(TensorView other) {
-        for (Piece ours : pieces) {
-            for (Piece theirs : other.pieces) {
-                if (ours.overlaps(theirs)) {
-                    return true;
-                }
-            }
+        return (pieces.length == 1 && other.pieces.length == 1)
+                ? pieces[0].overlaps(other.pieces[0])
+                : footprint().overlaps(other.footprint());
+    }
+
+    /** Whether it names any memory twice, as a concatenation of tied weights does. */
+    public boolean overlapsItself() {
+        return pieces.length > 1 && footprint().overlapsItself();
+    }
+
+    private Footprint footprint() {
+        Footprint known = footprint;
+        if (known == null) {
+            known = new Footprint(pieces);
+            footprint = known;
         }
-        return false;
+        return known;
     }
 
     @Override

@@ -3,6 +3,7 @@ package io.braid.internal.collective.progress;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
@@ -185,6 +186,62 @@ class ProgressDriverTest {
         assertThatThrownBy(stalled::await).isInstanceOf(RankLostException.class);
     }
 
+    @Test
+    void shouldNeverAdvanceAnOperationAgainWhoseCallRanOutOfMemory() {
+        for (int failures = 1; failures <= 4; failures++) {
+            Rank rank = new Rank();
+            Gate gate = rank.gate(0);
+            rank.allocationsToFail.set(failures);
+
+            assertThatThrownBy(gate::run).isInstanceOf(BraidException.class).hasCauseInstanceOf(OutOfMemoryError.class);
+
+            assertThat(rank.allocationsToFail).hasValueLessThanOrEqualTo(0);
+            gate.open();
+            assertThatThrownBy(rank.gate(0)::run).hasMessageContaining("rank 77 cannot go on");
+            assertThat(gate.finishedBy).isEmpty();
+        }
+    }
+
+    @Test
+    void shouldEndTheGroupWhateverErrorAPhaseThrows() {
+        Rank rank = new Rank();
+        Gate other = rank.gate(1);
+        other.open();
+        other.run();
+        AtomicInteger advances = new AtomicInteger();
+        QueuedOperation broken = QueuedOperation.collective("broken", () -> {
+            advances.incrementAndGet();
+            throw new InternalError("a fault in a mapped file");
+        });
+
+        assertThatThrownBy(() -> rank.driver.run(broken, FOREVER, "")).hasCauseInstanceOf(InternalError.class);
+
+        assertThatThrownBy(rank.gate(0)::run).hasMessageContaining("a fault in a mapped file");
+        assertThat(advances).hasValue(1);
+    }
+
+    @Test
+    void shouldRefuseOperationsBeyondTheLimitWhateverThreadsStartThem() throws Exception {
+        Rank rank = new Rank();
+        Gate first = rank.gate(0);
+        rank.delayed = false;
+        first.start();
+        AtomicInteger started = new AtomicInteger(1);
+        Ranks.each(
+                4,
+                thread -> assertThatThrownBy(() -> {
+                            while (true) {
+                                rank.driver.start(QueuedOperation.collective("next", OperationPhase.local(() -> {})));
+                                started.incrementAndGet();
+                            }
+                        })
+                        .hasMessageContaining("65536 operations are unfinished"));
+
+        assertThat(started).hasValue(OperationQueue.MAX_UNFINISHED);
+        first.open();
+        first.await();
+    }
+
     private static Thread worker() {
         return Thread.getAllStackTraces().keySet().stream()
                 .filter(thread -> thread.getName().equals("braid-worker-77"))
@@ -197,6 +254,8 @@ class ProgressDriverTest {
         final Wakeup wakeup = new Wakeup();
         final PeerLinks links = new PeerLinks(engine, engine.listen(0), 77);
         final ProgressDriver driver = new ProgressDriver(77, links, new ScratchMemory(64, 64), this, wakeup, false);
+        final AtomicInteger allocationsToFail = new AtomicInteger();
+        volatile boolean delayed = true;
         private final AtomicReference<@Nullable GroupFailure> failure = new AtomicReference<>();
 
         Rank() {
@@ -211,12 +270,15 @@ class ProgressDriverTest {
         @Override
         public @Nullable GroupFailure failure() {
             GroupFailure seen = failure.get();
-            delays.pause();
+            if (delayed) {
+                delays.pause();
+            }
             return seen;
         }
 
         @Override
         public void fail(GroupFailure reason) {
+            allocate();
             failure.compareAndSet(null, reason);
             wakeup.signal();
         }
@@ -228,8 +290,15 @@ class ProgressDriverTest {
 
         @Override
         public @Nullable GroupFailure departureBefore(long collectiveIndex) {
+            allocate();
             delays.pause();
             return null;
+        }
+
+        private void allocate() {
+            if (allocationsToFail.getAndDecrement() > 0) {
+                throw new OutOfMemoryError("Java heap space");
+            }
         }
     }
 
@@ -246,7 +315,7 @@ class ProgressDriverTest {
             this.rank = rank;
             this.operation = queue == 0
                     ? QueuedOperation.collective("gate", this)
-                    : QueuedOperation.send(rank.links.addPeer(queue, "peer", new byte[0]), this);
+                    : QueuedOperation.send(rank.links.addPeer(queue, "peer", new byte[0]), "gate", this);
         }
 
         @Override
