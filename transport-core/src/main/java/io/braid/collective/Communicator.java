@@ -39,8 +39,8 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
-     * Joins the job that {@code braid run}, torchrun, Open MPI's {@code mpirun} or Slurm's {@code srun} started, and
-     * waits for its other ranks.
+     * Joins the job that {@code braid run}, torchrun, Open MPI's {@code mpirun}, MPICH's {@code mpiexec} or Slurm's
+     * {@code srun} started, and waits for its other ranks.
      *
      * @throws io.braid.WaitTimeoutException after {@code BRAID_JOIN_TIMEOUT}, with the ranks that are missing
      */

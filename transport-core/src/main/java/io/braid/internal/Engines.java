@@ -7,6 +7,7 @@ import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.tcp.TcpEngine;
 import java.util.List;
@@ -24,5 +25,10 @@ public final class Engines {
     public static Engine open(Config config, List<Device> devices) {
         SettingsLog.write(config);
         return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), RdmaPorts.ports()), config);
+    }
+
+    /** Opens an engine with no interface, no other backend and no statistics, for fixed addresses alone. */
+    public static FixedAddressEngine openForFixedAddresses(Config config) {
+        return TcpEngine.open(config, List.of());
     }
 }

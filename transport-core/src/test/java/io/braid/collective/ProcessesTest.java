@@ -125,6 +125,53 @@ class ProcessesTest {
     }
 
     @Test
+    void shouldKeepTwoJobsOfTheRealMpiexecApartInsideOneSlurmStep() throws Exception {
+        Needs.that(Files.isExecutable(Path.of("/usr/bin/mpiexec.mpich")), "MPICH (mpich) is not installed");
+        for (int job = 0; job < 2; job++) {
+            List<String> command = new ArrayList<>(List.of(
+                    "/usr/bin/mpiexec.mpich", "-launcher", "fork", "-hosts", "localhost", "-iface", "lo", "-n", "2"));
+            command.addAll(java("once"));
+            start(command, Map.of("SLURM_PROCID", "0", "SLURM_STEP_NUM_TASKS", "1", "SLURM_JOB_ID", "7"));
+        }
+        for (int job = 0; job < 2; job++) {
+            assertThat(finalOutput(job)).contains("rank 0 of 2 has sum 3.0", "rank 1 of 2 has sum 3.0");
+        }
+    }
+
+    /** As Kubernetes operators set the variables. The firewall lets rank 0 open no connection but the group's own. */
+    @Test
+    void shouldJoinWhenOnlyRankZeroCallsItselfLocalhostAndCannotDialBack() throws Exception {
+        Needs.that("root".equals(System.getProperty("user.name")), "network namespaces need root");
+        Path netlab = Path.of(System.getProperty("braid.root"), "bench", "netlab");
+        String lab = "master" + ProcessHandle.current().pid();
+        Program.run(0, Map.of("LAB_NAME", lab), netlab, "up", "open");
+        try {
+            String rules = "table inet f { chain in { type filter hook input priority 0;"
+                    + " tcp flags == syn tcp dport != 7000 drop; }; }";
+            Program.run(0, Map.of(), "ip", "netns", "exec", lab + "-b", "nft", rules);
+            for (int rank = 0; rank < 2; rank++) {
+                List<String> command = new ArrayList<>(List.of("ip", "netns", "exec", lab + (rank == 0 ? "-a" : "-b")));
+                command.addAll(java("once"));
+                start(
+                        command,
+                        Map.of(
+                                "RANK", "" + rank,
+                                "WORLD_SIZE", "2",
+                                "MASTER_ADDR", rank == 0 ? "localhost" : "10.213.0.1",
+                                "MASTER_PORT", "23456",
+                                "TORCHELASTIC_RUN_ID", "none",
+                                "BRAID_PORT_RANGE", "7000-7000",
+                                "BRAID_JOIN_TIMEOUT", "1min",
+                                "NCCL_SOCKET_IFNAME", ""));
+            }
+            assertThat(finalOutput(0)).contains("rank 0 of 2 has sum 3.0", "this job has no secret");
+            assertThat(finalOutput(1)).contains("rank 1 of 2 has sum 3.0");
+        } finally {
+            Program.run(0, Map.of("LAB_NAME", lab), netlab, "down");
+        }
+    }
+
+    @Test
     void shouldSpanTwoHostsWhenTheFirstResolvesItsOwnNameToLoopback() throws Exception {
         Needs.that("root".equals(System.getProperty("user.name")), "network namespaces need root");
         Path netlab = Path.of(System.getProperty("braid.root"), "bench", "netlab");

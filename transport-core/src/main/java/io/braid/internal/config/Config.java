@@ -4,6 +4,7 @@ import io.braid.UsageException;
 import io.braid.internal.config.syntax.Text;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -63,6 +64,13 @@ public final class Config {
             throw new UsageException(NameSuggester.complaint(name));
         }
         of(Map.of(name, value));
+    }
+
+    /** These settings, with some of them replaced. */
+    public Config with(Map<Option<?>, String> values) {
+        Map<String, String> changed = new HashMap<>(variables);
+        values.forEach((option, text) -> changed.put(option.name(), text));
+        return of(changed);
     }
 
     /** For set-up code: it is not free of allocation. */

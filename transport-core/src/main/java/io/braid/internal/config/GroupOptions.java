@@ -15,7 +15,7 @@ public final class GroupOptions {
             "BRAID_RANK",
             new OrAuto(OptionTypes.integer(0, MAX_RANKS - 1)),
             "auto",
-            "This process's rank, as braid run sets it. With auto, torchrun's, Open MPI's or Slurm's variable.");
+            "This process's rank, as braid run sets it. With auto, torchrun's, Open MPI's, MPICH's or Slurm's variable.");
 
     public static final Option<Integer> WORLD_SIZE = new Option<>(
             "BRAID_WORLD_SIZE",

@@ -77,7 +77,7 @@ public final class Formation {
         }
     }
 
-    private static void closeUninterrupted(Engine engine) {
+    static void closeUninterrupted(Engine engine) {
         boolean interrupted = Thread.interrupted();
         engine.close();
         if (interrupted) {

@@ -4,31 +4,28 @@ import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.syntax.HostPort;
-import io.braid.internal.config.syntax.Text;
+import io.braid.internal.util.Log;
+import java.lang.System.Logger.Level;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** This process's place in a job, as its launcher's variables tell it. */
 public final class Job {
-    /** @param sizes the variables that may hold the number of ranks, the best first */
-    private record Launcher(String rank, List<String> sizes) {}
+    /** What launchers, also those that Braid cannot follow, call the number of processes and a process's own number. */
+    private static final List<String> COUNTS = List.of(
+            "WORLD_SIZE",
+            "LOCAL_WORLD_SIZE",
+            "OMPI_COMM_WORLD_SIZE",
+            "PMI_SIZE",
+            "MPI_LOCALNRANKS",
+            "MV2_COMM_WORLD_SIZE",
+            "SLURM_STEP_NUM_TASKS");
 
-    /** From the innermost outwards: torchrun under srun sees the variables of both. */
-    private static final List<Launcher> LAUNCHERS = List.of(
-            new Launcher("RANK", List.of("WORLD_SIZE")),
-            new Launcher("OMPI_COMM_WORLD_RANK", List.of("OMPI_COMM_WORLD_SIZE")),
-            new Launcher("SLURM_PROCID", List.of("SLURM_STEP_NUM_TASKS", "SLURM_NTASKS")));
-
-    /** Open MPI 4 draws the first at random for each job. */
-    private static final List<String> MPI_IDS = List.of("OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE");
-
-    private static final List<String> SLURM_IDS = List.of("SLURM_JOB_ID", "SLURM_STEP_ID");
-    private static final List<String> TORCH_IDS = List.of("TORCHELASTIC_RUN_ID");
+    private static final List<String> INDEXES =
+            List.of("RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID");
 
     /** Ports that follow from a job's id lie below those that Linux gives to outgoing connections. */
     private static final int FIRST_DERIVED_PORT = 20_000;
@@ -38,27 +35,27 @@ public final class Job {
     private static final Pattern HOST_RANGE = Pattern.compile("\\[([0-9]+)[^\\]]*]");
 
     private final Config config;
+    private final LauncherVariables variables;
+    private final Launcher launcher;
     private final int rank;
     private final int size;
-    private final String rankVariable;
-    private final String sizeVariable;
 
-    private Job(Config config, String rankVariable, int rank, String sizeVariable, int size) {
+    private Job(Config config, Launcher launcher, int rank, int size) {
         if (rank >= size) {
-            throw new UsageException(rankVariable + "=" + rank + " does not fit " + sizeVariable + "=" + size
-                    + ": ranks count from 0 to " + (size - 1));
+            throw new UsageException(launcher.rankVariable + "=" + rank + " does not fit " + launcher.sizeVariable + "="
+                    + size + ": ranks count from 0 to " + (size - 1));
         }
         this.config = config;
+        this.variables = new LauncherVariables(config);
+        this.launcher = launcher;
         this.rank = rank;
         this.size = size;
-        this.rankVariable = rankVariable;
-        this.sizeVariable = sizeVariable;
     }
 
     /**
      * The job that this process belongs to; empty if no launcher started it.
      *
-     * @throws UsageException if the variables are there and make no sense
+     * @throws UsageException if the variables are there and make no sense, or contradict each other
      */
     public static Optional<Job> find(Config config) {
         int rank = config.get(GroupOptions.RANK);
@@ -67,28 +64,70 @@ public final class Job {
             throw new UsageException("only one of BRAID_RANK and BRAID_WORLD_SIZE is set: set both, or neither");
         }
         if (rank != GroupOptions.UNSET) {
-            return Optional.of(new Job(config, GroupOptions.RANK.name(), rank, GroupOptions.WORLD_SIZE.name(), size));
+            Job job = new Job(config, Launcher.BRAID, rank, size);
+            job.signOfOtherRanks()
+                    .ifPresent(sign -> Log.once(
+                            Level.WARNING,
+                            "BRAID_WORLD_SIZE=1 makes this process a job of its own, although " + sign
+                                    + " says that it is one of several"));
+            return Optional.of(job);
         }
-        for (Launcher launcher : LAUNCHERS) {
-            for (String sizeVariable : launcher.sizes) {
-                if (value(config, launcher.rank) != null && value(config, sizeVariable) != null) {
-                    return Optional.of(new Job(
-                            config,
-                            launcher.rank,
-                            number(config, launcher.rank, 0, GroupOptions.MAX_RANKS - 1),
-                            sizeVariable,
-                            number(config, sizeVariable, 1, GroupOptions.MAX_RANKS)));
-                }
-            }
+        LauncherVariables variables = new LauncherVariables(config);
+        List<Launcher> present = Stream.of(Launcher.values())
+                .filter(launcher -> launcher != Launcher.BRAID && launcher.hasSetItsVariables(variables))
+                .toList();
+        if (present.isEmpty()) {
+            return Optional.empty();
         }
-        return Optional.empty();
+        Launcher innermost = present.get(0);
+        Job job = new Job(
+                config,
+                innermost,
+                variables.number(innermost.rankVariable, 0, GroupOptions.MAX_RANKS - 1),
+                variables.number(innermost.sizeVariable, 1, GroupOptions.MAX_RANKS));
+        Optional<String> contradiction = present.stream()
+                .skip(1)
+                .filter(outer -> !job.fitsInside(outer))
+                .map(outer -> variables.shown(outer.rankVariable) + " of " + variables.shown(outer.sizeVariable))
+                .findFirst()
+                .or(job::signOfOtherRanks);
+        if (contradiction.isPresent()) {
+            throw new UsageException("the launchers' variables contradict each other: " + innermost.rankVariable + "="
+                    + job.rank + " of " + job.sizeSource() + ", but " + contradiction.get()
+                    + ". Unset those that are left over, or set BRAID_RANK and BRAID_WORLD_SIZE");
+        }
+        return Optional.of(job);
     }
 
     static Job require(Config config) {
         return find(config)
                 .orElseThrow(() -> new UsageException("this process is not part of a job: start it with"
-                        + " `braid run -n N -- COMMAND`, torchrun, mpirun or srun, or set BRAID_RANK, BRAID_WORLD_SIZE and"
-                        + " BRAID_RENDEZVOUS"));
+                        + " `braid run -n N -- COMMAND`, torchrun, mpirun, mpiexec or srun, or set BRAID_RANK,"
+                        + " BRAID_WORLD_SIZE and BRAID_RENDEZVOUS"));
+    }
+
+    /** Whether a process that {@code outer} started can have started this job's ranks. */
+    private boolean fitsInside(Launcher outer) {
+        int outerSize = variables.number(outer.sizeVariable);
+        boolean agrees = outerSize == size && variables.number(outer.rankVariable) == rank;
+        if (agrees || outerSize <= 1 || outer == Launcher.SLURM_JOB) {
+            return true;
+        }
+        if (launcher.isMpi()) {
+            return outer.isSlurm();
+        }
+        // torchrun numbers its ranks as it likes. Without it, the variables may be left over from a shell or an image.
+        return size > outerSize || (variables.has(Launcher.TORCH_RUN_ID) && (outer.isSlurm() || size == outerSize));
+    }
+
+    /** In a job of one rank, a variable by which this process is one of several. */
+    private Optional<String> signOfOtherRanks() {
+        return Stream.concat(
+                        COUNTS.stream().filter(name -> variables.number(name) > 1),
+                        INDEXES.stream().filter(name -> variables.number(name) > 0))
+                .filter(name -> size == 1)
+                .map(variables::shown)
+                .findFirst();
     }
 
     public int rank() {
@@ -101,74 +140,48 @@ public final class Job {
 
     /** Where the number of ranks comes from, such as {@code SLURM_NTASKS=4}. */
     String sizeSource() {
-        return sizeVariable + "=" + size;
-    }
-
-    HostPort endpoint() {
-        String given = config.get(GroupOptions.RENDEZVOUS);
-        if (!given.isEmpty()) {
-            return HostPort.parse(GroupOptions.RENDEZVOUS.name(), given);
-        }
-        int derivedPort = FIRST_DERIVED_PORT + Math.floorMod(launcherId().hashCode(), DERIVED_PORTS);
-        String master = value(config, "MASTER_ADDR");
-        if (master != null) {
-            // torchrun's own store holds MASTER_PORT.
-            int port =
-                    value(config, "MASTER_PORT") == null ? derivedPort : number(config, "MASTER_PORT", 1, 65_534) + 1;
-            return new HostPort(master.replaceAll("^\\[|]$", ""), port);
-        }
-        if (isMpi() && String.valueOf(size).equals(value(config, "OMPI_COMM_WORLD_LOCAL_SIZE"))) {
-            return new HostPort("127.0.0.1", derivedPort);
-        }
-        // Under mpirun the step is that of its daemons, which leaves out the first node.
-        String nodes = value(config, isMpi() ? "SLURM_JOB_NODELIST" : "SLURM_STEP_NODELIST");
-        if (nodes != null && (isMpi() || isSlurm())) {
-            return new HostPort(firstHost(nodes), derivedPort);
-        }
-        throw new UsageException(sizeSource() + ", and nothing says where rank 0 is: set BRAID_RENDEZVOUS to its"
-                + " host:port on every rank" + (isMpi() ? " (mpirun -x BRAID_RENDEZVOUS=node1:29400)" : "")
-                + (isSlurm() ? ", or start the ranks with srun" : ""));
-    }
-
-    String secret() {
-        String given = config.get(GroupOptions.JOB_SECRET);
-        return given.isEmpty() ? launcherId() : given;
-    }
-
-    private boolean isMpi() {
-        return rankVariable.startsWith("OMPI");
-    }
-
-    private boolean isSlurm() {
-        return rankVariable.startsWith("SLURM");
+        return launcher.sizeVariable + "=" + size;
     }
 
     /** Only the innermost launcher's id is sure to be the same on all ranks. */
-    private String launcherId() {
-        List<String> ids =
-                isMpi() ? MPI_IDS : isSlurm() ? SLURM_IDS : rankVariable.equals("RANK") ? TORCH_IDS : List.of();
-        return ids.stream()
-                .flatMap(name -> Stream.ofNullable(value(config, name)))
-                .collect(Collectors.joining("/"));
+    RendezvousAddress address() {
+        String id = launcher.jobId(variables);
+        String givenSecret = config.get(GroupOptions.JOB_SECRET);
+        String secret = givenSecret.isEmpty() ? id : givenSecret;
+        String given = config.get(GroupOptions.RENDEZVOUS);
+        if (!given.isEmpty()) {
+            return new RendezvousAddress(HostPort.parse(GroupOptions.RENDEZVOUS.name(), given), secret, false, false);
+        }
+        boolean oneNode = variables.number(launcher.localSizeVariable) == size;
+        int derivedPort = FIRST_DERIVED_PORT + Math.floorMod(id.hashCode(), DERIVED_PORTS);
+        if (variables.has("MASTER_ADDR")) {
+            // torchrun's own store holds MASTER_PORT.
+            int port = variables.has("MASTER_PORT") ? variables.number("MASTER_PORT", 1, 65_534) + 1 : derivedPort;
+            String host = variables.text("MASTER_ADDR").replaceAll("^\\[|]$", "");
+            return new RendezvousAddress(new HostPort(host, port), secret, true, !oneNode);
+        }
+        // Two jobs with neither an id nor a secret would draw the same port, and mix their ranks.
+        if (launcher.isMpi() && oneNode && !secret.isEmpty()) {
+            return new RendezvousAddress(new HostPort("127.0.0.1", derivedPort), secret, true, false);
+        }
+        // Under an MPI launcher the step is that of its daemons, which may leave out the first node.
+        String nodes = variables.text(launcher.isMpi() ? "SLURM_JOB_NODELIST" : "SLURM_STEP_NODELIST");
+        if (!nodes.isEmpty() && (launcher.isMpi() || launcher.isSlurm())) {
+            return new RendezvousAddress(new HostPort(firstHost(nodes), derivedPort), secret, true, false);
+        }
+        throw new UsageException(sizeSource() + ", and nothing says where rank 0 is: set BRAID_RENDEZVOUS to its"
+                + " host:port on every rank"
+                + switch (launcher) {
+                    case OPEN_MPI -> " (mpirun -x BRAID_RENDEZVOUS=node1:29400)";
+                    case MPICH -> " (mpiexec -genv BRAID_RENDEZVOUS node1:29400)";
+                    case SLURM_STEP, SLURM_JOB -> ", or start the ranks with srun";
+                    default -> "";
+                });
     }
 
     /** The first name in a Slurm host list such as {@code rack[2-3]-gpu[07,09-12],login}. */
     static String firstHost(String hostList) {
         Matcher ranges = HOST_RANGE.matcher(hostList);
         return ranges.replaceAll("$1").split(",", -1)[0];
-    }
-
-    private static @Nullable String value(Config config, String name) {
-        String given = config.variable(name);
-        return given == null || Text.clean(given).isEmpty() ? null : Text.clean(given);
-    }
-
-    private static int number(Config config, String name, int min, int max) {
-        String text = String.valueOf(value(config, name));
-        int number = text.matches("[0-9]{1,9}") ? Integer.parseInt(text) : -1;
-        if (number < min || number > max) {
-            throw new UsageException(name + "=" + Text.shown(text) + " is not allowed: use " + min + " to " + max);
-        }
-        return number;
     }
 }

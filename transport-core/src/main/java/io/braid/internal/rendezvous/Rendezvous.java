@@ -1,24 +1,35 @@
 package io.braid.internal.rendezvous;
 
-import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.Engines;
 import io.braid.internal.collective.group.GroupConfig;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.Option;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.spi.Device;
-import java.io.IOException;
+import io.braid.internal.spi.FixedAddressEngine;
 import java.net.InetAddress;
-import java.nio.channels.Selector;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** All ranks of a job, in touch through plain connections to rank 0 and with no links. One thread at a time. */
+/** All ranks of a job, in touch through links with rank 0 on an engine of their own. One thread at a time. */
 public final class Rendezvous implements AutoCloseable {
+    /** With no copies, a send that has finished has arrived. */
+    private static final Map<Option<?>, String> ENGINE_SETTINGS = Map.of(
+            TcpOptions.INLINE_BYTES, "0",
+            TcpOptions.STREAMS, "1",
+            TcpOptions.ZERO_COPY, "off",
+            TcpOptions.PROGRESS, "caller");
+
+    private static final Duration LONGEST = Duration.ofDays(36_500);
+
     private final Config config;
     private final Job job;
-    private @Nullable Selector selector;
+    private @Nullable FixedAddressEngine engine;
 
     /** Null in a job of one rank. */
     private @Nullable RendezvousParticipant participant;
@@ -38,8 +49,6 @@ public final class Rendezvous implements AutoCloseable {
             rendezvous.awaitRanks();
             joined = true;
             return rendezvous;
-        } catch (IOException e) {
-            throw rendezvous.failure(e);
         } finally {
             if (!joined) {
                 rendezvous.close();
@@ -62,11 +71,7 @@ public final class Rendezvous implements AutoCloseable {
             throw new UsageException("the rendezvous carries " + RendezvousMessage.MAX_TEXT_BYTES
                     + " bytes for each rank, not " + sizeBytes + ": send less at a time");
         }
-        try {
-            return participant == null ? List.of(text) : participant.allGather(text);
-        } catch (IOException e) {
-            throw failure(e);
-        }
+        return participant == null ? List.of(text) : participant.allGather(text);
     }
 
     /** The interfaces that the user named, or else the one that routes to the rendezvous. */
@@ -83,25 +88,21 @@ public final class Rendezvous implements AutoCloseable {
 
     @Override
     public void close() {
-        if (participant != null) {
-            participant.close();
+        if (engine != null) {
+            Formation.closeUninterrupted(engine);
         }
-        RendezvousConnection.closeQuietly(selector);
     }
 
-    private void awaitRanks() throws IOException {
+    private void awaitRanks() {
         if (job.size() > 1) {
             Duration timeout = GroupConfig.joinTimeout(config);
-            selector = Selector.open();
+            timeout = timeout.compareTo(LONGEST) < 0 ? timeout : LONGEST;
+            RendezvousAddress address = job.address();
+            engine = Engines.openForFixedAddresses(config.with(ENGINE_SETTINGS));
             participant = job.rank() == 0
-                    ? new RendezvousServer(job, timeout, selector)
-                    : new RendezvousClient(job, timeout, selector);
+                    ? new RendezvousServer(job, address, timeout, engine)
+                    : new RendezvousClient(job, address, timeout, engine);
             route = participant.awaitRanks();
         }
-    }
-
-    private BraidException failure(IOException cause) {
-        return new BraidException(
-                "rank " + rank() + " failed at the rendezvous " + job.endpoint() + ": " + cause.getMessage(), cause);
     }
 }

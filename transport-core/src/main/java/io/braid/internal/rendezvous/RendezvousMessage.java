@@ -5,69 +5,91 @@ import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
 import io.braid.internal.util.Log;
-import java.io.ByteArrayOutputStream;
-import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A rendezvous message after the {@link RendezvousHandshake}: a rank's text, or why the rendezvous has failed.
+ * What ranks say at the rendezvous, big-endian. The header and the body are two messages of a link, so that the
+ * receiver can size its buffer.
  *
  * <pre>
- *  0      1      5        9
- *  | kind | rank | length | text in UTF-8 ...
+ *  0      1      5             9
+ *  | kind | rank | body length |   | length 4 | text in UTF-8 | length 4 | ...
  * </pre>
  *
- * @param rank whose text it is, or who was lost
+ * @param rank who joins, or who was lost
+ * @param texts at least one
  */
-record RendezvousMessage(Kind kind, int rank, String text) {
+record RendezvousMessage(Kind kind, int rank, List<String> texts) {
     enum Kind {
         TEXT,
         LOST,
         USAGE,
-        TIMEOUT
+        TIMEOUT,
+        /** A rank's first message, which holds a {@link JoinRequest}. */
+        JOIN
     }
 
     static final int HEADER_BYTES = 9;
     static final int MAX_TEXT_BYTES = 64 * 1024;
+    private static final int MAX_BODY_BYTES = 1 << 30;
 
-    /** The length of the text that follows a header. */
-    static int textBytes(byte[] header) throws ProtocolException {
-        int length = ByteBuffer.wrap(header).getInt(5);
-        if (header[0] < 0 || header[0] >= Kind.values().length || length < 0 || length > MAX_TEXT_BYTES) {
-            throw new ProtocolException("it sent a message of kind " + header[0] + " and " + length + " bytes");
+    static RendezvousMessage of(Kind kind, int rank, String text) {
+        return new RendezvousMessage(kind, rank, List.of(text));
+    }
+
+    /** The length of the body that follows a header, where at most so many texts are expected. */
+    static int bodyBytes(ByteBuffer header, int maxTexts) {
+        int kind = header.get(0);
+        int length = header.getInt(5);
+        long limit = Math.min(MAX_BODY_BYTES, (long) maxTexts * (Integer.BYTES + MAX_TEXT_BYTES));
+        if (kind < 0 || kind >= Kind.values().length || length < Integer.BYTES || length > limit) {
+            throw new BraidException("it sent a message of kind " + kind + " and " + length + " bytes");
         }
         return length;
     }
 
-    /** For a header that has passed {@link #textBytes}. */
-    static RendezvousMessage decode(byte[] header, byte[] text) {
-        return new RendezvousMessage(
-                Kind.values()[header[0]], ByteBuffer.wrap(header).getInt(1), new String(text, StandardCharsets.UTF_8));
+    /** For a header that has passed {@link #bodyBytes}. */
+    static RendezvousMessage decode(ByteBuffer header, ByteBuffer body) {
+        List<String> texts = new ArrayList<>();
+        do {
+            int length = body.remaining() < Integer.BYTES ? -1 : body.getInt();
+            if (length < 0 || length > body.remaining()) {
+                throw new BraidException("it sent a message that is cut short");
+            }
+            byte[] text = new byte[length];
+            body.get(text);
+            texts.add(new String(text, StandardCharsets.UTF_8));
+        } while (body.hasRemaining());
+        return new RendezvousMessage(Kind.values()[header.get(0)], header.getInt(1), texts);
     }
 
-    @SuppressWarnings("EnumOrdinal") // The handshake checks the version.
-    static byte[] encode(List<RendezvousMessage> messages) {
-        ByteArrayOutputStream all = new ByteArrayOutputStream();
-        for (RendezvousMessage message : messages) {
-            byte[] text = message.text.getBytes(StandardCharsets.UTF_8);
-            ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES);
-            all.writeBytes(header.put((byte) message.kind.ordinal())
-                    .putInt(message.rank)
-                    .putInt(text.length)
-                    .array());
-            all.writeBytes(text);
+    /** The header and then the body, in a direct buffer that many links can send. */
+    @SuppressWarnings("EnumOrdinal") // The order of the constants is their wire value.
+    ByteBuffer encode() {
+        List<byte[]> encoded = texts.stream()
+                .map(text -> text.getBytes(StandardCharsets.UTF_8))
+                .toList();
+        long length =
+                encoded.stream().mapToLong(text -> Integer.BYTES + text.length).sum();
+        if (length > MAX_BODY_BYTES) {
+            throw new UsageException("the rendezvous carries " + MAX_BODY_BYTES + " bytes for all ranks together, not "
+                    + length + ": send less at a time");
         }
-        return all.toByteArray();
+        ByteBuffer out = ByteBuffer.allocateDirect(HEADER_BYTES + (int) length);
+        out.put((byte) kind.ordinal()).putInt(rank).putInt((int) length);
+        encoded.forEach(text -> out.putInt(text.length).put(text));
+        return out.flip();
     }
 
     BraidException toException() {
-        String message = Log.printable(text);
+        String message = Log.printable(texts.get(0));
         return switch (kind) {
             case LOST -> new RankLostException(rank, message);
             case TIMEOUT -> new WaitTimeoutException(message);
-            case USAGE, TEXT -> new UsageException(message);
+            case USAGE, TEXT, JOIN -> new UsageException(message);
         };
     }
 }

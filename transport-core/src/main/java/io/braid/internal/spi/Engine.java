@@ -4,7 +4,7 @@ import java.util.List;
 
 /** A running transport: its ports, its threads and its links. Thread-safe. */
 public interface Engine extends AutoCloseable {
-    /** The interfaces in use; never empty. Other methods take an index into this list. */
+    /** The interfaces in use, which only an engine for fixed addresses lacks. Other methods take an index into it. */
     List<Device> devices();
 
     /** Opens a new address that is reached through the given device first. */

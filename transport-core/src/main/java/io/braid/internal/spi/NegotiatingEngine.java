@@ -4,7 +4,7 @@ package io.braid.internal.spi;
  * The TCP engine as the choice of backend sees it. Every link starts as a TCP link whose authenticated greeting
  * carries an opaque offer and its answer, so that both ends can agree to move the data elsewhere.
  */
-public interface NegotiatingEngine extends Engine {
+public interface NegotiatingEngine extends FixedAddressEngine {
     /** The longest offer or answer. */
     int MAX_ATTACHMENT_BYTES = 8192;
 

@@ -163,7 +163,7 @@ final class CounterPublisher implements StatsSink {
         } catch (IOException e) {
             program = "java";
         }
-        for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID")) {
+        for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")) {
             String rank = System.getenv(name);
             if (rank != null && !rank.isEmpty() && Character.isDigit(rank.charAt(0))) {
                 return program + ", rank " + rank;

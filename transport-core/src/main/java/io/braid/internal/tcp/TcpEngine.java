@@ -37,6 +37,8 @@ import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import java.io.IOException;
+import java.net.BindException;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -65,6 +67,7 @@ public final class TcpEngine implements NegotiatingEngine {
     private final LinkAdmission admission;
     private final InboundHandshakes inbound;
     private final OutboundHandshakes outbound;
+    private final FixedAddresses fixedAddresses;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     // Reused by each report.
@@ -105,6 +108,10 @@ public final class TcpEngine implements NegotiatingEngine {
                 links::remove);
         admission = new LinkAdmission(linkContext, links);
         inbound = new InboundHandshakes(mainLoop, identity.processId(), admission);
+        fixedAddresses = new FixedAddresses(
+                new FixedAddressContext(linkContext, links, admission, inbound, outbound, this::open),
+                sockets,
+                socketOptions);
     }
 
     /** Listens on each device, and starts the main loop. */
@@ -175,10 +182,24 @@ public final class TcpEngine implements NegotiatingEngine {
         }
         ListenerAddress listener = ListenerAddress.decode(address);
         List<Route> routes = Route.plan(ports, port(deviceIndex), listener.endpoints(), multiInterface);
+        return open(listener, routes, offer).channel();
+    }
+
+    @Override
+    public PairListener listenAt(InetSocketAddress local, String secret) throws BindException {
+        return fixedAddresses.listenAt(local, secret);
+    }
+
+    @Override
+    public PairSource connectTo(InetSocketAddress remote, String secret) {
+        return fixedAddresses.connectTo(remote, secret, ports);
+    }
+
+    private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer) {
         StreamCountController.Limit limit = streamLimits.newLimit(routes.get(0).isSameHost());
         SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), limit);
         links.sending.add(link);
-        return link.channel();
+        return link;
     }
 
     private ListeningPort port(int deviceIndex) {
@@ -225,6 +246,7 @@ public final class TcpEngine implements NegotiatingEngine {
             outbound.cancel(listener -> true, "the transport was closed");
             inbound.closeAll();
             ports.forEach(ListeningPort::close);
+            fixedAddresses.close();
             workers.stop(deadline);
         });
         mainLoop.stop();

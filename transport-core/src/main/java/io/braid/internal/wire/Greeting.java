@@ -26,6 +26,9 @@ public final class Greeting {
     public static final int VERSION = 1;
     public static final int PREAMBLE_BYTES = 8;
 
+    /** The target of a client that knows only a fixed address. */
+    public static final long ANY_PROCESS = 0;
+
     @SuppressWarnings("MutablePublicArray") // It is empty.
     public static final byte[] NO_ATTACHMENT = {};
 
@@ -43,7 +46,9 @@ public final class Greeting {
         /** A further stream; admitted by the link's secret. */
         JOIN,
         /** A receiver without streams asks whether the sender lives. */
-        CHECK
+        CHECK,
+        /** A client of a fixed address opens a connection for the server's next hello; admitted by their secret. */
+        STANDBY
     }
 
     /** How it was answered. */

@@ -6,7 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.util.Log;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -19,7 +24,7 @@ class JobTest {
     void shouldPreferTheInnermostLauncher() {
         Job torch = job(SLURM + "RANK=5 WORLD_SIZE=16 MASTER_ADDR=node1 MASTER_PORT=29500");
         assertThat(torch.rank()).isEqualTo(5);
-        assertThat(torch.endpoint()).isEqualTo(new HostPort("node1", 29_501));
+        assertThat(torch.address().first()).isEqualTo(new HostPort("node1", 29_501));
         assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=3 RANK=5 WORLD_SIZE=16").size())
                 .isEqualTo(3);
         assertThat(job(SLURM).size()).isEqualTo(2);
@@ -29,9 +34,10 @@ class JobTest {
     void shouldKeepStepsOfOneSlurmJobApart() {
         Job first = job(SLURM + "SLURM_STEP_NODELIST=n[3-4] SLURM_STEP_ID=0");
         Job second = job(SLURM + "SLURM_STEP_NODELIST=n[3-4] SLURM_STEP_ID=1");
-        assertThat(first.endpoint().host()).isEqualTo("n3");
-        assertThat(first.endpoint().port()).isNotEqualTo(second.endpoint().port());
-        assertThat(first.secret()).isNotEqualTo(second.secret());
+        assertThat(first.address().first().host()).isEqualTo("n3");
+        assertThat(first.address().first().port())
+                .isNotEqualTo(second.address().first().port());
+        assertThat(first.address().jobSecret()).isNotEqualTo(second.address().jobSecret());
     }
 
     @ParameterizedTest
@@ -56,12 +62,89 @@ class JobTest {
             RANK=0 WORLD_SIZE=2 BRAID_RENDEZVOUS=::1:29400         | [address]:port
             RANK=0 WORLD_SIZE=2 BRAID_RENDEZVOUS=node1:70000       | 1 to 65535
             OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2          | mpirun -x BRAID_RENDEZVOUS
+            PMI_RANK=0 PMI_SIZE=2 MPI_LOCALNRANKS=1                | mpiexec -genv BRAID_RENDEZVOUS
             SLURM_PROCID=0 SLURM_NTASKS=2                          | with srun
             """)
     void shouldSayWhatIsWrongWithTheVariables(String variables, String words) {
-        assertThatThrownBy(() -> job(variables).endpoint())
+        assertThatThrownBy(() -> job(variables).address())
                 .isInstanceOf(UsageException.class)
                 .hasMessageContaining(words);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            PMI_RANK=2 PMI_SIZE=4 MPI_LOCALNRANKS=4 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1          | 2 | 4
+            PMI_RANK=1 PMI_SIZE=2 MPI_LOCALNRANKS=2 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8          | 1 | 2
+            OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2    | 2 | 3
+            OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=1 SLURM_PROCID=0 SLURM_NTASKS=8            | 0 | 1
+            OMPI_COMM_WORLD_RANK=5 OMPI_COMM_WORLD_SIZE=6 PMI_RANK=1 PMI_SIZE=2 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 | 5 | 6
+            RANK=1 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2     | 1 | 2
+            RANK=1 WORLD_SIZE=2 TORCHELASTIC_RUN_ID=none SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8     | 1 | 2
+            RANK=7 WORLD_SIZE=8 OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2                      | 7 | 8
+            RANK=1 WORLD_SIZE=2 PMI_RANK=1 PMI_SIZE=2                                              | 1 | 2
+            """)
+    void shouldAcceptOneLauncherInsideAnother(String variables, int rank, int size) {
+        assertThat(job(variables)).extracting(Job::rank, Job::size).containsExactly(rank, size);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            RANK=0 WORLD_SIZE=1 OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=4                      | OMPI_COMM_WORLD_SIZE=4
+            RANK=0 WORLD_SIZE=2 PMI_RANK=1 PMI_SIZE=2                                              | PMI_RANK=1
+            RANK=0 WORLD_SIZE=2 SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4                              | SLURM_PROCID=3
+            RANK=0 WORLD_SIZE=1 TORCHELASTIC_RUN_ID=7 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4        | SLURM_STEP_NUM_TASKS=4
+            OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=4 PMI_RANK=1 PMI_SIZE=2                    | PMI_SIZE=2
+            SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 PMI_ID=0 MPI_LOCALNRANKS=2                       | MPI_LOCALNRANKS=2
+            SLURM_PROCID=0 SLURM_NTASKS=1 PMIX_RANK=3                                              | PMIX_RANK=3
+            SLURM_PROCID=0 SLURM_NTASKS=1 WORLD_SIZE=4                                             | WORLD_SIZE=4
+            """)
+    void shouldRefuseLaunchersThatContradictEachOther(String variables, String named) {
+        assertThatThrownBy(() -> job(variables))
+                .isInstanceOf(UsageException.class)
+                .hasMessageContainingAll("contradict each other", named, "set BRAID_RANK");
+    }
+
+    @Test
+    void shouldWarnWhenItsOwnVariablesMakeAJobOfOneAmongSeveralProcesses() {
+        List<String> logged = new ArrayList<>();
+        Log.Sink before = Log.redirect((level, line) -> logged.add(line));
+        try {
+            assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=1 PMI_RANK=0 PMI_SIZE=31")
+                            .size())
+                    .isOne();
+        } finally {
+            Log.redirect(before);
+        }
+        assertThat(logged).singleElement().asString().contains("a job of its own", "PMI_SIZE=31");
+    }
+
+    @Test
+    void shouldKnowSrunsOwnPmiVariablesFromMpiexecs() {
+        String step = SLURM + "SLURM_STEP_NODELIST=n[3-4] SLURM_JOB_NODELIST=n[1-4] PMI_RANK=1 PMI_SIZE=2";
+        assertThat(job(step).address().first().host()).isEqualTo("n3");
+        assertThat(job(step + " MPI_LOCALNRANKS=1").address().first().host()).isEqualTo("n1");
+    }
+
+    @Test
+    void shouldNotTakeTorchrunsDefaultRunIdForASecret() {
+        String torch = "RANK=0 WORLD_SIZE=2 MASTER_ADDR=a TORCHELASTIC_RUN_ID=";
+        assertThat(job(torch + "none").address().jobSecret()).isEmpty();
+        assertThat(job(torch + "1234").address().jobSecret()).isEqualTo("1234");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            MASTER_ADDR=localhost                    | false
+            MASTER_ADDR=127.0.0.1 LOCAL_WORLD_SIZE=1 | false
+            MASTER_ADDR=localhost LOCAL_WORLD_SIZE=2 | true
+            BRAID_RENDEZVOUS=localhost:29400         | true
+            """)
+    void shouldListenOnLoopbackAloneOnlyIfAllRanksAreKnownToBeHere(String variables, boolean loopback)
+            throws IOException {
+        InetAddress bound =
+                job("RANK=0 WORLD_SIZE=2 " + variables).address().toBind(0).getAddress();
+        assertThat(bound.isLoopbackAddress()).isEqualTo(loopback);
+        assertThat(bound.isAnyLocalAddress()).isEqualTo(!loopback);
     }
 
     private static Job job(String assignments) {

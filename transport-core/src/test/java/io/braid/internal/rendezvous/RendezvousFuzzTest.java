@@ -2,10 +2,14 @@ package io.braid.internal.rendezvous;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.braid.UsageException;
+import io.braid.BraidException;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.wire.MalformedException;
+import io.braid.internal.wire.Secret;
+import io.braid.internal.wire.SharedSecret;
 import io.braid.testing.Fuzzing;
-import java.net.ProtocolException;
+import java.net.InetAddress;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -13,13 +17,14 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class RendezvousFuzzTest {
+    private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
+
     @Test
     void shouldAcceptOrRefuseAnyMessageAndNeverBreak(@TempDir Path scratch) throws Exception {
         List<byte[]> seeds = List.of(
-                Target.CHALLENGE,
-                new RendezvousHandshake("another").claim(Target.CHALLENGE, new RendezvousHandshake.Claim(1, 2, 1000)),
-                RendezvousMessage.encode(
-                        List.of(new RendezvousMessage(RendezvousMessage.Kind.LOST, 3, "rank 3 was lost"))),
+                bytes(new JoinRequest(1, 2, 1000, LOOPBACK, LOOPBACK).toMessage()),
+                bytes(new RendezvousMessage(RendezvousMessage.Kind.LOST, 3, List.of("rank 3 was lost", ""))),
+                new SharedSecret("another").invitation(Target.NONCE, new byte[54]),
                 Target.OWN.toText().getBytes(UTF_8),
                 RankInfo.of(1, 2, "::1", new byte[50], "terms").toText().getBytes(UTF_8),
                 "tcp://[::1]:29400".getBytes(UTF_8),
@@ -27,43 +32,49 @@ class RendezvousFuzzTest {
         Fuzzing.run(Target.class, 20_000, scratch, seeds);
     }
 
+    private static byte[] bytes(RendezvousMessage message) {
+        ByteBuffer encoded = message.encode();
+        byte[] bytes = new byte[encoded.remaining()];
+        encoded.get(bytes);
+        return bytes;
+    }
+
     /** Offers the input to every parser. Each may refuse it in its declared way, and in no other. */
     public static final class Target {
-        static final RendezvousHandshake HANDSHAKE = new RendezvousHandshake("sesame");
-        static final byte[] CHALLENGE = HANDSHAKE.challenge();
+        static final SharedSecret SECRET = new SharedSecret("sesame");
+        static final Secret NONCE = new Secret(1, 2);
         static final RankInfo OWN = RankInfo.of(0, 2, "127.0.0.1", new byte[50], "terms");
 
         private interface Parser {
-            void run() throws ProtocolException;
+            void run() throws MalformedException;
         }
 
         private Target() {}
 
         public static void fuzzerTestOneInput(byte[] input) {
             String text = new String(input, UTF_8);
-            offer(() -> HANDSHAKE.claim(
-                    Arrays.copyOf(input, RendezvousHandshake.CHALLENGE_BYTES), new RendezvousHandshake.Claim(1, 2, 0)));
-            offer(() -> require(
-                    HANDSHAKE.verify(CHALLENGE, Arrays.copyOf(input, RendezvousHandshake.CLAIM_BYTES)) == null,
-                    "a claim was admitted without the secret"));
+            offer(() -> require(SECRET.addressIn(input, NONCE) == null, "a server was trusted without the secret"));
             offer(() -> frame(input));
             offer(() -> OWN.sortedWith(List.of(text, OWN.toText())).forEach(RankInfo::addressBytes));
             offer(() -> require(HostPort.parse("X", text).port() <= 65_535, "no such port"));
             offer(() -> require(Job.firstHost(text).length() <= text.length(), "a host name grew"));
         }
 
-        private static void frame(byte[] input) throws ProtocolException {
-            byte[] header = Arrays.copyOf(input, RendezvousMessage.HEADER_BYTES);
-            int length = RendezvousMessage.textBytes(header);
-            require(length <= RendezvousMessage.MAX_TEXT_BYTES, "a length from the wire is unbounded");
-            byte[] body = Arrays.copyOfRange(input, Math.min(input.length, header.length), header.length + length);
-            requireOneLine(RendezvousMessage.decode(header, body).toException().getMessage());
+        private static void frame(byte[] input) {
+            ByteBuffer header = ByteBuffer.wrap(Arrays.copyOf(input, RendezvousMessage.HEADER_BYTES));
+            int length = RendezvousMessage.bodyBytes(header, 1);
+            require(length <= 4 + RendezvousMessage.MAX_TEXT_BYTES, "a length from the wire is unbounded");
+            byte[] body = Arrays.copyOfRange(input, Math.min(input.length, header.limit()), header.limit() + length);
+            RendezvousMessage message = RendezvousMessage.decode(header, ByteBuffer.wrap(body));
+            requireOneLine(message.toException().getMessage());
+            JoinRequest request = JoinRequest.of(message);
+            require(request.rank() > 0 && request.rank() < request.size(), "no such rank");
         }
 
         private static void offer(Parser parser) {
             try {
                 parser.run();
-            } catch (ProtocolException | UsageException refusal) {
+            } catch (MalformedException | BraidException refusal) {
                 requireOneLine(refusal.getMessage());
             }
         }

@@ -12,21 +12,32 @@ import io.braid.collective.Exchange;
 import io.braid.collective.RankLostException;
 import io.braid.internal.config.Config;
 import io.braid.internal.util.Log;
+import io.braid.internal.util.Threads;
 import io.braid.testing.Needs;
 import io.braid.testing.Ranks;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.BindException;
 import java.net.ConnectException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class RendezvousTest {
     private int port;
@@ -134,16 +145,76 @@ class RendezvousTest {
     @Test
     void shouldSayWhenAnotherProgramHasThePort() throws Exception {
         try (ServerSocket other = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            answerWith(other, "SSH-2.0-OpenSSH_9.2p1 Debian-2\r\n");
             assertThatThrownBy(() -> join(settings(0, 2))).hasMessageContainingAll("rank 0 cannot listen", "free port");
-            Ranks.each(2, index -> {
-                if (index == 0) {
-                    try (Socket caller = other.accept()) {
-                        caller.getOutputStream().write("SSH-2.0-OpenSSH_9.2p1 Debian-2\r\n".getBytes(UTF_8));
-                    }
-                } else {
-                    assertThatThrownBy(() -> join(settings(1, 2))).hasMessageContaining("not a Braid rendezvous");
-                }
-            });
+            assertThatThrownBy(() -> join(settings(1, 2))).hasMessageContaining("not a Braid rendezvous");
+        }
+    }
+
+    @Test
+    void shouldRefuseARankZeroOfTheFirstRelease() throws Exception {
+        try (ServerSocket former = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+            answerWith(former, "BraidRv\1" + "n".repeat(16));
+            assertThatThrownBy(() -> join(settings(1, 2)))
+                    .isInstanceOf(UsageException.class)
+                    .hasMessageContainingAll("an earlier release", "install the same Braid release");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "HTTP/1.1 400 Bad Request\r\n\r\n"})
+    void shouldMeetOnASparePortWhenAProgramHasTheOneAfterMasterPort(String answer) throws Exception {
+        try (ServerSocket other = new ServerSocket(port, 50, InetAddress.getLoopbackAddress())) {
+            answerWith(other, answer);
+            gather(3, this::underTorchrun);
+        }
+    }
+
+    @Test
+    void shouldMeetOnASparePortWhenAClosedConnectionHasTheOneAfterMasterPort() throws Exception {
+        try (ServerSocket far = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            try (Socket closesFirst = holdPort()) {
+                closesFirst.connect(far.getLocalSocketAddress());
+            }
+            far.accept().close();
+        }
+        assertThatThrownBy(() -> new ServerSocket(port, 1, InetAddress.getLoopbackAddress()).close())
+                .isInstanceOf(BindException.class);
+        gather(3, this::underTorchrun);
+    }
+
+    @Test
+    void shouldWaitForAConnectionToGiveANamedPortBack() throws Exception {
+        Socket holder = holdPort();
+        CompletableFuture<String> warning = new CompletableFuture<>();
+        CompletableFuture<Void> released = warning.thenRun(() -> close(holder));
+        Log.Sink before = Log.redirect((level, line) -> {
+            if (line.contains("cannot listen")) {
+                warning.complete(line);
+            }
+        });
+        try (holder) {
+            gather(2, this::settings);
+        } finally {
+            Log.redirect(before);
+        }
+        assertThat(released).isCompleted();
+        assertThat(warning.get()).contains("give the port back");
+    }
+
+    /** The proxy accepts also while rank 0 is not there, and cuts each connection after a seeded number of bytes. */
+    @ParameterizedTest
+    @ValueSource(strings = {"auto", "jdk"})
+    void shouldMeetThroughAProxyThatResetsConnections(String sockets) throws Exception {
+        try (ResettingProxy proxy = new ResettingProxy(port, 13)) {
+            for (int round = 0; round < 3; round++) {
+                gather(
+                        4,
+                        (rank, size) -> settings(rank, size)
+                                .with("BRAID_SOCKETS", sockets)
+                                .with("BRAID_RENDEZVOUS", "127.0.0.1:" + (rank == 0 ? port : proxy.port())));
+            }
+            assertThat(proxy.resets()).isGreaterThan(10);
         }
     }
 
@@ -166,9 +237,15 @@ class RendezvousTest {
             });
         } finally {
             Log.redirect(before);
-            lingering.forEach(RendezvousConnection::closeQuietly);
+            lingering.forEach(RendezvousTest::close);
         }
-        assertThat(logged).hasSize(1);
+        assertThat(logged.stream().filter(line -> line.contains("not Braid peers")))
+                .as("the 1st, the 10th and the 100th")
+                .hasSize(3);
+        assertThat(logged.stream().filter(line -> !line.contains("not Braid peers")))
+                .singleElement()
+                .asString()
+                .contains("an earlier release");
         assertThat(new File("/proc/self/fd").list()).hasSizeLessThanOrEqualTo(descriptors);
     }
 
@@ -199,8 +276,8 @@ class RendezvousTest {
         Socket silent = dial();
         lingering.add(silent);
         assertThat(silent.getInputStream().readAllBytes())
-                .as("all that an unknown client gets before its time is up")
-                .hasSize(RendezvousHandshake.CHALLENGE_BYTES);
+                .as("what makes a rank of the first release say that this is another")
+                .isEqualTo(Arrays.copyOf("BraidRv\2".getBytes(UTF_8), 24));
         for (int i = 0; i < 500; i++) {
             try (Socket reset = dial()) {
                 reset.setSoLinger(true, 0);
@@ -215,6 +292,48 @@ class RendezvousTest {
             Socket client = dial();
             lingering.add(client);
             client.getOutputStream().write(words.getBytes(UTF_8));
+        }
+    }
+
+    private void gather(int size, BiFunction<Integer, Integer, Settings> settings) throws Exception {
+        List<String> texts = IntStream.range(0, size)
+                .mapToObj(rank -> ("r" + rank).repeat(50))
+                .toList();
+        Ranks.each(size, rank -> {
+            try (Rendezvous rendezvous = join(settings.apply(rank, size))) {
+                for (int round = 0; round < 3; round++) {
+                    assertThat(rendezvous.allGather(texts.get(rank))).isEqualTo(texts);
+                }
+            }
+        });
+    }
+
+    /** Writes the words to every caller, and closes only when the caller has. */
+    private static void answerWith(ServerSocket server, String words) {
+        Threads.daemon("other program", () -> {
+                    while (!server.isClosed()) {
+                        try (Socket caller = server.accept()) {
+                            caller.getOutputStream().write(words.getBytes(UTF_8));
+                            caller.getInputStream().readAllBytes();
+                        } catch (IOException e) {
+                            // The caller has reset the connection, or the test is over.
+                        }
+                    }
+                })
+                .start();
+    }
+
+    private Socket holdPort() throws IOException {
+        Socket socket = new Socket();
+        socket.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
+        return socket;
+    }
+
+    private static void close(Socket socket) {
+        try {
+            socket.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
@@ -236,7 +355,13 @@ class RendezvousTest {
                 .with("BRAID_JOB_SECRET", "sesame");
     }
 
-    private static Rendezvous join(Settings settings) {
-        return Rendezvous.join(Config.of(settings.toMap()));
+    private Settings underTorchrun(int rank, int size) {
+        return settings(rank, size).with("BRAID_LOCAL_SIZE", "" + size).with("BRAID_RENDEZVOUS", "");
+    }
+
+    private Rendezvous join(Settings settings) {
+        Map<String, String> variables = new HashMap<>(settings.toMap());
+        variables.putAll(Map.of("MASTER_ADDR", "localhost", "MASTER_PORT", "" + (port - 1)));
+        return Rendezvous.join(Config.of(variables));
     }
 }

@@ -10,7 +10,7 @@ import picocli.CommandLine.Parameters;
         name = "perf",
         description = {
             "Measure collectives and point-to-point, with nccl-tests' flags and columns.",
-            "It starts its own ranks, unless braid run, torchrun, mpirun or srun has started it as one."
+            "It starts its own ranks, unless braid run, torchrun, mpirun, mpiexec or srun has started it as one."
         })
 public final class PerfCommand extends BenchmarkCommand {
     @Parameters(

@@ -4,6 +4,7 @@ import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.Poller;
 import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.util.Memory;
+import io.braid.internal.wire.FormerRendezvous;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
@@ -20,8 +21,8 @@ abstract class GreetingExchange extends EventLoop.Handler {
     static final class OtherVersionException extends Exception {
         private static final long serialVersionUID = 1L;
 
-        OtherVersionException(int version) {
-            super(Greeting.versionMismatch(version), null, false, false);
+        OtherVersionException(String protocol) {
+            super(protocol, null, false, false);
         }
     }
 
@@ -92,9 +93,7 @@ abstract class GreetingExchange extends EventLoop.Handler {
                 space.getBytes(0, received, receivedBytes, count);
                 receivedBytes += count;
                 if (receivedBytes == Greeting.PREAMBLE_BYTES) {
-                    if (Greeting.version(received) != Greeting.VERSION) {
-                        throw new OtherVersionException(Greeting.version(received));
-                    }
+                    checkPreamble();
                     received = Arrays.copyOf(received, receivedBytes + Greeting.bodyBytes(received));
                 }
             }
@@ -104,8 +103,25 @@ abstract class GreetingExchange extends EventLoop.Handler {
         }
     }
 
+    private void checkPreamble() throws IOException, MalformedException, OtherVersionException {
+        if (FormerRendezvous.isNotice(received)) {
+            throw new IOException("the greeting came too late");
+        }
+        if (FormerRendezvous.isChallenge(received)) {
+            throw new OtherVersionException(
+                    "the rendezvous of an earlier release: install the same Braid release on every node");
+        }
+        if (Greeting.version(received) != Greeting.VERSION) {
+            throw new OtherVersionException(Greeting.versionMismatch(Greeting.version(received)));
+        }
+    }
+
+    final boolean hasReceivedNothing() {
+        return receivedBytes == 0;
+    }
+
     /** Ends the handshake, and leaves the socket open. */
-    final void finish() {
+    void finish() {
         unfinished.remove(this);
         loop.cancelTimer(this);
         if (registration != null) {

@@ -5,6 +5,7 @@ import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
+import io.braid.internal.wire.FormerRendezvous;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.Greeting.Hello;
 import io.braid.internal.wire.Greeting.Reply;
@@ -14,15 +15,17 @@ import java.lang.System.Logger.Level;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Each incoming connection from its socket to the reply. One that cannot name this process gets nothing. For the main
  * loop's thread only.
  */
 public final class InboundHandshakes {
-    private static final long HELLO_TIMEOUT_NS = 5_000_000_000L;
+    static final long HELLO_TIMEOUT_NS = 5_000_000_000L;
     private static final int MAX_UNFINISHED = 512;
 
     /** What becomes of a connection whose hello names this process. */
@@ -67,11 +70,20 @@ public final class InboundHandshakes {
         }
     }
 
+    /** Waits for a hello on a standby connection that this side opened, and runs {@code onUsedUp} when that ends. */
+    public void startStandby(ListeningPort port, TcpSocket socket, Runnable onUsedUp) {
+        start(port, socket, onUsedUp);
+    }
+
     void start(ListeningPort port, TcpSocket socket) {
+        start(port, socket, null);
+    }
+
+    private void start(ListeningPort port, TcpSocket socket, @Nullable Runnable onUsedUp) {
         if (unfinished.size() >= Math.min(MAX_UNFINISHED, DescriptorBudget.limit() / 8)) {
             evictOldest();
         }
-        InboundHandshake handshake = new InboundHandshake(port, socket);
+        InboundHandshake handshake = new InboundHandshake(port, socket, onUsedUp);
         unfinished.add(handshake);
         handshake.run();
     }
@@ -87,9 +99,17 @@ public final class InboundHandshakes {
     private final class InboundHandshake extends GreetingExchange {
         private final ListeningPort port;
 
-        InboundHandshake(ListeningPort port, TcpSocket socket) {
-            super(InboundHandshakes.this.loop, InboundHandshakes.this.unfinished, socket, HELLO_TIMEOUT_NS);
+        /** Null unless it is a standby connection. */
+        private final @Nullable Runnable onUsedUp;
+
+        InboundHandshake(ListeningPort port, TcpSocket socket, @Nullable Runnable onUsedUp) {
+            super(
+                    InboundHandshakes.this.loop,
+                    InboundHandshakes.this.unfinished,
+                    socket,
+                    port.fixedHandler() == null ? HELLO_TIMEOUT_NS : FormerRendezvous.NOTICE_AFTER_NS);
             this.port = port;
+            this.onUsedUp = onUsedUp;
         }
 
         @Override
@@ -99,14 +119,18 @@ public final class InboundHandshakes {
                 return;
             }
             Hello hello = Hello.decode(body);
-            if (hello.targetProcessId() != processId) {
+            HelloHandler fixed = port.fixedHandler();
+            boolean firstContact = fixed != null
+                    && hello.kind() == Greeting.Kind.STANDBY
+                    && hello.targetProcessId() == Greeting.ANY_PROCESS;
+            if (hello.targetProcessId() != processId && !firstContact) {
                 // An orderly close tells a peer of an earlier process on this port that it is gone; a reset would not.
                 countUnknownClient("a greeting for another process");
                 close(false);
                 return;
             }
             Route route = Route.of(port, hello.endpoint());
-            Verdict verdict = handler.onHello(hello, route);
+            Verdict verdict = (fixed == null ? handler : fixed).onHello(hello, route);
             if (verdict instanceof Verdict.Admit admit) {
                 admit(admit.newOwner(), route, hello.essential());
             } else if (verdict instanceof Verdict.Reject reject) {
@@ -131,6 +155,14 @@ public final class InboundHandshakes {
             close(false);
         }
 
+        @Override
+        void finish() {
+            super.finish();
+            if (onUsedUp != null) {
+                onUsedUp.run();
+            }
+        }
+
         private void close(boolean reset) {
             finish();
             socket.close(reset);
@@ -147,8 +179,20 @@ public final class InboundHandshakes {
                     Log.debug("a peer of another version left early: " + Exceptions.reason(e));
                 }
             }
-            countUnknownClient(Exceptions.reason(cause));
-            close(true);
+            if (onUsedUp == null) {
+                countUnknownClient(Exceptions.reason(cause));
+            }
+            boolean silent = port.fixedHandler() != null && cause instanceof TimeoutException && hasReceivedNothing();
+            close(!(silent && sendNotice()));
+        }
+
+        private boolean sendNotice() {
+            try {
+                Connection.sendGreeting(socket, FormerRendezvous.notice());
+                return true;
+            } catch (IOException e) {
+                return false;
+            }
         }
 
         /** Logs the 1st, 10th, 100th and so on. */

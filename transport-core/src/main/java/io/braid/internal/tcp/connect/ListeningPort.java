@@ -39,6 +39,7 @@ public final class ListeningPort {
     private final TcpSocket socket;
     private volatile State state = State.ACCEPTING;
     private @Nullable AcceptHandler handler;
+    private InboundHandshakes.@Nullable HelloHandler fixedHandler;
 
     private ListeningPort(Device device, TcpSocket socket) {
         this.device = device;
@@ -51,16 +52,9 @@ public final class ListeningPort {
         String place = device.name() + " (" + device.address().getHostAddress() + ")";
         String error = "";
         for (int number = range.first(); number <= range.last(); number++) {
-            TcpSocket socket = null;
             try {
-                socket = sockets.open(device.address());
-                socket.listen(new InetSocketAddress(device.address(), number));
-                options.beforeAccepting(socket);
-                return new ListeningPort(device, socket);
+                return open(device, number, sockets, options);
             } catch (IOException e) {
-                if (socket != null) {
-                    socket.close(false);
-                }
                 if (Errno.isOutOfDescriptors(e)) {
                     throw DescriptorBudget.exhausted("listen on " + place);
                 }
@@ -72,6 +66,29 @@ public final class ListeningPort {
                         ? "cannot listen on " + place + ": " + error + ". Choose another with NCCL_SOCKET_IFNAME"
                         : "no port of BRAID_PORT_RANGE=" + range + " is free on " + place + " (" + error
                                 + "): each process on a node needs one, so widen the range");
+    }
+
+    /** Listens on that port, or on any for 0. */
+    public static ListeningPort open(Device device, int number, SocketProvider sockets, SocketOptions options)
+            throws IOException {
+        TcpSocket socket = sockets.open(device.address());
+        try {
+            socket.listen(new InetSocketAddress(device.address(), number));
+            options.beforeAccepting(socket);
+            return new ListeningPort(device, socket);
+        } catch (IOException e) {
+            socket.close(false);
+            throw e;
+        }
+    }
+
+    /** Makes this a fixed address, whose hellos go to that handler. Comes before {@link #startAccepting}. */
+    public void setFixedHandler(InboundHandshakes.HelloHandler server) {
+        fixedHandler = server;
+    }
+
+    InboundHandshakes.@Nullable HelloHandler fixedHandler() {
+        return fixedHandler;
     }
 
     public Device device() {

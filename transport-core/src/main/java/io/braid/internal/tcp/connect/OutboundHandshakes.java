@@ -11,6 +11,7 @@ import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -30,6 +31,8 @@ public final class OutboundHandshakes {
     public enum DialFailure {
         /** The peer's process is not behind that port: nobody is, or somebody who does not know its process id. */
         REFUSED,
+        /** As a refusal, where the answer shows that the port is not Braid's. */
+        OTHER_PROGRAM,
         OTHER_VERSION,
         OUT_OF_DESCRIPTORS,
         /** A reset, silence or anything else that says nothing about the peer's process. */
@@ -51,6 +54,7 @@ public final class OutboundHandshakes {
     private final SocketProvider sockets;
     private final SocketOptions socketOptions;
     private final Set<OutboundHandshake> unfinished = new LinkedHashSet<>();
+    private final StandbyConnections standbys = new StandbyConnections();
 
     public OutboundHandshakes(EventLoop loop, SocketProvider sockets, SocketOptions socketOptions) {
         this.loop = loop;
@@ -67,14 +71,21 @@ public final class OutboundHandshakes {
     public void dial(Route route, boolean essential, int failures, DialListener listener) {
         OutboundHandshake handshake;
         try {
-            TcpSocket socket = sockets.open(route.device().address());
+            TcpSocket standby = standbys.take(listener);
+            TcpSocket socket = standby == null ? sockets.open(route.device().address()) : standby;
             handshake = new OutboundHandshake(socket, route, essential, failures, listener);
+            handshake.stage = standby == null ? Stage.NEW : Stage.CONNECTING;
         } catch (IOException e) {
             report(listener, e);
             return;
         }
         unfinished.add(handshake);
         handshake.run();
+    }
+
+    /** A dial takes one of these, if there is one from its peer, and does not connect. */
+    public StandbyConnections standbys() {
+        return standbys;
     }
 
     /** Fails the dials whose listeners are chosen. */
@@ -91,9 +102,11 @@ public final class OutboundHandshakes {
             listener.onFailure(DialFailure.OTHER_VERSION, String.valueOf(cause.getMessage()));
             return;
         }
-        boolean refused = cause instanceof EOFException
-                || cause instanceof MalformedException
-                || Errno.of(cause) == Errno.ECONNREFUSED;
+        if (cause instanceof MalformedException) {
+            listener.onFailure(DialFailure.OTHER_PROGRAM, Exceptions.reason(cause));
+            return;
+        }
+        boolean refused = cause instanceof EOFException || Errno.of(cause) == Errno.ECONNREFUSED;
         DialFailure otherwise =
                 Errno.isOutOfDescriptors(cause) ? DialFailure.OUT_OF_DESCRIPTORS : DialFailure.INCONCLUSIVE;
         listener.onFailure(refused ? DialFailure.REFUSED : otherwise, Exceptions.reason(cause));
@@ -130,6 +143,10 @@ public final class OutboundHandshakes {
                 if (!(stage == Stage.NEW ? connect() : socket.finishConnect())) {
                     waitFor(false, true);
                     return;
+                }
+                if (route.isSameHost() && socket.localPort() == route.remote().getPort()) {
+                    // TCP connects a socket to itself if it draws the free port that it dials.
+                    throw new ConnectException("Connection refused");
                 }
                 stage = Stage.AWAITING_REPLY;
                 greetedNs = System.nanoTime();

@@ -12,7 +12,7 @@ import java.util.List;
 
 /** One of a link's paths: from a port's interface here to a port there. */
 public record Route(ListeningPort port, InetSocketAddress remote) {
-    static Route of(ListeningPort port, Endpoint endpoint) {
+    public static Route of(ListeningPort port, Endpoint endpoint) {
         try {
             InetAddress address = InetAddress.getByAddress(endpoint.address());
             // A link-local address means nothing without an interface, and the peer's number for it is not ours.

@@ -66,7 +66,8 @@ public final class LinkDialer {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
                 }
                 String error = "dialling " + route + ": " + reason;
-                end.onDialFailed(dial, failure == DialFailure.REFUSED, error, System.nanoTime());
+                boolean refused = failure == DialFailure.REFUSED || failure == DialFailure.OTHER_PROGRAM;
+                end.onDialFailed(dial, refused, error, System.nanoTime());
             });
         }
 

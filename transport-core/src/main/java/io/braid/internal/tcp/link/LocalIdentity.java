@@ -35,7 +35,7 @@ public record LocalIdentity(long processId, String hostName, long heartbeatNs) {
                 attachment);
     }
 
-    Greeting.Reply welcome(byte[] attachment) {
+    public Greeting.Reply welcome(byte[] attachment) {
         return new Greeting.Reply(Greeting.Status.WELCOME, heartbeatNs, hostName, attachment);
     }
 }

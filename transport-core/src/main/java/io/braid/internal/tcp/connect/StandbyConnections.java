@@ -1,0 +1,49 @@
+package io.braid.internal.tcp.connect;
+
+import io.braid.internal.tcp.socket.TcpSocket;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connections that clients of a fixed address have opened for this side's next dial to them, so that they need no way
+ * in. For the main loop's thread only.
+ */
+public final class StandbyConnections {
+    /** A client gives its standby up when no hello comes in time, and opens another if it still lives. */
+    private static final long KEPT_NS = 2 * InboundHandshakes.HELLO_TIMEOUT_NS;
+
+    private record Standby(Connection connection, long sinceNs) {}
+
+    /** By the client's process id, oldest first. */
+    private final Map<Long, Standby> standbys = new LinkedHashMap<>();
+
+    /** Takes the connection over, in place of any earlier one from that process. */
+    public void add(long processId, Connection connection) {
+        long nowNs = System.nanoTime();
+        drop(processId);
+        standbys.put(processId, new Standby(connection, nowNs));
+        while (nowNs - standbys.values().iterator().next().sinceNs > KEPT_NS) {
+            drop(standbys.keySet().iterator().next());
+        }
+    }
+
+    public void closeAll() {
+        standbys.values().forEach(standby -> standby.connection.close(true));
+        standbys.clear();
+    }
+
+    @Nullable
+    TcpSocket take(OutboundHandshakes.DialListener dial) {
+        Standby standby =
+                standbys.isEmpty() ? null : standbys.remove(dial.hello().targetProcessId());
+        return standby == null ? null : standby.connection.socket();
+    }
+
+    private void drop(long processId) {
+        Standby standby = standbys.remove(processId);
+        if (standby != null) {
+            standby.connection.close(true);
+        }
+    }
+}
