@@ -110,8 +110,8 @@ public final class TcpOptions {
             "BRAID_ZERO_COPY",
             OptionTypes.choice(ZeroCopy.class),
             "auto",
-            "How large chunks avoid the kernel's send copy. With auto, MSG_ZEROCOPY, and splice where the kernel"
-                    + " would copy anyway.");
+            "How large chunks avoid the kernel's send copy. With auto, splice within a host, and MSG_ZEROCOPY on"
+                    + " routes where the kernel then really saves the copy.");
 
     public static final Option<Long> ZERO_COPY_MIN_BYTES = new Option<>(
             "BRAID_ZERO_COPY_MIN_BYTES",

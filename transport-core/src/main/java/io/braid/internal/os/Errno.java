@@ -9,11 +9,15 @@ import java.util.regex.Pattern;
 /** Linux's error numbers, by which the rest of Braid tells failures apart. They are the same on x86-64 and arm64. */
 public final class Errno {
     public static final int UNKNOWN = 0;
+    public static final int EPERM = 1;
     public static final int EINTR = 4;
     public static final int EAGAIN = 11;
     public static final int EFAULT = 14;
+    public static final int EINVAL = 22;
     public static final int ENFILE = 23;
     public static final int EMFILE = 24;
+    public static final int ENOSYS = 38;
+    public static final int EOPNOTSUPP = 95;
     public static final int EADDRINUSE = 98;
     public static final int ENOBUFS = 105;
     public static final int ECONNREFUSED = 111;
@@ -42,6 +46,11 @@ public final class Errno {
     /** Whether a {@link Libc} call's result only says that it cannot be done now. */
     public static boolean isRetry(long result) {
         return result == -EAGAIN || result == -EINTR;
+    }
+
+    /** Whether a {@link Libc} call's result says that this kernel or sandbox will never do it. */
+    public static boolean isUnsupported(long result) {
+        return result == -EPERM || result == -EINVAL || result == -ENOSYS || result == -EOPNOTSUPP;
     }
 
     /** For a {@link Libc} call's negative result, where Netty's native part is loaded. */

@@ -127,13 +127,14 @@ final class Acknowledger {
     }
 
     /** Adds the ACK that is due, with the latest numbers. */
-    void fill(InStream stream) {
+    void fill(InStream stream, int leaseExpiry) {
         if (stream.ackDue) {
             stream.ackDue = false;
             stream.acknowledgedPosition = stream.position;
             granted = inbox.posted;
             grantHeld = false;
-            stream.output().addHeader(FrameHeader.ACK, 0, 0, stream.position, granted, 0);
+            stream.output()
+                    .addHeader(FrameHeader.ACK, FrameHeader.OFFERS_LEASE, leaseExpiry, stream.position, granted, 0);
         }
     }
 
@@ -146,17 +147,21 @@ final class Acknowledger {
         return false;
     }
 
-    /** The newest express stream, or else any that works. */
+    /** The primary stream that was heard last, as the sender may have abandoned another; or else any that works. */
     @Nullable
     InStream preferredStream() {
         InStream best = null;
         for (int i = 0; i < streams.size(); i++) {
             InStream stream = streams.get(i);
-            if (!stream.isAborted() && (best == null || stream.isPrimary())) {
+            if (!stream.isAborted() && (best == null || isPreferred(stream, best))) {
                 best = stream;
             }
         }
         return best;
+    }
+
+    private static boolean isPreferred(InStream stream, InStream other) {
+        return stream.isPrimary() && (!other.isPrimary() || stream.heardNs - other.heardNs >= 0);
     }
 
     private void grant() {

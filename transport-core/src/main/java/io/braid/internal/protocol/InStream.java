@@ -19,6 +19,11 @@ public final class InStream extends Stream {
     int frameBodyBytes;
     boolean awaitingSeal;
 
+    /** Whether the frame that is being read, or comes next, has a lease. */
+    boolean leased;
+
+    int leaseExpiry;
+
     /** The ids of ended streams that the sender is to be told about on this one. */
     final ArrayDeque<Integer> retiredToReport = new ArrayDeque<>(0);
 

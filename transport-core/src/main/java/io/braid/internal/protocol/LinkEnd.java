@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * What the two ends of a link have in common: framing, the peer's liveness, the timer and the way a link ends.
  *
  * <p>The {@link LinkIo} serialises all calls with one lock, except those that say otherwise. A link has <em>ended</em>
- * once it has failed or was closed, and is <em>released</em> once all its streams are closed too. Only then is memory
- * handed back.
+ * once it has failed or was closed, and is <em>released</em> once all its streams are closed too and their leases
+ * have expired. Only then is memory handed back.
  */
 public abstract class LinkEnd<S extends Stream> {
     static final long BUSY_TICK_NS = 2_000_000;
@@ -106,6 +106,11 @@ public abstract class LinkEnd<S extends Stream> {
     abstract void afterStreamClosed(S stream, long nowNs);
 
     abstract void releaseMemory();
+
+    /** For how much longer the peer may accept bytes that a closed stream sent from the caller's pages. */
+    long leaseLeftNs(long nowNs) {
+        return 0;
+    }
 
     /** Does the periodic work, and returns the longest that the next tick may wait. */
     abstract long tick(long nowNs);
@@ -242,12 +247,12 @@ public abstract class LinkEnd<S extends Stream> {
         return true;
     }
 
-    /** All I/O on an aborted stream has stopped, and the kernel has let go of its memory. */
+    /** All I/O on an aborted stream has stopped. */
     public final void onStreamClosed(S stream, long nowNs) {
         streams.remove(stream);
         afterStreamClosed(stream, nowNs);
         stream.free();
-        releaseIfDone();
+        releaseIfDone(nowNs);
     }
 
     /**
@@ -269,6 +274,7 @@ public abstract class LinkEnd<S extends Stream> {
     public final void onTime(long nowNs) {
         if (isEnded()) {
             dueNs = nowNs + IDLE_GRID_NS;
+            releaseIfDone(nowNs);
             return;
         }
         long timeoutNs = options.peerTimeoutNs();
@@ -395,11 +401,22 @@ public abstract class LinkEnd<S extends Stream> {
         for (int i = 0; i < streams.size(); i++) {
             abort(streams.get(i));
         }
-        releaseIfDone();
+        releaseIfDone(latestNs());
     }
 
-    private void releaseIfDone() {
-        if (isEnded() && streams.isEmpty() && !released) {
+    /** A time that has passed, for where the present one is not handed in. */
+    final long latestNs() {
+        return heardNs - activeNs > 0 ? heardNs : activeNs;
+    }
+
+    private void releaseIfDone(long nowNs) {
+        if (!isEnded() || !streams.isEmpty() || released) {
+            return;
+        }
+        long leaseNs = leaseLeftNs(nowNs);
+        if (leaseNs > 0) {
+            tickWithin(leaseNs, nowNs);
+        } else {
             releaseMemory();
             released = true;
             io.progressed();

@@ -8,11 +8,12 @@ import io.braid.internal.util.Memory;
 import io.braid.internal.util.SlotRing;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
+import io.braid.internal.wire.Lease;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stream at the sending end: its frames from being queued until the peer and the kernel are both done with them.
- * Always {@code released <= acknowledged <= filled <= queued}.
+ * A stream at the sending end: its frames from being queued until the peer has them. Always {@code
+ * acknowledged <= filled <= queued}.
  */
 public final class OutStream extends Stream implements StripedStream {
     /** Padding is sent from here, so that it gives nothing away. */
@@ -31,6 +32,8 @@ public final class OutStream extends Stream implements StripedStream {
         long value;
 
         Outbox.@Nullable Message message;
+        boolean leased;
+        int leaseExpiry;
         long endPosition;
         long queuedNs;
 
@@ -42,15 +45,23 @@ public final class OutStream extends Stream implements StripedStream {
 
     private final SlotRing<Entry> entries = new SlotRing<>(Entry::new);
     private final long zeroCopyFromBytes;
-    private final long seal = Memory.allocate(FrameHeader.HEADER_BYTES);
-    private volatile boolean sealing;
+    private volatile boolean leasing;
     private long queued;
     private long filled;
     private long acknowledged;
-    private long released;
     private long queuedPosition;
     private long acknowledgedPosition;
-    private long heldFromPosition = Long.MAX_VALUE;
+
+    /** The receiver's latest offer of a lease: its expiry, until when it may be used, and when it has surely passed. */
+    private int offeredExpiry;
+
+    private long offerFreshUntilNs;
+    private long offerEndNs;
+
+    /** Where the last leased chunk ends, and when its lease has surely expired. */
+    private long leasedPosition;
+
+    private long leaseEndNs;
 
     private final RateMeter rate;
     private final RoundTripEstimator roundTrip;
@@ -68,28 +79,33 @@ public final class OutStream extends Stream implements StripedStream {
     /** How much of it the receiver got, or -1 until the receiver has retired it. */
     long finalPosition = -1;
 
-    OutStream(
-            LinkIo.Dial dial,
-            long linkId,
-            long zeroCopyFromBytes,
-            RateMeter rate,
-            RoundTripEstimator roundTrip,
-            long nowNs) {
+    OutStream(LinkIo.Dial dial, long zeroCopyFromBytes, RateMeter rate, RoundTripEstimator roundTrip, long nowNs) {
         super(dial.streamId(), dial.path(), dial.primary(), nowNs);
         this.zeroCopyFromBytes = zeroCopyFromBytes;
         this.rate = rate;
         this.roundTrip = roundTrip;
         this.progressNs = nowNs;
-        FrameHeader.put(seal, FrameHeader.SEAL, 0, 0, linkId, 0, 0);
+        this.offerFreshUntilNs = nowNs;
     }
 
-    /**
-     * Whether large chunks get a seal from now on. A socket that keeps references to the caller's pages, and cannot
-     * say for how long, must keep one to the seal as well: the seal is broken before the pages are handed back
-     * unacknowledged, so a receiver that finds it intact has read them in time.
-     */
-    public void setSealing(boolean wanted) {
-        sealing = wanted;
+    /** Whether large chunks get a {@link Lease} from now on, which a socket needs to send them by reference. */
+    public void setLeasing(boolean wanted) {
+        leasing = wanted;
+    }
+
+    /** Takes the offer in an ACK of this position, before that is applied. */
+    void onLeaseOffered(int expiry, long position, long nowNs) {
+        if (acknowledged < filled && entries.at(acknowledged).endPosition <= position) {
+            offeredExpiry = expiry;
+            // It was made after the acknowledged frame was queued, however long either end has paused since.
+            offerFreshUntilNs = entries.at(acknowledged).queuedNs + Lease.FRESH_NS;
+            offerEndNs = nowNs + Lease.HOLD_NS;
+        }
+    }
+
+    /** For how much longer the receiver may accept a chunk that refers to the caller's pages. */
+    long leaseLeftNs(long nowNs) {
+        return acknowledgedPosition < leasedPosition && finalPosition < 0 ? Math.max(0, leaseEndNs - nowNs) : 0;
     }
 
     @Override
@@ -164,11 +180,18 @@ public final class OutStream extends Stream implements StripedStream {
 
     void queueChunk(Outbox.Message message, long offset, int length, boolean prompt, long nowNs) {
         int flags = (prompt ? FrameHeader.ACK_NOW : 0) | (message.inline ? FrameHeader.INLINE : 0);
-        if (sealing && isZeroCopyEligible(message, length)) {
-            flags |= FrameHeader.SEALED;
-        }
+        boolean leased =
+                leasing && offerFreshUntilNs - nowNs > 0 && !message.resent && isZeroCopyEligible(message, length);
+        queuedPosition += leased ? FrameHeader.HEADER_BYTES : 0;
         message.references++;
-        queue(FrameHeader.DATA, flags, length, offset, nowNs).message = message;
+        Entry entry = queue(FrameHeader.DATA, flags, length, offset, nowNs);
+        entry.message = message;
+        entry.leased = leased;
+        if (leased) {
+            entry.leaseExpiry = offeredExpiry;
+            leasedPosition = queuedPosition;
+            leaseEndNs = offerEndNs;
+        }
     }
 
     void queueControl(int type, int flags, int paddingBytes, long value, long nowNs) {
@@ -176,13 +199,13 @@ public final class OutStream extends Stream implements StripedStream {
     }
 
     private Entry queue(int type, int flags, int length, long value, long nowNs) {
-        Entry entry = entries.claim(released, queued++);
+        Entry entry = entries.claim(acknowledged, queued++);
         entry.type = type;
         entry.flags = flags;
         entry.length = length;
         entry.value = value;
         entry.queuedNs = nowNs;
-        queuedPosition += ((flags & FrameHeader.SEALED) != 0 ? 2L : 1L) * FrameHeader.HEADER_BYTES + length;
+        queuedPosition += FrameHeader.HEADER_BYTES + length;
         entry.endPosition = queuedPosition;
         if ((flags & FrameHeader.ACK_NOW) != 0) {
             backlogBytes += length;
@@ -202,13 +225,13 @@ public final class OutStream extends Stream implements StripedStream {
                 output.addBody(ZEROS, entry.length);
                 continue;
             }
+            if (entry.leased) {
+                output.addHeader(FrameHeader.LEASE, 0, 0, Integer.toUnsignedLong(entry.leaseExpiry), 0, 0);
+            }
             output.addHeader(
                     FrameHeader.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
             if (isZeroCopyEligible(message, entry.length)) {
-                output.addZeroCopyBody(
-                        message.address + entry.value,
-                        entry.length,
-                        (entry.flags & FrameHeader.SEALED) != 0 ? seal : 0);
+                output.addZeroCopyBody(message.address + entry.value, entry.length, entry.leased);
             } else {
                 output.addBody(message.address + entry.value, entry.length);
             }
@@ -239,7 +262,10 @@ public final class OutStream extends Stream implements StripedStream {
                 promptFrames--;
                 roundTrip.add(nowNs - entry.queuedNs, nowNs);
             }
-            payloadBytes += entry.message != null ? entry.length : 0;
+            if (entry.message != null) {
+                payloadBytes += entry.length;
+                entry.message.references--;
+            }
             acknowledged++;
         }
         progressNs = nowNs;
@@ -247,27 +273,12 @@ public final class OutStream extends Stream implements StripedStream {
             backlogBytes -= timedBytes;
             rate.add(timedBytes, nowNs - timedFromNs, roundTrip.ns());
         }
-        release();
         return nowNs - timedFromNs;
-    }
-
-    void kernelHoldsFrom(long position) {
-        heldFromPosition = position;
-        release();
-    }
-
-    private void release() {
-        while (released < acknowledged && entries.at(released).endPosition <= heldFromPosition) {
-            Outbox.Message message = entries.at(released++).message;
-            if (message != null) {
-                message.references--;
-            }
-        }
     }
 
     @Override
     public boolean holdsPayload() {
-        for (long index = released; index < queued; index++) {
+        for (long index = acknowledged; index < queued; index++) {
             if (entries.at(index).message != null) {
                 return true;
             }
@@ -278,10 +289,11 @@ public final class OutStream extends Stream implements StripedStream {
     /** Both ends have retired the stream. Gives what the receiver lacks back to the outbox, and returns its size. */
     long requeueUndelivered(Outbox outbox) {
         long lostBytes = 0;
-        while (released < queued) {
-            Entry entry = entries.at(released++);
+        while (acknowledged < queued) {
+            Entry entry = entries.at(acknowledged++);
             Outbox.Message message = entry.message;
-            if (message != null && entry.endPosition > Math.max(finalPosition, acknowledgedPosition)) {
+            if (message != null && entry.endPosition > finalPosition) {
+                message.resent = true;
                 outbox.lost.add(new Outbox.LostChunk(message, entry.value, entry.length));
                 lostBytes += entry.length;
             } else if (message != null) {
@@ -289,12 +301,5 @@ public final class OutStream extends Stream implements StripedStream {
             }
         }
         return lostBytes;
-    }
-
-    @Override
-    void free() {
-        Memory.fill(seal, FrameHeader.HEADER_BYTES, (byte) 0);
-        Memory.free(seal);
-        super.free();
     }
 }

@@ -7,6 +7,7 @@ import io.braid.internal.util.Memory;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
+import io.braid.internal.wire.Lease;
 import java.util.LinkedHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -110,7 +111,7 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     public void fill(InStream stream) {
         IoVector output = stream.output();
-        acknowledger.fill(stream);
+        acknowledger.fill(stream, Lease.expiry(latestNs()));
         while (!stream.retiredToReport.isEmpty() && output.hasRoom()) {
             int streamId = stream.retiredToReport.remove();
             Long position = endedPositions.get(streamId);
@@ -143,6 +144,11 @@ public final class Receiver extends LinkEnd<InStream> {
         stream.frameBodyBytes = 0;
         switch (type) {
             case FrameHeader.DATA -> onData(stream, header, nowNs);
+            case FrameHeader.LEASE -> {
+                stream.leased = true;
+                stream.leaseExpiry = (int) FrameHeader.a(header);
+                stream.position += FrameHeader.HEADER_BYTES;
+            }
             case FrameHeader.PING -> onPing(stream, header, nowNs);
             case FrameHeader.RETIRE -> onRetire(stream, header, nowNs);
             case FrameHeader.CLOSE -> {
@@ -198,7 +204,7 @@ public final class Receiver extends LinkEnd<InStream> {
         } else {
             hadBulk = true;
             acknowledger.onBulk(number, stream, nowNs);
-            stream.stagingLimit = ((stream.frameFlags & FrameHeader.SEALED) != 0 ? 2 : 1) * FrameHeader.HEADER_BYTES;
+            stream.stagingLimit = (stream.leased ? 2 : 1) * FrameHeader.HEADER_BYTES;
         }
         if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             bulkNs = nowNs;
@@ -244,7 +250,9 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     void onBodyDone(InStream stream, long nowNs) {
-        if ((stream.frameFlags & FrameHeader.SEALED) != 0) {
+        if (stream.leased && Lease.hasExpired(stream.leaseExpiry, nowNs)) {
+            onStreamError(stream, "a chunk was read after its lease had expired");
+        } else if ((stream.frameFlags & FrameHeader.SEALED) != 0) {
             stream.awaitingSeal = true;
         } else {
             finishFrame(stream, nowNs);
@@ -253,6 +261,7 @@ public final class Receiver extends LinkEnd<InStream> {
 
     private void finishFrame(InStream stream, long nowNs) {
         stream.awaitingSeal = false;
+        stream.leased = false;
         stream.position += FrameHeader.HEADER_BYTES + stream.frameBodyBytes;
         if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             acknowledger.acknowledge(stream);

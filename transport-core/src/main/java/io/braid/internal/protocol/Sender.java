@@ -37,6 +37,7 @@ public final class Sender extends LinkEnd<OutStream> {
     private long heartbeatNs;
     private long payloadProgressNs;
     private long arrivedAtPeer;
+    private boolean receiverEnded;
     private long resentBytes;
 
     /** The payload in chunks that are too small to be sent without a copy. */
@@ -93,7 +94,7 @@ public final class Sender extends LinkEnd<OutStream> {
         roundTrip.add(greetingNs, nowNs);
         long stalledNs = outbox.delivered < outbox.cleared ? nowNs - payloadProgressNs : 0;
         RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs));
-        OutStream stream = new OutStream(dial, id, options.zeroCopyFromBytes(), rate, roundTrip, nowNs);
+        OutStream stream = new OutStream(dial, options.zeroCopyFromBytes(), rate, roundTrip, nowNs);
         streams.add(stream);
         if (!admitted) {
             admitted = true;
@@ -111,12 +112,6 @@ public final class Sender extends LinkEnd<OutStream> {
     public void onChecked(long nowNs) {
         pinger.pingIdleStreams(nowNs);
         markActive(nowNs);
-    }
-
-    /** The kernel still refers to what was written to the stream from {@code position} on, and to nothing before. */
-    public void onKernelHolds(OutStream stream, long position, long nowNs) {
-        stream.kernelHoldsFrom(position);
-        advance(0, nowNs);
     }
 
     @Override
@@ -229,6 +224,9 @@ public final class Sender extends LinkEnd<OutStream> {
             return;
         }
         outbox.granted = Math.max(outbox.granted, FrameHeader.b(header));
+        if ((FrameHeader.flags(header) & FrameHeader.OFFERS_LEASE) != 0) {
+            stream.onLeaseOffered((int) FrameHeader.length(header), FrameHeader.a(header), nowNs);
+        }
         long payloadBefore = stream.payloadBytes;
         long timedNs = stream.acknowledge(FrameHeader.a(header), nowNs);
         long newBytes = stream.payloadBytes - payloadBefore;
@@ -269,6 +267,7 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     void afterStreamClosed(OutStream stream, long nowNs) {
         if (isEnded()) {
+            retiring.add(stream);
             return;
         }
         if (stream.finalPosition >= 0) {
@@ -337,7 +336,13 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     public void onCloseFrame(CloseFrame theirs, long nowNs) {
         arrivedAtPeer = isEnded() ? arrivedAtPeer : theirs.messages();
+        receiverEnded = true;
         acceptCloseFrame(theirs);
+    }
+
+    @Override
+    long leaseLeftNs(long nowNs) {
+        return receiverEnded ? 0 : retiring.leaseLeftNs(nowNs);
     }
 
     @Override

@@ -248,6 +248,7 @@ public final class TcpEngine implements NegotiatingEngine {
             ports.forEach(ListeningPort::close);
             fixedAddresses.close();
             workers.stop(deadline);
+            io.close();
         });
         mainLoop.stop();
         mainLoop.join(deadline);

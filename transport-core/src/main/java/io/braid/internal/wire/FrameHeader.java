@@ -10,6 +10,7 @@ import java.nio.ByteOrder;
  *  0      1       2     4        8             16              24         32
  *  | type | flags | 0 0 | length | a           | b             | c        |
  *    DATA           body length    message       offset          total      sender to receiver
+ *    LEASE                         expiry
  *    SEAL                          link id
  *    PING           body length    wanted
  *    RETIRE                        stream id
@@ -28,6 +29,7 @@ public final class FrameHeader {
     public static final int ACK = 5;
     public static final int RETIRED = 6;
     public static final int CLOSE = 7;
+    public static final int LEASE = 8;
 
     /** The receiver acknowledges this frame at once. */
     public static final int ACK_NOW = 1;
@@ -35,11 +37,14 @@ public final class FrameHeader {
     /** The chunk's message spends credit and needs no grant. */
     public static final int INLINE = 2;
 
-    /** The chunk counts only if an intact SEAL follows it. */
+    /** The chunk counts only if an intact SEAL follows it. Only earlier releases send it. */
     public static final int SEALED = 4;
 
     /** On RETIRED: the receiver has no record of that stream. */
     public static final int UNKNOWN = 1;
+
+    /** On ACK: the length field holds the expiry of a lease that the sender may use. */
+    public static final int OFFERS_LEASE = 1;
 
     public static final int MAX_CHUNK_BYTES = 16 << 20;
     public static final int MAX_INLINE_BYTES = 2 << 20;

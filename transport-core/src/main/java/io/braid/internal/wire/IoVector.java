@@ -21,7 +21,7 @@ public final class IoVector {
     private int first;
     private int end;
     private int zeroCopyIndex = Integer.MAX_VALUE;
-    private boolean sealed;
+    private boolean leased;
     private long writtenBytes;
 
     public boolean isEmpty() {
@@ -50,9 +50,9 @@ public final class IoVector {
         return Math.max(0, Math.min(left, length(zeroCopyIndex - first)));
     }
 
-    /** Whether a seal, which is the last segment, follows that payload. */
-    public boolean isSealed() {
-        return sealed;
+    /** Whether that payload has a {@link Lease}, without which it must be copied. */
+    public boolean isLeased() {
+        return leased;
     }
 
     /** The address of the first segment's {@code iovec}. */
@@ -88,15 +88,15 @@ public final class IoVector {
             end = 0;
             scratchBytes = 0;
             zeroCopyIndex = Integer.MAX_VALUE;
-            sealed = false;
+            leased = false;
         }
     }
 
     /** Whether another frame fits. Nothing may follow a zero-copy payload. */
     public boolean hasRoom() {
         return zeroCopyIndex == Integer.MAX_VALUE
-                && end + 3 <= MAX_SEGMENTS
-                && scratchBytes + FrameHeader.HEADER_BYTES + MAX_MERGED_BYTES <= SCRATCH_BYTES;
+                && end + 2 <= MAX_SEGMENTS
+                && scratchBytes + 2 * FrameHeader.HEADER_BYTES + MAX_MERGED_BYTES <= SCRATCH_BYTES;
     }
 
     public void addHeader(int type, int flags, int length, long a, long b, long c) {
@@ -111,14 +111,11 @@ public final class IoVector {
         }
     }
 
-    /** Adds a payload that may be sent without a copy, and its seal unless {@code sealAddress} is 0. */
-    public void addZeroCopyBody(long address, int length, long sealAddress) {
+    /** Adds a payload that is large enough to be sent without a copy. */
+    public void addZeroCopyBody(long address, int length, boolean hasLease) {
         zeroCopyIndex = end;
         set(end++, address, length);
-        sealed = sealAddress != 0;
-        if (sealed) {
-            set(end++, sealAddress, FrameHeader.HEADER_BYTES);
-        }
+        leased = hasLease;
     }
 
     public void free() {

@@ -3,6 +3,8 @@ package io.braid.internal.protocol;
 import static io.braid.internal.protocol.Simulation.MS;
 import static io.braid.internal.protocol.Simulation.SECOND;
 
+import io.braid.BraidException;
+import io.braid.PeerLostException;
 import io.braid.internal.protocol.Simulation.Reach;
 import io.braid.internal.protocol.Simulation.SimulatedConnection;
 import io.braid.internal.wire.FrameHeader;
@@ -33,6 +35,7 @@ public final class ChaosScenario {
                 16 << 10,
                 random.nextBoolean());
         simulation = new Simulation(seed, options, random.nextInt(4) > 0, pathRates);
+        simulation.zeroCopy = true;
         simulation.delayNs = pick(0, 1, 10) * MS;
         simulation.flowRate = number -> new Random(seed * 1000 + number).nextInt(5) == 0 ? 0.0005 : 0.02;
         boolean tiny = random.nextInt(5) == 0;
@@ -65,6 +68,7 @@ public final class ChaosScenario {
         int faultOdds = pick(5, 20, 100);
         long healNs = simulation.nowNs + pick(50, 300, 3000) * MS;
         boolean closesEarly = random.nextBoolean();
+        boolean cancels = random.nextInt(4) == 0;
         while (traffic.received < messageCount || traffic.sent < messageCount) {
             long nowNs = simulation.nowNs;
             SimulatedCallers.check(nowNs < healNs + HEALED_WITHIN_NS, "no progress after message " + traffic.received);
@@ -81,6 +85,10 @@ public final class ChaosScenario {
             if (nowNs >= receiverAwayUntilNs && !simulation.far.frozen) {
                 traffic.receive(messageCount);
             }
+            if (cancels && simulation.sender.streams.stream().anyMatch(stream -> stream.leaseLeftNs(nowNs) > 0)) {
+                cancelSends();
+                break;
+            }
             if (closesEarly && traffic.sent == messageCount && simulation.sender.isFlushed()) {
                 simulation.sender.close();
             }
@@ -91,6 +99,27 @@ public final class ChaosScenario {
         simulation.close();
         SimulatedCallers.check(simulation.receiver.earlyBytes() == 0, "a stash was never freed");
         return simulation.sender.redials;
+    }
+
+    /** The sender closes and reuses its buffers while the network still holds chunks. No receive may see that. */
+    private void cancelSends() {
+        long heldUntilNs = simulation.nowNs + random.nextInt(1500) * MS;
+        simulation.connections.forEach(flow -> flow.stalledUntilNs = heldUntilNs);
+        simulation.near.frozen = false;
+        simulation.stepNs = 10 * MS;
+        simulation.step();
+        simulation.sender.close();
+        try {
+            while (simulation.nowNs < heldUntilNs + SECOND) {
+                if (simulation.sender.isReleased()) {
+                    traffic.reuseCancelled();
+                }
+                traffic.receive(messageCount);
+                simulation.step();
+            }
+        } catch (BraidException stranded) {
+            SimulatedCallers.check(stranded instanceof PeerLostException, stranded.toString());
+        }
     }
 
     private void checkBounds() {

@@ -29,8 +29,10 @@ class ChaosTest {
     /** The simulator is worth as much as the bugs that it can find. */
     @ParameterizedTest(name = "{0}")
     @CsvSource(delimiter = '|', textBlock = """
-            resending what had arrived   | OutStream | Math.max(finalPosition, acknowledgedPosition) | acknowledgedPosition
+            resending what had arrived   | OutStream | > finalPosition                               | > acknowledgedPosition
             forgetting a half-read chunk | Receiver  | stream.slot.claimedBytes -= stream.frameBodyBytes | stream.slot = null
+            trusting an expired lease    | Receiver  | Lease.hasExpired(stream.leaseExpiry, nowNs)   | false
+            handing back leased pages    | Sender    | retiring.leaseLeftNs(nowNs)                   | 0
             finishing a send when queued | Outbox    | messages.at(next).inline                      | next < assigned
             """)
     void shouldCatchAPlantedBug(String bug, String type, String right, String wrong, @TempDir Path planted)

@@ -66,6 +66,31 @@ class LivenessTest {
     }
 
     @Test
+    void shouldResendWhatAFrozenReceiverReadAfterItsLease() {
+        start(TIMEOUT_NS);
+        network.sender.streams.forEach(stream -> stream.setLeasing(true));
+        traffic.stream(100 * MS);
+        network.far.frozen = true;
+        network.run(SECOND);
+        network.far.frozen = false;
+
+        assertThat(traffic.stream(200 * MS)).isPositive();
+        assertThat(network.sender.redials).isPositive();
+    }
+
+    @Test
+    void shouldNotGrantOnAStreamThatTheSenderHasAbandoned() {
+        start(TIMEOUT_NS);
+        InStream abandoned = network.receiver.onJoined(1000, true, 1, network.nowNs);
+        network.far.attach(abandoned, new SimulatedByteStream(), new SimulatedByteStream());
+        traffic.stream(100 * MS);
+
+        for (int i = 0; i < 5; i++) {
+            assertThat(traffic.stream(100 * MS)).isPositive();
+        }
+    }
+
+    @Test
     void shouldNotBlameThePeerForAPauseOfBoth() {
         start(TIMEOUT_NS);
         network.near.frozen = true;

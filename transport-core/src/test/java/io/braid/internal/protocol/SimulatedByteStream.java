@@ -8,7 +8,7 @@ final class SimulatedByteStream {
     private record Flight(long arrivalNs, long position) {}
 
     private final UnsafeBuffer memory = new UnsafeBuffer(0, 0);
-    private final ArrayDeque<byte[]> segments = new ArrayDeque<>();
+    private final ArrayDeque<UnsafeBuffer> segments = new ArrayDeque<>();
     private final ArrayDeque<Flight> flights = new ArrayDeque<>();
     private int readOffset;
     private long written;
@@ -35,7 +35,13 @@ final class SimulatedByteStream {
         byte[] bytes = new byte[length];
         memory.wrap(address, length);
         memory.getBytes(0, bytes);
-        segments.add(bytes);
+        segments.add(new UnsafeBuffer(bytes));
+        written += length;
+    }
+
+    /** As zero copy at its worst: the reader gets what the memory holds by then. */
+    void writeByReference(long address, int length) {
+        segments.add(new UnsafeBuffer(address, length));
         written += length;
     }
 
@@ -54,13 +60,13 @@ final class SimulatedByteStream {
         }
         int count = (int) Math.min(limit, arrived - read);
         for (int done = 0; done < count; ) {
-            byte[] segment = segments.element();
-            int part = Math.min(count - done, segment.length - readOffset);
+            UnsafeBuffer segment = segments.element();
+            int part = Math.min(count - done, segment.capacity() - readOffset);
             memory.wrap(address + done, part);
             memory.putBytes(0, segment, readOffset, part);
             done += part;
             readOffset += part;
-            if (readOffset == segment.length) {
+            if (readOffset == segment.capacity()) {
                 segments.remove();
                 readOffset = 0;
             }

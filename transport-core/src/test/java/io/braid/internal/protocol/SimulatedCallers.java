@@ -52,6 +52,12 @@ final class SimulatedCallers {
         }
     }
 
+    /** Reuses the buffers of the sends that a closed link has cancelled. */
+    void reuseCancelled() {
+        sends.forEach(SimulatedCallers::scribble);
+        sends.clear();
+    }
+
     /** Checks finished receives, and posts more up to message {@code limit}. */
     void receive(long limit) {
         while (!receives.isEmpty()) {

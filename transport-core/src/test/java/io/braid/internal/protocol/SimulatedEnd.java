@@ -92,7 +92,11 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
         while (!socket.aborted && socket.out.unread() < SEND_BUFFER_BYTES && !(awkward && random.nextInt(8) == 0)) {
             if (!output.isEmpty()) {
                 int count = shortened(output.length(0));
-                socket.out.write(output.address(0), count);
+                if (output.isLeased() && output.countBeforeZeroCopy() == 0) {
+                    socket.out.writeByReference(output.address(0), count);
+                } else {
+                    socket.out.write(output.address(0), count);
+                }
                 output.consume(count);
             } else if (socket.outputDue) {
                 socket.outputDue = false;

@@ -71,6 +71,7 @@ final class Simulation {
     /** What a new or rested flow may send at once, above its rate. */
     int burstBytes = 1;
 
+    boolean zeroCopy;
     long delayNs = 50_000;
     long stepNs = 100_000;
     long nowNs = SECOND;
@@ -198,7 +199,7 @@ final class Simulation {
                 flow.far.brokenNs = nowNs;
                 return true;
             }
-            welcomed.setSealing(random.nextBoolean());
+            welcomed.setLeasing(zeroCopy && random.nextInt(4) > 0);
             flow.near = near.attach(welcomed, flow.back, flow.forward);
         }
         return false;

@@ -58,6 +58,11 @@ public class WireFuzzTest {
                                 frame(FrameHeader.DATA, FrameHeader.SEALED, 8, 0, 8, 16),
                                 new byte[8],
                                 frame(FrameHeader.SEAL, 0, 0, 1, 0, 0)),
+                        seed(
+                                2,
+                                frame(FrameHeader.LEASE, 0, 0, 9, 0, 0),
+                                frame(FrameHeader.DATA, 0, 8, 0, 0, 8),
+                                new byte[8]),
                         seed(2, frame(FrameHeader.PING, 1, 0, 1, 0, 0), frame(FrameHeader.RETIRE, 1, 0, 1, 0, 0)),
                         seed(3, frame(FrameHeader.ACK, 0, 0, 40, 2, 0), frame(FrameHeader.RETIRED, 0, 0, 0, 40, 0)),
                         seed(3, frame(FrameHeader.CLOSE, 0, 0, 1, 0, 0))));

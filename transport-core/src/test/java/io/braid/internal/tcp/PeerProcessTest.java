@@ -115,19 +115,28 @@ class PeerProcessTest {
         // On a busy host even loopback can pass for a long link, whose sends would be copied.
         String neverCopied = "BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB";
         start(true, BULK_BYTES, neverCopied + " BRAID_STREAMS=1");
-        peer.ask("post 101");
-        Thread.sleep(100);
-        peer.signal("STOP");
-        long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
-        traffic.advanceTo(101);
-        Thread.sleep(100);
-        assertThat(TcpFixture.report(engine).totals.splicedBytes).isGreaterThan(splicedBefore);
+        int open = 100;
+        for (boolean spliced = false; !spliced; ) {
+            // A chunk is spliced only soon after an acknowledgement, which a busy host can miss.
+            move(open + 1, BULK_BYTES);
+            open += 2;
+            peer.ask("post " + open);
+            peer.signal("STOP");
+            long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
+            traffic.advanceTo(open);
+            Thread.sleep(100);
+            spliced = TcpFixture.report(engine).totals.splicedBytes > splicedBefore;
+            assertThat(open).as("messages until one is spliced").isLessThan(200);
+            if (!spliced) {
+                peer.signal("CONT");
+            }
+        }
 
         traffic.channel.close();
-        Memory.fill(Memory.addressOf(traffic.buffer(100)), BULK_BYTES, (byte) 0);
+        Memory.fill(Memory.addressOf(traffic.buffer(open - 1)), BULK_BYTES, (byte) 0);
         peer.signal("CONT");
 
-        assertThat(peer.ask("move 101 " + BULK_BYTES)).contains("PeerLostException", "closed the link");
+        assertThat(peer.ask("move " + open + " " + BULK_BYTES)).contains("PeerLostException", "closed the link");
     }
 
     private Duration timeToFail(String... words) {

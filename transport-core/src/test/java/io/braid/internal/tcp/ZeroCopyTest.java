@@ -46,7 +46,7 @@ class ZeroCopyTest {
         InetAddress address = InetAddress.getByName(host);
         Needs.that(NetworkInterface.getByInetAddress(address) != null, "loopback has no " + host);
         Config config = Config.of(
-                TcpFixture.variables("BRAID_STREAMS=1 BRAID_ZERO_COPY_MIN_BYTES=16KiB BRAID_ZERO_COPY=" + way));
+                TcpFixture.variables("BRAID_STREAMS=3 BRAID_ZERO_COPY_MIN_BYTES=16KiB BRAID_ZERO_COPY=" + way));
         try (Engine engine = TcpEngine.open(config, List.of(new Device("lo", address, 8, 0, null)))) {
             Acceptor acceptor = engine.listen(0);
             CheckedTraffic out = new CheckedTraffic(engine.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);
@@ -58,7 +58,7 @@ class ZeroCopyTest {
             assertThat(totals.splicedBytes > 0).isEqualTo(spliced);
             assertThat(totals.copiedBytes).isPositive();
             assertThat(totals.zeroCopyFallbacks)
-                    .as("after a 'copied' completion")
+                    .as("once for the route, after a 'copied' completion")
                     .isEqualTo(fallbacks);
         }
     }
@@ -75,7 +75,7 @@ class ZeroCopyTest {
             Channel out = engine.connect(0, acceptor.address());
             Channel in = TcpFixture.accept(acceptor);
             in.keepReachable(space);
-            for (int i = 0; i < 3; i++) {
+            for (int i = 0; i < 20; i++) {
                 in.post(Memory.addressOf(space), 4096);
                 out.post(page, 4096);
                 assertThat(TcpFixture.finish(in)).isEqualTo(4096);
@@ -84,7 +84,7 @@ class ZeroCopyTest {
 
             Totals totals = TcpFixture.report(engine).totals;
             assertThat(totals.zeroCopyFallbacks).isEqualTo(1);
-            assertThat(totals.copiedBytes).isEqualTo(3 * 4096);
+            assertThat(totals.copiedBytes).isEqualTo(20 * 4096);
         }
     }
 

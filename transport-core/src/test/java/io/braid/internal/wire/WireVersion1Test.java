@@ -105,6 +105,8 @@ class WireVersion1Test {
                 Arguments.of(FrameHeader.DATA, FrameHeader.INLINE, 8, "01 02 0000 08000000"),
                 Arguments.of(FrameHeader.DATA, FrameHeader.SEALED, 16 << 20, "01 04 0000 00000001"),
                 Arguments.of(FrameHeader.SEAL, 0, 0, "02 00 0000 00000000"),
+                Arguments.of(FrameHeader.LEASE, 0, 0, "08 00 0000 00000000"),
+                Arguments.of(FrameHeader.ACK, FrameHeader.OFFERS_LEASE, 0x010203, "05 01 0000 03020100"),
                 Arguments.of(FrameHeader.PING, 0, 0, "03 00 0000 00000000"),
                 Arguments.of(FrameHeader.RETIRE, 0, 0, "04 00 0000 00000000"),
                 Arguments.of(FrameHeader.ACK, 0, 0, "05 00 0000 00000000"),

@@ -106,6 +106,9 @@ record LimitChecks(Config config, Path proc) {
             Socket socket = Socket.newSocketStream();
             try {
                 socket.setIntOpt(SOL_SOCKET, SO_ZEROCOPY, 1);
+                if (socket.getIntOpt(SOL_SOCKET, SO_ZEROCOPY) != 1) {
+                    throw new IOException("it ignores SO_ZEROCOPY");
+                }
             } finally {
                 socket.close();
             }

@@ -28,16 +28,6 @@ class PlainIo implements StreamIo {
     }
 
     @Override
-    public boolean awaitsCompletions() {
-        return false;
-    }
-
-    @Override
-    public boolean pollCompletions() {
-        return false;
-    }
-
-    @Override
     public void writeLast(IoVector output) throws IOException {
         socket.write(output, 1);
     }

@@ -21,15 +21,9 @@ public interface StreamIo {
     /** Hands the socket what {@link #write} took and still holds, and tells whether that is all gone. */
     boolean flush() throws IOException;
 
-    /** Whether the kernel owes it completions, which no input announces. Any thread may ask. */
-    boolean awaitsCompletions();
-
-    /** Reads the completions that have come, and tells whether any did. */
-    boolean pollCompletions();
-
     /** Makes one attempt to write the CLOSE frame, which is all of the output, so that the socket can close in order. */
     void writeLast(IoVector output) throws IOException;
 
-    /** Makes the kernel let go of the caller's memory, and frees all but the socket. */
+    /** Frees all but the socket. */
     void release();
 }

@@ -11,28 +11,39 @@ import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.socket.EpollSocket;
 import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.tcp.socket.TcpSocket;
-import java.util.function.LongConsumer;
+import java.net.InetAddress;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses each new stream's {@link StreamIo}, from the settings and from what this process can do. */
 public final class StreamIoFactory {
+    private static final int MAX_REMEMBERED_ROUTES = 16_384;
+
     private final @Nullable Libc libc;
-    private final ZeroCopyIo.Policy policy;
+    private final ZeroCopy wanted;
+    private final ZeroCopyIo.@Nullable Shared zeroCopy;
     private final long zeroCopyFromBytes;
     private final SendCounters counters = new SendCounters();
+
+    /** By local and remote address. For the main loop's thread only. */
+    private final Map<List<InetAddress>, SendMethod> methods = new HashMap<>();
 
     /** @throws UsageException if the settings ask for a way of sending that this process lacks */
     public StreamIoFactory(Config config, SocketProvider sockets) {
         libc = sockets == SocketProvider.EPOLL ? LibcLoader.load() : null;
-        ZeroCopy wanted = config.get(TcpOptions.ZERO_COPY);
+        wanted = config.get(TcpOptions.ZERO_COPY);
         boolean named = wanted == ZeroCopy.MSG_ZEROCOPY || wanted == ZeroCopy.SPLICE;
         if (named && libc == null) {
             throw new UsageException("BRAID_ZERO_COPY asks for a way of sending that needs Linux, Netty's native epoll"
                     + " and JNA, and one of them is missing: use BRAID_ZERO_COPY=auto");
         }
-        policy = new ZeroCopyIo.Policy(wanted, named || config.isSet(TcpOptions.ZERO_COPY_MIN_BYTES));
-        zeroCopyFromBytes =
-                libc == null || wanted == ZeroCopy.OFF ? Long.MAX_VALUE : config.get(TcpOptions.ZERO_COPY_MIN_BYTES);
+        boolean atAnyRate = named || config.isSet(TcpOptions.ZERO_COPY_MIN_BYTES);
+        zeroCopy = libc == null || wanted == ZeroCopy.OFF
+                ? null
+                : new ZeroCopyIo.Shared(libc, new SplicePipes(libc), counters, atAnyRate);
+        zeroCopyFromBytes = zeroCopy == null ? Long.MAX_VALUE : config.get(TcpOptions.ZERO_COPY_MIN_BYTES);
     }
 
     /** The smallest chunk that the protocol should offer for sending without a copy. */
@@ -40,15 +51,28 @@ public final class StreamIoFactory {
         return zeroCopyFromBytes;
     }
 
-    /** {@code onKernelHolds} is told, before a write returns, from which position the kernel may still read. */
-    public StreamIo forSending(TcpSocket socket, OutStream stream, boolean sameHost, LongConsumer onKernelHolds) {
-        return libc != null && policy.wanted() != ZeroCopy.OFF && socket instanceof EpollSocket linux
-                ? new ZeroCopyIo(linux, libc, stream, policy, sameHost, counters, onKernelHolds)
-                : new PlainIo(socket);
+    public StreamIo forSending(
+            TcpSocket socket, OutStream stream, InetAddress local, InetAddress remote, boolean sameHost) {
+        if (zeroCopy == null || !(socket instanceof EpollSocket linux)) {
+            return new PlainIo(socket);
+        }
+        if (methods.size() == MAX_REMEMBERED_ROUTES) {
+            methods.clear();
+        }
+        boolean splices = wanted == ZeroCopy.SPLICE || (wanted == ZeroCopy.AUTO && sameHost);
+        SendMethod method = methods.computeIfAbsent(List.of(local, remote), route -> new SendMethod(splices, counters));
+        return new ZeroCopyIo(linux, stream, method, zeroCopy);
     }
 
     public StreamIo forReceiving(TcpSocket socket) {
         return libc != null && socket instanceof EpollSocket linux ? new PeekingIo(linux, libc) : new PlainIo(socket);
+    }
+
+    /** Comes after the streams have closed. */
+    public void close() {
+        if (zeroCopy != null) {
+            zeroCopy.pipes().close();
+        }
     }
 
     public void addTo(StatsSink.Totals totals) {

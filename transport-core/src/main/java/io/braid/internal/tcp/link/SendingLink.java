@@ -86,20 +86,16 @@ public final class SendingLink implements LinkSide {
 
             @Override
             public StreamIo newIo(OutStream stream) {
-                boolean sameHost = connection.route().isSameHost();
+                Route route = connection.route();
                 return context.io()
-                        .forSending(connection.socket(), stream, sameHost, position -> onKernelHolds(stream, position));
+                        .forSending(
+                                connection.socket(),
+                                stream,
+                                route.device().address(),
+                                route.remote().getAddress(),
+                                route.isSameHost());
             }
         });
-    }
-
-    private void onKernelHolds(OutStream stream, long position) {
-        link.lock.lock();
-        try {
-            sender.onKernelHolds(stream, position, System.nanoTime());
-        } finally {
-            link.lock.unlock();
-        }
     }
 
     /** The receiver has lost all its streams, and asks whether this side lives. */

@@ -274,7 +274,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         awaitReleased();
     }
 
-    /** For a link that has ended. Short: at worst another thread is closing its last stream. */
+    /** For a link that has ended. Short: at worst a lease has to expire. */
     void awaitReleased() {
         await(LinkEnd::isReleased, Deadline.NEVER);
     }

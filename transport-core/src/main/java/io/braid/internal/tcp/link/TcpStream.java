@@ -84,7 +84,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     /** Whether it has work that no input announces. */
     boolean needsPolling() {
-        return blocked || io.awaitsCompletions();
+        return blocked;
     }
 
     /** Under the link's lock. */
@@ -201,7 +201,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 break;
             }
         }
-        return io.pollCompletions() || reads > 0;
+        return reads > 0;
     }
 
     private long parse(int count) {

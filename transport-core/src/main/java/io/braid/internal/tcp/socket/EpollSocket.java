@@ -116,16 +116,12 @@ public final class EpollSocket extends Socket implements TcpSocket {
         trySet(SOL_TCP, TCP_QUICKACK, 0);
     }
 
+    /** Reads the option back, as gVisor accepts it and ignores it. */
     public boolean enableZeroCopy() {
-        return trySet(SOL_SOCKET, SO_ZEROCOPY, 1);
-    }
-
-    /** Resets the connection and drops what is unsent, but keeps the descriptor and its error queue. */
-    public void abortConnection() {
         try {
-            disconnect();
-        } catch (IOException e) {
-            Log.debug("could not disconnect a stream: " + e.getMessage());
+            return trySet(SOL_SOCKET, SO_ZEROCOPY, 1) && getIntOpt(SOL_SOCKET, SO_ZEROCOPY) == 1;
+        } catch (IOException | ChannelException e) {
+            return false;
         }
     }
 
