@@ -10,12 +10,13 @@
 #include "class_loading.h"
 #include "environment.h"
 #include "fork_guard.h"
+#include "jni_natives.h"
 #include "jni_thread.h"
 #include "jvm_start.h"
 #include "log.h"
 
-/* Java waits up to 10 s for acknowledgements; past this, the host exits without it. */
-#define EXIT_WAIT_NS 10500000000L
+/* Java waits up to BRAID_LINGER for acknowledgements; this much later, the host exits without it. */
+#define EXIT_MARGIN_NS 1500000000LL
 
 static const struct {
     const char *name;
@@ -103,8 +104,9 @@ static void at_exit(void) {
     }
     struct timespec deadline;
     clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += (deadline.tv_nsec + EXIT_WAIT_NS) / 1000000000L;
-    deadline.tv_nsec = (deadline.tv_nsec + EXIT_WAIT_NS) % 1000000000L;
+    long long end_ns = deadline.tv_nsec + jni_natives_linger_ns() + EXIT_MARGIN_NS;
+    deadline.tv_sec += end_ns / 1000000000L;
+    deadline.tv_nsec = end_ns % 1000000000L;
     pthread_timedjoin_np(thread, NULL, &deadline);
 }
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -39,6 +40,16 @@ static void JNICALL native_describe_device(NATIVE_ARGUMENTS, jint index, jbyteAr
         devices[index] = (struct device){names[index], pci_paths[index][0] ? pci_paths[index] : NULL, speed_mbps};
         device_count = index + 1;
     }
+}
+
+static atomic_llong linger_ns;
+
+long long jni_natives_linger_ns(void) {
+    return atomic_load(&linger_ns);
+}
+
+static void JNICALL native_set_linger(NATIVE_ARGUMENTS, jlong length_ns) {
+    atomic_store(&linger_ns, length_ns);
 }
 
 static void JNICALL native_guard_faults(NATIVE_ARGUMENTS) {
@@ -102,6 +113,7 @@ static jlong JNICALL native_sched_setaffinity(NATIVE_ARGUMENTS, jlong mask_bytes
 static const JNINativeMethod NATIVES[] = {
     {"log", "(I[B)V", native_log},
     {"describeDevice", "(I[B[BI)V", native_describe_device},
+    {"setLinger", "(J)V", native_set_linger},
     {"guardFaults", "()V", native_guard_faults},
     {"descriptorOpened", "(I)V", native_descriptor_opened},
     {"descriptorClosing", "(I)V", native_descriptor_closing},

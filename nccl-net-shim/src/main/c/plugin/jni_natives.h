@@ -20,4 +20,7 @@ extern int device_count;
 /* False with an exception pending. */
 bool jni_natives_register(JNIEnv *env, jclass owner);
 
+/* How long Java may wait for its peers when the process exits. */
+long long jni_natives_linger_ns(void);
+
 #endif

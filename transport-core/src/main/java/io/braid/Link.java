@@ -69,8 +69,8 @@ public final class Link implements AutoCloseable {
     }
 
     /**
-     * Fails the unfinished requests and hands their memory back. Completed sends get up to 1 s to reach the peer, or
-     * 10 s if none is unfinished and a link with a long round trip has copied large ones. Closing again does nothing.
+     * Fails the unfinished requests and hands their memory back. Returns within 1 s. Completed sends are still
+     * delivered afterwards, and a normal exit waits for that up to {@code BRAID_LINGER}. Closing again does nothing.
      */
     @Override
     public void close() {
@@ -99,8 +99,9 @@ public final class Link implements AutoCloseable {
             throw new UsageException(sizeBytes + " bytes at address 0x" + Long.toHexString(address)
                     + " is not a message: give real memory of 0 to " + Channel.MAX_MESSAGE_BYTES + " bytes");
         }
-        if (open.size() == Channel.MAX_OPEN_REQUESTS) {
-            collect(open.getLast());
+        // Finished requests let go of their buffers here, if nobody polls them.
+        if (!open.isEmpty()) {
+            collect(open.getLast(), open.size() == Channel.MAX_OPEN_REQUESTS);
         }
         channel.post(address, sizeBytes);
         Request request = new Request(this, owner);
@@ -109,10 +110,14 @@ public final class Link implements AutoCloseable {
     }
 
     /** Gives finished requests their results, oldest first, and stops after {@code wanted}. */
-    synchronized void collect(Request wanted) {
+    void collect(Request wanted) {
+        collect(wanted, true);
+    }
+
+    private synchronized void collect(Request wanted, boolean progress) {
         try {
             while (!wanted.isFinished()) {
-                long sizeBytes = channel.poll();
+                long sizeBytes = progress ? channel.poll() : channel.takeFinished();
                 if (sizeBytes == Channel.PENDING) {
                     break;
                 }

@@ -51,6 +51,8 @@ final class NativeMethods implements Libc {
 
     private static native void describeDevice(int index, byte[] name, byte[] pciPath, int speedMbps);
 
+    static native void setLinger(long lengthNs);
+
     private static native void guardFaults();
 
     private static native void descriptorOpened(int descriptor);

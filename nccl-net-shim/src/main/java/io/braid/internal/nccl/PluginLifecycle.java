@@ -3,6 +3,7 @@ package io.braid.internal.nccl;
 import io.braid.UsageException;
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
@@ -82,6 +83,7 @@ final class PluginLifecycle {
         NativeMethods.install();
         requireLibraries();
         Config config = Config.of(parseEnvironment(environment));
+        NativeMethods.setLinger(config.get(TcpOptions.LINGER).toNanos());
         Engine started = Engines.open(config);
         StringBuilder interfaces = new StringBuilder();
         int index = 0;

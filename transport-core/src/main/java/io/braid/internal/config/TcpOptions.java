@@ -43,6 +43,13 @@ public final class TcpOptions {
             "How long a peer may be frozen or unreachable before its links fail; 0 waits for ever. A peer that is"
                     + " merely late never counts.");
 
+    public static final Option<Duration> LINGER = new Option<>(
+            "BRAID_LINGER",
+            OptionTypes.durationOrNever(Duration.ofMillis(1), Duration.ofDays(7)),
+            "10s",
+            "How long a normal exit waits for a paused or unreachable peer to confirm the sends that have completed; 0"
+                    + " does not wait.");
+
     public static final Option<PortRange> PORT_RANGE = new Option<>(
             "BRAID_PORT_RANGE",
             OptionTypes.portRange(),
@@ -156,6 +163,7 @@ public final class TcpOptions {
     public static final List<Option<?>> ALL = List.of(
             STREAMS,
             PEER_TIMEOUT,
+            LINGER,
             PORT_RANGE,
             MULTI_INTERFACE,
             PROGRESS,

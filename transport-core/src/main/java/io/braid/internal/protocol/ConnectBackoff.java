@@ -18,6 +18,8 @@ final class ConnectBackoff implements StreamPool.Dialer {
     private final int[] pending = new int[MAX_PATHS];
     private final int[] failures = new int[MAX_PATHS];
     private final long[] failedNs = new long[MAX_PATHS];
+    private final boolean[] answered = new boolean[MAX_PATHS];
+    private final boolean[] lastRefused = new boolean[MAX_PATHS];
     private int pendingPrimary;
     private int nextStreamId;
     private boolean refusing;
@@ -66,6 +68,28 @@ final class ConnectBackoff implements StreamPool.Dialer {
 
     void succeeded(int path) {
         failures[path] = 0;
+        answered[path] = true;
+    }
+
+    boolean hasAnswered(int path) {
+        return answered[path];
+    }
+
+    int failures(int path) {
+        return failures[path];
+    }
+
+    void setRefusing(int path, boolean refused) {
+        lastRefused[path] = refused;
+    }
+
+    boolean areAllRefusing(int pathCount) {
+        for (int path = 0; path < pathCount; path++) {
+            if (!lastRefused[path]) {
+                return false;
+            }
+        }
+        return true;
     }
 
     void failed(int path, long nowNs) {

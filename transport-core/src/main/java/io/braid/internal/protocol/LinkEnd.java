@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The {@link LinkIo} serialises all calls with one lock, except those that say otherwise. A link has <em>ended</em>
  * once it has failed or was closed, and is <em>released</em> once all its streams are closed too and their leases
- * have expired. Only then is memory handed back.
+ * have expired. A sender that the caller has closed may go on for a while before it ends, to deliver its completed
+ * sends. The caller's memory is <em>handed back</em> as soon as that needs none of it, and at the latest on release.
  */
 public abstract class LinkEnd<S extends Stream> {
     static final long BUSY_TICK_NS = 2_000_000;
@@ -41,6 +42,8 @@ public abstract class LinkEnd<S extends Stream> {
     private String lastError = "";
     private volatile String peer = "the peer";
     private volatile @Nullable BraidException failure;
+    private volatile @Nullable BraidException closedByCaller;
+    private volatile boolean handedBack;
     private volatile boolean released;
     private volatile boolean closedByPeer;
     private @Nullable CloseFrame closeFrame;
@@ -67,7 +70,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Whether an unfinished request lies in this range. */
     public final boolean borrows(long address, long sizeBytes) {
-        return requests.borrows(address, sizeBytes);
+        return closedByCaller == null && requests.borrows(address, sizeBytes);
     }
 
     /** Sends, or asks for, the acknowledgements that small messages would otherwise get later. */
@@ -86,11 +89,6 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Whether the peer has everything that this end has reported as complete, or never will. */
     public abstract boolean isFlushed();
-
-    /** Whether every send has finished, and bulk ones among them finished only because they were copied. */
-    public boolean hasOnlyCopiedBulk() {
-        return false;
-    }
 
     public abstract void report(StatsSink.LinkStats link, long nowNs);
 
@@ -117,6 +115,8 @@ public abstract class LinkEnd<S extends Stream> {
 
     abstract boolean hasWorkingStream();
 
+    abstract int pathCount();
+
     /** What a {@link CloseFrame} of this end counts. */
     abstract long finishedMessages();
 
@@ -125,10 +125,10 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** As {@link Channel#poll}, without the I/O. For the posting thread; needs no lock. */
     public final long take() {
-        // Read first: whatever finished before the link was released is then visible below.
-        boolean wasReleased = released;
+        // Read first: whatever finished before the memory was handed back is then visible below.
+        boolean wasHandedBack = handedBack;
         long sizeBytes = requests.take();
-        if (sizeBytes == Channel.PENDING && wasReleased && mustThrow()) {
+        if (sizeBytes == Channel.PENDING && wasHandedBack && mustThrow()) {
             checkNotEnded();
         }
         return sizeBytes;
@@ -136,7 +136,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Whether {@link #take} would return a size or throw. For the posting thread. */
     public final boolean hasResult() {
-        return requests.hasFinished() || (released && mustThrow());
+        return requests.hasFinished() || (handedBack && mustThrow());
     }
 
     private boolean mustThrow() {
@@ -150,7 +150,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     /** Throws the reason why the link has ended, if it has. Needs no lock. */
     public final void checkNotEnded() {
-        BraidException failed = failure;
+        BraidException failed = closedByCaller != null ? closedByCaller : failure;
         if (failed != null) {
             throw failed;
         }
@@ -158,6 +158,15 @@ public abstract class LinkEnd<S extends Stream> {
 
     public final boolean isEnded() {
         return failure != null;
+    }
+
+    /** Whether the caller has closed it and it has not ended yet. */
+    public final boolean isClosing() {
+        return closedByCaller != null && !isEnded();
+    }
+
+    public final boolean isHandedBack() {
+        return handedBack;
     }
 
     public final boolean isReleased() {
@@ -258,17 +267,37 @@ public abstract class LinkEnd<S extends Stream> {
     /**
      * A dial led nowhere.
      *
-     * @param refused nobody listens there any more, or some other process does
+     * @param refused nobody listens there, or some other process does; which proves nothing of an address that has
+     *     never answered, as a firewall or NAT may be in the way
      */
     public final void onDialFailed(LinkIo.Dial dial, boolean refused, String cause, long nowNs) {
         backoff.finished(dial);
         backoff.failed(dial.path(), nowNs);
-        lastError = cause;
-        if (refused && !hasWorkingStream() && backoff.refused(heardNs, nowNs)) {
+        lastError = dial.essential() || lastError.isEmpty() ? cause : lastError;
+        backoff.setRefusing(dial.path(), refused);
+        if (!refused || hasWorkingStream() || hasStreamBesides(dial.path())) {
+            return;
+        }
+        if (backoff.hasAnswered(dial.path()) && backoff.refused(heardNs, nowNs)) {
             failAsPeerLost("its port refuses connections (" + cause
                     + "), so its process has ended or has closed its transport."
                     + " Look at the peer's log; if it is still running, check for a firewall that rejects");
+        } else if (!isAdmitted() && backoff.areAllRefusing(pathCount()) && backoff.refused(heardNs, nowNs)) {
+            failAsPeerLost("its port refuses connections (" + cause
+                    + ") and has never answered. Either its process has ended or has closed its transport, or a"
+                    + " firewall rejects, or that address leads to another host. Look at the peer's log, and at"
+                    + " NCCL_SOCKET_IFNAME");
         }
+    }
+
+    /** A process that ends takes all its connections with it. */
+    private boolean hasStreamBesides(int path) {
+        for (int i = 0; i < streams.size(); i++) {
+            if (streams.get(i).path() != path && !streams.get(i).isAborted()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public final void onTime(long nowNs) {
@@ -299,13 +328,30 @@ public abstract class LinkEnd<S extends Stream> {
         heardNs = nowNs;
     }
 
-    /** Ends the link at the caller's wish. */
+    /** The caller is done with the link. A sender then ends by itself, and a receiver waits for {@link #close}. */
+    public void beginClose(long nowNs) {
+        requestAcks(nowNs);
+    }
+
+    /** From now on the caller gets what it would from a link that has ended. */
+    final void markClosing() {
+        closedByCaller = closedError();
+    }
+
+    final void handBack() {
+        if (!handedBack) {
+            handedBack = true;
+            io.progressed();
+        }
+    }
+
+    /** Ends the link at the caller's wish, whatever is not delivered. */
     public void close() {
-        end(
-                new BraidException("cannot " + operation() + " " + peer + ": the link was closed"),
-                CloseFrame.CLOSED,
-                0,
-                0);
+        end(closedError(), CloseFrame.CLOSED, 0, 0);
+    }
+
+    private BraidException closedError() {
+        return new BraidException("cannot " + operation() + " " + peer + ": the link was closed");
     }
 
     /** Ends the link, unless it has ended already. */
@@ -418,6 +464,7 @@ public abstract class LinkEnd<S extends Stream> {
             tickWithin(leaseNs, nowNs);
         } else {
             releaseMemory();
+            handedBack = true;
             released = true;
             io.progressed();
         }

@@ -18,7 +18,7 @@ public interface LinkIo {
     /** {@link LinkEnd#dueNs} has come forward. */
     void timerMoved();
 
-    /** The link was admitted or was released, a request finished, or a sent message was delivered. */
+    /** The link was admitted, handed its memory back or was released, a request finished, or a sent message was delivered. */
     void progressed();
 
     /**

@@ -286,6 +286,17 @@ public final class OutStream extends Stream implements StripedStream {
         return false;
     }
 
+    /** Whether it has an unacknowledged chunk that lies in the caller's memory. */
+    boolean borrowsMemory() {
+        for (long index = acknowledged; index < queued; index++) {
+            Outbox.Message message = entries.at(index).message;
+            if (message != null && !message.inline) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Both ends have retired the stream. Gives what the receiver lacks back to the outbox, and returns its size. */
     long requeueUndelivered(Outbox outbox) {
         long lostBytes = 0;

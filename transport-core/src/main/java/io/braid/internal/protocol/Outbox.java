@@ -66,6 +66,9 @@ final class Outbox extends RequestWindow {
     /** The receives that the peer is known to have posted. */
     long granted;
 
+    /** The caller has closed the link, so only finished sends are still sent. */
+    boolean cancelled;
+
     long finishedBytes;
 
     /** In unfinished sends that still lie in the caller's memory. */
@@ -110,7 +113,7 @@ final class Outbox extends RequestWindow {
             Message message = messages.at(matched++);
             inlineBudget.refund(message.inline ? message.sizeBytes : 0);
         }
-        while (cleared < posted && (tryInline(messages.at(cleared)) || cleared < granted)) {
+        while (cleared < posted && !cancelled && (tryInline(messages.at(cleared)) || cleared < granted)) {
             cleared++;
         }
         // A bulk send must not wait for the lazy acknowledgement of an inline message before it.
@@ -160,6 +163,10 @@ final class Outbox extends RequestWindow {
         if (message.address != message.smallCopy) {
             Memory.free(message.address);
         }
+    }
+
+    boolean isCancelled(Message message) {
+        return cancelled && message.number >= finished;
     }
 
     /** The oldest cleared message that is not wholly assigned. */

@@ -20,6 +20,9 @@ public final class Receiver extends LinkEnd<InStream> {
     /** A sender that lives redials at once, so it gets this long before it is asked. */
     private static final long CHECK_AFTER_NS = 100_000_000;
 
+    /** A firewall may admit only the sender's direction, and must not be dialled for ever. */
+    private static final int MAX_FIRST_CHECKS = 3;
+
     /** Padding from all streams lands here, and nobody reads it. */
     private static final long SINK = Memory.allocate(FrameHeader.MAX_PADDING_BYTES);
 
@@ -71,7 +74,7 @@ public final class Receiver extends LinkEnd<InStream> {
     public void onSenderAlive(LinkIo.Dial dial, long nowNs) {
         backoff.finished(dial);
         backoff.succeeded(dial.path());
-        heardNs = nowNs;
+        heardNs = dial.essential() ? nowNs : heardNs;
     }
 
     @Override
@@ -342,6 +345,14 @@ public final class Receiver extends LinkEnd<InStream> {
     long tick(long nowNs) {
         boolean lazyPending = acknowledger.tick(nowNs);
         if (hasWorkingStream()) {
+            // A later refusal proves the sender's death only if this address has answered.
+            for (int path = 0; path < pathCount; path++) {
+                if (!backoff.hasAnswered(path)
+                        && backoff.pending(path) == 0
+                        && backoff.failures(path) < MAX_FIRST_CHECKS) {
+                    backoff.tryDial(path, false, false, nowNs);
+                }
+            }
             return lazyPending ? WARM_TICK_NS : Long.MAX_VALUE;
         }
         for (int path = 0; path < pathCount; path++) {
@@ -391,6 +402,11 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     String operation() {
         return "receive from";
+    }
+
+    @Override
+    int pathCount() {
+        return pathCount;
     }
 
     @Override

@@ -141,6 +141,9 @@ public final class Sender extends LinkEnd<OutStream> {
         if (outbox.advance()) {
             io.progressed();
         }
+        if (isClosing() && continueClose(nowNs)) {
+            return;
+        }
         assignChunks(nowNs);
         boolean busy = false;
         for (int i = 0; i < streams.size() && !busy; i++) {
@@ -164,7 +167,7 @@ public final class Sender extends LinkEnd<OutStream> {
         while (true) {
             Outbox.LostChunk lost = outbox.lost.peek();
             Outbox.Message message = lost != null ? lost.message : outbox.unassigned();
-            if (message == null) {
+            if (message == null || outbox.isCancelled(message)) {
                 return;
             }
             long offset = lost != null ? lost.offset : message.assignedBytes;
@@ -362,8 +365,45 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public boolean hasOnlyCopiedBulk() {
-        return outbox.finished == outbox.posted && outbox.bulkBytes() > 0;
+    public void beginClose(long nowNs) {
+        if (isEnded() || isClosing()) {
+            return;
+        }
+        markClosing();
+        outbox.cancelled = true;
+        if (!continueClose(nowNs)) {
+            requestAcks(nowNs);
+            markActive(nowNs);
+        }
+    }
+
+    /** Returns whether the link has ended. */
+    private boolean continueClose(long nowNs) {
+        // An acknowledgement usually ends a lease long before its expiry, so such a stream runs on.
+        long leaseNs = 0;
+        for (int i = 0; i < streams.size(); i++) {
+            leaseNs = Math.max(leaseNs, streams.get(i).leaseLeftNs(nowNs));
+        }
+        leaseNs = Math.max(leaseNs, leaseLeftNs(nowNs));
+        if (leaseNs > 0) {
+            tickWithin(Math.min(leaseNs, WARM_TICK_NS), nowNs);
+            return false;
+        }
+        if (isFlushed()) {
+            close();
+            return true;
+        }
+        boolean borrowing = false;
+        for (int i = 0; i < streams.size(); i++) {
+            if (streams.get(i).borrowsMemory()) {
+                borrowing = true;
+                abort(streams.get(i));
+            }
+        }
+        if (!borrowing) {
+            handBack();
+        }
+        return false;
     }
 
     @Override
@@ -379,6 +419,11 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     String operation() {
         return "send to";
+    }
+
+    @Override
+    int pathCount() {
+        return roundTrips.length;
     }
 
     @Override

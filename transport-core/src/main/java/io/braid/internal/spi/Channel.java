@@ -43,6 +43,11 @@ public interface Channel extends AutoCloseable {
      */
     long poll();
 
+    /** As {@link #poll}, for a caller that is not waiting: it need not make progress. */
+    default long takeFinished() {
+        return poll();
+    }
+
     /**
      * Announces that the caller stops polling and is about to sleep. {@code wakeup} is signalled as soon as {@link
      * #poll} has something to report, which may be at once, and when the link is admitted. So a caller that waits for
@@ -70,8 +75,8 @@ public interface Channel extends AutoCloseable {
     String peer();
 
     /**
-     * Cancels the open requests, whose memory is never touched after this returns. Completed sends get up to 1 s to
-     * reach the peer, or 10 s if they are bulk messages that a long link copied. Idempotent; never throws.
+     * Cancels the open requests, whose memory is never touched after this returns. Returns within 1 s. Completed
+     * sends are still delivered afterwards. Idempotent; never throws.
      */
     @Override
     void close();

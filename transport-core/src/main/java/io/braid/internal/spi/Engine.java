@@ -21,10 +21,10 @@ public interface Engine extends AutoCloseable {
     /** Shows the totals and every live link to {@code sink}, on the calling thread and without allocating. */
     void report(StatsSink sink);
 
-    /** Waits for completed sends as {@link Channel#close} does; for a process that exits with links open. */
+    /** Waits up to BRAID_LINGER until completed sends are delivered, also on closed links; for a process that exits. */
     void flush();
 
-    /** Closes every link, in the time that one may take, then frees the ports and ends the threads. */
+    /** Closes every link, in the time that one may take, and frees the ports. The threads end once completed sends are delivered. */
     @Override
     void close();
 }

@@ -56,7 +56,7 @@ final class LinkAdmission implements InboundHandshakes.HelloHandler {
     public Verdict onHello(Hello hello, Route route) {
         LinkKey key = LinkKey.of(hello);
         if (hello.kind() == Kind.CHECK) {
-            return answerLivenessCheck(key);
+            return answerLivenessCheck(key, hello.essential());
         }
         ReceivingLink link = links.receiving.find(key);
         if (link != null) {
@@ -67,12 +67,14 @@ final class LinkAdmission implements InboundHandshakes.HelloHandler {
                 : new Verdict.Answer(links.receiving.replyForClosed(key));
     }
 
-    private Verdict answerLivenessCheck(LinkKey key) {
+    private Verdict answerLivenessCheck(LinkKey key, boolean streamsLost) {
         SendingLink link = links.sending.find(key);
         if (link == null) {
             return new Verdict.Answer(links.sending.replyForClosed(key));
         }
-        link.onLivenessCheck();
+        if (streamsLost) {
+            link.onLivenessCheck();
+        }
         return new Verdict.Answer(Reply.of(Greeting.Status.WELCOME));
     }
 

@@ -33,6 +33,10 @@ import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.ShutdownHook;
+import io.braid.internal.util.Threads;
+import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
@@ -41,6 +45,7 @@ import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -105,6 +110,7 @@ public final class TcpEngine implements NegotiatingEngine {
                 new LinkDialer(mainLoop, outbound),
                 new StreamStarter(mainLoop, workers, socketOptions, callerTransfers),
                 io,
+                new Linger(config.get(TcpOptions.LINGER)),
                 links::remove);
         admission = new LinkAdmission(linkContext, links);
         inbound = new InboundHandshakes(mainLoop, identity.processId(), admission);
@@ -227,7 +233,7 @@ public final class TcpEngine implements NegotiatingEngine {
 
     @Override
     public void flush() {
-        Linger.await(links.all());
+        linkContext.linger().flush(links.all());
     }
 
     @Override
@@ -236,17 +242,52 @@ public final class TcpEngine implements NegotiatingEngine {
             return;
         }
         TcpLink<?>[] open = links.close();
-        Linger.await(open);
+        linkContext.linger().close(open);
         admission.closeAcceptors();
-        for (TcpLink<?> link : open) {
-            link.closeNow();
+        if (Arrays.stream(open).allMatch(TcpLink::isReleased) || !finishInBackground(open)) {
+            Arrays.stream(open).forEach(TcpLink::abandon);
+            stop(open);
         }
+    }
+
+    /** Senders need only the loops to deliver their completed sends, so the ports are free for a successor. */
+    private boolean finishInBackground(TcpLink<?>[] open) {
+        ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, this::flush);
+        if (!exitHook.register()) {
+            flush();
+            return false;
+        }
+        try (Wakeup portsClosed = new Wakeup()) {
+            mainLoop.execute(() -> {
+                closePorts();
+                portsClosed.signal();
+            });
+            Threads.daemon("braid-linger", () -> {
+                        stop(open);
+                        exitHook.deregister();
+                    })
+                    .start();
+            portsClosed.awaitUninterruptibly(Deadline.after(JOIN_TIMEOUT));
+            return true;
+        } catch (OutOfMemoryError noThread) {
+            Log.warn("no thread can start to deliver the last completed sends, so peers may miss them");
+            exitHook.deregister();
+            return false;
+        }
+    }
+
+    private void closePorts() {
+        inbound.closeAll();
+        ports.forEach(ListeningPort::close);
+        fixedAddresses.close();
+    }
+
+    private void stop(TcpLink<?>[] closing) {
+        Arrays.stream(closing).forEach(TcpLink::awaitReleased);
         Deadline deadline = Deadline.after(JOIN_TIMEOUT);
         mainLoop.execute(() -> {
             outbound.cancel(listener -> true, "the transport was closed");
-            inbound.closeAll();
-            ports.forEach(ListeningPort::close);
-            fixedAddresses.close();
+            closePorts();
             workers.stop(deadline);
             io.close();
         });

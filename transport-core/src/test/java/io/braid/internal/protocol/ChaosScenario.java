@@ -3,7 +3,6 @@ package io.braid.internal.protocol;
 import static io.braid.internal.protocol.Simulation.MS;
 import static io.braid.internal.protocol.Simulation.SECOND;
 
-import io.braid.BraidException;
 import io.braid.PeerLostException;
 import io.braid.internal.protocol.Simulation.Reach;
 import io.braid.internal.protocol.Simulation.SimulatedConnection;
@@ -20,6 +19,7 @@ public final class ChaosScenario {
     private final Simulation simulation;
     private final SimulatedCallers traffic;
     private final int messageCount;
+    private final int rejectedPath;
     private long senderAwayUntilNs;
     private long receiverAwayUntilNs;
 
@@ -36,6 +36,8 @@ public final class ChaosScenario {
                 random.nextBoolean());
         simulation = new Simulation(seed, options, random.nextInt(4) > 0, pathRates);
         simulation.zeroCopy = true;
+        simulation.oneWay = random.nextInt(4) == 0;
+        rejectedPath = pathRates.length > 1 && random.nextInt(4) == 0 ? random.nextInt(2) : -1;
         simulation.delayNs = pick(0, 1, 10) * MS;
         simulation.flowRate = number -> new Random(seed * 1000 + number).nextInt(5) == 0 ? 0.0005 : 0.02;
         boolean tiny = random.nextInt(5) == 0;
@@ -73,13 +75,14 @@ public final class ChaosScenario {
             long nowNs = simulation.nowNs;
             SimulatedCallers.check(nowNs < healNs + HEALED_WITHIN_NS, "no progress after message " + traffic.received);
             if (nowNs >= healNs) {
-                Arrays.fill(simulation.reach, Reach.OPEN);
-                simulation.near.frozen = false;
-                simulation.far.frozen = false;
+                heal();
             } else if (random.nextInt(faultOdds) == 0) {
                 injectFault(nowNs);
             }
-            if (nowNs >= senderAwayUntilNs && !simulation.near.frozen) {
+            if (rejectedPath >= 0) {
+                simulation.reach[rejectedPath] = Reach.REFUSING;
+            }
+            if (nowNs >= senderAwayUntilNs && !simulation.near.frozen && traffic.sent < messageCount) {
                 traffic.send(messageCount);
             }
             if (nowNs >= receiverAwayUntilNs && !simulation.far.frozen) {
@@ -89,8 +92,8 @@ public final class ChaosScenario {
                 cancelSends();
                 break;
             }
-            if (closesEarly && traffic.sent == messageCount && simulation.sender.isFlushed()) {
-                simulation.sender.close();
+            if (closesEarly && traffic.sent == messageCount) {
+                simulation.sender.beginClose(nowNs);
             }
             checkBounds();
             simulation.stepNs = random.nextInt(8) == 0 ? 10 * MS : MS / 2;
@@ -101,25 +104,44 @@ public final class ChaosScenario {
         return simulation.sender.redials;
     }
 
-    /** The sender closes and reuses its buffers while the network still holds chunks. No receive may see that. */
+    /**
+     * The sender closes or fails, and reuses its buffers while the network still holds chunks. No receive may see that,
+     * and after a close all completed sends must still arrive.
+     */
     private void cancelSends() {
         long heldUntilNs = simulation.nowNs + random.nextInt(1500) * MS;
         simulation.connections.forEach(flow -> flow.stalledUntilNs = heldUntilNs);
-        simulation.near.frozen = false;
+        heal();
         simulation.stepNs = 10 * MS;
         simulation.step();
-        simulation.sender.close();
+        boolean orderly = random.nextBoolean();
+        if (orderly) {
+            simulation.sender.beginClose(simulation.nowNs);
+        } else {
+            simulation.sender.close();
+        }
+        long closedNs = simulation.nowNs;
+        long owed = orderly ? simulation.sender.finishedMessages() : 0;
         try {
-            while (simulation.nowNs < heldUntilNs + SECOND) {
-                if (simulation.sender.isReleased()) {
+            while (simulation.nowNs < heldUntilNs + SECOND || traffic.received < owed) {
+                SimulatedCallers.check(simulation.nowNs < closedNs + HEALED_WITHIN_NS, "a completed send is lost");
+                if (simulation.sender.isHandedBack()) {
                     traffic.reuseCancelled();
+                } else {
+                    SimulatedCallers.check(simulation.nowNs < closedNs + SECOND, "the close takes a second");
                 }
                 traffic.receive(messageCount);
                 simulation.step();
             }
-        } catch (BraidException stranded) {
-            SimulatedCallers.check(stranded instanceof PeerLostException, stranded.toString());
+        } catch (PeerLostException stranded) {
+            SimulatedCallers.check(simulation.receiver.finishedMessages() >= owed, "a completed send is lost");
         }
+    }
+
+    private void heal() {
+        Arrays.setAll(simulation.reach, path -> path == rejectedPath ? Reach.REFUSING : Reach.OPEN);
+        simulation.near.frozen = false;
+        simulation.far.frozen = false;
     }
 
     private void checkBounds() {

@@ -33,6 +33,7 @@ class ChaosTest {
             forgetting a half-read chunk | Receiver  | stream.slot.claimedBytes -= stream.frameBodyBytes | stream.slot = null
             trusting an expired lease    | Receiver  | Lease.hasExpired(stream.leaseExpiry, nowNs)   | false
             handing back leased pages    | Sender    | retiring.leaseLeftNs(nowNs)                   | 0
+            trusting any refusal         | LinkEnd   | backoff.hasAnswered(dial.path())              | true
             finishing a send when queued | Outbox    | messages.at(next).inline                      | next < assigned
             """)
     void shouldCatchAPlantedBug(String bug, String type, String right, String wrong, @TempDir Path planted)

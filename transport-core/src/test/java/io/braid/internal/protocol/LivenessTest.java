@@ -10,6 +10,8 @@ import io.braid.internal.protocol.Simulation.Reach;
 import io.braid.internal.protocol.Simulation.SimulatedConnection;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Telling a dead, a frozen and a late peer apart, in virtual time. */
 class LivenessTest {
@@ -20,6 +22,10 @@ class LivenessTest {
 
     private void start(long timeoutNs) {
         network = new Simulation(1, Simulation.options(timeoutNs, 4), false, 0.01);
+        run();
+    }
+
+    private void run() {
         network.stepNs = MS;
         traffic = new SimulatedCallers(network, 2, 100_000, number -> 100_000);
         traffic.stream(100 * MS);
@@ -113,6 +119,33 @@ class LivenessTest {
 
         assertThatThrownBy(network.sender::checkNotEnded).hasMessageContaining("refuses connections");
         assertThatThrownBy(network.receiver::checkNotEnded).hasMessageContaining("refuses connections");
+    }
+
+    @Test
+    void shouldOutwaitAPauseOfTheSenderBehindAFirewallThatAdmitsOneDirection() {
+        network = new Simulation(1, Simulation.options(TIMEOUT_NS, 4), false, 0.01);
+        network.oneWay = true;
+        run();
+        network.near.frozen = true;
+        network.connections.forEach(flow -> flow.reset(true, true));
+        network.run(4 * SECOND);
+        network.near.frozen = false;
+
+        assertThat(traffic.stream(SECOND)).isPositive();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void shouldOutwaitAPauseOfTheReceiverWhileAFirewallRejectsOneInterface(boolean fromTheStart) {
+        network = new Simulation(1, Simulation.options(TIMEOUT_NS, 4), false, 0.01, 0.01);
+        network.reach[1] = fromTheStart ? Reach.REFUSING : Reach.OPEN;
+        run();
+        network.reach[1] = Reach.REFUSING;
+        network.far.frozen = true;
+        traffic.stream(4 * SECOND);
+        network.far.frozen = false;
+
+        assertThat(traffic.stream(SECOND)).isPositive();
     }
 
     @Test

@@ -63,6 +63,9 @@ final class Simulation {
     final List<SimulatedConnection> connections = new ArrayList<>();
     final Reach[] reach;
 
+    /** Whether a firewall rejects the receiver's own dials. */
+    boolean oneWay;
+
     /** In bytes per nanosecond: of each path, and of each flow by the order of dialling. */
     final double[] pathRates;
 
@@ -206,13 +209,15 @@ final class Simulation {
     }
 
     private void answerCheck(LinkIo.Dial check) {
-        if (reach[check.path()] != Reach.OPEN || near.frozen) {
-            receiver.onDialFailed(check, reach[check.path()] == Reach.REFUSING, "simulated", nowNs);
+        if (oneWay || reach[check.path()] != Reach.OPEN || near.frozen) {
+            receiver.onDialFailed(check, oneWay || reach[check.path()] == Reach.REFUSING, "simulated", nowNs);
         } else if (sender.isEnded()) {
             receiver.onCloseFrame(sender.closeFrame(), nowNs);
             receiver.onDialFailed(check, false, "ended", nowNs);
         } else {
-            sender.onChecked(nowNs);
+            if (check.essential()) {
+                sender.onChecked(nowNs);
+            }
             receiver.onSenderAlive(check, nowNs);
         }
     }

@@ -45,20 +45,22 @@ class LongLinkTest {
     }
 
     @Test
-    void shouldOutwaitAStalledNetworkOnCloseForABulkSendThatHasFinished() {
+    void shouldDeliverABulkSendThatHasFinishedOnceAStalledNetworkRecovers() {
         long count = out.finished + 1;
         near.flush();
-        relay.heldUntilNs = System.nanoTime() + 1_500_000_000;
+        relay.heldUntilNs = System.nanoTime() + 2_000_000_000;
         TcpFixture.until("the send finishes", () -> out.advanceTo(count));
 
         near.close();
 
-        assertThat(System.nanoTime() - relay.heldUntilNs).isPositive();
+        assertThat(System.nanoTime() - relay.heldUntilNs)
+                .as("the close has not waited for it")
+                .isNegative();
         TcpFixture.until("the message arrives", () -> in.advanceTo(count));
     }
 
     @Test
-    void shouldCloseWithoutThatWaitWhenSendsAreUnfinished() {
+    void shouldCloseAtOnceWhenSendsAreUnfinished() {
         relay.heldUntilNs = System.nanoTime() + 5_000_000_000L;
         for (int i = 0; i < 1000; i++) {
             out.advanceTo(Long.MAX_VALUE);

@@ -121,6 +121,10 @@ final class PeerProcess implements AutoCloseable {
                 }
                 case "accept" -> adopt(TcpFixture.accept(acceptor), false);
                 case "move" -> move(Long.parseLong(words[1]), Integer.parseInt(words[2]));
+                case "close" -> {
+                    engine.close();
+                    yield "ok";
+                }
                 case "post" -> traffic.advanceTo(Long.parseLong(words[1]));
                 case "spawn" -> new ProcessBuilder("sleep", "20").start().pid();
                 case "streams" -> TcpFixture.report(engine).streams;

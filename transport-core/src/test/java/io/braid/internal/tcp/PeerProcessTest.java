@@ -10,6 +10,8 @@ import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -96,6 +98,47 @@ class PeerProcessTest {
         assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(1));
         peer.signal("CONT");
         assertThat(peer.ask("move 110 1000")).isEqualTo("ok");
+    }
+
+    @Test
+    void shouldCloseManyLinksToAFrozenPeerOneByOneWithinASecond() throws Exception {
+        start(true, 1000, "");
+        List<CheckedTraffic> links = new ArrayList<>();
+        for (int i = 0; i < 8; i++) {
+            links.add(new CheckedTraffic(engine.connect(0, peer.address()), true, number -> 1000));
+            TcpFixture.until("it is connected", links.get(i).channel::isConnected);
+        }
+        peer.signal("STOP");
+        links.forEach(link -> TcpFixture.until("small sends complete", () -> link.advanceTo(3)));
+
+        long startNs = System.nanoTime();
+        links.forEach(link -> link.channel.close());
+
+        assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(1));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void shouldGetTheLastSendsOfAPeerThatExitsWhileTheNetworkStalls(boolean closing) throws Exception {
+        peer = new PeerProcess("");
+        engine = TcpFixture.engine("");
+        Acceptor acceptor = engine.listen(0);
+        try (Relay relay = new Relay(acceptor.address())) {
+            assertThat(peer.ask(PeerProcess.connect(relay.address()))).isEqualTo("ok");
+            traffic = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> 1000);
+            relay.heldUntilNs = System.nanoTime() + 2_000_000_000;
+            assertThat(peer.ask("move 100 1000")).isEqualTo("ok");
+            if (closing) {
+                assertThat(peer.ask("close")).isEqualTo("ok");
+            }
+            peer.tell("exit");
+
+            assertThat(peer.exitStatus()).isZero();
+            assertThat(System.nanoTime() - relay.heldUntilNs)
+                    .as("the exit has waited")
+                    .isPositive();
+            TcpFixture.until("all arrive", () -> traffic.advanceTo(100));
+        }
     }
 
     @Test

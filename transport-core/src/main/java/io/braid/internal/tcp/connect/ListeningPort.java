@@ -112,6 +112,9 @@ public final class ListeningPort {
 
     /** On the loop's thread. */
     public void close() {
+        if (state == State.CLOSED) {
+            return;
+        }
         state = State.CLOSED;
         if (handler != null && handler.registration != null) {
             handler.registration.cancel();

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp.connect;
 
 import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.wire.Greeting;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -35,8 +36,12 @@ public final class StandbyConnections {
 
     @Nullable
     TcpSocket take(OutboundHandshakes.DialListener dial) {
-        Standby standby =
-                standbys.isEmpty() ? null : standbys.remove(dial.hello().targetProcessId());
+        Greeting.Hello hello = standbys.isEmpty() ? null : dial.hello();
+        // A check that is not essential asks whether the peer's own port can be reached.
+        if (hello == null || (hello.kind() == Greeting.Kind.CHECK && !hello.essential())) {
+            return null;
+        }
+        Standby standby = standbys.remove(hello.targetProcessId());
         return standby == null ? null : standby.connection.socket();
     }
 

@@ -19,4 +19,5 @@ public record LinkContext(
         LinkDialer dialer,
         StreamStarter streams,
         StreamIoFactory io,
+        Linger linger,
         Consumer<LinkSide> onReleased) {}

@@ -10,9 +10,19 @@ import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.util.Log;
 import io.braid.internal.wire.Greeting;
+import java.net.InetSocketAddress;
+import java.util.HashSet;
+import java.util.Set;
 
 /** Carries out the dials that links ask for, on the main loop, and tells each link's protocol how they went. */
 public final class LinkDialer {
+    private static final int MAX_REMEMBERED_PORTS = 65_536;
+
+    private record PeerPort(long processId, InetSocketAddress address) {}
+
+    /** Those that have answered, so that each link from the same process need not ask again. */
+    private final Set<PeerPort> answered = new HashSet<>();
+
     private final EventLoop mainLoop;
     private final OutboundHandshakes handshakes;
 
@@ -24,11 +34,24 @@ public final class LinkDialer {
     /** Only queues. */
     void dial(LinkSide side, Dial dial) {
         mainLoop.execute(() -> {
-            if (!side.link().end.isEnded()) {
-                Route route = side.route(dial.path());
-                handshakes.dial(route, dial.essential(), dial.failures(), new Attempt(side, dial, route));
+            try {
+                if (!side.link().end.isEnded()) {
+                    start(side, dial);
+                }
+            } catch (RuntimeException | Error e) {
+                side.link().failInternally(e);
+                side.link().runDeferred();
             }
         });
+    }
+
+    private void start(LinkSide side, Dial dial) {
+        Attempt attempt = new Attempt(side, dial, side.route(dial.path()));
+        if (side instanceof ReceivingLink receiving && !dial.essential() && answered.contains(attempt.port())) {
+            receiving.onSenderAlive(dial);
+        } else {
+            handshakes.dial(attempt.route, dial.essential(), dial.failures(), attempt);
+        }
     }
 
     void cancelDials(LinkSide side) {
@@ -36,7 +59,21 @@ public final class LinkDialer {
                 listener -> listener instanceof Attempt attempt && attempt.side == side, "the link has ended"));
     }
 
-    private record Attempt(LinkSide side, Dial dial, Route route) implements DialListener {
+    private final class Attempt implements DialListener {
+        private final LinkSide side;
+        private final Dial dial;
+        private final Route route;
+
+        Attempt(LinkSide side, Dial dial, Route route) {
+            this.side = side;
+            this.dial = dial;
+            this.route = route;
+        }
+
+        PeerPort port() {
+            return new PeerPort(hello().targetProcessId(), route.remote());
+        }
+
         @Override
         public Greeting.Hello hello() {
             return side.hello(dial, route);
@@ -46,6 +83,13 @@ public final class LinkDialer {
         public boolean onReply(Greeting.Reply reply, Connection connection, long roundTripNs) {
             switch (reply.status()) {
                 case WELCOME -> {
+                    if (answered.size() == MAX_REMEMBERED_PORTS) {
+                        answered.clear();
+                    }
+                    // An essential dial may have gone over a connection that the peer had opened.
+                    if (!dial.essential()) {
+                        answered.add(port());
+                    }
                     return side.onWelcome(dial, reply, connection, roundTripNs);
                 }
                 case ENDED -> side.link().update(end -> end.onCloseFrame(reply.closeFrame(), System.nanoTime()));
@@ -58,7 +102,8 @@ public final class LinkDialer {
 
         @Override
         public void onFailure(DialFailure failure, String reason) {
-            if (failure == DialFailure.OTHER_VERSION) {
+            // Once the peer has admitted the link, another version behind one of its addresses is another process.
+            if (failure == DialFailure.OTHER_VERSION && !side.link().end.isAdmitted()) {
                 failAsRefused("it speaks " + reason);
             }
             side.link().update(end -> {
@@ -66,7 +111,9 @@ public final class LinkDialer {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
                 }
                 String error = "dialling " + route + ": " + reason;
-                boolean refused = failure == DialFailure.REFUSED || failure == DialFailure.OTHER_PROGRAM;
+                boolean refused = failure == DialFailure.REFUSED
+                        || failure == DialFailure.OTHER_PROGRAM
+                        || failure == DialFailure.OTHER_VERSION;
                 end.onDialFailed(dial, refused, error, System.nanoTime());
             });
         }

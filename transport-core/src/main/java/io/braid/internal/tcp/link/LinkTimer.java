@@ -5,6 +5,7 @@ import io.braid.internal.tcp.socket.EventLoop;
 /** Runs a link's timer on the main loop, unless a polling caller does that; then it only checks on the caller. */
 final class LinkTimer extends EventLoop.Handler {
     private static final long FAR_NS = 3_600_000_000_000L;
+    private static final long RETRY_NS = 100_000_000;
 
     private final TcpLink<?> link;
     private final EventLoop mainLoop;
@@ -29,6 +30,16 @@ final class LinkTimer extends EventLoop.Handler {
     @Override
     protected void run() {
         long nowNs = System.nanoTime();
+        try {
+            runAt(nowNs);
+        } catch (RuntimeException | Error e) {
+            plan(nowNs + RETRY_NS);
+            link.failInternally(e);
+            link.runDeferred();
+        }
+    }
+
+    private void runAt(long nowNs) {
         if (link.end.isReleased()) {
             mainLoop.cancelTimer(this);
         } else if (link.leaveToCaller()) {

@@ -109,7 +109,11 @@ public final class ReceivingLink implements LinkSide {
 
     @Override
     public boolean onWelcome(Dial dial, Greeting.Reply reply, Connection connection, long roundTripNs) {
-        link.update(end -> receiver.onSenderAlive(dial, System.nanoTime()));
+        onSenderAlive(dial);
         return false;
+    }
+
+    void onSenderAlive(Dial dial) {
+        link.update(end -> receiver.onSenderAlive(dial, System.nanoTime()));
     }
 }

@@ -41,24 +41,28 @@ public final class StreamStarter {
     /** Returns whether the connection became a stream. */
     <S extends Stream> boolean start(TcpLink<S> link, Connection connection, boolean primary, Steps<S> steps) {
         TcpSocket socket = connection.socket();
-        int localPort = socket.localPort();
-        EventLoopPool.Worker worker =
-                primary && callerTransfers ? null : workers.acquire(socket, link.end instanceof Sender);
-        TcpStream<S> added = link.addStream(() -> {
-            S stream = steps.admit(System.nanoTime());
-            return stream == null
-                    ? null
-                    : new TcpStream<>(link, stream, connection, steps.newIo(stream), localPort, mainLoop, worker);
-        });
+        EventLoopPool.Worker worker = null;
+        TcpStream<S> added = null;
         try {
+            int localPort = socket.localPort();
+            EventLoopPool.Worker chosen =
+                    primary && callerTransfers ? null : workers.acquire(socket, link.end instanceof Sender);
+            worker = chosen;
+            added = link.addStream(() -> {
+                S stream = steps.admit(System.nanoTime());
+                return stream == null
+                        ? null
+                        : new TcpStream<>(link, stream, connection, steps.newIo(stream), localPort, mainLoop, chosen);
+            });
             steps.beforeFirstFrame();
             socketOptions.beforeData(socket);
-        } finally {
-            if (added != null) {
-                added.start();
-            } else if (worker != null) {
-                worker.release();
-            }
+        } catch (RuntimeException | Error e) {
+            link.failInternally(e);
+        }
+        if (added != null) {
+            added.start();
+        } else if (worker != null) {
+            worker.release();
         }
         link.runDeferred();
         return added != null;

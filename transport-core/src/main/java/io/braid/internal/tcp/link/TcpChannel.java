@@ -69,6 +69,11 @@ final class TcpChannel implements NegotiatingEngine.Offered {
         return OutOfLine.call(polling, 0, 0);
     }
 
+    @Override
+    public long takeFinished() {
+        return end.take();
+    }
+
     private long pollNow() {
         if (!callerTransfers) {
             return end.take();
@@ -102,8 +107,8 @@ final class TcpChannel implements NegotiatingEngine.Offered {
                         + " was ended because memory was deregistered while a request still used it"));
             }
         });
-        if (end.isEnded()) {
-            link.awaitReleased();
+        if (end.isClosing() || end.isEnded()) {
+            link.awaitHandedBack();
         }
     }
 
@@ -124,7 +129,6 @@ final class TcpChannel implements NegotiatingEngine.Offered {
 
     @Override
     public void close() {
-        Linger.await(link);
-        link.closeNow();
+        link.close();
     }
 }

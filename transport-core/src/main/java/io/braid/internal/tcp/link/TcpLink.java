@@ -110,7 +110,12 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         return 0;
     }
 
-    BraidException internalError(Throwable cause) {
+    /** A fault of Braid's own, or a lack of memory or threads, must fail this link and not leave it hanging. */
+    void failInternally(Throwable cause) {
+        locked(locked -> locked.fail(internalError(cause)));
+    }
+
+    private BraidException internalError(Throwable cause) {
         return new BraidException("a link to " + end.peer() + " met " + Exceptions.withOrigin(cause), cause);
     }
 
@@ -150,7 +155,11 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         while (deferred) {
             deferred = false;
             for (TcpStream<S> stream : streams) {
-                stream.runDeferred();
+                try {
+                    stream.runDeferred();
+                } catch (RuntimeException | Error e) {
+                    failInternally(e);
+                }
             }
             if (timerMoved) {
                 timerMoved = false;
@@ -246,6 +255,8 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         lock.lock();
         try {
             call.accept(end);
+        } catch (RuntimeException | Error e) {
+            end.fail(internalError(e));
         } finally {
             lock.unlock();
         }
@@ -263,20 +274,37 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     /** Waits until the peer has all that was reported as complete, and tells whether that was in time. */
     boolean awaitFlushed(Deadline deadline) {
         flushAwaited = true;
-        pollStreams(System.nanoTime(), true);
-        runDeferred();
+        pollOnce();
         return await(LinkEnd::isFlushed, deadline);
     }
 
-    /** Ends the link without waiting for the peer, and returns once its memory is handed back. */
-    public void closeNow() {
-        update(LinkEnd::close);
-        awaitReleased();
+    void pollOnce() {
+        pollStreams(System.nanoTime(), true);
+        runDeferred();
     }
 
-    /** For a link that has ended. Short: at worst a lease has to expire. */
-    void awaitReleased() {
+    void close() {
+        context.linger().close(this);
+        bufferOwner = null;
+    }
+
+    /** Ends the link, whatever is not delivered. */
+    public void abandon() {
+        update(LinkEnd::close);
+    }
+
+    /** For a link that is closing or has ended. Short: at worst a lease has to expire. */
+    void awaitHandedBack() {
+        await(locked -> locked.isEnded() ? locked.isReleased() : locked.isHandedBack(), Deadline.NEVER);
+    }
+
+    /** For a link that is closing or has ended. It takes as long as the peer does, up to the peer's timeout. */
+    public void awaitReleased() {
         await(LinkEnd::isReleased, Deadline.NEVER);
+    }
+
+    public boolean isReleased() {
+        return end.isReleased();
     }
 
     private boolean await(Predicate<LinkEnd<S>> condition, Deadline deadline) {

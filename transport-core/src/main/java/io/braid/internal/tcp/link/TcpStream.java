@@ -143,7 +143,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             try {
                 OutOfLine.call(transferring, reading ? 1 : 0, 0);
             } catch (RuntimeException | Error e) {
-                link.locked(end -> end.fail(link.internalError(e)));
+                link.failInternally(e);
             } finally {
                 owner.unlock();
             }
@@ -258,17 +258,28 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             return;
         }
         owner.lock();
-        boolean reset = !link.end.isEnded() || !tryWriteCloseFrame();
-        if (!link.end.isEnded()) {
-            Log.debug("stream " + stream.id() + " with " + link.end.peer() + " ends: " + stream.closeReason());
+        boolean reset = true;
+        try {
+            reset = !link.end.isEnded() || !tryWriteCloseFrame();
+            if (!link.end.isEnded()) {
+                Log.debug("stream " + stream.id() + " with " + link.end.peer() + " ends: " + stream.closeReason());
+            }
+            io.release();
+        } finally {
+            release(reset);
         }
-        io.release();
+    }
+
+    private void release(boolean reset) {
         // Only its loop closes a descriptor, so the loop never meets the number again in another socket's hands.
         loop.execute(() -> {
-            if (registration != null) {
-                registration.cancel();
+            try {
+                if (registration != null) {
+                    registration.cancel();
+                }
+            } finally {
+                connection.close(reset);
             }
-            connection.close(reset);
         });
         if (worker != null) {
             worker.release();

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp.socket;
 
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.NativeHooks;
 import io.braid.internal.wire.IoVector;
@@ -73,17 +74,34 @@ public final class EpollSocket extends Socket implements TcpSocket {
 
     @Override
     public int read(long address, int length) throws IOException {
-        return recvAddress(address, 0, length);
+        try {
+            return recvAddress(address, 0, length);
+        } catch (RuntimeException e) {
+            throw checked(e);
+        }
     }
 
     @Override
     public int write(long address, int length) throws IOException {
-        return sendAddress(address, 0, length);
+        try {
+            return sendAddress(address, 0, length);
+        } catch (RuntimeException e) {
+            throw checked(e);
+        }
     }
 
     @Override
     public long write(IoVector output, int count) throws IOException {
-        return count == 1 ? write(output.address(0), output.length(0)) : writevAddresses(output.iovec(), count);
+        try {
+            return count == 1 ? write(output.address(0), output.length(0)) : writevAddresses(output.iovec(), count);
+        } catch (RuntimeException e) {
+            throw checked(e);
+        }
+    }
+
+    /** Netty throws unchecked exceptions for some errors of a connection, such as ENOTCONN. */
+    private static IOException checked(RuntimeException cause) {
+        return new IOException(Exceptions.reason(cause), cause);
     }
 
     @Override
