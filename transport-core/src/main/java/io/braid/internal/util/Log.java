@@ -1,8 +1,8 @@
 package io.braid.internal.util;
 
 import java.lang.System.Logger.Level;
+import java.util.LinkedHashSet;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 
 /** Where Braid's log lines go: {@link System.Logger} "io.braid", unless the NCCL plugin has put its own sink here. */
 public final class Log {
@@ -13,7 +13,7 @@ public final class Log {
     }
 
     private static final int MAX_REMEMBERED_LINES = 1024;
-    private static final Set<String> said = ConcurrentHashMap.newKeySet();
+    private static final Set<String> said = new LinkedHashSet<>();
     private static volatile Sink sink = new SystemSink();
 
     private Log() {}
@@ -37,9 +37,17 @@ public final class Log {
         write(Level.WARNING, line);
     }
 
-    /** Writes {@code line} unless this process has written it before. */
+    /** Writes {@code line} unless it is among the 1,024 different lines that were given here most recently. */
     public static void once(Level level, String line) {
-        if (said.size() < MAX_REMEMBERED_LINES && said.add(line)) {
+        boolean known;
+        synchronized (said) {
+            known = said.remove(line);
+            said.add(line);
+            if (said.size() > MAX_REMEMBERED_LINES) {
+                said.remove(said.iterator().next());
+            }
+        }
+        if (!known) {
             write(level, line);
         }
     }
