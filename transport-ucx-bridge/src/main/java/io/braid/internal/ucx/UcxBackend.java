@@ -11,14 +11,11 @@ import io.braid.internal.os.RdmaPort;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.NegotiatingEngine;
-import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
-import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** One UCX context, with the memory that is registered in it. Each path has a worker of its own. */
 final class UcxBackend implements DataPathFactory {
@@ -58,18 +55,16 @@ final class UcxBackend implements DataPathFactory {
         String setting = config.variable("UCX_NET_DEVICES");
         String known = this + " has the devices " + String.join(",", existing);
         if (setting != null && !setting.isBlank()) {
-            List<String> named =
-                    Stream.of(setting.split(",", -1)).map(String::strip).toList();
-            List<String> unknown =
-                    named.stream().filter(name -> !existing.contains(name)).toList();
-            if (!named.contains("all") && !named.get(0).startsWith("^") && !unknown.isEmpty()) {
-                String text = "UCX_NET_DEVICES=" + setting + " names " + String.join(",", unknown) + ", but " + known;
-                if (unknown.size() == named.size()) {
-                    throw new UsageException(text + ": name some of those, or unset it");
+            String named = setting.replaceAll("\\s", "");
+            // UCX's syntax grows from release to release, so it is asked what the setting selects.
+            try (UcxContext selected =
+                    new UcxContext(Map.of("TLS", "all", "NET_DEVICES", named, "WARN_INVALID_CONFIG", "n"))) {
+                if (selected.networkDevices().isEmpty() && !named.equals("all") && !named.startsWith("^")) {
+                    throw new UsageException("UCX_NET_DEVICES=" + setting + " selects no device, and " + known
+                            + ": name some of those, or unset it");
                 }
-                Log.once(Level.WARNING, text);
             }
-            return String.join(",", named);
+            return named;
         }
         List<String> wanted = new ArrayList<>();
         rdmaPorts.forEach(port -> wanted.add(port.name()));
