@@ -110,8 +110,8 @@ final class Comm extends Resource {
     }
 
     @Override
-    boolean belongsTo(PluginContext context) {
-        return context.equals(owner);
+    long contextId() {
+        return owner.id();
     }
 
     @Override

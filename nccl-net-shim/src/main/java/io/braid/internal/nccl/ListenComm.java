@@ -21,8 +21,8 @@ final class ListenComm extends Resource {
     }
 
     @Override
-    boolean belongsTo(PluginContext context) {
-        return context.equals(owner);
+    long contextId() {
+        return owner.id();
     }
 
     @Override

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What one init opened: one rank of one communicator. NCCL never closes a listener or a pending connect that it gave
- * up on, so those go with their context.
+ * up on, so those go after their context's finalize. But in NCCL 2.28.3 a communicator that was split off goes on using
+ * its parent's context and comms, and nothing tells it from others. So they stay while any younger context is open.
  */
 final class PluginContext extends Resource {
     private final Engine engine;
@@ -45,13 +46,13 @@ final class PluginContext extends Resource {
     }
 
     @Override
-    boolean belongsTo(PluginContext context) {
-        return false;
+    long contextId() {
+        return id();
     }
 
     @Override
     void release() {
-        List<Resource> abandoned = ResourceTable.of(this);
+        List<Resource> abandoned = ResourceTable.abandoned();
         for (Resource resource : abandoned) {
             resource.close();
         }

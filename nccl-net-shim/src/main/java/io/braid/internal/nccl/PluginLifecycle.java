@@ -41,6 +41,10 @@ final class PluginLifecycle {
         if ((id == 0 ? processContext : ResourceTable.find(id)) instanceof PluginContext context) {
             return context;
         }
+        PluginContext child = ResourceTable.contextSince(id);
+        if (child != null) {
+            return child;
+        }
         throw new UsageException("the context has been finalized, or did not come from Braid's init");
     }
 

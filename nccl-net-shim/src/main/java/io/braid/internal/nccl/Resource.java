@@ -20,8 +20,8 @@ abstract class Resource {
         }
     }
 
-    /** Whether it goes when {@code context} does. */
-    abstract boolean belongsTo(PluginContext context);
+    /** The id of the context that it was opened in. */
+    abstract long contextId();
 
     /** Runs once, after the id has become invalid. Never throws. */
     abstract void release();

@@ -1,9 +1,11 @@
 package io.braid.internal.nccl;
 
 import io.braid.UsageException;
-import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -67,14 +69,25 @@ final class ResourceTable {
         return true;
     }
 
-    static synchronized List<Resource> of(PluginContext context) {
-        List<Resource> owned = new ArrayList<>();
-        for (Resource resource : table) {
-            if (resource != null && resource.belongsTo(context)) {
-                owned.add(resource);
-            }
-        }
-        return owned;
+    /** The open context with this id, or else the oldest that is younger. Ids grow with their generation. */
+    static synchronized @Nullable PluginContext contextSince(long id) {
+        return contexts()
+                .filter(context -> context.id() >= id)
+                .min(Comparator.comparingLong(Resource::id))
+                .orElse(null);
+    }
+
+    /** What was opened in a context that is younger than all that are still open. */
+    static synchronized List<Resource> abandoned() {
+        long youngest = contexts().mapToLong(Resource::id).max().orElse(0);
+        return Arrays.stream(table)
+                .filter(resource -> resource != null && resource.contextId() > youngest)
+                .map(Objects::requireNonNull)
+                .toList();
+    }
+
+    private static Stream<PluginContext> contexts() {
+        return Arrays.stream(table).filter(PluginContext.class::isInstance).map(PluginContext.class::cast);
     }
 
     private static int indexOf(long id) {
