@@ -58,6 +58,8 @@ final class CheckRunner {
     /** Whether rank 0 has heard all that this rank found. */
     boolean reportedByRankZero;
 
+    private final LibraryPath loader;
+    private final List<NcclLibrary> libraries;
     private final NcclEnvironment nccl;
     private final Duration timeout;
     private final Map<String, Fact> facts = new TreeMap<>();
@@ -65,15 +67,17 @@ final class CheckRunner {
 
     CheckRunner(Map<String, String> environment, Duration timeout) {
         this.timeout = timeout;
-        nccl = NcclEnvironment.load(environment, ROOT);
+        loader = LibraryPath.of(environment, ROOT);
+        libraries = NcclLibrary.findAll(environment, loader, ROOT);
+        int newest = libraries.stream().mapToInt(NcclLibrary::release).max().orElse(0);
+        nccl = NcclEnvironment.load(environment, ROOT, newest);
         settings = SettingsCheck.run(nccl);
         config = Config.of(settings.usable());
         findings.addAll(settings.findings());
     }
 
     void checkNode(InstallTree tree) throws InterruptedException {
-        LibraryPath loader = LibraryPath.of(System.getenv(), ROOT);
-        List<NcclLibrary> libraries = NcclLibrary.findAll(nccl.variables(), loader, ROOT);
+        findings.addAll(NcclChecks.confFiles(nccl, libraries, ROOT));
         findings.addAll(new NcclChecks(tree, nccl, loader, libraries).run());
         findings.addAll(new PluginCheck(tree, nccl).run(libraries));
         try {

@@ -9,7 +9,9 @@ import io.braid.internal.cli.doctor.system.SystemFiles;
 import io.braid.internal.cli.launch.InstallTree;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** Will NCCL load Braid? Follows the steps of NCCL's own search for a plugin. */
@@ -34,6 +36,22 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
             findings.add(whenInactive(chosen));
         }
         return findings;
+    }
+
+    /** Warns of each library that would not read from nccl.conf what the other checks assume. */
+    static List<Finding> confFiles(NcclEnvironment assumed, List<NcclLibrary> libraries, Path root) {
+        Map<String, String> environment = new HashMap<>(assumed.variables());
+        environment.keySet().removeAll(assumed.files().keySet());
+        return libraries.stream()
+                .filter(library -> library.release() != 0)
+                .filter(library -> !NcclEnvironment.load(environment, root, library.release())
+                        .variables()
+                        .equals(assumed.variables()))
+                .map(library -> NCCL.warn(
+                        "NCCL " + library.version() + " at " + library.file() + " would get other settings from"
+                                + " nccl.conf than the newest NCCL here, which these checks follow",
+                        "set them in the environment, or in /etc/nccl.conf with Unix line ends"))
+                .toList();
     }
 
     private List<Finding> versions() {

@@ -24,7 +24,7 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
 
     /** Tries each ABI that one of the libraries would use, or the newest if none was found. */
     List<Finding> run(List<NcclLibrary> libraries) throws InterruptedException {
-        if (!Files.isRegularFile(tree.plugin()) || !Files.isExecutable(tree.pluginDriver())) {
+        if (!Files.isRegularFile(tree.plugin()) || !Files.isRegularFile(tree.pluginDriver())) {
             return List.of(NCCL.fail(
                     (Files.isRegularFile(tree.plugin()) ? tree.pluginDriver() : tree.plugin()) + " is missing",
                     "install Braid again, or build it on Linux"));
@@ -76,7 +76,7 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
                     "fix the cause named above; NCCL_DEBUG=INFO " + tree.pluginDriver() + " start --plugin "
                             + tree.plugin() + " tells more");
         } catch (IOException e) {
-            return NCCL.fail(String.valueOf(e.getMessage()), "install Braid on a file system that is not noexec");
+            return NCCL.fail(String.valueOf(e.getMessage()), "make it executable, on a file system that is not noexec");
         }
     }
 }

@@ -78,6 +78,36 @@ class NodeChecksTest {
         assertThat(nccl("NCCL_NET=Braid LD_LIBRARY_PATH=~/braid/lib")).doesNotContain("FAIL", "WARN");
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "22203, '', passwd",
+        "22203, a:b, passwd",
+        "22304, a:b, named",
+        "22907, '', passwd",
+        "23003, '', home",
+        "0, '', home"
+    })
+    void shouldReadTheConfFileThatEachReleaseReads(int release, String named, String expected) throws IOException {
+        write("." + System.getProperty("user.home") + "/.nccl.conf", "A=passwd\0rest\nA=second");
+        write("elsewhere/.nccl.conf", "A=home\r\n");
+        write("a:b", "A=named\n");
+        Map<String, String> variables =
+                Map.of("HOME", root + "/elsewhere", "NCCL_CONF_FILE", named.isEmpty() ? "" : root + "/" + named);
+
+        assertThat(NcclEnvironment.load(variables, root, release).get("A")).isEqualTo(expected);
+    }
+
+    @Test
+    void shouldWarnOfALibraryThatReadsAnotherConfFile() throws IOException {
+        write("elsewhere/.nccl.conf", "NCCL_NET=Braid\n");
+        NcclEnvironment newest = NcclEnvironment.load(Map.of("HOME", root + "/elsewhere"), root, 23003);
+        List<NcclLibrary> libraries = List.of(new NcclLibrary(root, 22809), new NcclLibrary(root, 23003));
+
+        assertThat(text(NcclChecks.confFiles(newest, libraries, root)))
+                .startsWith("WARN NCCL 2.28.9")
+                .hasLineCount(1);
+    }
+
     @Test
     void shouldWarnOfEachTightLimit() throws IOException {
         write("proc/self/limits", "Max open files   1024   1024   files\nMax locked memory   65536   65536   bytes\n");
@@ -112,7 +142,7 @@ class NodeChecksTest {
         LibraryPath loader = LibraryPath.of(variables, root);
         return text(new NcclChecks(
                         new InstallTree(root.resolve("braid")),
-                        NcclEnvironment.load(variables, root),
+                        NcclEnvironment.load(variables, root, 22809),
                         loader,
                         NcclLibrary.findAll(variables, loader, root))
                 .run());

@@ -10,6 +10,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at files that may be missing or closed to this user, which counts as finding nothing. */
@@ -40,13 +41,18 @@ public final class SystemFiles {
     static List<Path> paths(@Nullable String list) {
         List<Path> paths = new ArrayList<>();
         for (String entry : list == null || list.isEmpty() ? new String[0] : list.split(":", -1)) {
-            try {
-                paths.add(Path.of(entry).toAbsolutePath());
-            } catch (InvalidPathException e) {
-                Log.debug("skipping " + entry + ": " + e.getReason());
-            }
+            path(entry).ifPresent(paths::add);
         }
         return paths;
+    }
+
+    static Optional<Path> path(String name) {
+        try {
+            return Optional.of(Path.of(name).toAbsolutePath());
+        } catch (InvalidPathException e) {
+            Log.debug("skipping " + name + ": " + e.getReason());
+            return Optional.empty();
+        }
     }
 
     /** With every link resolved, as far as the file exists. */
