@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "scenarios.h"
 
@@ -166,6 +168,36 @@ void misuse(const char *plugin) {
     traffic_transfer(1, 8);
     MUST(net_finalize(&traffic_net));
     REFUSED(net_listen(net, &handle, &output), NET_INVALID_USAGE);
+}
+
+/* As in NCCL 2.28.3, where a split communicator has a context of its own, and uses its parent's. */
+void finalize_parent(const char *plugin) {
+    struct handle handle;
+    void *abandoned, *output;
+    traffic_load(plugin);
+    struct net parent = traffic_net, child = traffic_net;
+    MUST(net_init(&child));
+    traffic_open();
+    MUST(net_listen(&traffic_net, &handle, &abandoned));
+    MUST(net_finalize(&parent));
+    traffic_transfer(1, 200000);
+    traffic_close();
+    traffic_open();
+    traffic_transfer(1, 8);
+
+    MUST(net_finalize(&child));
+    net_hide_warnings(true);
+    REFUSED(net_accept(&traffic_net, abandoned, &output), NET_INVALID_ARGUMENT);
+    REFUSED(net_post(&traffic_net, true, traffic_out.comm, &handle, 1, NULL, &output), NET_INVALID_ARGUMENT);
+}
+
+void deleted_folder(const char *plugin) {
+    char folder[] = "/tmp/braid-test-XXXXXX";
+    struct stat before, after;
+    EXPECT(mkdtemp(folder) && chdir(folder) == 0 && stat(".", &before) == 0 && rmdir(folder) == 0, "no folder");
+    traffic_load(plugin);
+    use_one_link(NULL);
+    EXPECT(stat(".", &after) == 0 && after.st_ino == before.st_ino, "the host is in another folder");
 }
 
 void other_wire_version(const char *plugin) {

@@ -82,14 +82,19 @@ jclass class_loading_load_entry_points(JNIEnv *env, const struct install_tree *t
 }
 
 void class_loading_describe_exception(JNIEnv *env, char *text) {
+    enum { MAX_CAUSES = 4 };
     jthrowable thrown = (*env)->ExceptionOccurred(env);
     (*env)->ExceptionClear(env);
-    if (thrown != NULL && (*env)->PushLocalFrame(env, 8) == JNI_OK) {
-        jstring description = call(env, VIRTUAL, thrown, "toString", "()Ljava/lang/String;");
-        const char *utf8 = description == NULL ? NULL : (*env)->GetStringUTFChars(env, description, NULL);
-        if (utf8 != NULL) {
-            log_append(text, "%s", utf8);
-            (*env)->ReleaseStringUTFChars(env, description, utf8);
+    if (thrown != NULL && (*env)->PushLocalFrame(env, 4 * MAX_CAUSES) == JNI_OK) {
+        jobject cause = thrown;
+        for (int depth = 0; depth < MAX_CAUSES && cause != NULL; depth++) {
+            jstring description = call(env, VIRTUAL, cause, "toString", "()Ljava/lang/String;");
+            const char *utf8 = description == NULL ? NULL : (*env)->GetStringUTFChars(env, description, NULL);
+            if (utf8 != NULL) {
+                log_append(text, "%s%s", depth == 0 ? "" : ", caused by ", utf8);
+                (*env)->ReleaseStringUTFChars(env, description, utf8);
+            }
+            cause = call(env, VIRTUAL, cause, "getCause", "()Ljava/lang/Throwable;");
         }
         (*env)->PopLocalFrame(env, NULL);
     }

@@ -2,9 +2,12 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "log.h"
 
@@ -28,17 +31,29 @@ static int by_name(const struct dirent **left, const struct dirent **right) {
     return strcmp((*left)->d_name, (*right)->d_name);
 }
 
-static char *join_jars(const char *folder) {
-    struct dirent **jars;
+/* Java would pass over a jar that it cannot open, and then only miss its classes. */
+static char *join_jars(const char *folder, char *problem) {
+    struct dirent **jars = NULL;
     int count = scandir(folder, &jars, is_jar, by_name);
-    if (count < 0) {
-        return NULL;
+    char *joined = count <= 0 ? NULL : malloc((size_t)count * (strlen(folder) + NAME_MAX + 3));
+    if (count == 0 || (count < 0 && errno == ENOENT)) {
+        log_append(problem,
+                   "there is no readable jar in %s: keep the plugin in its install tree, and link to it instead of "
+                   "copying it",
+                   folder);
+    } else if (joined == NULL) {
+        log_append(problem, "%s cannot be read (%s): check its permissions, and ulimit -a", folder, strerror(errno));
     }
-    char *joined = count == 0 ? NULL : malloc((size_t)count * (strlen(folder) + NAME_MAX + 3));
     char *end = joined;
     for (int i = 0; i < count; i++) {
         if (joined != NULL) {
+            const char *jar = end + (i > 0);
             end += sprintf(end, "%s%s/%s", i == 0 ? "" : ":", folder, jars[i]->d_name);
+            if (faccessat(AT_FDCWD, jar, R_OK, AT_EACCESS) != 0 && errno == EACCES) {
+                log_append(problem, "this user may not read %s: change its permissions", jar);
+                free(joined);
+                joined = NULL;
+            }
         }
         free(jars[i]);
     }
@@ -62,12 +77,6 @@ bool install_tree_find(struct install_tree *tree, char *problem) {
     char jars[PATH_MAX + sizeof "/braid"];
     snprintf(jars, sizeof jars, "%s/braid", tree->lib);
     free(tree->class_path);
-    tree->class_path = join_jars(jars);
-    if (tree->class_path == NULL) {
-        log_append(problem,
-                   "there is no readable jar in %s: keep the plugin in its install tree, and link to it instead of "
-                   "copying it",
-                   jars);
-    }
+    tree->class_path = join_jars(jars, problem);
     return tree->class_path != NULL;
 }

@@ -1,5 +1,7 @@
 #include "jni_bridge.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,17 +41,39 @@ static jclass entry_points;
 static jmethodID methods[JAVA_METHOD_COUNT];
 static atomic_bool ready;
 
-/* Java turns what it expects into results, so what is thrown is a damaged install, a full heap or a bug. */
-__attribute__((cold, noinline)) static jlong report_thrown(JNIEnv *env, enum java_method method) {
+static bool is_out_of_descriptors(void) {
+    int spare = open("/", O_PATH | O_CLOEXEC);
+    return spare < 0 ? errno == EMFILE || errno == ENFILE : close(spare) != 0;
+}
+
+/* Adds the pending exception and its cure. Java turns what it expects into results, so this is something else. */
+static void describe_thrown(JNIEnv *env, char *text) {
     char cause[LOG_LINE_BYTES] = "";
     class_loading_describe_exception(env, cause);
-    if (strstr(cause, "OutOfMemoryError") != NULL) {
-        log_append(cause, "): check ulimit -u, or raise -Xmx in BRAID_JAVA_OPTS");
+    bool class_is_missing = strstr(cause, "ClassNotFoundException") || strstr(cause, "ClassFormatError")
+                            || strstr(cause, "NoSuchMethodError") || strstr(cause, "NoSuchFieldError")
+                            || (strstr(cause, "NoClassDefFoundError") && !strstr(cause, "Could not initialize"));
+    log_append(text, "(%s): ", cause);
+    if (strstr(cause, "OutOfMemoryError")) {
+        log_append(text, "check ulimit -u and ulimit -v, or raise -Xmx in BRAID_JAVA_OPTS");
+    } else if (strstr(cause, "UnsupportedClassVersionError")) {
+        log_append(text, "use Java 17 or later");
+    } else if (is_out_of_descriptors()) {
+        log_append(text, "the process has no descriptor left, so raise ulimit -n");
+    } else if (class_is_missing && (strstr(cause, ": java/") || strstr(cause, ": jdk/") || strstr(cause, ": sun/"))) {
+        log_append(text, "this Java lacks a module, so use a full one");
+    } else if (class_is_missing) {
+        log_append(text, "a jar in %s/braid is missing or damaged, so install Braid again, whole", tree.lib);
     } else {
-        log_append(cause, "): if a jar is missing from %s/braid, install Braid again, whole", tree.lib);
+        log_append(text, "unless BRAID_JAVA_OPTS or the host's JVM causes it, this is a bug in Braid");
     }
-    log_line(method == JAVA_INIT ? LOG_START_FAILURE : LOG_WARNING, "%s failed inside Java (%s", METHODS[method].name,
-             cause);
+}
+
+__attribute__((cold, noinline)) static jlong report_thrown(JNIEnv *env, enum java_method method) {
+    char text[LOG_LINE_BYTES] = "";
+    describe_thrown(env, text);
+    log_line(method == JAVA_INIT ? LOG_START_FAILURE : LOG_WARNING, "%s failed inside Java %s", METHODS[method].name,
+             text);
     return -NET_INTERNAL_ERROR;
 }
 
@@ -137,9 +161,8 @@ static bool bind_entry_points(JNIEnv *env, char *problem) {
     }
     entry_points = loaded == NULL ? NULL : (*env)->NewGlobalRef(env, loaded);
     if (entry_points == NULL) {
-        log_append(problem, "the jars in %s/braid cannot be loaded (", tree.lib);
-        class_loading_describe_exception(env, problem);
-        log_append(problem, "): install Braid again, whole, and use Java 17 or later");
+        log_append(problem, "the jars in %s/braid cannot be loaded ", tree.lib);
+        describe_thrown(env, problem);
     }
     return entry_points != NULL;
 }

@@ -113,24 +113,58 @@ static bool try_path(struct jvm_library *found, char *problem) {
     return false;
 }
 
-static bool find_loaded(struct jvm_library *found) {
+static bool find_loaded(struct jvm_library *found, char home[PATH_MAX]) {
     Dl_info library;
     found->handle = dlopen("libjvm.so", RTLD_LAZY | RTLD_NOLOAD);
     if (found->handle == NULL || dladdr(dlsym(found->handle, "JNI_CreateJavaVM"), &library) == 0) {
         return false;
     }
-    char home[PATH_MAX];
-    snprintf(home, sizeof home, "%s", library.dli_fname);
+    snprintf(home, PATH_MAX, "%s", library.dli_fname);
     drop_components(home, 3);
-    found->release = release_of(home);
+    /* Java 8 has it in jre/lib/amd64/server. */
+    char above[PATH_MAX];
+    strcpy(above, home);
+    for (int level = 0; level < 3 && (found->release = release_of(above)) == 0; level++) {
+        drop_components(above, 1);
+    }
     return true;
 }
 
-bool jvm_search(const struct install_tree *tree, struct jvm_library *found, char *problem) {
-    if (find_loaded(found)) {
+JavaVM *jvm_created(const struct jvm_library *library) {
+    jint (*list)(JavaVM **, jsize, jsize *) = dlsym(library->handle, "JNI_GetCreatedJavaVMs");
+    JavaVM *vm;
+    jsize count;
+    return list != NULL && list(&vm, 1, &count) == JNI_OK && count > 0 ? vm : NULL;
+}
+
+/* Only an isolated runtime can be loaded beside the host's. One that the host has not started is best left to it. */
+static bool choose_beside_loaded(const char *loaded_home, const char *bundled, struct jvm_library *found, char *problem) {
+    struct jvm_library loaded = *found;
+    bool usable = loaded.release == 0 || loaded.release >= OLDEST_RELEASE;
+    char marker[LONG_PATH + 32], tried[LOG_LINE_BYTES] = "";
+    snprintf(marker, sizeof marker, "%s/lib/brdnet.so", bundled);
+    if ((!usable || jvm_created(&loaded) == NULL) && access(marker, F_OK) == 0
+        && try_home("the bundled runtime", bundled, found, tried)) {
         return true;
     }
+    *found = loaded;
+    if (!usable) {
+        log_append(problem,
+                   "%sthis process has loaded Java %d from %s, beside which only Braid's bundled runtime can run: "
+                   "unpack Braid with a runtime/ that works here, or give the program Java %d or later",
+                   tried, loaded.release, loaded_home, OLDEST_RELEASE);
+    }
+    return usable;
+}
+
+bool jvm_search(const struct install_tree *tree, struct jvm_library *found, char *problem) {
     char tried[LOG_LINE_BYTES] = "", home[PATH_MAX], bundled[LONG_PATH];
+    strcpy(home, tree->lib);
+    drop_components(home, 1);
+    snprintf(bundled, sizeof bundled, "%s/runtime", home);
+    if (find_loaded(found, home)) {
+        return choose_beside_loaded(home, bundled, found, problem);
+    }
     if (environment_read("BRAID_JAVA_HOME", home, sizeof home)) {
         if (try_home("BRAID_JAVA_HOME", home, found, tried)) {
             return true;
@@ -138,10 +172,6 @@ bool jvm_search(const struct install_tree *tree, struct jvm_library *found, char
         log_append(problem, "%sset BRAID_JAVA_HOME to a Java %d or later, or unset it", tried, OLDEST_RELEASE);
         return false;
     }
-
-    strcpy(home, tree->lib);
-    drop_components(home, 1);
-    snprintf(bundled, sizeof bundled, "%s/runtime", home);
     if (try_home("the bundled runtime", bundled, found, tried)) {
         return true;
     }

@@ -1,13 +1,16 @@
 #include "jvm_start.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <semaphore.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "environment.h"
@@ -47,11 +50,8 @@ int jvm_spawn_thread(pthread_t *thread, void *(*work)(void *), void *argument) {
 }
 
 JavaVM *jvm_running(const struct jvm_library *library) {
-    jint (*list)(JavaVM **, jsize, jsize *) = dlsym(library->handle, "JNI_GetCreatedJavaVMs");
-    JavaVM *vm;
-    jsize count;
     /* A JVM that gave up halfway through our attempt may count itself as created. */
-    return attempt.failure[0] == '\0' && list != NULL && list(&vm, 1, &count) == JNI_OK && count > 0 ? vm : NULL;
+    return attempt.failure[0] == '\0' ? jvm_created(library) : NULL;
 }
 
 /* Keeps the JVM off the host's standard output, and holds back what it says while starting, to explain a failure. */
@@ -93,13 +93,18 @@ static void on_direct_exit(void) {
     }
 }
 
-/* This class resets SIGCHLD when it is first used, which on newer JDKs System.getenv does. So it is used now. */
-static void preload_process_class(JNIEnv *env) {
+/*
+ * When first used, the one class resets SIGCHLD, and the other needs a working folder. On newer JDKs even System.getenv
+ * uses the former. So they are used now.
+ */
+static void preload_classes(JNIEnv *env) {
     struct sigaction hosts;
     sigaction(SIGCHLD, NULL, &hosts);
     (*env)->FindClass(env, "java/lang/ProcessImpl");
     (*env)->ExceptionClear(env);
     sigaction(SIGCHLD, &hosts, NULL);
+    (*env)->FindClass(env, "sun/nio/fs/DefaultFileSystemProvider");
+    (*env)->ExceptionClear(env);
 }
 
 static void *create(void *unused) {
@@ -110,7 +115,7 @@ static void *create(void *unused) {
     JavaVM *vm;
     void *env;
     if (attempt.create(&vm, &env, &arguments) == JNI_OK) {
-        preload_process_class(env);
+        preload_classes(env);
         (*vm)->DetachCurrentThread(vm);
         attempt.vm = vm;
     }
@@ -129,24 +134,50 @@ static int free_realtime_signal(void) {
     return number;
 }
 
-static bool is_ascii(const char *text) {
-    while (*text != '\0' && (unsigned char)*text < 0x80) {
-        text++;
+/*
+ * A JVM does not start in a folder that has no name, such as a deleted one. Nothing can be created in /proc either, so
+ * the host's other threads notice little. Returns the folder to go back to, or -1.
+ */
+static int leave_nameless_folder(void) {
+    char name[PATH_MAX];
+    int folder = getcwd(name, sizeof name) != NULL ? -1 : open(".", O_PATH | O_CLOEXEC);
+    if (folder >= 0 && chdir("/proc") != 0) {
+        close(folder);
+        return -1;
     }
-    return *text == '\0';
+    return folder;
 }
 
-static void create_preserving_host_state(const struct install_tree *tree, jvm_signal_handler *handler) {
+static void return_to_folder(int folder) {
+    char name[sizeof "/proc"];
+    bool host_has_moved = getcwd(name, sizeof name) == NULL || strcmp(name, "/proc") != 0;
+    if (!host_has_moved && fchdir(folder) != 0) {
+        log_line(LOG_WARNING, "the process cannot go back to its working folder, and stays in /proc");
+    }
+    close(folder);
+}
+
+/* glibc reserves 64 MiB for each thread that allocates, so the JVM's threads would use up a small address space. */
+static void limit_malloc_arenas(void) {
+#ifdef M_ARENA_MAX
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < (rlim_t)4 << 30) {
+        mallopt(M_ARENA_MAX, 4);
+    }
+#endif
+}
+
+static void create_preserving_host_state(jvm_signal_handler *handler) {
     static char hidden[2][1], suspend_signal[32];
     snprintf(suspend_signal, sizeof suspend_signal, "_JAVA_SR_SIGNUM=%d", free_realtime_signal());
     struct environment_override overrides[] = {
         {.name = "JAVA_TOOL_OPTIONS", .entry = hidden[0]},
         {.name = "_JAVA_OPTIONS", .entry = hidden[1]},
         {.name = "_JAVA_SR_SIGNUM", .entry = suspend_signal},
-        /* Java spells file names in the locale's encoding, which in most containers is ASCII. */
+        /* Java spells file names in the locale's encoding, which in most containers is ASCII, and fails on some. */
         {.name = "LC_ALL", .entry = "LC_ALL=C.UTF-8"},
     };
-    int override_count = is_ascii(tree->lib) ? 3 : 4;
+    int override_count = sizeof overrides / sizeof *overrides;
     char *locale = strdup(setlocale(LC_ALL, NULL));
     if (locale == NULL || !environment_apply(overrides, override_count)) {
         free(locale);
@@ -156,6 +187,7 @@ static void create_preserving_host_state(const struct install_tree *tree, jvm_si
     signal_guard_install(handler, (struct signal_guard_queries){.is_in_call = jni_thread_is_in_call,
                                                                 .belongs_to_jvm = jni_thread_belongs_to_jvm});
 
+    int working_folder = leave_nameless_folder();
     pthread_t thread;
     sem_init(&attempt.ended, 0, 0);
     attempt.under_way = true;
@@ -169,6 +201,9 @@ static void create_preserving_host_state(const struct install_tree *tree, jvm_si
         pthread_join(thread, NULL);
     }
 
+    if (working_folder >= 0) {
+        return_to_folder(working_folder);
+    }
     signal_guard_restore_ignored();
     environment_restore(overrides, override_count);
     setlocale(LC_ALL, locale);
@@ -192,7 +227,8 @@ JavaVM *jvm_start(const struct jvm_library *library, const struct install_tree *
         return NULL;
     }
 
-    create_preserving_host_state(tree, handler);
+    limit_malloc_arenas();
+    create_preserving_host_state(handler);
     pthread_mutex_lock(&attempt.output_lock);
     for (size_t end = strlen(attempt.output); end > 0 && attempt.output[end - 1] == '\n'; end--) {
         attempt.output[end - 1] = '\0';
@@ -204,7 +240,7 @@ JavaVM *jvm_start(const struct jvm_library *library, const struct install_tree *
         if (user_options != NULL && user_options[0] != '\0') {
             log_append(attempt.failure, "check BRAID_JAVA_OPTS=%s", user_options);
         } else {
-            log_append(attempt.failure, "check the memory limits (ulimit -v), or name another Java in BRAID_JAVA_HOME");
+            log_append(attempt.failure, "check the limits that ulimit -a shows, or name another Java in BRAID_JAVA_HOME");
         }
         log_append(problem, "%s", attempt.failure);
     } else if (attempt.output[0] != '\0') {

@@ -27,6 +27,8 @@ class HostProcessTest extends PluginFixture {
                 "open_and_close",
                 "misuse",
                 "awaited_messages",
+                "finalize_parent",
+                "deleted_folder",
                 "other_wire_version"
             })
     void shouldPass(String scenario) throws Exception {

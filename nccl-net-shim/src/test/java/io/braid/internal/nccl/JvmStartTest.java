@@ -89,6 +89,13 @@ class JvmStartTest extends PluginFixture {
     }
 
     @Test
+    void shouldNotBlameTheTreeForAJavaThatLacksAModule() throws Exception {
+        String output = tree.host(0, Map.of("BRAID_JAVA_OPTS", "--limit-modules=java.base"), "try_init");
+
+        assertThat(output).contains("this Java lacks a module").doesNotContain("install Braid again");
+    }
+
+    @Test
     void shouldFollowALinkToThePluginButRefuseACopy() throws Exception {
         StagedTree elsewhere = new StagedTree(folder);
         Files.createDirectories(elsewhere.plugin().getParent());

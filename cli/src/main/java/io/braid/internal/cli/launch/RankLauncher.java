@@ -82,6 +82,7 @@ final class RankLauncher {
     private void start(ProcessReaper reaper, int rank, Map<String, String> own) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(command)
                 .redirectInput(rank == 0 ? Redirect.INHERIT : Redirect.from(new File("/dev/null")));
+        restoreCallersVariables(builder.environment());
         builder.environment().putAll(variables);
         builder.environment().putAll(own);
         Process process = reaper.launch(builder);
@@ -93,6 +94,16 @@ final class RankLauncher {
         Thread waiter = new Thread(() -> awaitExit(rank, process), "braid-rank-" + rank);
         waiter.setDaemon(true);
         waiter.start();
+    }
+
+    /** Undoes what bin/braid has set for this JVM alone. */
+    private static void restoreCallersVariables(Map<String, String> environment) {
+        for (String name : List.of("LC_ALL", "MALLOC_ARENA_MAX")) {
+            String callers = System.getProperty("braid.caller." + name);
+            if (callers != null) {
+                environment.compute(name, (key, ours) -> callers.isEmpty() ? null : callers);
+            }
+        }
     }
 
     private void awaitExit(int rank, Process process) {
