@@ -75,6 +75,13 @@ public final class GroupOptions {
             "Segments that a pipelined collective keeps in flight; its scratch memory holds twice as many. With auto,"
                     + " 8, or 2 when all ranks are on one host. The same on all ranks.");
 
+    public static final Option<Boolean> COMPILER_DIRECTIVE = new Option<>(
+            "BRAID_COMPILER_DIRECTIVE",
+            OptionTypes.flag(),
+            "on",
+            "Where ranks have fewer than two cores each, keeps HotSpot's C2 compiler to Braid's arithmetic, so that"
+                    + " collectives reach their speed sooner. It names only Braid's classes.");
+
     public static final List<Option<?>> ALL = List.of(
             RANK,
             WORLD_SIZE,
@@ -85,7 +92,8 @@ public final class GroupOptions {
             JOIN_TIMEOUT,
             OPERATION_TIMEOUT,
             SEGMENT_BYTES,
-            SEGMENTS);
+            SEGMENTS,
+            COMPILER_DIRECTIVE);
 
     private GroupOptions() {}
 

@@ -20,8 +20,8 @@ public final class AdaptiveIdleStrategy implements IdleStrategy {
      */
     private static final long LOST_SLICE_NS = 700_000;
 
-    private static final long MIN_YIELD_PAUSE_NS = 2_000_000;
-    private static final long MAX_YIELD_PAUSE_NS = 500_000_000;
+    private static final long MIN_YIELD_PAUSE_NS = 1_000_000;
+    private static final long MAX_YIELD_PAUSE_NS = 128_000_000;
 
     private final long spinNs;
     private final Runnable sleep;
@@ -82,11 +82,14 @@ public final class AdaptiveIdleStrategy implements IdleStrategy {
     private void yieldCore(long nowNs) {
         Thread.yield();
         long backNs = System.nanoTime();
-        if (backNs - nowNs > LOST_SLICE_NS) {
-            // One lost slice costs little; another soon after the pause makes the next pause longer.
-            boolean again = nowNs - yieldFromNs < 20 * MIN_YIELD_PAUSE_NS;
-            yieldPauseNs = again ? Math.min(4 * yieldPauseNs, MAX_YIELD_PAUSE_NS) : MIN_YIELD_PAUSE_NS;
-            yieldFromNs = backNs + yieldPauseNs;
+        long lostNs = backNs - nowNs;
+        if (lostNs > LOST_SLICE_NS) {
+            // A thread that takes a slice only now and then, as the JIT does, costs less than sleeping would.
+            boolean steady = nowNs - yieldFromNs < 2 * lostNs;
+            yieldPauseNs = steady
+                    ? Math.min(2 * yieldPauseNs, MAX_YIELD_PAUSE_NS)
+                    : Math.max(yieldPauseNs / 2, MIN_YIELD_PAUSE_NS);
+            yieldFromNs = backNs + (steady ? yieldPauseNs : 0);
         }
     }
 }

@@ -113,7 +113,7 @@ abstract class BenchmarkCommand implements Callable<Integer> {
                 print(printsResults, progress, report.header(benchmark.workload()));
             }
             if (i == 0 || !benchmark.sameSeries(cases.get(i - 1))) {
-                runner.warmUp(benchmark);
+                runner.warmUp(cases.stream().filter(benchmark::sameSeries).toList());
             }
             rows.add(runner.measure(benchmark));
             print(printsResults, progress, report.line(rows.get(i)));

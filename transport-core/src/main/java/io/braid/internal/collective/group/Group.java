@@ -71,6 +71,9 @@ public final class Group {
     public static Group form(Engine engine, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
         Group group = null;
         try {
+            if (config.limitsCompiler()) {
+                CompilerDirective.install();
+            }
             group = new Group(new SharedEngine(engine), acceptor, rank, addresses, config);
         } finally {
             if (group == null) {

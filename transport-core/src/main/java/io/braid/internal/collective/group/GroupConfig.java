@@ -10,11 +10,13 @@ import java.time.temporal.ChronoUnit;
  * The settings of a group and of those that are made from it.
  *
  * @param oversubscribed whether this host has more ranks than cores, so that spinning would hold another rank up
+ * @param limitsCompiler whether to add the {@link CompilerDirective}, as some rank's JIT has no core of its own
  */
 public record GroupConfig(
         long segmentBytes,
         int segmentsInFlight,
         boolean oversubscribed,
+        boolean limitsCompiler,
         Duration joinTimeout,
         Duration operationTimeout) {
 
@@ -28,10 +30,12 @@ public record GroupConfig(
     public static GroupConfig of(Config config, int size, int ranksOnThisHost) {
         int segments = config.get(GroupOptions.SEGMENTS);
         int automatic = ranksOnThisHost == size ? SEGMENTS_ON_ONE_HOST : SEGMENTS_BETWEEN_HOSTS;
+        int cores = Runtime.getRuntime().availableProcessors();
         return new GroupConfig(
                 config.get(GroupOptions.SEGMENT_BYTES) & -64,
                 segments == OptionTypes.AUTO ? automatic : segments,
-                ranksOnThisHost > Runtime.getRuntime().availableProcessors(),
+                ranksOnThisHost > cores,
+                config.get(GroupOptions.COMPILER_DIRECTIVE) && size > 1 && 2 * ranksOnThisHost > cores,
                 joinTimeout(config),
                 orForever(config.get(GroupOptions.OPERATION_TIMEOUT)));
     }

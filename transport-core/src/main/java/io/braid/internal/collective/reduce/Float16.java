@@ -37,4 +37,28 @@ public final class Float16 {
         int bits = Float.floatToRawIntBits(value);
         return (short) (Float.isNaN(value) ? 0x7fc0 : (bits + 0x7fff + ((bits >>> 16) & 1)) >>> 16);
     }
+
+    static void widenFloat16(short[] from, float scale, float[] to, int count) {
+        for (int i = 0; i < count; i++) {
+            to[i] = fromFloat16(from[i]) * scale;
+        }
+    }
+
+    static void narrowToFloat16(float[] from, short[] to, int count) {
+        for (int i = 0; i < count; i++) {
+            to[i] = toFloat16(from[i]);
+        }
+    }
+
+    static void widenBfloat16(short[] from, float[] to, int count) {
+        for (int i = 0; i < count; i++) {
+            to[i] = fromBfloat16(from[i]);
+        }
+    }
+
+    static void narrowToBfloat16(float[] from, short[] to, int count) {
+        for (int i = 0; i < count; i++) {
+            to[i] = toBfloat16(from[i]);
+        }
+    }
 }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * completes it. One thread at a time.
  */
 public final class Reducer {
-    private static final int TILE_BYTES = 2048;
+    private static final int TILE_BYTES = 4096;
 
     private final DataType type;
     private final ReduceOp op;
@@ -103,21 +103,13 @@ public final class Reducer {
     }
 
     private void combineFloat16(int xRanks, int yRanks, boolean divide, int count) {
-        short[] xs = (short[]) x;
-        short[] ys = (short[]) y;
-        float xScale = float16Scale(xRanks);
-        float yScale = float16Scale(yRanks);
-        for (int i = 0; i < count; i++) {
-            wideX[i] = Float16.fromFloat16(xs[i]) * xScale;
-            wideY[i] = Float16.fromFloat16(ys[i]) * yScale;
-        }
+        Float16.widenFloat16((short[]) x, float16Scale(xRanks), wideX, count);
+        Float16.widenFloat16((short[]) y, float16Scale(yRanks), wideY, count);
         ReductionKernels.combine(op, wideX, wideY, count);
         if (op == ReduceOp.AVERAGE) {
             ReductionKernels.divide(wideX, divide ? groupSize : float16Scale(xRanks + yRanks), count);
         }
-        for (int i = 0; i < count; i++) {
-            xs[i] = Float16.toFloat16(wideX[i]);
-        }
+        Float16.narrowToFloat16(wideX, (short[]) x, count);
     }
 
     /** Float16 ends at 65,504, so the partial sum of an average travels divided by this power of two, which is exact. */
@@ -126,35 +118,21 @@ public final class Reducer {
     }
 
     private void combineBfloat16(boolean divide, int count) {
-        short[] xs = (short[]) x;
-        short[] ys = (short[]) y;
-        for (int i = 0; i < count; i++) {
-            wideX[i] = Float16.fromBfloat16(xs[i]);
-            wideY[i] = Float16.fromBfloat16(ys[i]);
-        }
+        Float16.widenBfloat16((short[]) x, wideX, count);
+        Float16.widenBfloat16((short[]) y, wideY, count);
         ReductionKernels.combine(op, wideX, wideY, count);
         if (divide) {
             ReductionKernels.divide(wideX, groupSize, count);
         }
-        for (int i = 0; i < count; i++) {
-            xs[i] = Float16.toBfloat16(wideX[i]);
-        }
+        Float16.narrowToBfloat16(wideX, (short[]) x, count);
     }
 
     /** Which NaN comes out of two depends on the processor and on how the loop was compiled. */
     private void unifyNans(int count) {
         if (x instanceof float[] floats) {
-            for (int i = 0; i < count; i++) {
-                if (Float.isNaN(floats[i])) {
-                    floats[i] = Float.NaN;
-                }
-            }
+            ReductionKernels.unifyNans(floats, count);
         } else if (x instanceof double[] doubles) {
-            for (int i = 0; i < count; i++) {
-                if (Double.isNaN(doubles[i])) {
-                    doubles[i] = Double.NaN;
-                }
-            }
+            ReductionKernels.unifyNans(doubles, count);
         }
     }
 

@@ -4,7 +4,8 @@ import io.braid.collective.ReduceOp;
 
 /**
  * The arithmetic of reductions, once for each primitive type. C2 vectorises a loop only in this plain form: Java
- * arrays, all read at the same index, and no branch or call inside.
+ * arrays, all read at the same index, and no branch or call inside. Loops over elements belong here or in {@link
+ * Float16}, as a rank with no spare core lets C2 compile only these two classes.
  */
 final class ReductionKernels {
     private ReductionKernels() {}
@@ -161,6 +162,22 @@ final class ReductionKernels {
     static void divide(byte[] x, int divisor, int count) {
         for (int i = 0; i < count; i++) {
             x[i] = (byte) (x[i] / divisor);
+        }
+    }
+
+    static void unifyNans(float[] x, int count) {
+        for (int i = 0; i < count; i++) {
+            if (Float.isNaN(x[i])) {
+                x[i] = Float.NaN;
+            }
+        }
+    }
+
+    static void unifyNans(double[] x, int count) {
+        for (int i = 0; i < count; i++) {
+            if (Double.isNaN(x[i])) {
+                x[i] = Double.NaN;
+            }
         }
     }
 }
