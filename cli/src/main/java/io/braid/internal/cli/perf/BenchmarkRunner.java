@@ -53,9 +53,8 @@ final class BenchmarkRunner {
         }
         List<PreparedCase> cases = Stream.of(series.get(0), pipelined)
                 .distinct()
-                .flatMap(each -> Stream.of(false, true)
-                        .filter(each.workload()::runs)
-                        .map(inPlace -> prepare(each, inPlace)))
+                .flatMap(each ->
+                        Stream.of(false, true).filter(each.workload()::runs).map(inPlace -> prepare(each, inPlace)))
                 .toList();
         int[] iterations = new int[cases.size()];
         Arrays.fill(iterations, 1);
@@ -67,6 +66,7 @@ final class BenchmarkRunner {
                 long batchNs = time(cases.get(i), iterations[i], "warm-up");
                 iterations[i] = iterationsIn(WARM_UP_BATCH_NS, iterations[i], batchNs);
                 roundNs += batchNs;
+                check(cases.get(i));
             }
             compiling = combine(jitNs() - jitBeforeNs, ReduceOp.MAX) > roundNs / QUIET_JIT_DIVISOR || spentNs == 0;
             spentNs += roundNs;
@@ -110,7 +110,9 @@ final class BenchmarkRunner {
 
     private static long jitNs() {
         CompilationMXBean jit = ManagementFactory.getCompilationMXBean();
-        return jit != null && jit.isCompilationTimeMonitoringSupported() ? jit.getTotalCompilationTime() * 1_000_000 : 0;
+        return jit != null && jit.isCompilationTimeMonitoringSupported()
+                ? jit.getTotalCompilationTime() * 1_000_000
+                : 0;
     }
 
     /** The slowest rank's time: a root that only sends is done long before its data has arrived. */

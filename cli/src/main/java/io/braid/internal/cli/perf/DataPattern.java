@@ -15,6 +15,26 @@ record DataPattern(BenchmarkCase benchmark, int ranks) {
 
     private static final int CONTRIBUTORS = 4;
 
+    void poison(ElementBuffer memory, long offset, long count) {
+        for (long i = 0; i < count; i++) {
+            memory.put(benchmark.type(), offset + i, POISON);
+        }
+    }
+
+    void fill(int rank, ElementBuffer memory, long offset, long count) {
+        for (long i = 0; i < count; i++) {
+            memory.put(benchmark.type(), offset + i, input(rank, i));
+        }
+    }
+
+    long countWrong(int rank, ElementBuffer memory, long offset, long count) {
+        long wrong = 0;
+        for (long i = 0; i < count; i++) {
+            wrong += isRight(rank, i, memory.get(benchmark.type(), offset + i)) ? 0 : 1;
+        }
+        return wrong;
+    }
+
     int input(int rank, long index) {
         if (!benchmark.workload().reduces()) {
             return 1 + (int) (hash(index * ranks + rank) & (isNarrow() ? 63 : 0xf_ffff));

@@ -29,18 +29,10 @@ final class PreparedCase {
     long check() {
         DataPattern pattern = new DataPattern(benchmark, world.size());
         int rank = world.rank();
-        for (long i = 0; i < output.count; i++) {
-            output.memory.put(benchmark.type(), output.offset + i, DataPattern.POISON);
-        }
-        for (long i = 0; i < input.count; i++) {
-            input.memory.put(benchmark.type(), input.offset + i, pattern.input(rank, i));
-        }
+        pattern.poison(output.memory, output.offset, output.count);
+        pattern.fill(rank, input.memory, input.offset, input.count);
         run();
-        long wrong = 0;
-        for (long i = 0; i < output.count && pattern.hasOutput(rank); i++) {
-            wrong += pattern.isRight(rank, i, output.memory.get(benchmark.type(), output.offset + i)) ? 0 : 1;
-        }
-        return wrong;
+        return pattern.hasOutput(rank) ? pattern.countWrong(rank, output.memory, output.offset, output.count) : 0;
     }
 
     private Range range(ElementBuffer memory, boolean oneBlock, long blockOffset) {
