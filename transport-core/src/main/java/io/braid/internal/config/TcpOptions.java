@@ -60,7 +60,7 @@ public final class TcpOptions {
             "BRAID_MULTI_INTERFACE",
             OptionTypes.flag(),
             "on",
-            "Lets one link stripe over up to four interfaces, where both ends have one in the same subnet.");
+            "Lets one link stripe over up to four interfaces, where a subnet or a route joins one at each end.");
 
     public static final Option<Progress> PROGRESS = new Option<>(
             "BRAID_PROGRESS",

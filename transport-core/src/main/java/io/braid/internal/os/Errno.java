@@ -3,6 +3,7 @@ package io.braid.internal.os;
 import io.netty.channel.unix.Errors;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.NoRouteToHostException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -19,8 +20,10 @@ public final class Errno {
     public static final int ENOSYS = 38;
     public static final int EOPNOTSUPP = 95;
     public static final int EADDRINUSE = 98;
+    public static final int EADDRNOTAVAIL = 99;
     public static final int ENOBUFS = 105;
     public static final int ECONNREFUSED = 111;
+    public static final int EHOSTUNREACH = 113;
 
     private Errno() {}
 
@@ -30,6 +33,12 @@ public final class Errno {
             return -error.expectedErr();
         }
         String message = String.valueOf(cause.getMessage());
+        if (message.contains("Cannot assign requested address")) {
+            return EADDRNOTAVAIL;
+        }
+        if (cause instanceof NoRouteToHostException) {
+            return EHOSTUNREACH;
+        }
         if (cause instanceof ConnectException) {
             // The JDK also throws this when the kernel gives up on connecting, long after Braid has.
             Matcher netty = Pattern.compile("error\\(-(\\d{1,4})\\)").matcher(message);

@@ -41,13 +41,24 @@ final class LocalAddresses {
             String pciPath = pciPath(nic.getName());
             for (InterfaceAddress entry : addresses) {
                 InetAddress address = withoutNeedlessScope(entry.getAddress());
-                Device device = new Device(nic.getName(), address, entry.getNetworkPrefixLength(), speedMbps, pciPath);
+                Device device =
+                        new Device(label(nic, address), address, entry.getNetworkPrefixLength(), speedMbps, pciPath);
                 (address instanceof Inet4Address ? ipv4 : address.isLinkLocalAddress() ? linkLocal : ipv6).add(device);
             }
             ipv6.addAll(linkLocal);
         }
         ipv4.addAll(ipv6);
         return List.copyOf(ipv4);
+    }
+
+    /** To NCCL, an address with a label such as eth0:1 is an interface of that name. */
+    private static String label(NetworkInterface nic, InetAddress address) {
+        for (NetworkInterface alias : Collections.list(nic.getSubInterfaces())) {
+            if (Collections.list(alias.getInetAddresses()).contains(address)) {
+                return alias.getName();
+            }
+        }
+        return nic.getName();
     }
 
     /** Interfaces that have an address but are down or have no carrier. */

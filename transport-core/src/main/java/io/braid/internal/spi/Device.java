@@ -17,6 +17,11 @@ public record Device(
         int speedMbps,
         @Nullable String pciPath) {
 
+    /** The interface's name without an address label: eth0 for eth0:1. */
+    public String card() {
+        return name.split(":", -1)[0];
+    }
+
     /** Whether {@code other} lies in this interface's subnet. */
     public boolean sharesSubnet(InetAddress other) {
         byte[] ours = address.getAddress();

@@ -7,6 +7,7 @@ import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.Errno;
+import io.braid.internal.os.LocalPortBudget;
 import io.braid.internal.os.ProcFiles;
 import io.braid.internal.os.SystemRandom;
 import io.braid.internal.protocol.LinkOptions;
@@ -16,10 +17,12 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.tcp.connect.DevicePorts;
 import io.braid.internal.tcp.connect.InboundHandshakes;
 import io.braid.internal.tcp.connect.ListeningPort;
 import io.braid.internal.tcp.connect.OutboundHandshakes;
 import io.braid.internal.tcp.connect.Route;
+import io.braid.internal.tcp.connect.RoutePlanner;
 import io.braid.internal.tcp.io.StreamIoFactory;
 import io.braid.internal.tcp.link.Linger;
 import io.braid.internal.tcp.link.LinkContext;
@@ -65,7 +68,7 @@ public final class TcpEngine implements NegotiatingEngine {
     private final StreamIoFactory io;
     private final EventLoop mainLoop;
     private final EventLoopPool workers;
-    private final List<ListeningPort> ports = new ArrayList<>();
+    private final DevicePorts ports;
     private final LinkRegistry links = new LinkRegistry();
     private final LinkContext linkContext;
     private final StreamLimits streamLimits;
@@ -114,6 +117,8 @@ public final class TcpEngine implements NegotiatingEngine {
                 links::remove);
         admission = new LinkAdmission(linkContext, links);
         inbound = new InboundHandshakes(mainLoop, identity.processId(), admission);
+        PortRange range = config.get(TcpOptions.PORT_RANGE);
+        ports = new DevicePorts(this.devices, device -> openPort(device, range));
         fixedAddresses = new FixedAddresses(
                 new FixedAddressContext(linkContext, links, admission, inbound, outbound, this::open),
                 sockets,
@@ -123,6 +128,7 @@ public final class TcpEngine implements NegotiatingEngine {
     /** Listens on each device, and starts the main loop. */
     public static NegotiatingEngine open(Config config, List<Device> devices) {
         DescriptorBudget.refresh();
+        LocalPortBudget.refresh();
         TcpEngine engine;
         try {
             engine = new TcpEngine(config, devices);
@@ -131,22 +137,24 @@ public final class TcpEngine implements NegotiatingEngine {
                     ? DescriptorBudget.exhausted("start the transport")
                     : new BraidException("cannot start an event loop: " + e.getMessage(), e);
         }
-        engine.start(config.get(TcpOptions.PORT_RANGE));
+        engine.start();
         return engine;
     }
 
-    private void start(PortRange range) {
+    private void start() {
         mainLoop.start();
         try {
-            for (Device device : devices) {
-                ListeningPort port = ListeningPort.open(device, range, sockets, socketOptions);
-                ports.add(port);
-                port.startAccepting(mainLoop, inbound, admission::signalAcceptors);
-            }
+            ports.openAll();
         } catch (RuntimeException e) {
             close();
             throw e;
         }
+    }
+
+    private ListeningPort openPort(Device device, PortRange range) {
+        ListeningPort port = ListeningPort.open(device, range, sockets, socketOptions);
+        port.startAccepting(mainLoop, inbound, admission::signalAcceptors);
+        return port;
     }
 
     @Override
@@ -167,7 +175,7 @@ public final class TcpEngine implements NegotiatingEngine {
     private Acceptor newAcceptor(int deviceIndex, @Nullable Responder responder) {
         ListeningPort own = port(deviceIndex);
         List<Endpoint> endpoints = new ArrayList<>(List.of(own.endpoint()));
-        for (ListeningPort port : ports) {
+        for (ListeningPort port : ports.all()) {
             if (multiInterface && port != own && endpoints.size() < ListenerAddress.MAX_ENDPOINTS) {
                 endpoints.add(port.endpoint());
             }
@@ -187,7 +195,10 @@ public final class TcpEngine implements NegotiatingEngine {
                     + MAX_ATTACHMENT_BYTES + " fit a greeting: let it use fewer devices");
         }
         ListenerAddress listener = ListenerAddress.decode(address);
-        List<Route> routes = Route.plan(ports, port(deviceIndex), listener.endpoints(), multiInterface);
+        ListeningPort chosen = port(deviceIndex);
+        List<Endpoint> endpoints =
+                multiInterface ? listener.endpoints() : listener.endpoints().subList(0, 1);
+        List<Route> routes = RoutePlanner.plan(ports.all(), chosen, endpoints);
         return open(listener, routes, offer).channel();
     }
 
@@ -198,7 +209,7 @@ public final class TcpEngine implements NegotiatingEngine {
 
     @Override
     public PairSource connectTo(InetSocketAddress remote, String secret) {
-        return fixedAddresses.connectTo(remote, secret, ports);
+        return fixedAddresses.connectTo(remote, secret, ports.all());
     }
 
     private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer) {
@@ -211,9 +222,6 @@ public final class TcpEngine implements NegotiatingEngine {
     private ListeningPort port(int deviceIndex) {
         if (closed.get()) {
             throw new UsageException("the transport was closed: open a new one");
-        }
-        if (deviceIndex < 0 || deviceIndex >= ports.size()) {
-            throw new UsageException("there is no device " + deviceIndex + ": use 0 to " + (ports.size() - 1));
         }
         return ports.get(deviceIndex);
     }
@@ -278,7 +286,7 @@ public final class TcpEngine implements NegotiatingEngine {
 
     private void closePorts() {
         inbound.closeAll();
-        ports.forEach(ListeningPort::close);
+        ports.close();
         fixedAddresses.close();
     }
 

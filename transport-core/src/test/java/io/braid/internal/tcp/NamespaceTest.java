@@ -82,6 +82,64 @@ class NamespaceTest {
         }
     }
 
+    /** As on Google Cloud, on nodes that also have a container bridge, and a container that is just starting. */
+    @Test
+    void shouldStripeAndFailOverByRoutesWhereNoAddressHasASubnet() throws Exception {
+        for (int host = 1; host <= 2; host++) {
+            shell(host == 1 ? "a" : "b", """
+                    for i in 0 1; do
+                      ip addr flush dev lab$i; ip addr add 10.213.$i.%d/32 dev lab$i; ip route add 10.213.$i.0/24 dev lab$i
+                    done
+                    sysctl -qw net.ipv4.conf.all.rp_filter=1
+                    ip link add lab-bridge up type veth peer name lab-starting
+                    ip addr add 172.18.0.1/16 dev lab-bridge
+                    sysctl -qw net.ipv6.conf.lab-starting.dad_transmits=100 || true
+                    ip link set lab-starting up
+                    for i in $(seq 40); do ip link show lab-starting | grep -q 'state UP' && break; sleep 0.05; done
+                    """.formatted(host));
+        }
+        try (PeerProcess a = host("a", "NCCL_SOCKET_IFNAME=lab");
+                PeerProcess b = host("b", "NCCL_SOCKET_IFNAME=lab")) {
+            link(a, b);
+            moveUntil(a, b, "both carry data", () -> bytes(a, "lab1") > 0 && bytes(a, "lab0") > 0);
+
+            Program.run(0, LAB_SETTINGS, NETLAB, "loss", 100, "lab0");
+            moveUntil(a, b, "lab0 is given up", () -> bytes(a, "lab0") == 0);
+        }
+    }
+
+    /** One end names an address by its label, on the card that the other end has not chosen. */
+    @Test
+    void shouldDialFromTheKernelsSourceAddressAndLeaveLocalPortsForNewLinks() throws Exception {
+        shell("a", "sysctl -qw net.ipv4.ip_local_port_range='50000 50063'");
+        shell("b", "sysctl -qw net.ipv4.conf.all.rp_filter=1; ip addr add 10.213.1.3/24 dev lab1 label lab1:1");
+        try (PeerProcess a = host("a", "NCCL_SOCKET_IFNAME=lab0 BRAID_STREAMS=64");
+                PeerProcess b = host("b", "NCCL_SOCKET_IFNAME==lab1:1")) {
+            link(a, b);
+            moveUntil(a, b, "the link has widened", () -> Integer.parseInt(a.ask("streams")) > 1);
+
+            for (int i = 0; i < 30; i++) {
+                link(a, b);
+            }
+        }
+    }
+
+    @Test
+    void shouldNameTheCauseOfAFailedDial() throws Exception {
+        try (PeerProcess a = host("a", "NCCL_SOCKET_IFNAME=lab0 BRAID_PEER_TIMEOUT=1700ms");
+                PeerProcess b = host("b", "NCCL_SOCKET_IFNAME=lab0")) {
+            String connect = PeerProcess.connect(b.address());
+            dropAtB("tcp flags syn");
+            assertThat(a.ask(connect)).contains("no answer", "firewall");
+
+            shell("a", "ip route flush dev lab0");
+            assertThat(a.ask(connect)).containsPattern("no route|unreachable\\)");
+
+            shell("a", "ip addr add 10.213.0.2/32 dev lo");
+            assertThat(a.ask(connect)).contains("this host's own address", "has never answered");
+        }
+    }
+
     /** With no room for the kernel's notes on a zero-copy send, the send fails with ENOBUFS. */
     @Test
     void shouldCopyWhenTheKernelHasNoRoomForZeroCopy() throws Exception {
@@ -101,6 +159,17 @@ class NamespaceTest {
 
             assertThat(a.ask("zero-copy-bytes")).isEqualTo("0");
         }
+    }
+
+    private static void shell(String host, String script) throws Exception {
+        Program.run(0, Map.of(), "ip", "netns", "exec", LAB + "-" + host, "sh", "-ec", script);
+    }
+
+    private static void dropAtB(String match) throws Exception {
+        shell(
+                "b",
+                "nft 'add table inet wall; add chain inet wall in { type filter hook input priority 0; };"
+                        + " add rule inet wall in " + match + " drop'");
     }
 
     private static PeerProcess host(String name, String variables) throws IOException {

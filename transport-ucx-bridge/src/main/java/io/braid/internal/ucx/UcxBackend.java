@@ -69,7 +69,7 @@ final class UcxBackend implements DataPathFactory {
         List<String> wanted = new ArrayList<>();
         rdmaPorts.forEach(port -> wanted.add(port.name()));
         if (config.get(BackendOptions.BACKEND) != BackendOptions.Kind.AUTO || wanted.isEmpty()) {
-            devices.forEach(device -> wanted.add(device.name()));
+            devices.forEach(device -> wanted.add(device.card()));
         }
         List<String> found = wanted.stream().filter(existing::contains).toList();
         if (found.isEmpty()) {

@@ -10,14 +10,18 @@ import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.SourceAddress;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import java.io.IOException;
+import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** The interfaces, and whether the library can pass a message on the chosen one. */
@@ -37,6 +41,7 @@ final class NetworkChecks {
                         ? NETWORK.warn(chosen + "; other nodes cannot reach it", "bring a network interface up")
                         : NETWORK.ok(chosen));
         choice.devices().forEach(device -> findings.add(NETWORK.info(describe(device))));
+        choice.devices().forEach(device -> bypassed(device).ifPresent(findings::add));
         List<String> others = InterfaceSelector.all().stream()
                 .filter(device -> !names.contains(device.name()))
                 .map(NetworkChecks::describe)
@@ -54,6 +59,30 @@ final class NetworkChecks {
             findings.add(NETWORK.warn("NCCL may also use " + virtual + ", with no adapter behind it", NAME_ONE));
         }
         return findings;
+    }
+
+    /** Where two cards lie in one subnet, the kernel sends by the one whose route comes first. */
+    private static Optional<Finding> bypassed(Device device) {
+        InetAddress own = device.address();
+        for (int bits = 1; bits <= 3 && !own.isLoopbackAddress() && !own.isLinkLocalAddress(); bits++) {
+            try {
+                byte[] bytes = own.getAddress();
+                bytes[bytes.length - 1] ^= (byte) bits;
+                InetAddress neighbour = InetAddress.getByAddress(bytes);
+                if (device.sharesSubnet(neighbour) && InterfaceSelector.withAddress(neighbour) == null) {
+                    return Optional.ofNullable(InterfaceSelector.withAddress(SourceAddress.toward(neighbour)))
+                            .filter(used -> !used.card().equals(device.card()))
+                            .map(used -> NETWORK.warn(
+                                    "traffic to the subnet of " + device.name() + " leaves by " + used.name()
+                                            + ", unless a rule routes it by its source address",
+                                    "give the route of " + device.name() + " the lower metric, or add such a rule"
+                                            + " (ip rule add from " + own.getHostAddress() + " table N)"));
+                }
+            } catch (IOException notAHost) {
+                // It is the subnet's broadcast address, so the next one is tried.
+            }
+        }
+        return Optional.empty();
     }
 
     static Finding noInterface(BraidException cause) {

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp.connect;
 
 import io.braid.internal.os.DescriptorBudget;
+import io.braid.internal.os.LocalPortBudget;
 import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
@@ -9,12 +10,15 @@ import io.braid.internal.wire.Greeting;
 import java.io.IOException;
 import org.agrona.concurrent.UnsafeBuffer;
 
-/**
- * A socket whose greetings are done.
- *
- * @param reserved it counts against the {@link DescriptorBudget}
- */
-public record Connection(TcpSocket socket, Route route, boolean reserved) {
+/** A socket whose greetings are done. */
+public record Connection(TcpSocket socket, Route route, Reserved reserved) {
+    /** What it holds of the {@link DescriptorBudget} and the {@link LocalPortBudget}. */
+    public enum Reserved {
+        NOTHING,
+        DESCRIPTOR,
+        DESCRIPTOR_AND_PORT
+    }
+
     /** A new socket's buffer holds any greeting, so one that does not fit means that the connection is broken. */
     static void sendGreeting(TcpSocket socket, byte[] greeting) throws IOException {
         UnsafeBuffer bytes = new UnsafeBuffer(Memory.allocate(greeting.length), greeting.length);
@@ -39,8 +43,11 @@ public record Connection(TcpSocket socket, Route route, boolean reserved) {
 
     public void close(boolean reset) {
         socket.close(reset);
-        if (reserved) {
+        if (reserved != Reserved.NOTHING) {
             DescriptorBudget.release(1);
+        }
+        if (reserved == Reserved.DESCRIPTOR_AND_PORT) {
+            LocalPortBudget.release();
         }
     }
 }

@@ -144,7 +144,8 @@ public final class InboundHandshakes {
         private void admit(Consumer<Connection> newOwner, Route route, boolean essential) throws IOException {
             if (essential || DescriptorBudget.tryReserve(1, socket.descriptor())) {
                 finish();
-                newOwner.accept(new Connection(socket, route, !essential));
+                newOwner.accept(new Connection(
+                        socket, route, essential ? Connection.Reserved.NOTHING : Connection.Reserved.DESCRIPTOR));
             } else {
                 replyAndClose(Reply.of(Greeting.Status.BUSY));
             }

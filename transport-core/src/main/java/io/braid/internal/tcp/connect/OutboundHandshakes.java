@@ -2,6 +2,8 @@ package io.braid.internal.tcp.connect;
 
 import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.Errno;
+import io.braid.internal.os.LocalPortBudget;
+import io.braid.internal.tcp.connect.Connection.Reserved;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
@@ -12,7 +14,7 @@ import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.ConnectException;
-import java.net.InetSocketAddress;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -54,6 +56,10 @@ public final class OutboundHandshakes {
     private final SocketProvider sockets;
     private final SocketOptions socketOptions;
     private final Set<OutboundHandshake> unfinished = new LinkedHashSet<>();
+
+    /** Ports whose own address has failed as a source, so that the kernel chooses where it may. */
+    private final Set<ListeningPort> unfitAsSource = new HashSet<>();
+
     private final StandbyConnections standbys = new StandbyConnections();
 
     public OutboundHandshakes(EventLoop loop, SocketProvider sockets, SocketOptions socketOptions) {
@@ -65,14 +71,14 @@ public final class OutboundHandshakes {
     /**
      * Starts a dial.
      *
-     * @param essential otherwise it is given up if no descriptor can be spared
+     * @param essential otherwise it is given up if no descriptor or local port can be spared
      * @param failures how many dials on this route have failed in a row
      */
     public void dial(Route route, boolean essential, int failures, DialListener listener) {
         OutboundHandshake handshake;
         try {
             TcpSocket standby = standbys.take(listener);
-            TcpSocket socket = standby == null ? sockets.open(route.device().address()) : standby;
+            TcpSocket socket = standby == null ? sockets.open(route.remote().getAddress()) : standby;
             handshake = new OutboundHandshake(socket, route, essential, failures, listener);
             handshake.stage = standby == null ? Stage.NEW : Stage.CONNECTING;
         } catch (IOException e) {
@@ -109,7 +115,23 @@ public final class OutboundHandshakes {
         boolean refused = cause instanceof EOFException || Errno.of(cause) == Errno.ECONNREFUSED;
         DialFailure otherwise =
                 Errno.isOutOfDescriptors(cause) ? DialFailure.OUT_OF_DESCRIPTORS : DialFailure.INCONCLUSIVE;
-        listener.onFailure(refused ? DialFailure.REFUSED : otherwise, Exceptions.reason(cause));
+        String reason = switch (Errno.of(cause)) {
+            case Errno.EHOSTUNREACH -> "no route leads there, or no host answers for that address";
+            case Errno.EADDRNOTAVAIL, Errno.EADDRINUSE -> LocalPortBudget.exhausted();
+            default -> Exceptions.reason(cause);
+        };
+        listener.onFailure(refused ? DialFailure.REFUSED : otherwise, reason);
+    }
+
+    private static Reserved tryReserve(TcpSocket socket) {
+        if (!LocalPortBudget.tryReserve()) {
+            return Reserved.NOTHING;
+        }
+        if (!DescriptorBudget.tryReserve(1, socket.descriptor())) {
+            LocalPortBudget.release();
+            return Reserved.NOTHING;
+        }
+        return Reserved.DESCRIPTOR_AND_PORT;
     }
 
     private enum Stage {
@@ -124,6 +146,7 @@ public final class OutboundHandshakes {
         private final int failures;
         private final DialListener listener;
         private final Connection connection;
+        private final boolean bound;
         private Stage stage = Stage.NEW;
         private long greetedNs;
 
@@ -133,14 +156,15 @@ public final class OutboundHandshakes {
             this.essential = essential;
             this.failures = failures;
             this.listener = listener;
-            boolean reserved = !essential && DescriptorBudget.tryReserve(1, socket.descriptor());
-            this.connection = new Connection(socket, route, reserved);
+            this.connection = new Connection(socket, route, essential ? Reserved.NOTHING : tryReserve(socket));
+            this.bound = route.source() == Route.Source.PORT
+                    || (route.source() == Route.Source.PREFER_PORT && !unfitAsSource.contains(route.port()));
         }
 
         @Override
         void advance() throws IOException, MalformedException, OtherVersionException {
             if (stage != Stage.AWAITING_REPLY) {
-                if (!(stage == Stage.NEW ? connect() : socket.finishConnect())) {
+                if (!(stage == Stage.NEW ? connect() : socket.hasConnected())) {
                     waitFor(false, true);
                     return;
                 }
@@ -165,20 +189,34 @@ public final class OutboundHandshakes {
         }
 
         private boolean connect() throws IOException {
-            stage = Stage.CONNECTING;
-            if (!essential && !connection.reserved()) {
-                throw new IOException("no descriptor can be spared for a further stream");
+            if (!essential && connection.reserved() == Reserved.NOTHING) {
+                throw new IOException("no descriptor or local port can be spared for a further stream");
             }
+            stage = Stage.CONNECTING;
             socketOptions.beforeConnecting(socket, route.isSameHost());
-            return socket.connect(new InetSocketAddress(route.device().address(), 0), route.remote());
+            return socket.connect(bound ? route.device().address() : null, route.remote());
         }
 
         @Override
         void onFailure(Exception cause) {
             finish();
             connection.close(true);
-            boolean unanswered = cause instanceof TimeoutException && stage == Stage.AWAITING_REPLY;
-            report(listener, unanswered ? new IOException("connected, no answer") : cause);
+            if (!(cause instanceof TimeoutException)) {
+                report(listener, cause);
+            } else if (stage == Stage.AWAITING_REPLY) {
+                listener.onFailure(DialFailure.INCONCLUSIVE, "connected, no answer");
+            } else {
+                trySwitchingSource();
+                listener.onFailure(DialFailure.INCONCLUSIVE, "no answer, as when a firewall drops new connections");
+            }
+        }
+
+        private void trySwitchingSource() {
+            if (route.source() == Route.Source.PREFER_PORT && bound) {
+                unfitAsSource.add(route.port());
+            } else if (route.source() == Route.Source.PREFER_PORT) {
+                unfitAsSource.remove(route.port());
+            }
         }
     }
 }

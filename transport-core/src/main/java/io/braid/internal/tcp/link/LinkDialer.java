@@ -110,7 +110,8 @@ public final class LinkDialer {
                 if (failure == DialFailure.OUT_OF_DESCRIPTORS && !end.isAdmitted()) {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
                 }
-                String error = "dialling " + route + ": " + reason;
+                boolean own = !end.isAdmitted() && route.isSameHost();
+                String error = "dialling " + route + (own ? ", which is this host's own address: " : ": ") + reason;
                 boolean refused = failure == DialFailure.REFUSED
                         || failure == DialFailure.OTHER_PROGRAM
                         || failure == DialFailure.OTHER_VERSION;

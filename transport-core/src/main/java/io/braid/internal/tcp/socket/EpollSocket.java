@@ -8,6 +8,7 @@ import io.braid.internal.wire.IoVector;
 import io.netty.channel.ChannelException;
 import io.netty.channel.unix.Socket;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -52,11 +53,19 @@ public final class EpollSocket extends Socket implements TcpSocket {
     }
 
     @Override
-    public boolean connect(InetSocketAddress local, InetSocketAddress remote) throws IOException {
-        // Without it, bind takes a whole port for each stream, and a large job runs out of them.
-        trySet(SOL_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-        bind(local);
+    public boolean connect(@Nullable InetAddress source, InetSocketAddress remote) throws IOException {
+        if (source != null) {
+            // Without it, bind takes a whole port for each stream, and a large job runs out of them.
+            trySet(SOL_IP, IP_BIND_ADDRESS_NO_PORT, 1);
+            bind(new InetSocketAddress(source, 0));
+        }
         return connect(remote);
+    }
+
+    @Override
+    public boolean hasConnected() throws IOException {
+        // Netty only looks for an error, and finds none while the connect is pending either.
+        return finishConnect() && remoteAddress() != null;
     }
 
     @Override

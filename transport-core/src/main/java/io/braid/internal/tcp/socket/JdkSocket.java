@@ -4,6 +4,7 @@ import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.IoVector;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.StandardProtocolFamily;
 import java.net.StandardSocketOptions;
@@ -46,12 +47,15 @@ final class JdkSocket implements TcpSocket {
     }
 
     @Override
-    public boolean connect(InetSocketAddress local, InetSocketAddress remote) throws IOException {
-        return stream().bind(local).connect(remote);
+    public boolean connect(@Nullable InetAddress source, InetSocketAddress remote) throws IOException {
+        if (source != null) {
+            stream().bind(new InetSocketAddress(source, 0));
+        }
+        return stream().connect(remote);
     }
 
     @Override
-    public boolean finishConnect() throws IOException {
+    public boolean hasConnected() throws IOException {
         return stream().finishConnect();
     }
 

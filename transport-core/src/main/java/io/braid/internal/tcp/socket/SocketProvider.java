@@ -35,8 +35,8 @@ public enum SocketProvider {
     }
 
     /** A new socket of the address's family. */
-    public TcpSocket open(InetAddress local) throws IOException {
-        boolean ipv6 = local instanceof Inet6Address;
+    public TcpSocket open(InetAddress address) throws IOException {
+        boolean ipv6 = address instanceof Inet6Address;
         return this == EPOLL ? EpollSocket.open(ipv6) : new JdkSocket(ipv6);
     }
 

@@ -3,6 +3,7 @@ package io.braid.internal.tcp.socket;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.wire.IoVector;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
@@ -11,10 +12,11 @@ public interface TcpSocket {
     /** What {@link #descriptor} and {@link #incomingCpu} give where the system does not tell. */
     int UNKNOWN = -1;
 
-    /** Binds to {@code local}, starts connecting, and tells whether that is already done. */
-    boolean connect(InetSocketAddress local, InetSocketAddress remote) throws IOException;
+    /** Starts connecting, from {@code source} if one is given, and tells whether that is already done. */
+    boolean connect(@Nullable InetAddress source, InetSocketAddress remote) throws IOException;
 
-    boolean finishConnect() throws IOException;
+    /** Throws if the connect has failed. */
+    boolean hasConnected() throws IOException;
 
     void listen(InetSocketAddress local) throws IOException;
 

@@ -40,7 +40,7 @@ class PeekingIoTest {
         InetAddress loopback = InetAddress.getAllByName("127.0.0.1")[0];
         try (ServerSocket server = new ServerSocket(0, 1, loopback)) {
             socket = EpollSocket.open(false);
-            socket.connect(new InetSocketAddress(loopback, 0), new InetSocketAddress(loopback, server.getLocalPort()));
+            socket.connect(null, new InetSocketAddress(loopback, server.getLocalPort()));
             peer = server.accept();
         }
         peer.setTcpNoDelay(true);
