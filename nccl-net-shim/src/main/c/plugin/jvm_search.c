@@ -49,7 +49,13 @@ static bool is_truncated(const char *path) {
     return cut;
 }
 
-static void *load_libraries(const char *home, char *problem) {
+/* For a Java that lacks its release file, as conda's does. HotSpot has had this function since Java 17. */
+static bool is_too_old(const struct jvm_library *library) {
+    return library->release != 0 ? library->release < OLDEST_RELEASE
+                                 : dlsym(library->handle, "JVM_DumpClassListToFile") == NULL;
+}
+
+static void *load_libraries(const char *home, int release, char *problem) {
     void *handles[LIBRARY_COUNT];
     for (int i = 0; i < LIBRARY_COUNT; i++) {
         char path[LONG_PATH];
@@ -61,6 +67,11 @@ static void *load_libraries(const char *home, char *problem) {
             while (i-- > 0) {
                 dlclose(handles[i]);
             }
+            return NULL;
+        }
+        if (i == 0 && is_too_old(&(struct jvm_library){handles[0], release})) {
+            log_append(problem, "%s is older than Java %d; ", home, OLDEST_RELEASE);
+            dlclose(handles[0]);
             return NULL;
         }
     }
@@ -80,7 +91,7 @@ static bool try_home(const char *source, const char *home, struct jvm_library *f
         log_append(problem, "%s holds no Java runtime (lib/modules: %s); ", home, strerror(errno));
         return false;
     }
-    found->handle = load_libraries(home, problem);
+    found->handle = load_libraries(home, found->release, problem);
     return found->handle != NULL;
 }
 
@@ -121,12 +132,7 @@ static bool find_loaded(struct jvm_library *found, char home[PATH_MAX]) {
     }
     snprintf(home, PATH_MAX, "%s", library.dli_fname);
     drop_components(home, 3);
-    /* Java 8 has it in jre/lib/amd64/server. */
-    char above[PATH_MAX];
-    strcpy(above, home);
-    for (int level = 0; level < 3 && (found->release = release_of(above)) == 0; level++) {
-        drop_components(above, 1);
-    }
+    found->release = release_of(home);
     return true;
 }
 
@@ -140,7 +146,7 @@ JavaVM *jvm_created(const struct jvm_library *library) {
 /* Only an isolated runtime can be loaded beside the host's. One that the host has not started is best left to it. */
 static bool choose_beside_loaded(const char *loaded_home, const char *bundled, struct jvm_library *found, char *problem) {
     struct jvm_library loaded = *found;
-    bool usable = loaded.release == 0 || loaded.release >= OLDEST_RELEASE;
+    bool usable = !is_too_old(&loaded);
     char marker[LONG_PATH + 32], tried[LOG_LINE_BYTES] = "";
     snprintf(marker, sizeof marker, "%s/lib/brdnet.so", bundled);
     if ((!usable || jvm_created(&loaded) == NULL) && access(marker, F_OK) == 0
@@ -150,9 +156,9 @@ static bool choose_beside_loaded(const char *loaded_home, const char *bundled, s
     *found = loaded;
     if (!usable) {
         log_append(problem,
-                   "%sthis process has loaded Java %d from %s, beside which only Braid's bundled runtime can run: "
+                   "%sthis process has loaded an older Java from %s, beside which only Braid's runtime can run: "
                    "unpack Braid with a runtime/ that works here, or give the program Java %d or later",
-                   tried, loaded.release, loaded_home, OLDEST_RELEASE);
+                   tried, loaded_home, OLDEST_RELEASE);
     }
     return usable;
 }

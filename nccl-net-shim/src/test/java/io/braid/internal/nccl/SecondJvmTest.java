@@ -44,7 +44,7 @@ class SecondJvmTest extends PluginFixture {
 
         assertThat(isolated.host(0, variables, "try_init")).contains("init gave 0", "from " + isolated.runtime());
         assertThat(tree.host(0, variables, "try_init"))
-                .contains("this process has loaded Java 11 from " + old)
+                .contains("this process has loaded an older Java from " + old)
                 .doesNotContain("init gave 0", "install Braid again");
     }
 }
