@@ -1,16 +1,23 @@
 /* A host that starts Java after the plugin, as libhdfs does. */
 #include <dlfcn.h>
 #include <jni.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "scenarios.h"
 
+static void *start_traffic(void *unused) {
+    traffic_open();
+    traffic_start();
+    return unused;
+}
+
 /* HOST_LIBJVM names the library, and CLASSPATH holds SecondJvmProgram. */
 void java_after_plugin(const char *plugin) {
     traffic_load(plugin);
-    traffic_open();
-    traffic_start();
+    pthread_t proxy;
+    EXPECT(pthread_create(&proxy, NULL, start_traffic, NULL) == 0 && pthread_join(proxy, NULL) == 0, "no thread");
     EXPECT(dlopen(getenv("HOST_LIBJVM"), RTLD_NOW) != NULL, "%s", dlerror());
     /* By this name, as for a library that was linked against it. */
     void *library = dlopen("libjvm.so", RTLD_NOW);
@@ -31,5 +38,6 @@ void java_after_plugin(const char *plugin) {
     (*env)->ExceptionDescribe(env);
     traffic_await(100);
     traffic_stop();
+    /* The main thread enters the plugin's JVM only now, with the other JVM's guard pages in its stack. */
     traffic_transfer(10, 200000);
 }

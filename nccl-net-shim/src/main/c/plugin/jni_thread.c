@@ -3,9 +3,13 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "fork_guard.h"
+#include "jvm_options.h"
 #include "signal_guard.h"
 
 /* A thread that comes back sooner than this has not been changing handlers; a polling loop mostly does. */
@@ -43,13 +47,47 @@ bool jni_thread_init(JavaVM *vm) {
     return true;
 }
 
+static bool is_mapped(char *page) {
+    unsigned char resident;
+    return mincore(page, 1, &resident) == 0;
+}
+
+/*
+ * HotSpot attaches the main thread by touching the far end of its stack. If a JVM of the host's has put guard pages
+ * in the way, the stack cannot grow there, so that memory is mapped for the moment. Returns its size.
+ */
+static size_t map_behind_foreign_guard(char **start) {
+    pthread_attr_t attributes;
+    if (syscall(SYS_gettid) != getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0) {
+        return 0;
+    }
+    void *low;
+    size_t stack_bytes, page_bytes = (size_t)getpagesize(), hole_bytes = 0;
+    pthread_attr_getstack(&attributes, &low, &stack_bytes);
+    pthread_attr_destroy(&attributes);
+    if (stack_bytes >= JVM_STACK_BYTES || !is_mapped((char *)low - page_bytes)) {
+        return 0;
+    }
+    *start = (char *)low + stack_bytes - JVM_STACK_BYTES;
+    while (!is_mapped(*start + hole_bytes)) {
+        hole_bytes += page_bytes;
+    }
+    int flags = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS;
+    return hole_bytes > 0 && mmap(*start, hole_bytes, PROT_READ | PROT_WRITE, flags, -1, 0) == *start ? hole_bytes : 0;
+}
+
 static bool attach(struct jni_thread *thread) {
     JavaVM *vm = jvm;
     if ((*vm)->GetEnv(vm, (void **)&thread->env, JNI_VERSION_1_8) == JNI_OK) {
         return true;
     }
     JavaVMAttachArgs arguments = {.version = JNI_VERSION_1_8, .name = "braid-caller"};
+    char *mapped = NULL;
+    size_t mapped_bytes = map_behind_foreign_guard(&mapped);
     thread->attached_by_us = (*vm)->AttachCurrentThreadAsDaemon(vm, (void **)&thread->env, &arguments) == JNI_OK;
+    if (mapped_bytes > 0) {
+        munmap(mapped, mapped_bytes);
+    }
     return thread->attached_by_us;
 }
 

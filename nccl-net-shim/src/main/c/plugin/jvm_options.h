@@ -6,6 +6,9 @@
 
 #include "install_tree.h"
 
+/* What -Xss says. */
+enum { JVM_STACK_BYTES = 8 << 20 };
+
 enum { MAX_JVM_OPTIONS = 256 };
 
 struct jvm_options {
