@@ -70,6 +70,7 @@
               <executable>${project.basedir}/../packaging/assemble-tree</executable>
               <arguments>
                 <argument>${java.home}</argument>
+                <argument>${project.version}</argument>
                 <argument>${project.build.directory}/${project.build.finalName}.jar</argument>
                 <classpath/>
               </arguments>
@@ -85,6 +86,7 @@
               <skip>${packages.skip}</skip>
               <executable>${project.basedir}/../packaging/make-packages</executable>
               <arguments>
+                <argument>${java.home}</argument>
                 <argument>${project.version}</argument>
               </arguments>
             </configuration>

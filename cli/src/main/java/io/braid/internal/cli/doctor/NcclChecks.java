@@ -7,6 +7,7 @@ import io.braid.internal.cli.doctor.system.NcclEnvironment;
 import io.braid.internal.cli.doctor.system.NcclLibrary;
 import io.braid.internal.cli.doctor.system.SystemFiles;
 import io.braid.internal.cli.launch.InstallTree;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -96,7 +97,7 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
     private List<Finding> whenActive(Path plugin) {
         List<Finding> findings = new ArrayList<>();
         findings.add(
-                SystemFiles.real(plugin).equals(SystemFiles.real(tree.plugin()))
+                SystemFiles.real(plugin).resolveSibling(InstallTree.PLUGIN_FILE).equals(SystemFiles.real(tree.plugin()))
                         ? NCCL.ok("NCCL would load " + plugin)
                         : NCCL.warn("NCCL would load another copy of Braid, " + plugin, ACTIVATE));
         if (nccl.get(NET).isEmpty()) {
@@ -146,6 +147,9 @@ record NcclChecks(InstallTree tree, NcclEnvironment nccl, LibraryPath loader, Li
     }
 
     private static boolean isBraid(Path file) {
-        return SystemFiles.real(file).endsWith(InstallTree.PLUGIN_FILE);
+        Path real = SystemFiles.real(file);
+        // In the wheel, the default name is no link but a library that loads the plugin.
+        return real.endsWith(InstallTree.PLUGIN_FILE)
+                || (real.endsWith(DEFAULT_FILE) && Files.isDirectory(real.resolveSibling("braid/native")));
     }
 }
