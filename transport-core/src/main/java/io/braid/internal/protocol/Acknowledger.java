@@ -3,6 +3,7 @@ package io.braid.internal.protocol;
 import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.wire.FrameHeader;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Decides when the receiver acknowledges and grants. Each ACK costs a system call at both ends, so few are sent. */
@@ -22,6 +23,7 @@ final class Acknowledger {
     private final Inbox inbox;
     private final LinkIo io;
     private final LinkOptions options;
+    private final AtomicLong processBytes;
 
     private long granted;
     private boolean grantHeld;
@@ -39,7 +41,8 @@ final class Acknowledger {
     private int lazyMessages;
     private long lazyBytes;
 
-    Acknowledger(List<InStream> streams, Inbox inbox, LinkIo io, LinkOptions options) {
+    Acknowledger(List<InStream> streams, Inbox inbox, LinkIo io, LinkOptions options, AtomicLong processBytes) {
+        this.processBytes = processBytes;
         this.streams = streams;
         this.inbox = inbox;
         this.io = io;
@@ -77,6 +80,14 @@ final class Acknowledger {
         lastBulkMessage = number;
         workerStream = options.hasWorkers() && !stream.isPrimary() ? stream : null;
         workerAwakeNs = nowNs;
+    }
+
+    /** A frame is complete that asked to be acknowledged at once. */
+    void onPromptFrame(InStream stream) {
+        if (stream.slot != null) {
+            processBytes.addAndGet(stream.frameBodyBytes);
+        }
+        acknowledge(stream);
     }
 
     /** A frame is complete that did not ask to be acknowledged at once. */
@@ -133,8 +144,15 @@ final class Acknowledger {
             stream.acknowledgedPosition = stream.position;
             granted = inbox.posted;
             grantHeld = false;
+            long totalBytes = processBytes.get();
             stream.output()
-                    .addHeader(FrameHeader.ACK, FrameHeader.OFFERS_LEASE, leaseExpiry, stream.position, granted, 0);
+                    .addHeader(
+                            FrameHeader.ACK,
+                            FrameHeader.OFFERS_LEASE,
+                            leaseExpiry,
+                            stream.position,
+                            granted,
+                            totalBytes);
         }
     }
 

@@ -4,17 +4,11 @@ package io.braid.internal.protocol;
  * The settings that the protocol obeys.
  *
  * @param peerTimeoutNs 0 for never
- * @param fixedStreams the streams of a link with bulk data, or 0 to find that out by measuring
  * @param zeroCopyFromBytes chunks of at least this size are offered for sending without a copy
  * @param hasWorkers other threads serve the streams that are not primary, so bulk data should prefer those
  */
 public record LinkOptions(
-        long peerTimeoutNs,
-        int inlineBytes,
-        int maxChunkBytes,
-        int fixedStreams,
-        long zeroCopyFromBytes,
-        boolean hasWorkers) {
+        long peerTimeoutNs, int inlineBytes, int maxChunkBytes, long zeroCopyFromBytes, boolean hasWorkers) {
 
     private static final long MAX_HEARTBEAT_NS = 10_000_000_000L;
 

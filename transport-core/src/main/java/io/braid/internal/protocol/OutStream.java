@@ -144,6 +144,21 @@ public final class OutStream extends Stream implements StripedStream {
     }
 
     @Override
+    public boolean isStandingBy() {
+        return state == State.STANDING_BY;
+    }
+
+    @Override
+    public void setStandingBy(boolean standingBy) {
+        state = standingBy ? State.STANDING_BY : State.ACTIVE;
+    }
+
+    @Override
+    public long oldestQueuedNs() {
+        return entries.at(acknowledged).queuedNs;
+    }
+
+    @Override
     public boolean isDraining() {
         return state == State.DRAINING;
     }
@@ -161,7 +176,7 @@ public final class OutStream extends Stream implements StripedStream {
 
     @Override
     public long waitingSinceNs() {
-        long queuedNs = entries.at(acknowledged).queuedNs;
+        long queuedNs = oldestQueuedNs();
         return queuedNs - progressNs > 0 ? queuedNs : progressNs;
     }
 

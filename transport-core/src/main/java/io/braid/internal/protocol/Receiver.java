@@ -9,6 +9,7 @@ import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
 import io.braid.internal.wire.Lease;
 import java.util.LinkedHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The receiving end of a link: it places chunks, acknowledges them and grants. It can always drain every stream. */
@@ -35,14 +36,15 @@ public final class Receiver extends LinkEnd<InStream> {
     private long receivedBytes;
     private @Nullable CloseFrame senderCloseFrame;
 
-    public Receiver(long id, LinkIo io, LinkOptions options, long nowNs) {
-        this(id, io, options, new Inbox(), nowNs);
+    /** All receivers of a process count their bulk data in one {@code processBytes}, and tell their senders. */
+    public Receiver(long id, LinkIo io, LinkOptions options, AtomicLong processBytes, long nowNs) {
+        this(id, io, options, processBytes, new Inbox(), nowNs);
     }
 
-    private Receiver(long id, LinkIo io, LinkOptions options, Inbox inbox, long nowNs) {
+    private Receiver(long id, LinkIo io, LinkOptions options, AtomicLong processBytes, Inbox inbox, long nowNs) {
         super(id, io, options, inbox, nowNs);
         this.inbox = inbox;
-        acknowledger = new Acknowledger(streams, inbox, io, options);
+        acknowledger = new Acknowledger(streams, inbox, io, options, processBytes);
         bulkNs = nowNs - BULK_EXPECTED_NS;
     }
 
@@ -267,7 +269,7 @@ public final class Receiver extends LinkEnd<InStream> {
         stream.leased = false;
         stream.position += FrameHeader.HEADER_BYTES + stream.frameBodyBytes;
         if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
-            acknowledger.acknowledge(stream);
+            acknowledger.onPromptFrame(stream);
         } else {
             acknowledger.onLazyFrame(stream.frameBodyBytes, nowNs);
             markActive(nowNs);

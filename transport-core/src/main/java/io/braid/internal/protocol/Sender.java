@@ -4,7 +4,7 @@ import io.braid.internal.protocol.striping.ChunkScheduler;
 import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.protocol.striping.RateMeter;
 import io.braid.internal.protocol.striping.RoundTripEstimator;
-import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.protocol.striping.StreamMonitor;
 import io.braid.internal.protocol.striping.StreamPool;
 import io.braid.internal.spi.StatsSink;
@@ -12,6 +12,7 @@ import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.FrameHeader;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,9 +28,7 @@ public final class Sender extends LinkEnd<OutStream> {
     private final Outbox outbox;
     private final ChunkScheduler<OutStream> scheduler;
     private final StreamMonitor<OutStream> monitor;
-    private final StreamCountController streamCount;
     private final StreamPool pool;
-    private final RoundTripEstimator[] roundTrips;
     private final Pinger pinger;
     private final RetiringStreams retiring;
 
@@ -43,32 +42,21 @@ public final class Sender extends LinkEnd<OutStream> {
     /** The payload in chunks that are too small to be sent without a copy. */
     private long smallChunkBytes;
 
-    public Sender(
-            long id, LinkIo io, LinkOptions options, StreamCountController.Limit limit, int pathCount, long nowNs) {
-        this(id, io, options, limit, new Outbox(options.inlineBytes()), pathCount, nowNs);
+    /** Makes an end with a path for each of {@code counts}. */
+    public Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, long nowNs) {
+        this(id, io, options, counts, new Outbox(options.inlineBytes()), nowNs);
     }
 
-    private Sender(
-            long id,
-            LinkIo io,
-            LinkOptions options,
-            StreamCountController.Limit limit,
-            Outbox outbox,
-            int pathCount,
-            long nowNs) {
+    private Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, Outbox outbox, long nowNs) {
+
         super(id, io, options, outbox, nowNs);
         this.outbox = outbox;
         pinger = new Pinger(streams, outbox, io);
         retiring = new RetiringStreams(pinger, io);
-        scheduler = new ChunkScheduler<>(streams, pathCount, options.maxChunkBytes(), options.hasWorkers());
-        monitor = new StreamMonitor<>(streams, pathCount, scheduler, new MonitorActions(), nowNs);
-        streamCount = new StreamCountController(limit, monitor, options.fixedStreams(), nowNs);
-        pool = new StreamPool(streams, backoff, pathCount, options.fixedStreams(), nowNs);
+        scheduler = new ChunkScheduler<>(streams, options.maxChunkBytes(), options.hasWorkers());
+        monitor = new StreamMonitor<>(streams, counts.size(), scheduler, new MonitorActions(), nowNs);
+        pool = new StreamPool(streams, backoff, counts, nowNs);
         heartbeatNs = options.heartbeatNs();
-        roundTrips = new RoundTripEstimator[pathCount];
-        for (int path = 0; path < pathCount; path++) {
-            roundTrips[path] = new RoundTripEstimator();
-        }
     }
 
     @Override
@@ -90,7 +78,7 @@ public final class Sender extends LinkEnd<OutStream> {
         backoff.succeeded(dial.path());
         heardNs = nowNs;
         heartbeatNs = Math.min(heartbeatNs, peerHeartbeatNs);
-        RoundTripEstimator roundTrip = roundTrips[dial.path()];
+        RoundTripEstimator roundTrip = pool.roundTrip(dial.path());
         roundTrip.add(greetingNs, nowNs);
         long stalledNs = outbox.delivered < outbox.cleared ? nowNs - payloadProgressNs : 0;
         RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs));
@@ -101,10 +89,9 @@ public final class Sender extends LinkEnd<OutStream> {
             payloadProgressNs = nowNs;
             io.progressed();
         }
-        streamCount.restartEpoch(roundTrips[0].ns());
         markActive(nowNs);
         repair(nowNs);
-        advance(0, nowNs);
+        advance(nowNs);
         return stream;
     }
 
@@ -120,7 +107,7 @@ public final class Sender extends LinkEnd<OutStream> {
         checkRoom();
         outbox.post(address, sizeBytes);
         markActive(nowNs);
-        advance(0, nowNs);
+        advance(nowNs);
     }
 
     /** Whether unread acknowledgements are about to use up the credit of a caller who never has to wait. */
@@ -131,7 +118,7 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     /** Does all that the latest event has made possible. */
-    private void advance(long acknowledgedBytes, long nowNs) {
+    private void advance(long nowNs) {
         if (isEnded() || !admitted) {
             return;
         }
@@ -145,12 +132,7 @@ public final class Sender extends LinkEnd<OutStream> {
             return;
         }
         assignChunks(nowNs);
-        boolean busy = false;
-        for (int i = 0; i < streams.size() && !busy; i++) {
-            busy = streams.get(i).backlogBytes() > 0;
-        }
-        streamCount.account(acknowledgedBytes, busy && outbox.delivered < outbox.cleared, nowNs);
-        if (busy) {
+        if (pool.updateBusy(outbox.delivered < outbox.cleared, nowNs)) {
             tickWithin(BUSY_TICK_NS, nowNs);
         } else if (pinger.mustRequestGrant()) {
             // No acknowledgement is on its way that would bring the grant, so ask for it.
@@ -175,7 +157,7 @@ public final class Sender extends LinkEnd<OutStream> {
             boolean small = outbox.isSmallCopy(message);
             boolean timed = !small || ChunkScheduler.isWorthStriping(leftBytes, outbox.inlineBudget);
             if (timed && !estimated) {
-                scheduler.updateEstimates(outbox.bulkBytes(), streamCount.isMeasuring());
+                scheduler.updateEstimates(outbox.bulkBytes());
                 estimated = true;
             }
             OutStream stream =
@@ -237,9 +219,11 @@ public final class Sender extends LinkEnd<OutStream> {
             monitor.onProgress(stream, timedNs, newBytes > 0);
         }
         if (newBytes > 0) {
+            pool.onAcknowledged(stream.path(), newBytes, FrameHeader.c(header), nowNs);
+            scheduler.onAcknowledged(nowNs - payloadProgressNs);
             payloadProgressNs = nowNs;
         }
-        advance(newBytes, nowNs);
+        advance(nowNs);
     }
 
     private void onRetired(long header, long nowNs) {
@@ -264,7 +248,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     private void resend(OutStream retired, long nowNs) {
         resentBytes += retired.requeueUndelivered(outbox);
-        advance(0, nowNs);
+        advance(nowNs);
     }
 
     @Override
@@ -283,15 +267,14 @@ public final class Sender extends LinkEnd<OutStream> {
             backoff.failed(stream.path(), nowNs);
         }
         pinger.forgetGrantRequest();
-        streamCount.restartEpoch(roundTrips[0].ns());
         markActive(nowNs);
         repair(nowNs);
-        advance(0, nowNs);
+        advance(nowNs);
     }
 
     /** Dials what is missing, and asks the receiver to retire what is closed. Returns whether more is left to do. */
     private boolean repair(long nowNs) {
-        boolean missing = pool.maintain(streamCount.streamsPerPath(), admitted, nowNs);
+        boolean missing = pool.maintain(admitted, nowNs);
         return retiring.sendRequests(nowNs) || missing;
     }
 
@@ -308,12 +291,12 @@ public final class Sender extends LinkEnd<OutStream> {
         monitor.check(
                 inFlight && (outbox.bulkBytes() > 0 || outbox.inlineBudget.isBacklogged()),
                 heardNs,
-                streamCount.latestRate(),
+                pool.throughput(),
                 nowNs);
-        streamCount.tick(roundTrips[0].ns(), nowNs);
+        pool.tick(nowNs);
         outbox.inlineBudget.measure(streams);
         boolean repairing = repair(nowNs);
-        advance(0, nowNs);
+        advance(nowNs);
         boolean waiting = repairing || outbox.delivered < outbox.posted;
         long everyNs = waiting ? Math.min(heartbeatNs, WAITING_HEARTBEAT_NS) : heartbeatNs;
         long waitNs = heartbeatNs / 2;
@@ -352,6 +335,7 @@ public final class Sender extends LinkEnd<OutStream> {
     void releaseMemory() {
         outbox.shutDown(arrivedAtPeer);
         retiring.clear();
+        pool.updateBusy(false, heardNs);
     }
 
     @Override

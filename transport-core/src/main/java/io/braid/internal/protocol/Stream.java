@@ -16,11 +16,13 @@ public abstract class Stream {
     /** A stream's life. Once it is aborted, nothing that it still delivers counts. */
     enum State {
         ACTIVE,
+        /** At the sender: open, and without work for now. */
+        STANDING_BY,
         /** At the sender: it gets no new work, and is aborted once it is idle. */
         DRAINING,
         /** Aborted while draining. */
         DROPPED,
-        /** Aborted while active. */
+        /** Aborted while active or standing by. */
         FAILED
     }
 

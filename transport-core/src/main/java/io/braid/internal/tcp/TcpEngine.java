@@ -11,7 +11,7 @@ import io.braid.internal.os.LocalPortBudget;
 import io.braid.internal.os.ProcFiles;
 import io.braid.internal.os.SystemRandom;
 import io.braid.internal.protocol.LinkOptions;
-import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
@@ -51,6 +51,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,7 +72,7 @@ public final class TcpEngine implements NegotiatingEngine {
     private final DevicePorts ports;
     private final LinkRegistry links = new LinkRegistry();
     private final LinkContext linkContext;
-    private final StreamLimits streamLimits;
+    private final StreamCounts streamCounts;
     private final LinkAdmission admission;
     private final InboundHandshakes inbound;
     private final OutboundHandshakes outbound;
@@ -90,7 +91,7 @@ public final class TcpEngine implements NegotiatingEngine {
         socketOptions = new SocketOptions(config);
         io = new StreamIoFactory(config, sockets);
         workers = new EventLoopPool(config, sockets);
-        streamLimits = new StreamLimits(workers.size());
+        streamCounts = new StreamCounts(config.get(TcpOptions.STREAMS), workers.size());
         mainLoop = new EventLoop("braid-main", sockets, EventLoop.Spin.NEVER);
         outbound = new OutboundHandshakes(mainLoop, sockets, socketOptions);
 
@@ -100,7 +101,6 @@ public final class TcpEngine implements NegotiatingEngine {
                 config.get(TcpOptions.PEER_TIMEOUT).toNanos(),
                 config.get(TcpOptions.INLINE_BYTES).intValue(),
                 config.get(TcpOptions.CHUNK_BYTES).intValue(),
-                config.get(TcpOptions.STREAMS),
                 io.zeroCopyFromBytes(),
                 workers.size() > 0 && progress == TcpOptions.Progress.AUTO);
         LocalIdentity identity =
@@ -108,6 +108,7 @@ public final class TcpEngine implements NegotiatingEngine {
         linkContext = new LinkContext(
                 options,
                 identity,
+                new AtomicLong(),
                 callerTransfers,
                 mainLoop,
                 new LinkDialer(mainLoop, outbound),
@@ -213,8 +214,8 @@ public final class TcpEngine implements NegotiatingEngine {
     }
 
     private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer) {
-        StreamCountController.Limit limit = streamLimits.newLimit(routes.get(0).isSameHost());
-        SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), limit);
+        List<StreamCount> counts = streamCounts.forLink(routes, listener.processId());
+        SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), counts);
         links.sending.add(link);
         return link;
     }

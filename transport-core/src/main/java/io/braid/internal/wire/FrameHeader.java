@@ -14,7 +14,7 @@ import java.nio.ByteOrder;
  *    SEAL                          link id
  *    PING           body length    wanted
  *    RETIRE                        stream id
- *    ACK                           stream bytes  posted                     receiver to sender
+ *    ACK                           stream bytes  posted          all bytes  receiver to sender
  *    RETIRED                       stream id     stream bytes
  *    CLOSE  reason                 messages      message size    capacity   either way
  * </pre>

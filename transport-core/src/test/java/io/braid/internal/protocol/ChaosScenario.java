@@ -31,10 +31,9 @@ public final class ChaosScenario {
                 120 * SECOND,
                 pick(0, 100, 32 << 10, 64 << 10),
                 pick(4096, 10_000, 1 << 20),
-                pick(0, 0, 1, 2, 5),
                 16 << 10,
                 random.nextBoolean());
-        simulation = new Simulation(seed, options, random.nextInt(4) > 0, pathRates);
+        simulation = new Simulation(seed, options, pick(0, 0, 1, 2, 5), random.nextInt(4) > 0, pathRates);
         simulation.zeroCopy = true;
         simulation.oneWay = random.nextInt(4) == 0;
         rejectedPath = pathRates.length > 1 && random.nextInt(4) == 0 ? random.nextInt(2) : -1;

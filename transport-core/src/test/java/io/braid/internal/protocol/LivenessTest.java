@@ -21,7 +21,7 @@ class LivenessTest {
     private SimulatedCallers traffic;
 
     private void start(long timeoutNs) {
-        network = new Simulation(1, Simulation.options(timeoutNs, 4), false, 0.01);
+        network = new Simulation(1, Simulation.options(timeoutNs), 4, false, 0.01);
         run();
     }
 
@@ -76,6 +76,9 @@ class LivenessTest {
         start(TIMEOUT_NS);
         network.sender.streams.forEach(stream -> stream.setLeasing(true));
         traffic.stream(100 * MS);
+        while (network.connections.stream().allMatch(flow -> flow.forward.unsent() == 0)) {
+            traffic.stream(MS);
+        }
         network.far.frozen = true;
         network.run(SECOND);
         network.far.frozen = false;
@@ -123,7 +126,7 @@ class LivenessTest {
 
     @Test
     void shouldOutwaitAPauseOfTheSenderBehindAFirewallThatAdmitsOneDirection() {
-        network = new Simulation(1, Simulation.options(TIMEOUT_NS, 4), false, 0.01);
+        network = new Simulation(1, Simulation.options(TIMEOUT_NS), 4, false, 0.01);
         network.oneWay = true;
         run();
         network.near.frozen = true;
@@ -137,7 +140,7 @@ class LivenessTest {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void shouldOutwaitAPauseOfTheReceiverWhileAFirewallRejectsOneInterface(boolean fromTheStart) {
-        network = new Simulation(1, Simulation.options(TIMEOUT_NS, 4), false, 0.01, 0.01);
+        network = new Simulation(1, Simulation.options(TIMEOUT_NS), 4, false, 0.01, 0.01);
         network.reach[1] = fromTheStart ? Reach.REFUSING : Reach.OPEN;
         run();
         network.reach[1] = Reach.REFUSING;

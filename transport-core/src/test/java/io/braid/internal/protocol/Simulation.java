@@ -1,10 +1,12 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.protocol.striping.StreamCountController;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntToDoubleFunction;
 
 /** The real sender and receiver, joined by connections with rates, delay and faults, in virtual time. */
@@ -83,7 +85,7 @@ final class Simulation {
     private final Random random;
     private final LinkOptions options;
 
-    Simulation(long seed, LinkOptions options, boolean awkward, double... pathRates) {
+    Simulation(long seed, LinkOptions options, int fixedStreams, boolean awkward, double... pathRates) {
         this.random = new Random(seed);
         this.options = options;
         this.pathRates = pathRates;
@@ -91,14 +93,21 @@ final class Simulation {
         Arrays.fill(reach, Reach.OPEN);
         near = new SimulatedEnd<>(random, awkward);
         far = new SimulatedEnd<>(random, awkward);
-        sender = new Sender(seed, near, options, rate -> StreamCountController.MAX_STREAMS, pathRates.length, nowNs);
-        receiver = new Receiver(seed, far, options, nowNs);
+        List<StreamCount> counts = new ArrayList<>();
+        for (int path = 0; path < pathRates.length; path++) {
+            counts.add(
+                    fixedStreams == 0
+                            ? new StreamCountController().join(1)
+                            : StreamCount.fixed((fixedStreams + pathRates.length - 1 - path) / pathRates.length));
+        }
+        sender = new Sender(seed, near, options, counts, nowNs);
+        receiver = new Receiver(seed, far, options, new AtomicLong(), nowNs);
         near.end = sender;
         far.end = receiver;
     }
 
-    static LinkOptions options(long peerTimeoutNs, int fixedStreams) {
-        return new LinkOptions(peerTimeoutNs, 32 << 10, 1 << 20, fixedStreams, 16 << 10, false);
+    static LinkOptions options(long peerTimeoutNs) {
+        return new LinkOptions(peerTimeoutNs, 32 << 10, 1 << 20, 16 << 10, false);
     }
 
     void step() {

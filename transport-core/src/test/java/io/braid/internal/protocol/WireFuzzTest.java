@@ -1,6 +1,7 @@
 package io.braid.internal.protocol;
 
 import io.braid.BraidException;
+import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.CloseFrame;
@@ -18,6 +19,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -25,7 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** Feeds any bytes to the parsers of addresses, greetings and frames. The first byte chooses which. */
 public class WireFuzzTest {
     private static final int RECEIVE_BYTES = 300;
-    private static final LinkOptions OPTIONS = Simulation.options(0, 2);
+    private static final LinkOptions OPTIONS = Simulation.options(0);
     private static final ByteBuffer SPACE = ByteBuffer.allocateDirect(40_000);
     private static final Greeting.Hello HELLO = new Greeting.Hello(
             Greeting.Kind.OPEN,
@@ -99,7 +101,7 @@ public class WireFuzzTest {
     /** Two streams take turns, so that their chunks can collide. */
     private static void receive(byte[] bytes, int turnBytes) {
         SimulatedEnd<InStream> host = new SimulatedEnd<>(new Random(0), false);
-        Receiver receiver = new Receiver(1, host, OPTIONS, 0);
+        Receiver receiver = new Receiver(1, host, OPTIONS, new AtomicLong(), 0);
         host.end = receiver;
         long space = Memory.addressOf(SPACE);
         Memory.fill(space, 4L * RECEIVE_BYTES, (byte) 0);
@@ -126,7 +128,7 @@ public class WireFuzzTest {
 
     private static void acknowledge(byte[] bytes) {
         SimulatedEnd<OutStream> host = new SimulatedEnd<>(new Random(0), false);
-        Sender sender = new Sender(1, host, OPTIONS, rate -> 1, 1, 0);
+        Sender sender = new Sender(1, host, OPTIONS, List.of(StreamCount.fixed(2)), 0);
         host.end = sender;
         sender.onTime(0);
         host.attach(

@@ -1,242 +1,242 @@
 package io.braid.internal.protocol.striping;
 
+import io.braid.internal.util.Log;
+
 /**
- * Finds how many streams per path a link needs: it doubles them for as long as that raises the throughput, and tries
- * again now and then. Throughput is measured in epochs of busy time, so pauses between transfers do not count.
+ * Finds how many streams the links on one interface need. They all get the same count, and it is one until more are
+ * seen to pay. Thread-safe.
+ *
+ * <p>Every change comes from a <em>trial</em>, which compares the interface's throughput at two counts. If the higher
+ * gains little, the lower is enough. Otherwise flows are the limit at the lower, and the gain says how many it takes.
+ * Doubt favours fewer streams: a count is judged by the better of its last two epochs against a higher one, and by
+ * the worse against a lower one.
  */
 public final class StreamCountController {
-    /** What the process can afford. */
-    @FunctionalInterface
-    public interface Limit {
-        /** The most streams per path that are worth having for a link that moves {@code bytesPerSecond}. */
-        int maxStreams(long bytesPerSecond);
-    }
+    /** A trial upwards multiplies the count by this, so that a real gain stands far out of the noise. */
+    private static final int STEP = 4;
 
-    public static final int MAX_STREAMS = 64;
+    /** A smaller gain is not worth further streams, and a smaller change of throughput is none. */
+    private static final double SIGNIFICANT = 1.25;
 
-    /** The width of a link that has carried no bulk data lately: one stream in all. */
-    static final int SINGLE = 0;
+    /** While the streams carry this share of what one flow can, the link is not full yet. */
+    private static final double NEARLY_LINEAR = 0.75;
 
-    private static final long FIRST_EPOCH_NS = 4_000_000;
-    private static final long MIN_EPOCH_NS = 16_000_000;
+    /** Streams beyond the need cover for slow ones, and for those that wait for their next chunk. */
+    private static final double HEADROOM = 1.5;
 
-    /** Four of the smallest chunks. On a very slow link, fewer would make a trial's result a matter of chance. */
-    private static final long MIN_EPOCH_BYTES_PER_STREAM = 32 << 10;
+    /** Several time slices of a busy host. */
+    private static final long SHORT_EPOCH_NS = 24_000_000;
+
+    /** Longer than a lone stream's backlog lasts, whose acknowledgements may be read all at once. */
+    private static final long LONG_EPOCH_NS = 2 * ChunkScheduler.LONE_AHEAD_NS;
 
     /**
-     * A shaped flow arrives in bursts of 64 KiB and more, so an epoch waits for several of them on each stream, unless
-     * that takes longer than {@link #LONG_EPOCH_NS}.
+     * A rest is this many times as long as the trial before it, which bounds what trials cost. It grows by {@link
+     * #STEP} while neither the count nor the throughput changes.
      */
-    private static final long STEADY_EPOCH_BYTES_PER_STREAM = 384 << 10;
+    private static final int REST_PER_TRIAL = 24;
 
-    private static final long LONG_EPOCH_NS = 80_000_000;
+    private static final long MAX_REST_NS = 64_000_000_000L;
 
-    /** New streams need this long, and a few round trips, to reach their rates. */
-    private static final long SETTLING_NS = 6_000_000;
-
-    private static final double WORTHWHILE_GAIN = 1.06;
-
-    /** Beyond this many streams a link goes only while each flow is plainly capped and the link plainly not full. */
-    private static final int USUAL_LIMIT = 16;
-
-    private static final double UNDIMINISHED = 0.85;
-    private static final long FIRST_REST_NS = 250_000_000;
-    private static final long MAX_REST_NS = 16_000_000_000L;
-    private static final int CHANGED_FOR_EPOCHS = 6;
-    private static final long NARROW_AFTER_NS = 60_000_000_000L;
-
-    private final Limit processLimit;
-    private final StreamMonitor<?> health;
-    private final int fixedWidth;
-    private int streamsPerPath = SINGLE;
-
-    /** During a trial, the width before it; otherwise 0. */
-    private int widthBefore;
-
-    /** The link's throughput before the trial, or while resting. */
-    private double rateBefore;
-
-    /** What the link would have carried before the trial, had all its streams been good ones. */
-    private double capacityBefore;
-
-    /** The least rate of a good stream at any smaller width. While each stream keeps to it, the flows are capped. */
-    private double narrowerFlowRate = Double.MAX_VALUE;
-
-    /** While the link is beyond the usual limit: the rate of a capped flow, for whose sake it went there. */
-    private double flowCap;
-
-    /** Whether the last trial, if any, has been undone or kept without gain. */
-    private boolean retrying;
-
-    private long restNs = FIRST_REST_NS;
-    private long restLeftNs;
-    private int changedEpochs;
-
-    private double latestRate;
-    private long settlingLeftNs;
-    private long epochBytes;
-    private long epochBusyNs;
-    private boolean busy;
-    private long busyMarkNs;
-
-    public StreamCountController(Limit processLimit, StreamMonitor<?> health, int fixedWidth, long nowNs) {
-        this.processLimit = processLimit;
-        this.health = health;
-        this.fixedWidth = fixedWidth;
-        this.busyMarkNs = nowNs;
+    private enum Phase {
+        RESTING,
+        TRYING_MORE,
+        /** Back at one stream after a first gain, which may only have been a program that was warming up. */
+        CONFIRMING,
+        TRYING_FEWER
     }
 
-    public int streamsPerPath() {
-        return streamsPerPath;
+    private final ThroughputMeter meter = new ThroughputMeter();
+    private final Epoch previous = new Epoch();
+
+    /** What a trial is compared with. */
+    private final Epoch reference = new Epoch();
+
+    private Phase phase = Phase.RESTING;
+    private volatile int streams = 1;
+    private volatile int openStreams = 1;
+    private int streamsBeforeTrials = 1;
+
+    // In the meter's busy time.
+    private long trialFromNs;
+    private long restNs;
+    private long restFromNs;
+
+    /** The throughput that this rest began with. A lasting change from it ends the rest. */
+    private double usualBytesPerNs;
+
+    private boolean changed;
+
+    // What the trials since the last rest have shown.
+    private boolean capsSeen;
+    private double flowBytesPerNs;
+
+    /** The count for one more link, to the process with this id. */
+    public StreamCount join(long peerId) {
+        return new Member(peerId);
     }
 
-    /** The throughput in the latest epoch, or 0. */
-    public double latestRate() {
-        return latestRate;
-    }
-
-    /** Whether it is comparing widths, for which an epoch must span many chunks. */
-    public boolean isMeasuring() {
-        return fixedWidth == 0 && (streamsPerPath == SINGLE || widthBefore > 0);
-    }
-
-    /** Accounts for the time up to now, and for payload that was just acknowledged. */
-    public void account(long acknowledgedBytes, boolean busyFromNow, long nowNs) {
-        if (busy && settlingLeftNs > 0) {
-            settlingLeftNs -= nowNs - busyMarkNs;
-        } else if (busy) {
-            epochBusyNs += nowNs - busyMarkNs;
-            epochBytes += acknowledgedBytes;
-        }
-        if (busy || busyFromNow) {
-            busyMarkNs = nowNs;
-        }
-        busy = busyFromNow;
-        if (busy && fixedWidth > 0) {
-            streamsPerPath = fixedWidth;
+    private void onEpoch(Epoch epoch) {
+        // Many busy links share the streams, so that a large job opens a bounded number.
+        int limit = Math.max(STEP, StreamCount.MAX_STREAMS / epoch.links);
+        switch (phase) {
+            case RESTING -> considerTrial(epoch, limit);
+            case TRYING_MORE -> {
+                if (reference.streams == 1 && epoch.gainOver(reference) >= SIGNIFICANT) {
+                    startTrial(Phase.CONFIRMING, epoch, 1);
+                } else {
+                    judgeMore(reference, epoch, limit);
+                }
+            }
+            case CONFIRMING -> judgeMore(epoch, reference, limit);
+            case TRYING_FEWER -> judgeFewer(epoch, reference, limit);
         }
     }
 
-    /** The set of streams has changed, so the epoch so far says nothing about the new one. */
-    public void restartEpoch(long roundTripNs) {
-        epochBytes = 0;
-        epochBusyNs = 0;
-        settlingLeftNs = streamsPerPath == SINGLE ? 0 : SETTLING_NS + 6 * roundTripNs;
-    }
-
-    public void tick(long roundTripNs, long nowNs) {
-        if (!busy && nowNs - busyMarkNs > NARROW_AFTER_NS) {
-            streamsPerPath = SINGLE;
-            retrying = false;
+    private void considerTrial(Epoch epoch, int limit) {
+        if (usualBytesPerNs == 0) {
+            usualBytesPerNs = epoch.bytesPerNs;
+            previous.set(epoch);
         }
-        account(0, busy, nowNs);
-        if (fixedWidth > 0
-                || epochBusyNs < (streamsPerPath == SINGLE ? FIRST_EPOCH_NS : MIN_EPOCH_NS + 6 * roundTripNs)) {
+        Epoch best = epoch.bytesPerNs > previous.bytesPerNs ? epoch : previous;
+        Epoch worst = best == epoch ? previous : epoch;
+        // One stream that has sped up needs no trial, but a later fall is one from there.
+        usualBytesPerNs = streams == 1 ? Math.max(usualBytesPerNs, worst.bytesPerNs) : usualBytesPerNs;
+        boolean fell = best.bytesPerNs * SIGNIFICANT < usualBytesPerNs;
+        boolean changedBefore = changed;
+        changed = fell || worst.bytesPerNs > usualBytesPerNs * SIGNIFICANT;
+        // The epoch that a change fell into is no reference, so one more must pass.
+        long dueNs = restFromNs + (changed && changedBefore ? STEP * (restFromNs - trialFromNs) : restNs);
+        if (meter.totalBusyNs() < dueNs && streams <= limit) {
+            previous.set(epoch);
             return;
         }
-        if (widthBefore > 0 && epochBytes < streamsPerPath * MIN_EPOCH_BYTES_PER_STREAM) {
-            return;
-        }
-        if (epochBusyNs < LONG_EPOCH_NS && epochBytes < streamsPerPath * STEADY_EPOCH_BYTES_PER_STREAM) {
-            return;
-        }
-        double rate = (double) epochBytes / epochBusyNs;
-        latestRate = rate;
-        restLeftNs -= epochBusyNs;
-        epochBytes = 0;
-        epochBusyNs = 0;
-        int limit = processLimit.maxStreams((long) (rate * 1e9));
-        if (streamsPerPath == SINGLE) {
-            // One stream says little, as it may be a slow one, and four cost little.
-            searchFrom(Math.min(4, limit));
-        } else if (streamsPerPath > limit) {
-            streamsPerPath = limit;
-            rest(rate);
-        } else if (widthBefore > 0) {
-            judgeTrial(rate, limit);
+        streamsBeforeTrials = streams;
+        capsSeen = false;
+        flowBytesPerNs = 0;
+        if ((streams == 1 || fell) && 2 * streams <= limit) {
+            startTrial(Phase.TRYING_MORE, best, Math.min(STEP * streams, limit));
         } else {
-            changedEpochs = Math.abs(rate - rateBefore) > rateBefore / 5 ? changedEpochs + 1 : 0;
-            if (changedEpochs >= CHANGED_FOR_EPOCHS) {
-                restNs = FIRST_REST_NS;
-                retrying = false;
+            startTrial(Phase.TRYING_FEWER, worst, streams / 2);
+        }
+    }
+
+    private void judgeMore(Epoch fewer, Epoch more, int limit) {
+        double gain = compare(fewer, more);
+        if (gain < SIGNIFICANT) {
+            // Once an earlier step has shown caps, the lower count may be only just enough.
+            rest(capsSeen ? Math.min(needed(fewer, 1), more.streams) : fewer.streams);
+        } else if (!tryBeyond(fewer, more, gain, limit)) {
+            // The new streams are not at their best yet, so a later trial finds how many are spare.
+            rest(more.streams);
+        }
+    }
+
+    /** The reference stays that of the first halving, so that small losses cannot add up. */
+    private void judgeFewer(Epoch fewer, Epoch more, int limit) {
+        double gain = compare(fewer, more);
+        if (gain < SIGNIFICANT && streams > 1) {
+            startTrial(Phase.TRYING_FEWER, more, streams / 2);
+        } else if (gain < SIGNIFICANT) {
+            rest(1);
+        } else if (!tryBeyond(fewer, more, gain, limit)) {
+            int needed = needed(fewer, gain);
+            rest(Math.min(needed * SIGNIFICANT > more.streams ? more.streams : needed, limit));
+        }
+    }
+
+    /** Starts a trial beyond the higher count, if that does not seem to fill the link either. */
+    private boolean tryBeyond(Epoch fewer, Epoch more, double gain, int limit) {
+        flowBytesPerNs = Math.max(flowBytesPerNs, fewer.bytesPerNs / fewer.streams);
+        boolean linear = gain * fewer.bytesPerNs >= NEARLY_LINEAR * more.streams * flowBytesPerNs;
+        // Among the first few streams, one slow one would hide that.
+        if (!(linear || phase == Phase.CONFIRMING) || more.streams >= limit) {
+            return false;
+        }
+        capsSeen = true;
+        startTrial(Phase.TRYING_MORE, more, Math.min(STEP * more.streams, limit));
+        return true;
+    }
+
+    private static double compare(Epoch fewer, Epoch more) {
+        Log.debug("a trial measured " + fewer + ", and " + more);
+        return more.gainOver(fewer);
+    }
+
+    private static int needed(Epoch capped, double gain) {
+        return (int) Math.ceil(HEADROOM * gain * capped.streams);
+    }
+
+    private void startTrial(Phase trial, Epoch against, int count) {
+        phase = trial;
+        trialFromNs = meter.totalBusyNs();
+        reference.set(against);
+        openStreams = Math.max(openStreams, count);
+        streams = count;
+        meter.restart();
+    }
+
+    private void rest(int count) {
+        restFromNs = meter.totalBusyNs();
+        long grownNs = count == streamsBeforeTrials && !changed ? STEP * restNs : 0;
+        restNs = Math.min(Math.max(grownNs, REST_PER_TRIAL * (restFromNs - trialFromNs)), MAX_REST_NS);
+        usualBytesPerNs = 0;
+        phase = Phase.RESTING;
+        streams = count;
+        openStreams = count;
+        meter.restart();
+    }
+
+    private final class Member implements StreamCount {
+        private final long peerId;
+        private long countedInEpoch = -1;
+
+        Member(long peerId) {
+            this.peerId = peerId;
+        }
+
+        @Override
+        public int streams() {
+            return streams;
+        }
+
+        @Override
+        public int openStreams() {
+            return openStreams;
+        }
+
+        @Override
+        public void onBusyChanged(boolean busy, long nowNs) {
+            synchronized (StreamCountController.this) {
+                meter.onBusyChanged(busy, nowNs);
             }
-            if (restLeftNs <= 0 || changedEpochs >= CHANGED_FOR_EPOCHS) {
-                retry(rate, limit);
+        }
+
+        @Override
+        public void onAcknowledged(long bytes, long peerTotalBytes, long nowNs) {
+            synchronized (StreamCountController.this) {
+                meter.onAcknowledged(bytes, countedInEpoch != meter.epoch(), peerId, peerTotalBytes, nowNs);
+                countedInEpoch = meter.epoch();
             }
         }
-    }
 
-    private void searchFrom(int firstWidth) {
-        streamsPerPath = firstWidth;
-        widthBefore = 1;
-        rateBefore = 0;
-        capacityBefore = Double.MAX_VALUE;
-        narrowerFlowRate = Double.MAX_VALUE;
-        retrying = false;
-    }
-
-    private void retry(double rate, int limit) {
-        if (streamsPerPath > USUAL_LIMIT && UNDIMINISHED * ratePerStream(rate) > flowCap) {
-            // The cap has been lifted, or was a bottleneck shared with many links, which looks the same for a while.
-            searchFrom(USUAL_LIMIT / 2);
-            return;
+        @Override
+        public void onTick(boolean settled, long roundTripNs, long nowNs) {
+            synchronized (StreamCountController.this) {
+                if (!settled && meter.isWarmingUp()) {
+                    meter.restart();
+                }
+                meter.onRoundTrip(roundTripNs);
+                // Beyond known caps a trial costs little, and some of its new streams may first have to be replaced.
+                boolean thorough = phase == Phase.TRYING_MORE && capsSeen;
+                Epoch epoch = meter.poll(
+                        streams,
+                        thorough ? LONG_EPOCH_NS : SHORT_EPOCH_NS / 2,
+                        thorough || phase == Phase.RESTING || streams == 1 ? LONG_EPOCH_NS : SHORT_EPOCH_NS);
+                if (epoch != null) {
+                    onEpoch(epoch);
+                }
+            }
         }
-        startTrial(rate, limit);
-        // Two chances only: where links share a bottleneck, each could go on gaining at the others' cost.
-        narrowerFlowRate = Double.MAX_VALUE;
-    }
-
-    private void judgeTrial(double rate, int limit) {
-        // A slow stream that is not replaced yet hides a gain in the throughput, but not in the capacity.
-        boolean gained = rate >= rateBefore * WORTHWHILE_GAIN
-                || (!retrying && streamsPerPath <= USUAL_LIMIT && capacity() >= capacityBefore * WORTHWHILE_GAIN);
-        if (gained) {
-            narrowerFlowRate = Math.min(narrowerFlowRate, capacityBefore / widthBefore);
-            startTrial(rate, limit);
-            return;
-        }
-        // A first trial beyond the usual limit may fail only because dialling so many streams kept the host busy.
-        if (retrying || streamsPerPath <= USUAL_LIMIT) {
-            narrowerFlowRate = Double.MAX_VALUE;
-        }
-        // The first step that gains nothing is kept: it is the slack that covers for a slow stream.
-        boolean keep = !retrying && streamsPerPath <= USUAL_LIMIT;
-        streamsPerPath = keep ? streamsPerPath : widthBefore;
-        rest(keep ? rate : rateBefore);
-    }
-
-    private void startTrial(double rate, int hostLimit) {
-        // Flows that have sped up since were held back by something other than a cap, such as a busy host.
-        double flowRate = ratePerStream(rate);
-        boolean eachIsCapped =
-                flowRate >= UNDIMINISHED * narrowerFlowRate && UNDIMINISHED * flowRate <= narrowerFlowRate;
-        int limit = eachIsCapped ? hostLimit : Math.min(hostLimit, USUAL_LIMIT);
-        if (streamsPerPath >= limit) {
-            rest(rate);
-            return;
-        }
-        flowCap = narrowerFlowRate;
-        widthBefore = streamsPerPath;
-        rateBefore = rate;
-        capacityBefore = capacity();
-        streamsPerPath = Math.min(2 * streamsPerPath, limit);
-    }
-
-    /** One epoch's throughput may be far too high, when many long chunks happen to end in it. */
-    private double ratePerStream(double rate) {
-        return Math.min(rate, capacity()) / streamsPerPath;
-    }
-
-    private double capacity() {
-        return streamsPerPath * health.goodRateOfAllPaths();
-    }
-
-    private void rest(double rate) {
-        retrying = true;
-        widthBefore = 0;
-        rateBefore = rate;
-        changedEpochs = 0;
-        restLeftNs = restNs;
-        restNs = Math.min(2 * restNs, MAX_REST_NS);
     }
 }

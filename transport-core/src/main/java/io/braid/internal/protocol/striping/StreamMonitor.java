@@ -41,6 +41,9 @@ public final class StreamMonitor<S extends StripedStream> {
 
     private static final long SILENCE_TIMEOUT_NS = 1_000_000_000;
 
+    /** No sibling shows that a lone stream is stuck, so it is suspected as soon as TCP has had time to retransmit. */
+    private static final long LONE_TIMEOUT_NS = 300_000_000;
+
     /** A peer that has just woken answers on all its streams within this time. */
     private static final long WAKING_NS = 100_000_000;
 
@@ -119,7 +122,8 @@ public final class StreamMonitor<S extends StripedStream> {
     private void checkSilence(S stream, long heardNs, long nowNs) {
         StreamHealth health = stream.health();
         // The timeout grows, so that a network too slow for one chunk a second still gets somewhere.
-        long timeoutNs = (SILENCE_TIMEOUT_NS << Math.min(fruitlessReplacements, 4))
+        boolean loneChunk = streams.size() == 1 && stream.waitingChunkBytes() > 0 && fruitlessReplacements == 0;
+        long timeoutNs = (loneChunk ? LONE_TIMEOUT_NS : SILENCE_TIMEOUT_NS << Math.min(fruitlessReplacements, 4))
                 + 4 * stream.roundTrip().ns();
         timeoutNs +=
                 (long) Math.min(2 * stream.waitingChunkBytes() / stream.rate().bytesPerNs(), 4 * SILENCE_TIMEOUT_NS);
@@ -207,17 +211,8 @@ public final class StreamMonitor<S extends StripedStream> {
         return stalledNs < SILENCE_TIMEOUT_NS ? guess : Math.min(guess, (double) STALLED_GUESS_BYTES / stalledNs);
     }
 
-    /** What one good stream on each path would carry together. */
-    double goodRateOfAllPaths() {
-        double sum = 0;
-        for (int path = 0; path < pathCount; path++) {
-            sum += goodRate(path);
-        }
-        return sum;
-    }
-
     /** The rate that a third of the path's measured streams reach, or 0. Other paths may rightly be faster. */
-    double goodRate(int path) {
+    private double goodRate(int path) {
         if (rates.length < streams.size()) {
             rates = new double[2 * streams.size()];
         }

@@ -10,6 +10,12 @@ public interface StripedStream {
     /** Whether it may get new work. */
     boolean isUsable();
 
+    /** Whether it is kept open without work. */
+    boolean isStandingBy();
+
+    /** For a stream that is usable or standing by. */
+    void setStandingBy(boolean standingBy);
+
     boolean isDraining();
 
     boolean isAborted();
@@ -27,6 +33,9 @@ public interface StripedStream {
 
     /** When an acknowledgement last moved forward. */
     long progressNs();
+
+    /** When the oldest unacknowledged frame was queued; there must be one. */
+    long oldestQueuedNs();
 
     /** Since when the oldest unacknowledged frame has had the stream to itself. */
     long waitingSinceNs();

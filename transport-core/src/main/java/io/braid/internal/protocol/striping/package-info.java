@@ -3,6 +3,6 @@
  * copied. It sees streams only as {@link io.braid.internal.protocol.striping.StripedStream}s, and knows no frame, so a
  * wrong decision here costs speed and never a byte.
  *
- * <p>May use {@code wire}.
+ * <p>May use {@code wire} and {@code util}.
  */
 package io.braid.internal.protocol.striping;

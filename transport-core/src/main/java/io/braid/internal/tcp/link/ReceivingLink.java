@@ -31,7 +31,10 @@ public final class ReceivingLink implements LinkSide {
         this.context = context;
         key = LinkKey.of(hello);
         senderProcessId = hello.ownProcessId();
-        link = new TcpLink<>(io -> new Receiver(key.id(), io, context.options(), System.nanoTime()), this, context);
+        link = new TcpLink<>(
+                io -> new Receiver(key.id(), io, context.options(), context.receivedBytes(), System.nanoTime()),
+                this,
+                context);
         receiver = (Receiver) link.end;
         channel = new TcpChannel(link, context.callerTransfers());
         link.label.setPlace(hello.host(), route);

@@ -4,7 +4,7 @@ import io.braid.internal.os.SystemRandom;
 import io.braid.internal.protocol.LinkIo.Dial;
 import io.braid.internal.protocol.OutStream;
 import io.braid.internal.protocol.Sender;
-import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.tcp.connect.Connection;
 import io.braid.internal.tcp.connect.Route;
@@ -27,19 +27,13 @@ public final class SendingLink implements LinkSide {
     private final byte[] offer;
 
     public SendingLink(
-            LinkContext context,
-            ListenerAddress address,
-            List<Route> routes,
-            byte[] offer,
-            StreamCountController.Limit limit) {
+            LinkContext context, ListenerAddress address, List<Route> routes, byte[] offer, List<StreamCount> counts) {
         this.context = context;
         this.address = address;
         this.routes = routes;
         this.offer = offer;
         link = new TcpLink<>(
-                io -> new Sender(key.id(), io, context.options(), limit, routes.size(), System.nanoTime()),
-                this,
-                context);
+                io -> new Sender(key.id(), io, context.options(), counts, System.nanoTime()), this, context);
         sender = (Sender) link.end;
         channel = new TcpChannel(link, context.callerTransfers());
         link.label.setPlace("", routes.get(0));

@@ -1,0 +1,52 @@
+package io.braid.internal.tcp;
+
+import io.braid.internal.config.OptionTypes;
+import io.braid.internal.protocol.striping.StreamCount;
+import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.spi.Device;
+import io.braid.internal.tcp.connect.Route;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Chooses what decides each link's number of streams: the user, the spare cores, or trials. Thread-safe. */
+final class StreamCounts {
+    private final int configured;
+    private final int workerCount;
+    private final Map<Device, StreamCountController> controllers = new HashMap<>();
+
+    /** @param configured BRAID_STREAMS, which is for all of a link's paths together */
+    StreamCounts(int configured, int workerCount) {
+        this.configured = configured;
+        this.workerCount = workerCount;
+    }
+
+    /** One for each route. */
+    synchronized List<StreamCount> forLink(List<Route> routes, long peerId) {
+        List<StreamCount> counts = new ArrayList<>();
+        for (Route route : routes) {
+            if (configured != OptionTypes.AUTO) {
+                counts.add(StreamCount.fixed((configured + routes.size() - 1 - counts.size()) / routes.size()));
+            } else if (route.isSameHost()) {
+                counts.add(StreamCount.fixed(withinHost()));
+            } else {
+                StreamCountController controller = controllers.get(route.device());
+                if (controller == null) {
+                    controller = new StreamCountController();
+                    controllers.put(route.device(), controller);
+                }
+                counts.add(controller.join(peerId));
+            }
+        }
+        return counts;
+    }
+
+    /**
+     * Within a host only threads limit a flow, so no trial is needed. Each further stream keeps a thread busy at both
+     * ends, and the primary is the caller's.
+     */
+    private int withinHost() {
+        return workerCount == 0 ? 1 : 1 + Math.max(2, Math.min(4, workerCount / 4));
+    }
+}
