@@ -45,6 +45,10 @@ static char *const FIXED[] = {
      */
     "-XX:TieredStopAtLevel=1",
 
+    /* So the warm-up reaches the code that runs only every few milliseconds too. */
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=CompileThresholdScaling,io.braid.internal.*::*,0.1",
+
     /* Otherwise threads that share no object still write to the same lines of the collector's card table. */
     "-XX:+UseCondCardMark",
 

@@ -10,6 +10,7 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.tcp.TcpEngine;
+import java.net.InetAddress;
 import java.util.List;
 
 /** Puts an engine together; the one place that knows all of its parts. */
@@ -25,6 +26,11 @@ public final class Engines {
     public static Engine open(Config config, List<Device> devices) {
         SettingsLog.write(config);
         return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), RdmaPorts.ports()), config);
+    }
+
+    /** Opens an engine with no other backend and no statistics, which only this host can reach. */
+    public static Engine openOnLoopback(Config config) {
+        return TcpEngine.open(config, List.of(new Device("lo", InetAddress.getLoopbackAddress(), 8, 0, null)));
     }
 
     /** Opens an engine with no interface, no other backend and no statistics, for fixed addresses alone. */

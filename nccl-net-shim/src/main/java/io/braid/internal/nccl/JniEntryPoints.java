@@ -27,7 +27,7 @@ final class JniEntryPoints {
 
     static long listen(long contextId, int deviceIndex, long handleAddress) {
         try {
-            return PluginLifecycle.context(contextId)
+            return PluginLifecycle.awaitContext(contextId)
                     .listen(deviceIndex, handleAddress)
                     .id();
         } catch (RuntimeException e) {
@@ -37,7 +37,7 @@ final class JniEntryPoints {
 
     static long connect(long contextId, int deviceIndex, long handleAddress) {
         try {
-            return ResultCodes.idOrNothing(PluginLifecycle.context(contextId).connect(deviceIndex, handleAddress));
+            return ResultCodes.idOrNothing(PluginLifecycle.awaitContext(contextId).connect(deviceIndex, handleAddress));
         } catch (RuntimeException e) {
             return ResultCodes.warn("connect", e);
         }

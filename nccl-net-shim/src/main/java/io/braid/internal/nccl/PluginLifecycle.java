@@ -24,6 +24,8 @@ final class PluginLifecycle {
     /** Serves the ABIs before version 11, which have no contexts. */
     private static volatile @Nullable PluginContext processContext;
 
+    private static volatile @Nullable WarmUp warmUp;
+
     private PluginLifecycle() {}
 
     /** Settings are read until an init succeeds, and hold from then on. */
@@ -33,11 +35,23 @@ final class PluginLifecycle {
             open = start(environment, sharedJvm);
             engine = open;
             processContext = ResourceTable.add(new PluginContext(open));
+            WarmUp started = new WarmUp();
+            started.start();
+            warmUp = started;
         }
         return finalizedLater ? ResourceTable.add(new PluginContext(open)) : context(0);
     }
 
-    static PluginContext context(long id) {
+    /** The first use of a context waits for the warm-up, which under NCCL has mostly ended by then. */
+    static PluginContext awaitContext(long id) {
+        WarmUp started = warmUp;
+        if (started != null) {
+            started.await();
+        }
+        return context(id);
+    }
+
+    private static PluginContext context(long id) {
         if ((id == 0 ? processContext : ResourceTable.find(id)) instanceof PluginContext context) {
             return context;
         }
