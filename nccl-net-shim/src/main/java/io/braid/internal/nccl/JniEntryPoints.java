@@ -37,7 +37,8 @@ final class JniEntryPoints {
 
     static long connect(long contextId, int deviceIndex, long handleAddress) {
         try {
-            return ResultCodes.idOrNothing(PluginLifecycle.awaitContext(contextId).connect(deviceIndex, handleAddress));
+            return ResultCodes.idOrNothing(
+                    PluginLifecycle.awaitContext(contextId).connect(deviceIndex, handleAddress));
         } catch (RuntimeException e) {
             return ResultCodes.warn("connect", e);
         }

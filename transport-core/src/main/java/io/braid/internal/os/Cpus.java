@@ -15,22 +15,41 @@ public final class Cpus {
             "SLURM_STEP_TASKS_PER_NODE",
             "SLURM_NTASKS_PER_NODE");
 
+    private static final String ALLOWED = "Cpus_allowed_list:";
+
     private Cpus() {}
 
     /** This rank's share of the cores that the CPU quota and the affinity mask allow. */
     public static int perRank(Config config) {
-        int cores = Runtime.getRuntime().availableProcessors();
+        long ranks = 0;
         for (String name : LOCAL_RANK_COUNTS) {
             String value = config.variable(name);
-            long ranks = value == null ? 0 : ProcFiles.leadingNumber(value, 0);
-            if (ranks > 0) {
-                // A launcher that has bound each rank to its own cores has divided them already.
-                int allowed = count(ProcFiles.field("/proc/self/status", "Cpus_allowed_list:"));
-                boolean bound = allowed > 0 && allowed * ranks <= online();
-                return bound ? cores : (int) (cores / ranks);
-            }
+            ranks = ranks > 0 || value == null ? ranks : ProcFiles.leadingNumber(value, 0);
         }
-        return cores;
+        return perRank("", Runtime.getRuntime().availableProcessors(), Math.max(1, ranks));
+    }
+
+    /**
+     * @param root where /proc and /sys are
+     * @param jvmCores what the JVM makes of the affinity mask and of a quota that it sees
+     */
+    static int perRank(String root, int jvmCores, long ranks) {
+        int own = count(ProcFiles.field(root + "/proc/self/status", ALLOWED));
+        // A launcher that binds each rank to its own cores has a wider mask itself, and divides that.
+        String parent = ProcFiles.field(root + "/proc/self/status", "PPid:");
+        long shared = Math.max(own, count(ProcFiles.field(root + "/proc/" + parent + "/status", ALLOWED)));
+        shared = jvmCores == own ? shared : jvmCores;
+        String cgroup = ProcFiles.field(root + "/proc/self/cgroup", "0::") + "/";
+        // Each level of cgroup v2 may set a limit. Java 17 misses them on kernels without the v1 controllers.
+        for (int end = cgroup.length() - 1; end >= 0; end = cgroup.lastIndexOf('/', end - 1)) {
+            String folder = root + "/sys/fs/cgroup" + cgroup.substring(0, end);
+            String quota = ProcFiles.read(folder + "/cpu.max");
+            long periodUs = Math.max(1, ProcFiles.leadingNumber(quota.substring(quota.indexOf(' ') + 1), 1));
+            shared = Math.min(shared, ProcFiles.leadingNumber(quota, Long.MAX_VALUE) / periodUs);
+            int cpuset = count(ProcFiles.read(folder + "/cpuset.cpus.effective").strip());
+            shared = cpuset > 0 ? Math.min(shared, cpuset) : shared;
+        }
+        return (int) Math.min(jvmCores, shared / ranks);
     }
 
     public static int online() {

@@ -407,7 +407,7 @@ public final class Sender extends LinkEnd<OutStream> {
 
     @Override
     int pathCount() {
-        return roundTrips.length;
+        return pool.pathCount();
     }
 
     @Override

@@ -73,12 +73,10 @@ class LivenessTest {
 
     @Test
     void shouldResendWhatAFrozenReceiverReadAfterItsLease() {
-        start(TIMEOUT_NS);
+        network = new Simulation(1, Simulation.options(TIMEOUT_NS), 1, false, 0.01);
+        run();
         network.sender.streams.forEach(stream -> stream.setLeasing(true));
         traffic.stream(100 * MS);
-        while (network.connections.stream().allMatch(flow -> flow.forward.unsent() == 0)) {
-            traffic.stream(MS);
-        }
         network.far.frozen = true;
         network.run(SECOND);
         network.far.frozen = false;

@@ -139,17 +139,17 @@ class StripingTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"250, 16", "60, 56"})
-    void shouldFindItsWidthAnewWhenTheCapsAreLifted(int flowMbit, int streams) {
-        SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
-        network.flowRate = number -> 20 * MBIT;
-        traffic.stream(SECOND);
+    @CsvSource({"250, 16", "50, 32"})
+    void shouldShedStreamsWhenTheCapsAreLoosened(int flowMbit, int streams) {
+        SimulatedCallers traffic = start(512 * KIB, 1000 * MBIT);
+        network.flowRate = number -> 10 * MBIT;
+        traffic.stream(1500 * MS);
         assertThat(network.near.sockets).hasSize(64);
 
         network.flowRate = number -> flowMbit * MBIT;
-        traffic.stream(SECOND);
+        traffic.stream(3 * SECOND);
 
-        assertThat(traffic.stream(500 * MS)).isGreaterThan(0.9 * 2000 * MBIT);
+        assertThat(traffic.stream(500 * MS)).isGreaterThan(0.9 * 1000 * MBIT);
         assertThat(network.near.sockets).hasSizeLessThanOrEqualTo(streams);
     }
 

@@ -66,6 +66,10 @@ public final class StreamPool {
         this.busyNs = nowNs - SINGLE_AFTER_NS;
     }
 
+    public int pathCount() {
+        return paths.length;
+    }
+
     public RoundTripEstimator roundTrip(int path) {
         return paths[path].roundTrip;
     }

@@ -52,7 +52,8 @@ public final class StreamStarter {
                 S stream = steps.admit(System.nanoTime());
                 return stream == null
                         ? null
-                        : new TcpStream<>(link, stream, connection, steps.newIo(stream), localPort, mainLoop, chosen);
+                        : new TcpStream<>(
+                                link, stream, connection, steps.newIo(stream), localPort, mainLoop, workers, chosen);
             });
             steps.beforeFirstFrame();
             socketOptions.beforeData(socket);

@@ -1,5 +1,6 @@
 package io.braid.internal.tcp.link;
 
+import io.braid.internal.protocol.Sender;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.connect.Connection;
@@ -34,10 +35,13 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     private final Connection connection;
     private final StreamIo io;
     private final int localPort;
-    private final EventLoop loop;
+    private final EventLoopPool workers;
+
+    /** It changes only on its own thread, while that holds {@code owner}. */
+    private volatile EventLoop loop;
 
     /** Null if a polling caller serves it, or else the main loop. */
-    private final EventLoopPool.@Nullable Worker worker;
+    private volatile EventLoopPool.@Nullable Worker worker;
 
     private final SpinLock owner = new SpinLock();
     private final AtomicReference<State> state = new AtomicReference<>(State.OPEN);
@@ -60,12 +64,14 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             StreamIo io,
             int localPort,
             EventLoop mainLoop,
+            EventLoopPool workers,
             EventLoopPool.@Nullable Worker worker) {
         this.link = link;
         this.stream = stream;
         this.connection = connection;
         this.io = io;
         this.localPort = localPort;
+        this.workers = workers;
         this.worker = worker;
         this.loop = worker != null ? worker.loop() : mainLoop;
         owner.lock();
@@ -110,11 +116,39 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     @Override
     protected void run() {
+        // It may have been scheduled on the loop that it has left.
+        if (!loop.isCurrent() || moveIfSaturated()) {
+            loop.schedule(this);
+            return;
+        }
         if (worker != null || !link.leaveToCaller()) {
             transfer(true);
             link.runDeferred();
         }
         updateInterest();
+    }
+
+    /** Returns whether it now belongs to another loop. */
+    private boolean moveIfSaturated() {
+        EventLoopPool.Worker present = worker;
+        if (present == null || !present.isSaturated() || !owner.tryLock()) {
+            return false;
+        }
+        try {
+            EventLoopPool.Worker next = workers.rebalance(present, connection.socket(), link.end instanceof Sender);
+            if (next == present) {
+                return false;
+            }
+            if (registration != null) {
+                registration.cancel();
+                registration = null;
+            }
+            worker = next;
+            loop = next.loop();
+            return true;
+        } finally {
+            owner.unlock();
+        }
     }
 
     /** Tells the loop what to wait for. On the loop's thread. */

@@ -21,7 +21,12 @@ public final class EventLoop implements Runnable {
     private static final long HOOK_EVERY_NS = 1_000_000;
 
     /** A loop earns this much polling for each unit of time that it works, so a slow link burns no core. */
-    private static final int POLL_PER_WORK = 16;
+    private static final int POLL_PER_WORK = 4;
+
+    /** A loop is saturated if, within a span, its handlers have waited for each other for this share of it. */
+    private static final double SATURATED_WAITING = 0.125;
+
+    private static final long LOAD_SPAN_NS = 4_000_000;
 
     /** What one loop runs when its socket is ready, when its deadline has come, or when it is scheduled. */
     public abstract static class Handler implements PriorityQueueNode {
@@ -55,7 +60,8 @@ public final class EventLoop implements Runnable {
     private final Thread thread;
     private final Poller poller;
     private final Spin spin;
-    private final AdaptiveIdleStrategy idle = new AdaptiveIdleStrategy(Long.MAX_VALUE, 0, this::allowSleep);
+    private final AdaptiveIdleStrategy idle =
+            new AdaptiveIdleStrategy(AdaptiveIdleStrategy.USUAL_SPIN_NS, 0, this::allowSleep);
     private final ConcurrentLinkedQueue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final DefaultPriorityQueue<Handler> timers =
             new DefaultPriorityQueue<>((first, second) -> Long.signum(first.dueNs - second.dueNs), 8);
@@ -67,6 +73,9 @@ public final class EventLoop implements Runnable {
     private boolean sleepAllowed;
     private long pollUntilNs = System.nanoTime();
     private boolean announced;
+    private long spanFromNs = System.nanoTime();
+    private long waitedNs;
+    private boolean saturated;
 
     public EventLoop(String name, SocketProvider sockets, Spin spin) throws IOException {
         this.spin = spin;
@@ -120,6 +129,18 @@ public final class EventLoop implements Runnable {
     /** For the loop's thread only. */
     public void cancelTimer(Handler handler) {
         timers.removeTyped(handler);
+    }
+
+    /** Whether handlers have lately had to wait for each other. For the loop's thread only. */
+    boolean isSaturated() {
+        return saturated;
+    }
+
+    /** The load has changed, so that {@link #isSaturated} must be shown anew. For the loop's thread only. */
+    void forgetLoad() {
+        spanFromNs = System.nanoTime();
+        waitedNs = 0;
+        saturated = false;
     }
 
     /** Lets the thread run the tasks that it has and end. */
@@ -185,7 +206,12 @@ public final class EventLoop implements Runnable {
             schedule(timers.poll());
         }
         runTasks();
-        if (runHandlers()) {
+        if (nowNs - spanFromNs > LOAD_SPAN_NS) {
+            saturated = waitedNs > SATURATED_WAITING * (nowNs - spanFromNs);
+            spanFromNs = nowNs;
+            waitedNs = 0;
+        }
+        if (runHandlers(nowNs)) {
             earnPolling(nowNs);
         }
         sleepAllowed = false;
@@ -208,7 +234,7 @@ public final class EventLoop implements Runnable {
         }
     }
 
-    private boolean runHandlers() {
+    private boolean runHandlers(long fromNs) {
         if (scheduled.get() == null) {
             return false;
         }
@@ -220,6 +246,7 @@ public final class EventLoop implements Runnable {
                 current.next = null;
                 current.queued.set(0);
                 current.run();
+                waitedNs += handler == null ? 0 : System.nanoTime() - fromNs;
             }
         } finally {
             while (handler != null) {

@@ -10,12 +10,13 @@ import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The event loops for bulk data. They all start with the first stream that needs one, and their number never depends
- * on that of the links. For the main loop's thread only.
+ * The event loops for bulk data. Those that the user has asked for start with the first stream that needs one.
+ * Otherwise there is one, and another starts only when the present ones are saturated. Thread-safe.
  */
 public final class EventLoopPool {
     /** One core for the polling caller, and one for the rest of the program. */
@@ -43,7 +44,11 @@ public final class EventLoopPool {
             return loop;
         }
 
-        /** For any thread. */
+        /** For its own thread. A pinned loop keeps the streams that it was given. */
+        public boolean isSaturated() {
+            return loop.isSaturated() && cpu == UNPINNED && streamCount.get() > 1;
+        }
+
         public void release() {
             streamCount.decrementAndGet();
         }
@@ -56,6 +61,8 @@ public final class EventLoopPool {
     private final boolean placeFlows;
     private final int unpinnedCount;
     private final List<Worker> workers = new ArrayList<>();
+    private final boolean startsOnDemand;
+    private boolean mayGrow = true;
     private int cpuCount = 1;
 
     public EventLoopPool(Config config, SocketProvider sockets) {
@@ -67,7 +74,8 @@ public final class EventLoopPool {
         sendCpus = none ? List.of() : config.get(TcpOptions.SEND_CPUS);
         receiveCpus = none ? List.of() : config.get(TcpOptions.RECEIVE_CPUS);
         int threads = config.get(TcpOptions.THREADS);
-        if (threads == OptionTypes.AUTO) {
+        startsOnDemand = threads == OptionTypes.AUTO;
+        if (startsOnDemand) {
             int spare = Math.min(Cpus.perRank(config) - RESERVED_CORES, MAX_AUTO_THREADS);
             boolean needed = progress == TcpOptions.Progress.THREADS || !sendCpus.isEmpty() || !receiveCpus.isEmpty();
             // A single loop would do no more than the caller does, and add a hand-over.
@@ -81,68 +89,98 @@ public final class EventLoopPool {
     }
 
     /** The least loaded loop, and among those the nearest to the socket's receive queue; null if there is none. */
-    @Nullable
-    public Worker acquire(TcpSocket socket, boolean sending) {
+    public synchronized @Nullable Worker acquire(TcpSocket socket, boolean sending) {
         if (workers.isEmpty() && size() > 0) {
             start();
         }
+        Worker best = leastLoaded(socket, sending);
+        if (best != null) {
+            best.streamCount.incrementAndGet();
+        }
+        return best;
+    }
+
+    /**
+     * For a saturated loop, on its thread: the loop that one of its streams should move to, or the same. The present
+     * loops are evened out before another starts.
+     */
+    public synchronized Worker rebalance(Worker present, TcpSocket socket, boolean sending) {
+        Worker target = Objects.requireNonNull(leastLoaded(socket, sending));
+        if (present.streamCount.get() - target.streamCount.get() < 2) {
+            present.loop.forgetLoad();
+            if (!mayGrow || workers.size() == size() || !tryAdd(UNPINNED, present.sends, present.receives)) {
+                return present;
+            }
+            target = workers.get(workers.size() - 1);
+        }
+        present.release();
+        target.streamCount.incrementAndGet();
+        if (present.streamCount.get() - target.streamCount.get() < 2) {
+            present.loop.forgetLoad();
+        }
+        return target;
+    }
+
+    /** Ends the threads, once they have run their tasks. */
+    public void stop(Deadline deadline) {
+        List<Worker> started;
+        synchronized (this) {
+            mayGrow = false;
+            started = List.copyOf(workers);
+        }
+        for (Worker worker : started) {
+            worker.loop.stop();
+        }
+        for (Worker worker : started) {
+            worker.loop.join(deadline);
+        }
+    }
+
+    private @Nullable Worker leastLoaded(TcpSocket socket, boolean sending) {
         int queueCpu = placeFlows && !sending ? socket.incomingCpu() : TcpSocket.UNKNOWN;
-        int best = -1;
+        Worker best = null;
         long bestCost = Long.MAX_VALUE;
         for (int index = 0; index < workers.size(); index++) {
             Worker worker = workers.get(index);
             // Unpinned loops stand for equal shares of the CPUs, so that streams of one queue tend to share a loop.
             int cpu = worker.cpu != UNPINNED ? worker.cpu : index * cpuCount / workers.size();
-            // Receiving copies and sending need not, so sending streams crowd a third of the loops first.
-            boolean isOtherSide = worker.cpu == UNPINNED && sending != (index % 3 == 0);
-            long load = (sending ? 1L : 2L) * worker.streamCount.get() + (isOtherSide ? 3 : 0);
-            long cost = (load << 32) + (queueCpu < 0 ? 0 : Math.abs(cpu - queueCpu));
+            long cost = ((long) worker.streamCount.get() << 32) + (queueCpu < 0 ? 0 : Math.abs(cpu - queueCpu));
             if ((sending ? worker.sends : worker.receives) && cost < bestCost) {
-                best = index;
+                best = worker;
                 bestCost = cost;
             }
         }
-        if (best < 0) {
-            return null;
-        }
-        workers.get(best).streamCount.incrementAndGet();
-        return workers.get(best);
-    }
-
-    /** Ends the threads, once they have run their tasks. */
-    public void stop(Deadline deadline) {
-        for (Worker worker : workers) {
-            worker.loop.stop();
-        }
-        for (Worker worker : workers) {
-            worker.loop.join(deadline);
-        }
+        return best;
     }
 
     private void start() {
         cpuCount = Cpus.online();
-        try {
-            for (int cpu : sendCpus) {
-                add(cpu, true, false);
-            }
-            for (int cpu : receiveCpus) {
-                add(cpu, false, true);
-            }
-            for (int i = 0; i < unpinnedCount; i++) {
-                add(UNPINNED, sendCpus.isEmpty(), receiveCpus.isEmpty());
-            }
-        } catch (IOException e) {
-            Log.once(Level.WARNING, "only " + workers.size() + " event loops could start: " + e.getMessage());
+        for (int cpu : sendCpus) {
+            tryAdd(cpu, true, false);
+        }
+        for (int cpu : receiveCpus) {
+            tryAdd(cpu, false, true);
+        }
+        for (int i = 0; i < (startsOnDemand ? Math.min(1, unpinnedCount) : unpinnedCount); i++) {
+            tryAdd(UNPINNED, sendCpus.isEmpty(), receiveCpus.isEmpty());
         }
     }
 
-    private void add(int cpu, boolean sends, boolean receives) throws IOException {
-        EventLoop loop = new EventLoop("braid-io-" + workers.size(), sockets, spin);
-        if (cpu != UNPINNED) {
-            loop.execute(() -> pin(cpu, sends ? TcpOptions.SEND_CPUS.name() : TcpOptions.RECEIVE_CPUS.name()));
+    private boolean tryAdd(int cpu, boolean sends, boolean receives) {
+        try {
+            EventLoop loop = new EventLoop("braid-io-" + workers.size(), sockets, spin);
+            if (cpu != UNPINNED) {
+                loop.execute(() -> pin(cpu, sends ? TcpOptions.SEND_CPUS.name() : TcpOptions.RECEIVE_CPUS.name()));
+            }
+            loop.start();
+            workers.add(new Worker(loop, cpu, sends, receives));
+            return true;
+        } catch (IOException | OutOfMemoryError e) {
+            // The JVM reports a thread that the system refuses as a lack of memory.
+            mayGrow = false;
+            Log.once(Level.WARNING, "only " + workers.size() + " event loops could start: " + e.getMessage());
+            return false;
         }
-        loop.start();
-        workers.add(new Worker(loop, cpu, sends, receives));
     }
 
     private static void pin(int cpu, String setting) {

@@ -52,11 +52,11 @@ record SweepCase(
         long portQueueNs = Math.max(roundTripNs, (long) (logUniform(random, 256e3, 4e6) * 8 / Math.min(gbit, 5)));
         int messageBytes = gbit < 1 ? 128 << 10 : gbit < 10 ? 512 << 10 : 2 << 20;
         // Long enough for many messages and round trips.
-        long phaseNs = (long) Math.max(Math.max(2.5e9, 200 * roundTripNs), 1000.0 * messageBytes * 8 / gbit);
+        long phaseNs = (long) Math.max(Math.max(2.5e9, 200.0 * roundTripNs), 1000.0 * messageBytes * 8 / gbit);
         return new SweepCase(
                 seed,
-                Workload.values()[(int) (seed % 4)],
-                Caps.values()[(int) ((seed + seed / 12) % 6)],
+                List.of(Workload.values()).get((int) (seed % 4)),
+                List.of(Caps.values()).get((int) ((seed + seed / 12) % 6)),
                 gbit,
                 roundTripNs,
                 portQueueNs,
