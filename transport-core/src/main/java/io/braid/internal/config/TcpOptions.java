@@ -34,7 +34,7 @@ public final class TcpOptions {
             "BRAID_STREAMS",
             OptionTypes.integerOrAuto(1, 64),
             "auto",
-            "Streams of a link that carries bulk data. With auto, a link widens while that raises its throughput.");
+            "Streams of a link that carries bulk data. With auto, one until trials show that more carry more.");
 
     public static final Option<Duration> PEER_TIMEOUT = new Option<>(
             "BRAID_PEER_TIMEOUT",
@@ -73,7 +73,7 @@ public final class TcpOptions {
             "BRAID_THREADS",
             OptionTypes.integerOrAuto(1, 64),
             "auto",
-            "Event loops for bulk data, shared by all links. With auto, the cores that this rank can spare.");
+            "Event loops for bulk data, shared by all links. With auto, started as the load needs, up to the spare cores.");
 
     public static final Option<Duration> SPIN = new Option<>(
             "BRAID_SPIN",

@@ -34,7 +34,7 @@ public final class StreamCountController {
      * A rest is this many times as long as the trial before it, which bounds what trials cost. It grows by {@link
      * #STEP} while neither the count nor the throughput changes.
      */
-    private static final int REST_PER_TRIAL = 24;
+    private static final int REST_PER_TRIAL = 48;
 
     private static final long MAX_REST_NS = 64_000_000_000L;
 
