@@ -1,5 +1,7 @@
 package io.braid;
 
+import static io.braid.internal.util.Exceptions.notNull;
+
 import java.util.Arrays;
 import java.util.Base64;
 
@@ -22,7 +24,7 @@ public final class Address {
      * @throws UsageException if there are more than 128 bytes
      */
     public static Address fromBytes(byte[] bytes) {
-        if (bytes.length > MAX_BYTES) {
+        if (notNull(bytes, "the address").length > MAX_BYTES) {
             throw new UsageException("an address has at most " + MAX_BYTES + " bytes, and this one has " + bytes.length
                     + ": pass what Address.toBytes() returned");
         }
@@ -36,7 +38,8 @@ public final class Address {
      */
     public static Address fromText(String text) {
         try {
-            return fromBytes(Base64.getUrlDecoder().decode(text.strip()));
+            return fromBytes(
+                    Base64.getUrlDecoder().decode(notNull(text, "the address").strip()));
         } catch (IllegalArgumentException e) {
             throw new UsageException(
                     "the text is not a Braid address (" + e.getMessage() + "): pass what Address.toText() returned");

@@ -1,5 +1,7 @@
 package io.braid;
 
+import static io.braid.internal.util.Exceptions.notNull;
+
 import io.braid.internal.config.Config;
 import java.util.HashMap;
 import java.util.Map;
@@ -38,7 +40,7 @@ public final class Settings {
      * @throws UsageException if the name is not a setting or the value is not allowed
      */
     public Settings with(String name, String value) {
-        Config.check(name, value);
+        Config.check(notNull(name, "the name of a setting"), notNull(value, "the value of " + name));
         Map<String, String> changed = new HashMap<>(variables);
         changed.put(name, value);
         return new Settings(changed);

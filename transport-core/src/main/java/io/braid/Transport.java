@@ -1,5 +1,7 @@
 package io.braid;
 
+import static io.braid.internal.util.Exceptions.notNull;
+
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
 import io.braid.internal.spi.Engine;
@@ -23,7 +25,8 @@ public final class Transport implements AutoCloseable {
      * @throws UsageException if a setting is not allowed or names an interface that does not exist
      */
     public static Transport open(Settings settings) {
-        return new Transport(Engines.open(Config.of(settings.toMap())));
+        return new Transport(
+                Engines.open(Config.of(notNull(settings, "the Settings object").toMap())));
     }
 
     /** Makes a new address that peers can connect to. */
@@ -38,7 +41,7 @@ public final class Transport implements AutoCloseable {
      * @throws UsageException if the address is not Braid's, or is from a release with another wire version
      */
     public Link connect(Address address) {
-        return new Link(engine.connect(0, address.toBytes()), true);
+        return new Link(engine.connect(0, notNull(address, "the address").toBytes()), true);
     }
 
     /** Closes every link and listener, as {@link Link#close} does and in the same time. */

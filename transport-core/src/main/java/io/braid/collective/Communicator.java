@@ -1,13 +1,21 @@
 package io.braid.collective;
 
+import static io.braid.internal.util.Exceptions.notNull;
+
 import io.braid.Settings;
+import io.braid.internal.collective.algorithm.BytesPlanner;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.progress.QueuedOperation;
+import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.config.Config;
 import io.braid.internal.rendezvous.Formation;
+import io.braid.internal.stats.ProcessCounter;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's membership of a group, and the operations that the group does together.
@@ -20,7 +28,7 @@ import java.util.Map;
  * }</pre>
  *
  * <p>Every rank starts the same collectives in the same order, blocking or not, and they run in that order. Ranks that
- * disagree on operation, type or length all get a {@link io.braid.UsageException} that shows both sides. Sends and
+ * disagree on operation, type or length all get a {@link RankMismatchException} that shows both sides. Sends and
  * receives run beside the collectives, and match in order for each pair of ranks. Results have the same bits on every
  * rank, and in every run with the same number of ranks and settings.
  *
@@ -32,10 +40,12 @@ import java.util.Map;
 public final class Communicator implements AutoCloseable {
     private final Group group;
     private final Planner plan;
+    private final BytesPlanner bytes;
 
     private Communicator(Group group) {
         this.group = group;
         this.plan = group.planner();
+        this.bytes = new BytesPlanner(plan, group.rank(), group.size());
     }
 
     /**
@@ -59,7 +69,8 @@ public final class Communicator implements AutoCloseable {
 
     /** Forms a group of {@code size} ranks through the caller's own all-gather, with no rendezvous port. */
     public static Communicator form(int rank, int size, Exchange exchange, Settings settings) {
-        return new Communicator(Formation.through(exchange, rank, size, withLauncher(settings)));
+        return new Communicator(
+                Formation.through(notNull(exchange, "the exchange"), rank, size, withLauncher(settings)));
     }
 
     /** This rank's number, from 0 to {@code size() - 1}. */
@@ -70,6 +81,27 @@ public final class Communicator implements AutoCloseable {
     /** The number of ranks. */
     public int size() {
         return group.size();
+    }
+
+    /**
+     * This process's number on its host, for example to choose a GPU: {@code BRAID_LOCAL_RANK}, or else its place among
+     * the job's ranks with the same address. A communicator that is made from this one has the same.
+     */
+    public int localRank() {
+        return group.localRank();
+    }
+
+    /** Whether operations can still run: false once the group has failed, or this communicator is closed. */
+    public boolean isUsable() {
+        return !group.driver().isStopped();
+    }
+
+    /** This rank's counters and the times of its operations so far. Any thread may ask, also after a failure. */
+    public Metrics metrics() {
+        Map<String, Metrics.Timing> timings = new HashMap<>();
+        group.driver().timings().forEach((method, sums) -> timings.put(method,
+                new Metrics.Timing(sums.count(), Duration.ofNanos(sums.totalNs()), Duration.ofNanos(sums.longestNs()))));
+        return new Metrics(ProcessCounter.readAll(group.engine()), timings);
     }
 
     /** Combines all ranks' arrays, in place on every rank. */
@@ -84,7 +116,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Combines all ranks' inputs into every rank's output, which has the same type and count. */
     public void allReduce(Tensor input, Tensor output, ReduceOp op) {
-        run(plan.allReduce(input.view(), output.view(), op));
+        run(plan.allReduce(view(input), view(output), op));
     }
 
     /** Starts {@link #allReduce(Tensor, ReduceOp)}. */
@@ -94,17 +126,17 @@ public final class Communicator implements AutoCloseable {
 
     /** Starts {@link #allReduce(Tensor, Tensor, ReduceOp)}. */
     public Operation allReduceAsync(Tensor input, Tensor output, ReduceOp op) {
-        return start(plan.allReduce(input.view(), output.view(), op));
+        return start(plan.allReduce(view(input), view(output), op));
     }
 
-    /** Combines all ranks' inputs into the root's output, which may be its input. Other ranks' outputs are ignored. */
-    public void reduce(Tensor input, Tensor output, ReduceOp op, int root) {
-        run(plan.reduce(input.view(), output.view(), op, root));
+    /** Combines all ranks' inputs into the root's output, which may be its input. Other ranks may pass null for it. */
+    public void reduce(Tensor input, @Nullable Tensor output, ReduceOp op, int root) {
+        run(plan.reduce(view(input), viewOrNull(output), op, root));
     }
 
     /** Starts {@link #reduce}. */
-    public Operation reduceAsync(Tensor input, Tensor output, ReduceOp op, int root) {
-        return start(plan.reduce(input.view(), output.view(), op, root));
+    public Operation reduceAsync(Tensor input, @Nullable Tensor output, ReduceOp op, int root) {
+        return start(plan.reduce(view(input), viewOrNull(output), op, root));
     }
 
     /** Copies the root's array into every other rank's. */
@@ -114,12 +146,12 @@ public final class Communicator implements AutoCloseable {
 
     /** Copies the root's tensor into every other rank's. */
     public void broadcast(Tensor data, int root) {
-        run(plan.broadcast(data.view(), root));
+        run(plan.broadcast(view(data), root));
     }
 
     /** Starts {@link #broadcast(Tensor, int)}. */
     public Operation broadcastAsync(Tensor data, int root) {
-        return start(plan.broadcast(data.view(), root));
+        return start(plan.broadcast(view(data), root));
     }
 
     /** Returns every rank's value, by rank: for example the counts for {@link #allGather(Tensor, Tensor, long[])}. */
@@ -134,22 +166,22 @@ public final class Communicator implements AutoCloseable {
      * input may be this rank's own slice of the output.
      */
     public void allGather(Tensor input, Tensor output) {
-        run(plan.allGather(input.view(), output.view()));
+        run(plan.allGather(view(input), view(output)));
     }
 
     /** As {@link #allGather(Tensor, Tensor)}, where the input of rank r has {@code counts[r]} elements. */
     public void allGather(Tensor input, Tensor output, long[] counts) {
-        run(plan.allGather(input.view(), output.view(), counts));
+        run(plan.allGather(view(input), view(output), counts));
     }
 
     /** Starts {@link #allGather(Tensor, Tensor)}. */
     public Operation allGatherAsync(Tensor input, Tensor output) {
-        return start(plan.allGather(input.view(), output.view()));
+        return start(plan.allGather(view(input), view(output)));
     }
 
     /** Starts {@link #allGather(Tensor, Tensor, long[])}. */
     public Operation allGatherAsync(Tensor input, Tensor output, long[] counts) {
-        return start(plan.allGather(input.view(), output.view(), counts));
+        return start(plan.allGather(view(input), view(output), counts));
     }
 
     /**
@@ -157,12 +189,12 @@ public final class Communicator implements AutoCloseable {
      * output may be this rank's own slice of the input.
      */
     public void reduceScatter(Tensor input, Tensor output, ReduceOp op) {
-        run(plan.reduceScatter(input.view(), output.view(), op));
+        run(plan.reduceScatter(view(input), view(output), op));
     }
 
     /** Starts {@link #reduceScatter}. */
     public Operation reduceScatterAsync(Tensor input, Tensor output, ReduceOp op) {
-        return start(plan.reduceScatter(input.view(), output.view(), op));
+        return start(plan.reduceScatter(view(input), view(output), op));
     }
 
     /**
@@ -170,12 +202,71 @@ public final class Communicator implements AutoCloseable {
      * the output of rank j. The output may be the input.
      */
     public void allToAll(Tensor input, Tensor output) {
-        run(plan.allToAll(input.view(), output.view()));
+        run(plan.allToAll(view(input), view(output)));
     }
 
-    /** Starts {@link #allToAll}. */
+    /** Starts {@link #allToAll(Tensor, Tensor)}. */
     public Operation allToAllAsync(Tensor input, Tensor output) {
-        return start(plan.allToAll(input.view(), output.view()));
+        return start(plan.allToAll(view(input), view(output)));
+    }
+
+    /**
+     * As {@link #allToAll(Tensor, Tensor)}, with {@code sendCounts[r]} elements for rank r and {@code receiveCounts[r]}
+     * from it. Input and output must not overlap. An allToAll of the send counts gives the receive counts.
+     */
+    public void allToAll(Tensor input, long[] sendCounts, Tensor output, long[] receiveCounts) {
+        run(plan.allToAll(view(input), sendCounts, view(output), receiveCounts));
+    }
+
+    /** Starts {@link #allToAll(Tensor, long[], Tensor, long[])}. */
+    public Operation allToAllAsync(Tensor input, long[] sendCounts, Tensor output, long[] receiveCounts) {
+        return start(plan.allToAll(view(input), sendCounts, view(output), receiveCounts));
+    }
+
+    /**
+     * Lays all ranks' inputs end to end, by rank, in the root's output. The root's input may be its own slice of that.
+     * Other ranks may pass null for the output.
+     */
+    public void gather(Tensor input, @Nullable Tensor output, int root) {
+        run(plan.gather(view(input), viewOrNull(output), root));
+    }
+
+    /** Starts {@link #gather}. */
+    public Operation gatherAsync(Tensor input, @Nullable Tensor output, int root) {
+        return start(plan.gather(view(input), viewOrNull(output), root));
+    }
+
+    /**
+     * Copies the r-th of {@code size()} equal blocks of the root's input to the output of rank r. The root's output may
+     * be its own slice of the input. Other ranks may pass null for the input.
+     */
+    public void scatter(@Nullable Tensor input, Tensor output, int root) {
+        run(plan.scatter(viewOrNull(input), view(output), root));
+    }
+
+    /** Starts {@link #scatter}. */
+    public Operation scatterAsync(@Nullable Tensor input, Tensor output, int root) {
+        return start(plan.scatter(viewOrNull(input), view(output), root));
+    }
+
+    /** Returns a copy of every rank's array, by rank. Their lengths may differ. */
+    public byte[][] allGatherBytes(byte[] data) {
+        return run(bytes.allGather(data));
+    }
+
+    /** Starts {@link #allGatherBytes}. The future is like that of {@link Operation#toCompletableFuture}. */
+    public CompletableFuture<byte[][]> allGatherBytesAsync(byte[] data) {
+        return start(bytes.allGather(data));
+    }
+
+    /** Returns the root's array on the root, and a copy on the other ranks, which may pass null. */
+    public byte[] broadcastBytes(byte @Nullable [] data, int root) {
+        return run(bytes.broadcast(data, root));
+    }
+
+    /** Starts {@link #broadcastBytes}. The future is like that of {@link Operation#toCompletableFuture}. */
+    public CompletableFuture<byte[]> broadcastBytesAsync(byte @Nullable [] data, int root) {
+        return start(bytes.broadcast(data, root));
     }
 
     /** Returns once every rank has called it. */
@@ -193,22 +284,42 @@ public final class Communicator implements AutoCloseable {
      * send to each other use {@link #sendAsync}.
      */
     public void send(Tensor data, int destination) {
-        run(plan.send(data.view(), destination));
+        run(plan.send(view(data), destination));
     }
 
     /** Starts {@link #send}. */
     public Operation sendAsync(Tensor data, int destination) {
-        return start(plan.send(data.view(), destination));
+        return start(plan.send(view(data), destination));
     }
 
     /** Receives the next tensor that {@code source} sends to this rank. */
     public void receive(Tensor data, int source) {
-        run(plan.receive(data.view(), source));
+        run(plan.receive(view(data), source));
     }
 
     /** Starts {@link #receive}. */
     public Operation receiveAsync(Tensor data, int source) {
-        return start(plan.receive(data.view(), source));
+        return start(plan.receive(view(data), source));
+    }
+
+    /** As {@link #send}, to a rank that calls {@link #receiveBytes} and need not know the length. */
+    public void sendBytes(byte[] data, int destination) {
+        run(bytes.send(data, destination));
+    }
+
+    /** Starts {@link #sendBytes}. */
+    public Operation sendBytesAsync(byte[] data, int destination) {
+        return start(bytes.send(data, destination));
+    }
+
+    /** Returns a copy of the next array that {@code source} gives to {@link #sendBytes} for this rank. */
+    public byte[] receiveBytes(int source) {
+        return run(bytes.receive(source));
+    }
+
+    /** Starts {@link #receiveBytes}. The future is like that of {@link Operation#toCompletableFuture}. */
+    public CompletableFuture<byte[]> receiveBytesAsync(int source) {
+        return start(bytes.receive(source));
     }
 
     /**
@@ -248,8 +359,27 @@ public final class Communicator implements AutoCloseable {
     private static Config withLauncher(Settings settings) {
         Map<String, String> variables = new HashMap<>(System.getenv());
         variables.keySet().removeIf(Config::concerns);
-        variables.putAll(settings.toMap());
+        variables.putAll(notNull(settings, "the Settings object").toMap());
         return Config.of(variables);
+    }
+
+    private static TensorView view(Tensor tensor) {
+        return notNull(tensor, "a tensor").view();
+    }
+
+    private static @Nullable TensorView viewOrNull(@Nullable Tensor tensor) {
+        return tensor == null ? null : tensor.view();
+    }
+
+    private <T> T run(BytesPlanner.Plan<T> planned) {
+        group.run(planned.operation());
+        return planned.result().get();
+    }
+
+    private <T> CompletableFuture<T> start(BytesPlanner.Plan<T> planned) {
+        CompletableFuture<T> future = Futures.of(planned.operation(), planned.result());
+        group.driver().start(planned.operation());
+        return future;
     }
 
     private void run(QueuedOperation operation) {

@@ -15,7 +15,9 @@ public enum DataType {
     /** Java's {@code long}. */
     INT64(8),
     /** Java's {@code byte}, which is signed. */
-    INT8(1);
+    INT8(1),
+    /** A {@code byte} that counts from 0 to 255. */
+    UINT8(1);
 
     private final int sizeBytes;
 

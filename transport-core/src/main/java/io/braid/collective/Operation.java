@@ -4,6 +4,8 @@ import io.braid.internal.collective.progress.ProgressDriver;
 import io.braid.internal.collective.progress.QueuedOperation;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An operation that runs in the background. It borrows its tensors until it completes or fails, or until its
@@ -12,6 +14,7 @@ import java.time.temporal.ChronoUnit;
 public final class Operation {
     private final ProgressDriver driver;
     private final QueuedOperation operation;
+    private @Nullable CompletableFuture<@Nullable Void> future;
 
     Operation(ProgressDriver driver, QueuedOperation operation) {
         this.driver = driver;
@@ -39,10 +42,21 @@ public final class Operation {
     /**
      * As {@link #await()}, for a limited time.
      *
-     * @throws io.braid.WaitTimeoutException if the time runs out, which leaves it running
+     * @throws StillRunningException if the time runs out, which leaves it running
      */
     public void await(Duration timeout) {
         driver.await(operation, timeout);
+    }
+
+    /**
+     * A future that completes or fails with the operation; the same one each time. Its callbacks run on threads of
+     * their own, in any order, and may block or use the communicator. Cancelling it does not stop the operation.
+     */
+    public synchronized CompletableFuture<@Nullable Void> toCompletableFuture() {
+        if (future == null) {
+            future = Futures.<@Nullable Void>of(operation, () -> null);
+        }
+        return future;
     }
 
     /** Names the operation, its type and its length. */

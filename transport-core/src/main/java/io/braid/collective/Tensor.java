@@ -1,8 +1,15 @@
 package io.braid.collective;
 
+import static io.braid.internal.util.Exceptions.notNull;
+
 import io.braid.UsageException;
 import io.braid.internal.collective.reduce.TensorView;
 import java.nio.ByteBuffer;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
 import java.util.List;
 
 /**
@@ -18,35 +25,39 @@ public final class Tensor {
 
     /** Views the array as {@link DataType#FLOAT32}. */
     public static Tensor of(float[] array) {
-        return new Tensor(TensorView.ofArray(array, array.length, DataType.FLOAT32));
+        return new Tensor(TensorView.ofArray(array, notNull(array, "the array").length, DataType.FLOAT32));
     }
 
     /** Views the array as {@link DataType#FLOAT64}. */
     public static Tensor of(double[] array) {
-        return new Tensor(TensorView.ofArray(array, array.length, DataType.FLOAT64));
+        return new Tensor(TensorView.ofArray(array, notNull(array, "the array").length, DataType.FLOAT64));
     }
 
     /** Views the array as {@link DataType#INT32}. */
     public static Tensor of(int[] array) {
-        return new Tensor(TensorView.ofArray(array, array.length, DataType.INT32));
+        return new Tensor(TensorView.ofArray(array, notNull(array, "the array").length, DataType.INT32));
     }
 
     /** Views the array as {@link DataType#INT64}. */
     public static Tensor of(long[] array) {
-        return new Tensor(TensorView.ofArray(array, array.length, DataType.INT64));
+        return new Tensor(TensorView.ofArray(array, notNull(array, "the array").length, DataType.INT64));
     }
 
     /** Views the array as {@link DataType#INT8}. */
     public static Tensor of(byte[] array) {
-        return new Tensor(TensorView.ofArray(array, array.length, DataType.INT8));
+        return new Tensor(TensorView.ofArray(array, notNull(array, "the array").length, DataType.INT8));
+    }
+
+    /** Views the array as {@link DataType#INT8} or {@link DataType#UINT8}. */
+    public static Tensor of(byte[] array, DataType type) {
+        checkFits("a byte[]", Byte.BYTES, type, "INT8 or UINT8");
+        return new Tensor(TensorView.ofArray(array, notNull(array, "the array").length, type));
     }
 
     /** Views the array as the bits of {@link DataType#FLOAT16} or {@link DataType#BFLOAT16} values. */
     public static Tensor of(short[] bits, DataType type) {
-        if (type.sizeBytes() != Short.BYTES) {
-            throw new UsageException("a short[] cannot hold " + type + ": pass FLOAT16 or BFLOAT16");
-        }
-        return new Tensor(TensorView.ofArray(bits, bits.length, type));
+        checkFits("a short[]", Short.BYTES, type, "FLOAT16 or BFLOAT16");
+        return new Tensor(TensorView.ofArray(bits, notNull(bits, "the array").length, type));
     }
 
     /**
@@ -57,7 +68,54 @@ public final class Tensor {
      *     java.nio.ByteOrder#nativeOrder()}
      */
     public static Tensor of(ByteBuffer buffer, DataType type) {
-        return new Tensor(TensorView.ofBuffer(buffer, type));
+        return new Tensor(TensorView.ofBuffer(notNull(buffer, "the buffer"), notNull(type, "the type")));
+    }
+
+    /**
+     * Views the {@link DataType#FLOAT32} elements between the buffer's present position and limit, neither of which is
+     * ever moved.
+     *
+     * @throws UsageException unless the buffer is in {@link java.nio.ByteOrder#nativeOrder()}, and is direct or shows
+     *     its array
+     */
+    public static Tensor of(FloatBuffer buffer) {
+        return new Tensor(
+                TensorView.ofTypedBuffer(buffer, notNull(buffer, "the buffer").order(), DataType.FLOAT32));
+    }
+
+    /** As {@link #of(FloatBuffer)}, for {@link DataType#FLOAT64}. */
+    public static Tensor of(DoubleBuffer buffer) {
+        return new Tensor(
+                TensorView.ofTypedBuffer(buffer, notNull(buffer, "the buffer").order(), DataType.FLOAT64));
+    }
+
+    /** As {@link #of(FloatBuffer)}, for {@link DataType#INT32}. */
+    public static Tensor of(IntBuffer buffer) {
+        return new Tensor(
+                TensorView.ofTypedBuffer(buffer, notNull(buffer, "the buffer").order(), DataType.INT32));
+    }
+
+    /** As {@link #of(FloatBuffer)}, for {@link DataType#INT64}. */
+    public static Tensor of(LongBuffer buffer) {
+        return new Tensor(
+                TensorView.ofTypedBuffer(buffer, notNull(buffer, "the buffer").order(), DataType.INT64));
+    }
+
+    /** As {@link #of(FloatBuffer)}, for the bits of {@link DataType#FLOAT16} or {@link DataType#BFLOAT16} values. */
+    public static Tensor of(ShortBuffer bits, DataType type) {
+        checkFits("a ShortBuffer", Short.BYTES, type, "FLOAT16 or BFLOAT16");
+        return new Tensor(
+                TensorView.ofTypedBuffer(bits, notNull(bits, "the buffer").order(), type));
+    }
+
+    /**
+     * Views {@code count} elements of native memory, of any size, such as a {@code MemorySegment}'s. Nothing can check
+     * them: the caller keeps the memory allocated until every operation on it has finished, or the JVM may crash.
+     *
+     * @throws UsageException if the address is 0 or the count is negative
+     */
+    public static Tensor ofAddress(long address, long count, DataType type) {
+        return new Tensor(TensorView.ofAddress(address, count, notNull(type, "the type")));
     }
 
     /**
@@ -67,7 +125,9 @@ public final class Tensor {
      * @throws UsageException if there are none, or their types differ
      */
     public static Tensor concat(List<Tensor> parts) {
-        return new Tensor(TensorView.concat(parts.stream().map(Tensor::view).toList()));
+        return new Tensor(TensorView.concat(notNull(parts, "the list of tensors").stream()
+                .map(part -> notNull(part, "a tensor in the list").view)
+                .toList()));
     }
 
     /**
@@ -97,5 +157,11 @@ public final class Tensor {
 
     TensorView view() {
         return view;
+    }
+
+    private static void checkFits(String holder, int elementBytes, DataType type, String allowed) {
+        if (notNull(type, "the type").sizeBytes() != elementBytes) {
+            throw new UsageException(holder + " cannot hold " + type + ": pass " + allowed);
+        }
     }
 }

@@ -41,7 +41,7 @@ class FailuresTest {
                 Consumer<Communicator> call =
                         world.rank() == 3 ? other.getValue() : same -> same.allReduce(data, ReduceOp.SUM);
                 assertThatThrownBy(() -> call.accept(world))
-                        .isInstanceOf(UsageException.class)
+                        .isInstanceOf(RankMismatchException.class)
                         .hasMessageContainingAll(
                                 "called allReduce(FLOAT32[10], SUM)", "rank 3 called " + other.getKey());
                 assertThat(data).containsExactly(1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
@@ -58,7 +58,7 @@ class FailuresTest {
             float[] output = new float[2 * input.length];
 
             assertThatThrownBy(() -> world.allGather(Tensor.of(input), Tensor.of(output)))
-                    .isInstanceOf(UsageException.class);
+                    .isInstanceOf(RankMismatchException.class);
 
             assertThat(output).containsOnly(0);
         });
@@ -69,7 +69,7 @@ class FailuresTest {
         Ranks.run(2, Ranks.on("epoll"), world -> {
             long[] counts = world.rank() == 0 ? new long[] {1, 2} : new long[] {2, 1};
             assertThatThrownBy(() -> world.allGather(Tensor.of(new int[1]), Tensor.of(new int[3]), counts))
-                    .isInstanceOf(UsageException.class)
+                    .isInstanceOf(RankMismatchException.class)
                     .hasMessageContainingAll("the ranks disagree", "counts with checksum");
         });
     }
@@ -86,7 +86,7 @@ class FailuresTest {
                                 world.receive(SMALL, 0);
                             }
                         })
-                        .isInstanceOf(UsageException.class)
+                        .isInstanceOf(RankMismatchException.class)
                         .hasMessageContaining("rank 0 sent FLOAT32[100000], and rank 1 receives FLOAT32[10]"));
     }
 
@@ -183,7 +183,7 @@ class FailuresTest {
             Operation sum = world.allReduceAsync(Tensor.of(value), ReduceOp.SUM);
             if (world.rank() == 0) {
                 assertThatThrownBy(() -> sum.await(Duration.ofMillis(500)))
-                        .isInstanceOf(WaitTimeoutException.class)
+                        .isInstanceOf(StillRunningException.class)
                         .hasMessageContaining("rank 0 waited 500 ms for rank 1 in allReduce(FLOAT32[1], SUM)");
                 Thread.currentThread().interrupt();
                 assertThatThrownBy(sum::await).hasCauseInstanceOf(InterruptedException.class);
@@ -203,7 +203,7 @@ class FailuresTest {
                 timedOut.await();
             }
             assertThatThrownBy(() -> world.allReduce(new float[1_000_000], ReduceOp.SUM))
-                    .isInstanceOf(WaitTimeoutException.class)
+                    .isExactlyInstanceOf(WaitTimeoutException.class)
                     .hasMessageContainingAll("waited 300 ms for rank", "BRAID_OPERATION_TIMEOUT");
             timedOut.countDown();
         });
@@ -251,6 +251,6 @@ class FailuresTest {
     }
 
     private static void refused(String words, ThrowingCallable call) {
-        assertThatThrownBy(call).isInstanceOf(UsageException.class).hasMessageContaining(words);
+        assertThatThrownBy(call).isExactlyInstanceOf(UsageException.class).hasMessageContaining(words);
     }
 }

@@ -35,7 +35,7 @@ final class GuardedTensor {
             }
             Part whole = !bytes.isDirect() && layout.nextBoolean()
                     ? inArray(bytes.clear())
-                    : new Part(Tensor.of(bytes.clear(), type), bytes, unchanged -> {});
+                    : new Part(view(bytes.clear(), layout), bytes, unchanged -> {});
             parts.add(new Part(whole.tensor.slice(GUARD, length), bytes, whole.read));
             from += length;
         }
@@ -81,6 +81,20 @@ final class GuardedTensor {
         check(0, Integer.MAX_VALUE, expected, context);
     }
 
+    private Tensor view(ByteBuffer bytes, Random layout) {
+        if (!bytes.isDirect() || layout.nextBoolean()) {
+            return Tensor.of(bytes, type);
+        }
+        return switch (type) {
+            case FLOAT32 -> Tensor.of(bytes.asFloatBuffer());
+            case FLOAT64 -> Tensor.of(bytes.asDoubleBuffer());
+            case FLOAT16, BFLOAT16 -> Tensor.of(bytes.asShortBuffer(), type);
+            case INT32 -> Tensor.of(bytes.asIntBuffer());
+            case INT64 -> Tensor.of(bytes.asLongBuffer());
+            case INT8, UINT8 -> Tensor.of(bytes, type);
+        };
+    }
+
     private Part inArray(ByteBuffer bytes) {
         int count = bytes.capacity() / type.sizeBytes();
         switch (type) {
@@ -115,7 +129,7 @@ final class GuardedTensor {
             default -> {
                 byte[] array = new byte[count];
                 bytes.get(0, array);
-                return new Part(Tensor.of(array), bytes, to -> to.put(0, array));
+                return new Part(Tensor.of(array, type), bytes, to -> to.put(0, array));
             }
         }
     }
@@ -128,7 +142,7 @@ final class GuardedTensor {
             case BFLOAT16 -> bytes.putShort(Float16.toBfloat16((float) value));
             case INT32 -> bytes.putInt((int) value);
             case INT64 -> bytes.putLong((long) value);
-            case INT8 -> bytes.put((byte) (long) value);
+            case INT8, UINT8 -> bytes.put((byte) (long) value);
         }
     }
 
@@ -140,7 +154,7 @@ final class GuardedTensor {
             case BFLOAT16 -> Float16.fromBfloat16(bytes.getShort());
             case INT32 -> bytes.getInt();
             case INT64 -> (double) bytes.getLong();
-            case INT8 -> bytes.get();
+            case INT8, UINT8 -> bytes.get();
         };
     }
 }

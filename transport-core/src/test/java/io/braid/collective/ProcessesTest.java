@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
@@ -36,7 +37,10 @@ class ProcessesTest {
     void shouldNameAKilledRankOnEveryOtherWithinFiveSeconds(String sockets) throws Exception {
         int size = sockets.equals("epoll") ? 5 : 3;
         int idle = size == 5 ? 1 : -1;
-        startJob(size, idle, Map.of("BRAID_SOCKETS", sockets.equals("jdk") ? "jdk" : "auto"));
+        startJob(
+                size,
+                rank -> rank == idle ? "idle" : "loop",
+                Map.of("BRAID_SOCKETS", sockets.equals("jdk") ? "jdk" : "auto"));
         long killedMs = System.currentTimeMillis();
         ranks.get(0).destroyForcibly();
 
@@ -52,7 +56,7 @@ class ProcessesTest {
 
     @Test
     void shouldWaitForAFrozenRankUntilThePeerTimeout() throws Exception {
-        startJob(3, -1, Map.of("BRAID_PEER_TIMEOUT", "4s"));
+        startJob(3, rank -> "loop", Map.of("BRAID_PEER_TIMEOUT", "4s"));
         long frozenMs = System.currentTimeMillis();
         Program.run(0, Map.of(), "sh", "-c", "kill -STOP " + ranks.get(1).pid());
 
@@ -60,6 +64,18 @@ class ProcessesTest {
             String output = finalOutput(rank);
             assertThat(timeOfLoss(output, 1) - frozenMs).as(output).isGreaterThan(2500);
             assertThat(output).contains("survivors [0, 2]");
+        }
+    }
+
+    @Test
+    void shouldLetAProgramsOwnShutdownHookCommunicateAfterSigterm() throws Exception {
+        startJob(2, rank -> "hook", Map.of());
+
+        ranks.forEach(Process::destroy);
+
+        for (int rank = 0; rank < 2; rank++) {
+            assertThat(ranks.get(rank).waitFor()).isEqualTo(143);
+            assertThat(log(rank)).content().contains("agreed in the hook on [0, 1]");
         }
     }
 
@@ -218,14 +234,14 @@ class ProcessesTest {
     }
 
     /** Returns once every rank is in its loop. */
-    private void startJob(int size, int idleRank, Map<String, String> settings) throws Exception {
+    private void startJob(int size, IntFunction<String> modes, Map<String, String> settings) throws Exception {
         Map<String, String> variables = new HashMap<>(settings);
         variables.put("BRAID_WORLD_SIZE", "" + size);
         variables.put("BRAID_LOCAL_SIZE", "" + size);
         variables.put("BRAID_RENDEZVOUS", "127.0.0.1:" + Ranks.freePort());
         for (int rank = 0; rank < size; rank++) {
             variables.put("BRAID_RANK", "" + rank);
-            start(java(rank == idleRank ? "idle" : "loop"), variables);
+            start(java(modes.apply(rank)), variables);
         }
         for (int rank = 0; rank < size; rank++) {
             while (!Files.readString(log(rank)).contains("has sum")) {

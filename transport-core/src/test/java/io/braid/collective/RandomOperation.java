@@ -1,6 +1,9 @@
 package io.braid.collective;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.LongStream;
 
@@ -17,7 +20,11 @@ final class RandomOperation {
         ALL_GATHER_VARYING,
         REDUCE_SCATTER,
         ALL_TO_ALL,
-        SEND_RECEIVE
+        SEND_RECEIVE,
+        GATHER,
+        SCATTER,
+        ALL_TO_ALL_VARYING,
+        BYTES
     }
 
     private final Communicator world;
@@ -64,6 +71,10 @@ final class RandomOperation {
             case REDUCE_SCATTER -> reduceScatter();
             case ALL_TO_ALL -> allToAll();
             case SEND_RECEIVE -> sendReceive();
+            case GATHER -> gather();
+            case SCATTER -> scatter();
+            case ALL_TO_ALL_VARYING -> allToAllVarying();
+            case BYTES -> bytes();
         }
     }
 
@@ -171,6 +182,89 @@ final class RandomOperation {
         received.check(i -> value(source, i), this);
     }
 
+    private void gather() {
+        int block = count / size;
+        boolean within = inPlace && rank == root;
+        GuardedTensor output = within ? values(block * size, i -> value(rank, i - rank * block)) : blank(block * size);
+        Tensor input = within
+                ? output.tensor().slice((long) rank * block, block)
+                : values(block, i -> value(rank, i)).tensor();
+        Tensor given = rank == root || inPlace ? output.tensor() : null;
+        if (async) {
+            world.gatherAsync(input, given, root).await();
+        } else {
+            world.gather(input, given, root);
+        }
+        output.check(i -> rank == root ? value(i / block, i % block) : 99, this);
+    }
+
+    private void scatter() {
+        int block = count / size;
+        GuardedTensor input = values(block * size, i -> value(rank, i));
+        GuardedTensor output = inPlace ? input : blank(block);
+        int start = inPlace ? rank * block : 0;
+        Tensor given = rank == root || inPlace ? input.tensor() : null;
+        if (async) {
+            world.scatterAsync(given, output.tensor().slice(start, block), root).await();
+        } else {
+            world.scatter(given, output.tensor().slice(start, block), root);
+        }
+        output.check(start, block, i -> value(root, rank * block + i), this);
+    }
+
+    private void allToAllVarying() {
+        long[][] counts = new long[size][size];
+        for (long[] row : counts) {
+            for (int to = 0; to < size; to++) {
+                row[to] = (long) shared.nextInt(3) * shared.nextInt(count / size + 2);
+            }
+        }
+        long[] receiveCounts = new long[size];
+        world.allToAll(Tensor.of(counts[rank]), Tensor.of(receiveCounts));
+        double[] expected = new double[(int) LongStream.of(receiveCounts).sum()];
+        for (int from = 0, next = 0; from < size; from++) {
+            int start = (int) LongStream.of(counts[from]).limit(rank).sum();
+            for (int i = 0; i < counts[from][rank]; i++) {
+                expected[next++] = value(from, start + i);
+            }
+        }
+        Tensor input = values((int) LongStream.of(counts[rank]).sum(), i -> value(rank, i))
+                .tensor();
+        GuardedTensor output = blank(expected.length);
+        if (async) {
+            world.allToAllAsync(input, counts[rank], output.tensor(), receiveCounts)
+                    .await();
+        } else {
+            world.allToAll(input, counts[rank], output.tensor(), receiveCounts);
+        }
+        output.check(i -> expected[i], this);
+    }
+
+    private void bytes() {
+        byte[][] arrays = new byte[size][];
+        for (int each = 0; each < size; each++) {
+            arrays[each] = new byte[shared.nextInt(3) * shared.nextInt(count / size + 2)];
+            shared.nextBytes(arrays[each]);
+        }
+        byte[] given = rank == root ? arrays[root] : null;
+        int source = Math.floorMod(rank - root, size);
+        if (async) {
+            CompletableFuture<byte[][]> all = world.allGatherBytesAsync(arrays[rank]);
+            CompletableFuture<byte[]> roots = world.broadcastBytesAsync(given, root);
+            CompletableFuture<byte[]> received = world.receiveBytesAsync(source);
+            world.sendBytes(arrays[rank], (rank + root) % size);
+            assertThat(all.join()).as("%s", this).isDeepEqualTo(arrays);
+            assertThat(roots.join()).as("%s", this).isEqualTo(arrays[root]);
+            assertThat(received.join()).as("%s", this).isEqualTo(arrays[source]);
+        } else {
+            assertThat(world.allGatherBytes(arrays[rank])).as("%s", this).isDeepEqualTo(arrays);
+            assertThat(world.broadcastBytes(given, root)).as("%s", this).isEqualTo(arrays[root]);
+            Operation sending = world.sendBytesAsync(arrays[rank], (rank + root) % size);
+            assertThat(world.receiveBytes(source)).as("%s", this).isEqualTo(arrays[source]);
+            sending.await();
+        }
+    }
+
     private GuardedTensor values(int length, IntToDoubleFunction content) {
         return new GuardedTensor(type, length, content, own);
     }
@@ -193,17 +287,22 @@ final class RandomOperation {
     }
 
     private double reduced(int index) {
-        double result = value(0, index);
+        double result = wrapped(value(0, index));
         for (int owner = 1; owner < size; owner++) {
-            double next = value(owner, index);
+            double next = wrapped(value(owner, index));
             result = switch (op) {
                 case SUM, AVERAGE -> result + next;
                 case PRODUCT -> result * next;
                 case MIN -> Math.min(result, next);
                 case MAX -> Math.max(result, next);
             };
+            result = wrapped(result);
         }
         return op == ReduceOp.AVERAGE ? result / size : result;
+    }
+
+    private double wrapped(double number) {
+        return type == DataType.UINT8 ? (double) Math.floorMod((long) number, 256) : number;
     }
 
     @Override

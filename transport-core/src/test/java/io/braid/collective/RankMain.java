@@ -1,6 +1,7 @@
 package io.braid.collective;
 
 import java.util.Arrays;
+import java.util.concurrent.locks.LockSupport;
 
 /** A rank as a process of its own, for {@link ProcessesTest}. */
 final class RankMain {
@@ -12,14 +13,26 @@ final class RankMain {
         Arrays.fill(gradients, world.rank() + 1f);
         world.allReduce(gradients, ReduceOp.SUM);
         world.barrier();
+        if (arguments[0].equals("hook")) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> agreeSlowly(world)));
+        }
         System.out.println(world + " has sum " + gradients[gradients.length - 1]);
         if (arguments[0].equals("once")) {
             // Left open on purpose: the exit must not look like a death to ranks that are still in the barrier.
             return;
         }
+        if (arguments[0].equals("hook")) {
+            Thread.sleep(60_000);
+        }
         try (world) {
             survive(world, gradients, arguments[0].equals("idle"));
         }
+    }
+
+    /** Long enough for a hook that ran beside this one to close the communicator. */
+    private static void agreeSlowly(Communicator world) {
+        LockSupport.parkNanos(300_000_000);
+        System.out.println("agreed in the hook on " + Arrays.toString(world.allGather(world.rank())));
     }
 
     /** @param idle whether this rank is busy elsewhere, and so no help in announcing a failure */

@@ -48,7 +48,7 @@ class ResultsTest {
         Ranks.run(64, Ranks.on("epoll"), world -> {
             for (RandomOperation.Kind kind : RandomOperation.Kind.values()) {
                 // A large allToAll would link all 2,016 pairs inside this one process.
-                if (kind != RandomOperation.Kind.ALL_TO_ALL) {
+                if (kind != RandomOperation.Kind.ALL_TO_ALL && kind != RandomOperation.Kind.ALL_TO_ALL_VARYING) {
                     new RandomOperation(world, kind, SEED + kind.name().hashCode(), 40_000).run();
                 }
             }

@@ -32,8 +32,8 @@ class PerfIT {
         List<JsonObject> rows = objects(report, "results");
         assertThat(report.get("wrong").getAsLong()).isZero();
         assertThat(rows.stream().map(row -> row.get("operation")).collect(Collectors.toSet()))
-                .hasSize(9);
-        assertThat(rows).hasSize((3 * 5 + 5) * 7 + 1);
+                .hasSize(12);
+        assertThat(rows).hasSize((3 * 5 + 8) * 8 + 1);
         JsonObject allreduce = rows.get(0).getAsJsonObject("in_place");
         assertThat(allreduce.get("wrong").getAsLong()).isZero();
         assertThat(allreduce.get("busbw_gb_per_s").getAsDouble())

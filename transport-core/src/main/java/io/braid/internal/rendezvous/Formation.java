@@ -51,10 +51,13 @@ public final class Formation {
                 closeUninterrupted(engine);
             }
         }
-        int ranksOnHost =
-                (int) ranks.stream().filter(info -> info.host().equals(host)).count();
+        List<Integer> onHost = ranks.stream()
+                .filter(info -> info.host().equals(host))
+                .map(RankInfo::rank)
+                .toList();
         List<byte[]> addresses = ranks.stream().map(RankInfo::addressBytes).toList();
-        return Group.form(engine, acceptor, rank, addresses, GroupConfig.of(config, size, ranksOnHost));
+        return Group.form(
+                engine, acceptor, rank, addresses, GroupConfig.of(config, size, onHost.size(), onHost.indexOf(rank)));
     }
 
     private static String sharedSettings(Config config) {

@@ -1,6 +1,7 @@
 package io.braid.internal.rendezvous;
 
 import io.braid.UsageException;
+import io.braid.collective.RankMismatchException;
 import io.braid.internal.config.syntax.Text;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -47,7 +48,8 @@ record RankInfo(int rank, int size, String host, String address, String sharedSe
         for (String text : texts) {
             RankInfo info = parse(String.valueOf(text));
             if (info.size != size || !info.sharedSettings.equals(sharedSettings)) {
-                throw new UsageException("the ranks disagree: rank " + info.rank + " has " + info.size + " ranks, "
+                throw new RankMismatchException("the ranks disagree: rank " + info.rank + " has " + info.size
+                        + " ranks, "
                         + info.sharedSettings + ", and rank " + rank + " has " + size + " ranks, " + sharedSettings
                         + "; give all the same");
             }

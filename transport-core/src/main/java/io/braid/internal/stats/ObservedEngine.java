@@ -13,6 +13,7 @@ import io.braid.internal.util.Log;
 import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Wakeup;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The outermost engine: its figures are published for {@code braid stat}, its totals are logged when it ends, and it
@@ -90,26 +91,11 @@ public final class ObservedEngine implements Engine {
         if (!ended) {
             ended = true;
             publisher.stop();
-            TotalsLine totals = new TotalsLine();
-            engine.report(totals);
-            Log.info(totals.line.toString());
-        }
-    }
-
-    private static final class TotalsLine implements StatsSink {
-        final StringBuilder line = new StringBuilder("totals:");
-
-        @Override
-        public void totals(Totals totals) {
-            for (ProcessCounter total : ProcessCounter.values()) {
-                line.append(' ').append(total.key()).append('=').append(total.of(totals));
+            StringBuilder line = new StringBuilder("totals:");
+            for (Map.Entry<String, Long> total : ProcessCounter.readAll(engine).entrySet()) {
+                line.append(' ').append(total.getKey()).append('=').append(total.getValue());
             }
+            Log.info(line.toString());
         }
-
-        @Override
-        public void link(LinkStats link) {}
-
-        @Override
-        public void stream(StreamStats stream) {}
     }
 }

@@ -1,7 +1,11 @@
 package io.braid.internal.stats;
 
+import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.StatsSink;
 import io.braid.internal.spi.StatsSink.Totals;
+import java.util.LinkedHashMap;
 import java.util.Locale;
+import java.util.Map;
 
 /** The counts of a whole process, by name. */
 public enum ProcessCounter {
@@ -21,6 +25,26 @@ public enum ProcessCounter {
     /** Its name in the log and in JSON. */
     public String key() {
         return name().toLowerCase(Locale.ROOT);
+    }
+
+    /** An engine's counts by their keys, in this order. */
+    public static Map<String, Long> readAll(Engine engine) {
+        Map<String, Long> counts = new LinkedHashMap<>();
+        engine.report(new StatsSink() {
+            @Override
+            public void totals(Totals totals) {
+                for (ProcessCounter counter : values()) {
+                    counts.put(counter.key(), counter.of(totals));
+                }
+            }
+
+            @Override
+            public void link(LinkStats link) {}
+
+            @Override
+            public void stream(StreamStats stream) {}
+        });
+        return counts;
     }
 
     long of(Totals totals) {

@@ -18,6 +18,7 @@ public final class Deadline {
     }
 
     public static Deadline after(Duration timeout) {
+        Exceptions.notNull(timeout, "the timeout");
         return new Deadline(
                 timeout.isNegative() ? 0 : timeout.compareTo(LONGEST) > 0 ? LONGEST.toNanos() : timeout.toNanos());
     }

@@ -1,5 +1,8 @@
 package io.braid.internal.util;
 
+import io.braid.UsageException;
+import org.jspecify.annotations.Nullable;
+
 /** Words for exceptions. */
 public final class Exceptions {
     private Exceptions() {}
@@ -11,6 +14,14 @@ public final class Exceptions {
             return cause.getClass().getSimpleName();
         }
         return message.substring(message.lastIndexOf(':') + 1).strip();
+    }
+
+    /** For an argument of the public API, which {@code name} describes. */
+    public static <T> T notNull(@Nullable T argument, String name) {
+        if (argument == null) {
+            throw new UsageException(name + " is null: pass one");
+        }
+        return argument;
     }
 
     /** For a fault of Braid's own. */

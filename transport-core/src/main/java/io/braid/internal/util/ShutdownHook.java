@@ -1,14 +1,16 @@
 package io.braid.internal.util;
 
+import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.agrona.UnsafeAccess;
 
 /**
- * Work to do if the JVM exits while something is still open. The JVM runs its hooks all at once, so Braid gives it a
- * single one, which goes through the {@link Phase}s in order. That one is removed while no work is registered, so that
- * a host can unload Braid's classes.
+ * Work to do if the JVM exits while something is still open. It goes through the {@link Phase}s in order, once the
+ * application's own hooks have ended, so that those can still communicate. The JVM's hook is removed while no work is
+ * registered, so that a host can unload Braid's classes.
  */
 public final class ShutdownHook {
     /** In the order in which they run. */
@@ -19,14 +21,26 @@ public final class ShutdownHook {
         ENGINES
     }
 
+    /** For the console, the application's hooks, and files to delete. */
+    private static final int JDK_HOOK_ENTRIES = 3;
+
     private static final Set<ShutdownHook> registered = new LinkedHashSet<>();
 
-    // Not a lambda, as the first one costs the plugin's start tens of milliseconds.
-    private static final Thread JVM_HOOK = Threads.daemon("braid-shutdown", new Runnable() {
+    // Not lambdas, as the first one costs the plugin's start tens of milliseconds.
+    private static final Runnable PHASES = new Runnable() {
         @Override
         public void run() {
             for (Phase phase : Phase.values()) {
                 runPhase(phase);
+            }
+        }
+    };
+
+    private static final Thread JVM_HOOK = Threads.daemon("braid-shutdown", new Runnable() {
+        @Override
+        public void run() {
+            if (!runAfterOtherHooks(PHASES)) {
+                PHASES.run();
             }
         }
     });
@@ -68,6 +82,30 @@ public final class ShutdownHook {
                 // The hook is running, and finds nothing left to do.
             }
         }
+    }
+
+    /**
+     * The JVM goes through a short table of its own hooks in turn, and all of an application's hooks together are the
+     * second entry. Nothing public puts work behind them, so this takes a free entry near the end.
+     */
+    private static boolean runAfterOtherHooks(Runnable work) {
+        try {
+            Field field = Class.forName("java.lang.Shutdown").getDeclaredField("hooks");
+            Runnable[] table = (Runnable[]) UnsafeAccess.UNSAFE.getObject(
+                    UnsafeAccess.UNSAFE.staticFieldBase(field), UnsafeAccess.UNSAFE.staticFieldOffset(field));
+            // Against a copy of Braid in another class loader. The JVM reads the table after this thread has ended.
+            synchronized (table) {
+                for (int entry = table.length - 1; entry >= JDK_HOOK_ENTRIES; entry--) {
+                    if (table[entry] == null) {
+                        table[entry] = work;
+                        return true;
+                    }
+                }
+            }
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
+            Log.info("this JVM cannot order its shutdown hooks (" + e + "), so Braid closes while the others run");
+        }
+        return false;
     }
 
     /** Each piece of work may wait for a frozen peer, so those of one phase share that wait. */

@@ -54,7 +54,7 @@ record DataPattern(BenchmarkCase benchmark, int ranks) {
     /** Whether the workload leaves a result on this rank. */
     boolean hasOutput(int rank) {
         return switch (benchmark.workload()) {
-            case REDUCE -> rank == benchmark.root();
+            case REDUCE, GATHER -> rank == benchmark.root();
             case PINGPONG -> rank == 0 || rank == ranks - 1;
             default -> true;
         };
@@ -66,8 +66,9 @@ record DataPattern(BenchmarkCase benchmark, int ranks) {
             case ALLREDUCE, REDUCE -> reduced(index);
             case REDUCESCATTER -> reduced(rank * count + index);
             case BROADCAST -> input(benchmark.root(), index);
-            case ALLGATHER -> input((int) (index / count), index % count);
-            case ALLTOALL -> input((int) (index / count), rank * count + index % count);
+            case SCATTER -> input(benchmark.root(), rank * count + index);
+            case ALLGATHER, GATHER -> input((int) (index / count), index % count);
+            case ALLTOALL, ALLTOALLV -> input((int) (index / count), rank * count + index % count);
             case SENDRECV -> input((rank + ranks - 1) % ranks, index);
             case PINGPONG -> input(ranks - 1 - rank, index);
             case BARRIER -> POISON;
@@ -80,7 +81,7 @@ record DataPattern(BenchmarkCase benchmark, int ranks) {
     private boolean isQuotient(double value, double exact) {
         double error = Math.abs(value - exact);
         return switch (benchmark.type()) {
-            case INT8, INT32, INT64 -> value == Math.floor(exact);
+            case INT8, UINT8, INT32, INT64 -> value == Math.floor(exact);
             case FLOAT64 -> error <= Math.ulp(exact);
             case FLOAT32 -> error <= Math.ulp((float) exact);
             case FLOAT16 -> error <= Math.max(exact * 0x1p-10, 0x1p-24);

@@ -54,7 +54,7 @@ final class ElementBuffer {
             case BFLOAT16 -> piece.putShort(at, (short) (Float.floatToRawIntBits((float) value) >> 16));
             case INT32 -> piece.putInt(at, value);
             case INT64 -> piece.putLong(at, value);
-            case INT8 -> piece.put(at, (byte) value);
+            case INT8, UINT8 -> piece.put(at, (byte) value);
         }
     }
 
@@ -73,6 +73,7 @@ final class ElementBuffer {
             case INT32 -> piece.getInt(at);
             case INT64 -> (double) piece.getLong(at);
             case INT8 -> piece.get(at);
+            case UINT8 -> piece.get(at) & 0xff;
         };
     }
 }

@@ -15,8 +15,8 @@ import picocli.CommandLine.Parameters;
 public final class PerfCommand extends BenchmarkCommand {
     @Parameters(
             paramLabel = "OPERATION",
-            description = "allreduce, reduce, broadcast, allgather, reducescatter, alltoall, sendrecv, pingpong,"
-                    + " barrier or all (default).")
+            description = "allreduce, reduce, broadcast, allgather, reducescatter, alltoall, alltoallv, gather,"
+                    + " scatter, sendrecv, pingpong, barrier or all (default).")
     List<String> operations = List.of("all");
 
     @Override

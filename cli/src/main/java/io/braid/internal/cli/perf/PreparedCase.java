@@ -17,8 +17,8 @@ final class PreparedCase {
         this.world = world;
         this.benchmark = benchmark;
         long blockOffset = from == to ? world.rank() * benchmark.count() : 0;
-        input = range(from, benchmark.workload() == Workload.ALLGATHER, blockOffset);
-        output = range(to, benchmark.workload() == Workload.REDUCESCATTER, blockOffset);
+        input = range(from, benchmark.workload().gathers(), blockOffset);
+        output = range(to, benchmark.workload().scatters(), blockOffset);
     }
 
     void run() {

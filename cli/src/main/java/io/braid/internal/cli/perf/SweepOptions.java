@@ -52,7 +52,7 @@ final class SweepOptions {
     @Option(
             names = {"-d", "--datatype"},
             paramLabel = "TYPE",
-            description = "float (default), double, half, bfloat16, int32, int64, int8 or all.")
+            description = "float (default), double, half, bfloat16, int32, int64, int8, uint8 or all.")
     String type = "float";
 
     @Option(
@@ -64,7 +64,7 @@ final class SweepOptions {
     @Option(
             names = {"-r", "--root"},
             paramLabel = "RANK",
-            description = "The root of reduce and broadcast (default: 0).")
+            description = "The root of reduce, broadcast, gather and scatter (default: 0).")
     int root;
 
     @Option(

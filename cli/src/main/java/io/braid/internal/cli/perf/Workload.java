@@ -4,6 +4,7 @@ import io.braid.collective.Communicator;
 import io.braid.collective.Operation;
 import io.braid.collective.ReduceOp;
 import io.braid.collective.Tensor;
+import java.util.Arrays;
 
 /** What can be measured. Sizes and bus bandwidth are counted as nccl-tests counts them. */
 enum Workload {
@@ -13,6 +14,10 @@ enum Workload {
     ALLGATHER,
     REDUCESCATTER,
     ALLTOALL,
+    /** The allToAll that takes counts, all of which are the same here. */
+    ALLTOALLV,
+    GATHER,
+    SCATTER,
     /** Every rank sends to the next and receives from the one before. */
     SENDRECV,
     /** One message goes from the first rank to the last and back, and counts for half of that time. */
@@ -24,7 +29,7 @@ enum Workload {
     }
 
     boolean hasRoot() {
-        return this == REDUCE || this == BROADCAST;
+        return this == REDUCE || this == BROADCAST || this == GATHER || this == SCATTER;
     }
 
     boolean isPointToPoint() {
@@ -33,11 +38,21 @@ enum Workload {
 
     /** Whether the size is cut into one block for each rank. */
     boolean hasBlocks() {
-        return this == ALLGATHER || this == REDUCESCATTER || this == ALLTOALL;
+        return gathers() || scatters() || this == ALLTOALL || this == ALLTOALLV;
+    }
+
+    /** Whether the input is only one block. */
+    boolean gathers() {
+        return this == ALLGATHER || this == GATHER;
+    }
+
+    /** Whether the output is only one block. */
+    boolean scatters() {
+        return this == REDUCESCATTER || this == SCATTER;
     }
 
     boolean runs(boolean inPlace) {
-        return inPlace ? !isPointToPoint() && this != BARRIER : this != BROADCAST;
+        return inPlace ? !isPointToPoint() && this != BARRIER && this != ALLTOALLV : this != BROADCAST;
     }
 
     /** The bytes over each rank's link, for one byte of the size. */
@@ -55,6 +70,13 @@ enum Workload {
             case ALLGATHER -> world.allGather(input, output);
             case REDUCESCATTER -> world.reduceScatter(input, output, op);
             case ALLTOALL -> world.allToAll(input, output);
+            case ALLTOALLV -> {
+                long[] counts = new long[world.size()];
+                Arrays.fill(counts, input.count() / world.size());
+                world.allToAll(input, counts, output, counts);
+            }
+            case GATHER -> world.gather(input, output, root);
+            case SCATTER -> world.scatter(input, output, root);
             case SENDRECV -> {
                 Operation send = world.sendAsync(input, (world.rank() + 1) % world.size());
                 world.receive(output, (world.rank() + last) % world.size());

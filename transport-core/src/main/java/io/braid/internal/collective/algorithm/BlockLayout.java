@@ -12,6 +12,12 @@ interface BlockLayout {
         return startBytes(rank + 1) - startBytes(rank);
     }
 
+    /** A rank's block of a tensor that has this layout. */
+    default TensorView block(TensorView data, int rank) {
+        int elementBytes = data.type().sizeBytes();
+        return data.slice(startBytes(rank) / elementBytes, sizeBytes(rank) / elementBytes);
+    }
+
     /** Blocks that differ by at most one element. */
     static BlockLayout even(TensorView data, int ranks) {
         long each = data.count() / ranks;

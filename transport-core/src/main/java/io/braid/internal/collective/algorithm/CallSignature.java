@@ -2,6 +2,7 @@ package io.braid.internal.collective.algorithm;
 
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
+import io.braid.internal.collective.progress.OperationTimes;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
@@ -17,9 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param call the kind, type + 1 and reduction + 1 in the three lowest bytes, and root + 1 in the upper half
  * @param digest of the ranks' counts where they vary, or else 0
  */
-@SuppressWarnings("EnumOrdinal")
-public // Ranks check at formation that they run the same release.
-record CallSignature(long call, long count, long digest) {
+@SuppressWarnings("EnumOrdinal") // Ranks check at formation that they run the same release.
+record CallSignature(long call, long count, long digest) implements OperationTimes.Named {
     enum Kind {
         BARRIER("barrier"),
         ALL_REDUCE("allReduce"),
@@ -29,7 +29,12 @@ record CallSignature(long call, long count, long digest) {
         REDUCE_SCATTER("reduceScatter"),
         ALL_TO_ALL("allToAll"),
         SPLIT("split"),
-        POINT_TO_POINT("transfer");
+        POINT_TO_POINT("transfer"),
+        GATHER("gather"),
+        SCATTER("scatter"),
+        ALL_GATHER_BYTES("allGatherBytes"),
+        BROADCAST_BYTES("broadcastBytes"),
+        POINT_TO_POINT_BYTES("transfer");
 
         private final String method;
 
@@ -52,8 +57,17 @@ record CallSignature(long call, long count, long digest) {
 
     static final int NO_ROOT = -1;
 
+    /** In place of the count, where each rank has counts of its own. */
+    static final long VARYING = -1;
+
+    private static final Kind[] KINDS = Kind.values();
+
     static CallSignature of(Kind kind) {
-        return new CallSignature(kind.ordinal(), 0, 0);
+        return of(kind, NO_ROOT);
+    }
+
+    static CallSignature of(Kind kind, int root) {
+        return new CallSignature(kind.ordinal() | (root + 1L) << 32, 0, 0);
     }
 
     static CallSignature of(Kind kind, TensorView data, @Nullable ReduceOp op, int root) {
@@ -66,6 +80,10 @@ record CallSignature(long call, long count, long digest) {
 
     static CallSignature read(long address) {
         return new CallSignature(Memory.getLong(address), Memory.getLong(address + 8), Memory.getLong(address + 16));
+    }
+
+    CallSignature withVaryingCount() {
+        return new CallSignature(call, VARYING, digest);
     }
 
     CallSignature withCounts(long[] counts) {
@@ -91,16 +109,23 @@ record CallSignature(long call, long count, long digest) {
 
     /** Such as {@code FLOAT32[1000]}. */
     String tensor() {
-        return name(DataType.values(), field(8) - 1) + "[" + count + "]";
+        return field(8) == 0
+                ? "bytes"
+                : name(DataType.values(), field(8) - 1) + (count == VARYING ? " with counts" : "[" + count + "]");
+    }
+
+    @Override
+    public String method() {
+        return name(KINDS, field(0));
     }
 
     /** Such as {@code reduce(FLOAT32[1000], SUM, root 2)}. */
     @Override
     public String toString() {
-        return name(Kind.values(), field(0)) + "("
+        return method() + "("
                 + (field(8) == 0 ? "" : tensor())
                 + (field(16) == 0 ? "" : ", " + name(ReduceOp.values(), field(16) - 1))
-                + (call >>> 32 == 0 ? "" : ", root " + ((call >>> 32) - 1))
+                + (call >>> 32 == 0 ? "" : (field(8) == 0 ? "root " : ", root ") + ((call >>> 32) - 1))
                 + (digest == 0 ? "" : ", counts with checksum " + Long.toHexString(digest))
                 + ")";
     }

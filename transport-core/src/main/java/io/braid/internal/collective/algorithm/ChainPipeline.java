@@ -7,7 +7,7 @@ import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
 import org.jspecify.annotations.Nullable;
 
-/** A chain of ranks, each passing segments on as they come: for large broadcast, reduce, and send and receive. */
+/** A chain of ranks, each passing segments on as they come: for large broadcast and reduce, and between two ranks. */
 final class ChainPipeline extends Pipeline {
     private final TensorView data;
     private final boolean first;
@@ -47,16 +47,18 @@ final class ChainPipeline extends Pipeline {
 
     /** A chain of two that runs beside the collectives, and so brings its own scratch memory. */
     static ChainPipeline pointToPoint(RankContext context, TensorView data, Peer peer, boolean sending, long scratch) {
+        return ofTwo(context, LinkPurpose.POINT_TO_POINT, data, peer, sending, scratch);
+    }
+
+    /** A chain of two within a collective. */
+    static ChainPipeline direct(RankContext context, TensorView data, int otherRank, boolean sending) {
+        return ofTwo(context, LinkPurpose.COLLECTIVE, data, context.member(otherRank), sending, 0);
+    }
+
+    private static ChainPipeline ofTwo(
+            RankContext context, LinkPurpose purpose, TensorView data, Peer peer, boolean sending, long scratch) {
         return new ChainPipeline(
-                context,
-                LinkPurpose.POINT_TO_POINT,
-                sending ? peer : null,
-                sending ? null : peer,
-                data,
-                null,
-                0,
-                null,
-                scratch);
+                context, purpose, sending ? peer : null, sending ? null : peer, data, null, 0, null, scratch);
     }
 
     private static ChainPipeline alongRing(

@@ -5,7 +5,7 @@ import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.TensorView;
 
-/** Two ranks exchange one block each: a step of a large allToAll. */
+/** Two ranks exchange one block each: a step of a large allToAll. The shorter block ends in empty segments. */
 final class PairwiseExchange extends Pipeline {
     private final TensorView input;
     private final TensorView output;
@@ -19,7 +19,7 @@ final class PairwiseExchange extends Pipeline {
                 LinkPurpose.COLLECTIVE,
                 partner,
                 partner,
-                ceilDiv(input.sizeBytes(), context.segmentBytes),
+                ceilDiv(Math.max(input.sizeBytes(), output.sizeBytes()), context.segmentBytes),
                 context.segmentsInFlight);
         this.input = input;
         this.output = output;
@@ -30,28 +30,32 @@ final class PairwiseExchange extends Pipeline {
     void send(long index, long slot, PeerLink link) {
         long position = index * context.segmentBytes;
         if (inPlace) {
-            input.read(position, null, slot, lengthBytes(position));
+            input.read(position, null, slot, lengthBytes(input, position));
         }
-        link.post(inPlace ? slot : input.stage(position, lengthBytes(position), slot), lengthBytes(position));
+        link.post(
+                inPlace ? slot : input.stage(position, lengthBytes(input, position), slot),
+                lengthBytes(input, position));
     }
 
     @Override
     void receive(long index, long slot, PeerLink link) {
         long position = index * context.segmentBytes;
-        link.post(inPlace ? slot : output.receiveAddress(position, lengthBytes(position), slot), lengthBytes(position));
+        link.post(
+                inPlace ? slot : output.receiveAddress(position, lengthBytes(output, position), slot),
+                lengthBytes(output, position));
     }
 
     @Override
     void onReceived(long index, long slot) {
         long position = index * context.segmentBytes;
         if (inPlace) {
-            output.write(position, null, slot, lengthBytes(position));
+            output.write(position, null, slot, lengthBytes(output, position));
         } else {
-            output.unstage(position, lengthBytes(position), slot);
+            output.unstage(position, lengthBytes(output, position), slot);
         }
     }
 
-    private long lengthBytes(long position) {
-        return Math.min(context.segmentBytes, input.sizeBytes() - position);
+    private long lengthBytes(TensorView block, long position) {
+        return Math.max(0, Math.min(context.segmentBytes, block.sizeBytes() - position));
     }
 }

@@ -1,7 +1,15 @@
 package io.braid.internal.collective.algorithm;
 
+import static io.braid.internal.collective.algorithm.Arguments.checkDistinctPieces;
+import static io.braid.internal.collective.algorithm.Arguments.checkDivisible;
+import static io.braid.internal.collective.algorithm.Arguments.checkOutput;
+import static io.braid.internal.collective.algorithm.Arguments.checkOverlap;
+import static io.braid.internal.collective.algorithm.Arguments.checkRank;
+import static io.braid.internal.collective.algorithm.Arguments.checkWritable;
+import static io.braid.internal.collective.algorithm.Arguments.repeatedMemory;
 import static io.braid.internal.collective.algorithm.CallSignature.MAX_PAYLOAD_BYTES;
 import static io.braid.internal.collective.algorithm.CallSignature.NO_ROOT;
+import static io.braid.internal.util.Exceptions.notNull;
 
 import io.braid.UsageException;
 import io.braid.collective.DataType;
@@ -12,7 +20,6 @@ import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
-import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -63,14 +70,15 @@ public final class Planner {
                 : pipelined(signature, RingPipeline.allReduce(context, reducer, input, output));
     }
 
-    public QueuedOperation reduce(TensorView input, TensorView output, ReduceOp op, int root) {
-        checkRank("the root of reduce", root);
+    public QueuedOperation reduce(TensorView input, @Nullable TensorView given, ReduceOp op, int root) {
+        checkRank("the root of reduce", root, size);
         CallSignature signature = CallSignature.of(Kind.REDUCE, input, op, root);
-        if (rank == root) {
+        TensorView output = rank == root ? notNull(given, "the root's output") : null;
+        if (output != null) {
             checkOutput(signature, input, output, input.count());
             checkOverlap(signature, input, output, input, output);
-        } else {
-            checkDistinctPieces(signature, output);
+        } else if (given != null) {
+            checkDistinctPieces(signature, given);
         }
         Reducer reducer = reducer(input, op);
         if (prefersDoubling(input, size - 1)) {
@@ -78,17 +86,24 @@ public final class Planner {
                     signature,
                     input,
                     cut -> new RecursiveDoubling.Reducing(
-                            context, signature, reducer, cut.apply(input), rank == root ? cut.apply(output) : null, 0));
+                            context,
+                            signature,
+                            reducer,
+                            cut.apply(input),
+                            output == null ? null : cut.apply(output),
+                            0));
         }
-        return size == 1
+        return size == 1 && output != null
                 ? singleRank(signature, input, output)
-                : pipelined(
-                        signature, ChainPipeline.reduce(context, reducer, input, rank == root ? output : null, root));
+                : pipelined(signature, ChainPipeline.reduce(context, reducer, input, output, root));
     }
 
     public QueuedOperation broadcast(TensorView data, int root) {
-        checkRank("the root of broadcast", root);
-        CallSignature signature = CallSignature.of(Kind.BROADCAST, data, null, root);
+        checkRank("the root of broadcast", root, size);
+        return broadcast(CallSignature.of(Kind.BROADCAST, data, null, root), data, root);
+    }
+
+    QueuedOperation broadcast(CallSignature signature, TensorView data, int root) {
         if (rank != root) {
             checkWritable(signature, data);
         } else {
@@ -113,42 +128,27 @@ public final class Planner {
     }
 
     public QueuedOperation allGather(TensorView input, TensorView output, long[] counts) {
-        if (counts.length != size) {
-            throw new UsageException(
-                    "allGather was given " + counts.length + " counts for " + size + " ranks: pass one for each rank");
-        }
-        long[] starts = new long[size + 1];
-        for (int each = 0; each < size; each++) {
-            if (counts[each] < 0 || counts[each] > output.count() - starts[each]) {
-                throw new UsageException("allGather cannot fit the " + counts[each] + " elements of rank " + each
-                        + " at index " + starts[each] + " of " + output + ": pass counts that add up to the output's");
-            }
-            starts[each + 1] = starts[each] + counts[each];
-        }
+        BlockLayout blocks = Arguments.layout("allGather", "counts", counts, output, size);
         if (counts[rank] != input.count()) {
             throw new UsageException("allGather has counts[" + rank + "] = " + counts[rank] + ", and rank " + rank
                     + " gives " + input + ": get the counts from allGather(input.count())");
         }
         CallSignature signature =
                 CallSignature.of(Kind.ALL_GATHER, output, null, NO_ROOT).withCounts(counts);
-        checkOutput(signature, input, output, starts[size]);
-        int elementBytes = input.type().sizeBytes();
-        return gather(signature, input, output, each -> starts[each] * elementBytes);
+        checkOutput(signature, input, output, output.count());
+        return allGather(signature, input, output, blocks);
     }
 
-    private QueuedOperation allGather(CallSignature signature, TensorView input, TensorView output) {
+    QueuedOperation allGather(CallSignature signature, TensorView input, TensorView output) {
         checkOutput(signature, input, output, input.count() * size);
-        return gather(signature, input, output, BlockLayout.even(output, size));
+        return allGather(signature, input, output, BlockLayout.even(output, size));
     }
 
     public QueuedOperation reduceScatter(TensorView input, TensorView output, ReduceOp op) {
         CallSignature signature = CallSignature.of(Kind.REDUCE_SCATTER, input, op, NO_ROOT);
-        checkDivisible(signature, input);
+        checkDivisible(signature, input, size);
         checkOutput(signature, input, output, input.count() / size);
-        checkOverlap(signature, input, output, block(input, rank), output);
-        if (input.overlapsItself() && input.overlaps(output)) {
-            throw repeatedMemory(signature, input);
-        }
+        checkInPlaceBlock(signature, input, output);
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
@@ -163,7 +163,7 @@ public final class Planner {
 
     public QueuedOperation allToAll(TensorView input, TensorView output) {
         CallSignature signature = CallSignature.of(Kind.ALL_TO_ALL, input, null, NO_ROOT);
-        checkDivisible(signature, input);
+        checkDivisible(signature, input, size);
         checkOutput(signature, input, output, input.count());
         checkOverlap(signature, input, output, input, output);
         long inputBytes = input.sizeBytes();
@@ -182,29 +182,93 @@ public final class Planner {
                                 }
                             }));
         }
-        // Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it.
-        OperationPhase exchanges = OperationPhase.sequence(size, step -> {
-            int partner = Math.floorMod(step - rank, size);
-            TensorView sent = block(input, partner);
-            TensorView received = block(output, partner);
-            return partner == rank
-                    ? OperationPhase.local(() -> sent.copyTo(received))
-                    : new PairwiseExchange(context, context.member(partner), sent, received);
-        });
-        return QueuedOperation.collective(signature, signatureCheck(signature).then(exchanges));
+        BlockLayout blocks = BlockLayout.even(input, size);
+        return QueuedOperation.collective(
+                signature, signatureCheck(signature).then(pairwise(input, blocks, output, blocks)));
+    }
+
+    public QueuedOperation allToAll(TensorView input, long[] sendCounts, TensorView output, long[] receiveCounts) {
+        CallSignature signature =
+                CallSignature.of(Kind.ALL_TO_ALL, input, null, NO_ROOT).withVaryingCount();
+        BlockLayout sent = Arguments.layout("allToAll", "sendCounts", sendCounts, input, size);
+        BlockLayout received = Arguments.layout("allToAll", "receiveCounts", receiveCounts, output, size);
+        checkOutput(signature, input, output, output.count());
+        if (input.overlaps(output)) {
+            throw new UsageException("the input and output of " + signature + " overlap: pass separate memory");
+        }
+        CountCheck counts = new CountCheck(rank, sendCounts, receiveCounts);
+        TensorView sums = counts.checksums();
+        OperationPhase agreed = new RecursiveDoubling.Reducing(
+                        context, signature, reducer(sums, ReduceOp.SUM), sums, sums, 0)
+                .then(OperationPhase.local(counts::verify));
+        return QueuedOperation.collective(signature, agreed.then(pairwise(input, sent, output, received)));
+    }
+
+    public QueuedOperation gather(TensorView input, @Nullable TensorView given, int root) {
+        checkRank("the root of gather", root, size);
+        CallSignature signature = CallSignature.of(Kind.GATHER, input, null, root);
+        TensorView output = rank == root ? notNull(given, "the root's output") : null;
+        if (output != null) {
+            checkOutput(signature, input, output, input.count() * size);
+            checkOverlap(signature, input, output, input, block(output, rank));
+        } else if (given != null) {
+            checkDistinctPieces(signature, given);
+        }
+        long blockBytes = input.sizeBytes();
+        return QueuedOperation.collective(
+                signature,
+                blockBytes <= MAX_PAYLOAD_BYTES / size
+                        ? new RecursiveDoubling.Concatenating(
+                                context,
+                                signature,
+                                each -> each * blockBytes,
+                                input,
+                                output == null ? payload -> {} : into(output))
+                        : signatureCheck(signature).then(withRoot(input, output, root, true)));
+    }
+
+    public QueuedOperation scatter(@Nullable TensorView given, TensorView output, int root) {
+        checkRank("the root of scatter", root, size);
+        CallSignature signature = CallSignature.of(Kind.SCATTER, output, null, root);
+        TensorView input = rank == root ? notNull(given, "the root's input") : null;
+        checkWritable(signature, output);
+        if (input != null) {
+            checkDivisible(signature, input, size);
+            checkOutput(signature, input, output, input.count() / size);
+            checkInPlaceBlock(signature, input, output);
+        }
+        long blockBytes = output.sizeBytes();
+        return QueuedOperation.collective(
+                signature,
+                blockBytes <= MAX_PAYLOAD_BYTES / size
+                        ? new RecursiveDoubling.Concatenating(
+                                context,
+                                signature,
+                                each -> each > root ? size * blockBytes : 0,
+                                input,
+                                payload -> output.write(0, null, payload + rank * blockBytes, blockBytes))
+                        : signatureCheck(signature).then(withRoot(output, input, root, false)));
     }
 
     public QueuedOperation send(TensorView data, int destination) {
-        checkRank("the destination of send", destination);
+        return send(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, destination);
+    }
+
+    QueuedOperation send(CallSignature signature, TensorView data, int destination) {
+        checkRank("the destination of send", destination, size);
         Peer peer = context.member(destination);
-        PointToPoint send = new PointToPoint(context, data, peer, true);
+        PointToPoint send = new PointToPoint(context, signature, data, peer, true);
         return QueuedOperation.send(peer, send.description(), send);
     }
 
     public QueuedOperation receive(TensorView data, int source) {
-        checkRank("the source of receive", source);
+        return receive(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, source);
+    }
+
+    QueuedOperation receive(CallSignature signature, TensorView data, int source) {
+        checkRank("the source of receive", source, size);
         Peer peer = context.member(source);
-        PointToPoint receive = new PointToPoint(context, data, peer, false);
+        PointToPoint receive = new PointToPoint(context, signature, data, peer, false);
         checkWritable(receive.description(), data);
         return QueuedOperation.receive(peer, receive.description(), receive);
     }
@@ -223,8 +287,9 @@ public final class Planner {
         return new RecursiveDoubling.Concatenating(context, signature);
     }
 
-    private QueuedOperation gather(CallSignature signature, TensorView input, TensorView output, BlockLayout blocks) {
-        TensorView own = output.slice(blocks.startBytes(rank) / input.type().sizeBytes(), input.count());
+    private QueuedOperation allGather(
+            CallSignature signature, TensorView input, TensorView output, BlockLayout blocks) {
+        TensorView own = blocks.block(output, rank);
         checkOverlap(signature, input, output, input, own);
         if (output.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
@@ -237,6 +302,36 @@ public final class Planner {
         RecursiveDoubling agreed =
                 new RecursiveDoubling.Concatenating(context, signature, each -> 0, null, payload -> input.copyTo(own));
         return QueuedOperation.collective(signature, agreed.before(RingPipeline.allGather(context, blocks, output)));
+    }
+
+    /** Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it. */
+    private OperationPhase pairwise(
+            TensorView input, BlockLayout inputBlocks, TensorView output, BlockLayout outputBlocks) {
+        return OperationPhase.sequence(size, step -> {
+            int partner = Math.floorMod(step - rank, size);
+            TensorView sent = inputBlocks.block(input, partner);
+            TensorView received = outputBlocks.block(output, partner);
+            return partner == rank
+                    ? OperationPhase.local(() -> sent.copyTo(received))
+                    : new PairwiseExchange(context, context.member(partner), sent, received);
+        });
+    }
+
+    /**
+     * The root takes or gives each rank's block in turn; its own link is the limit either way.
+     *
+     * @param all the blocks of all ranks; null except on the root
+     */
+    private OperationPhase withRoot(TensorView own, @Nullable TensorView all, int root, boolean towardsRoot) {
+        if (all == null) {
+            return ChainPipeline.direct(context, own, root, towardsRoot);
+        }
+        return OperationPhase.sequence(size, other -> {
+            TensorView block = block(all, other);
+            return other != root
+                    ? ChainPipeline.direct(context, block, other, !towardsRoot)
+                    : OperationPhase.local(towardsRoot ? () -> own.copyTo(block) : () -> block.copyTo(own));
+        });
     }
 
     private QueuedOperation pipelined(CallSignature signature, Pipeline pipeline) {
@@ -270,6 +365,14 @@ public final class Planner {
         return payload -> output.write(0, null, payload, output.sizeBytes());
     }
 
+    /** The output may be this rank's block of the input, unless another block is the same memory. */
+    private void checkInPlaceBlock(CallSignature signature, TensorView input, TensorView output) {
+        checkOverlap(signature, input, output, block(input, rank), output);
+        if (input.overlapsItself() && input.overlaps(output)) {
+            throw repeatedMemory(signature, input);
+        }
+    }
+
     private TensorView block(TensorView data, int owner) {
         long count = data.count() / size;
         return data.slice(owner * count, count);
@@ -277,62 +380,12 @@ public final class Planner {
 
     @SuppressWarnings("EnumOrdinal")
     private Reducer reducer(TensorView data, ReduceOp op) {
-        int index =
-                data.type().ordinal() * OPS + Objects.requireNonNull(op, "op").ordinal();
+        int index = data.type().ordinal() * OPS + notNull(op, "the reduction").ordinal();
         Reducer reducer = reducers[index];
         if (reducer == null) {
             reducer = new Reducer(data.type(), op, size);
             reducers[index] = reducer;
         }
         return reducer;
-    }
-
-    private void checkRank(String role, int other) {
-        if (other < 0 || other >= size) {
-            throw new UsageException(role + " is " + other + ": give a rank from 0 to " + (size - 1));
-        }
-    }
-
-    private void checkDivisible(CallSignature call, TensorView input) {
-        if (input.count() % size != 0) {
-            throw new UsageException(call + " cannot be cut into " + size + " equal blocks: pad it to a multiple of "
-                    + size + " elements");
-        }
-    }
-
-    private static void checkOutput(CallSignature call, TensorView input, TensorView output, long count) {
-        if (output.type() != input.type() || output.count() != count) {
-            throw new UsageException(
-                    "the output of " + call + " is " + output + ": pass " + input.type() + "[" + count + "]");
-        }
-        checkWritable(call, output);
-    }
-
-    private static void checkWritable(Object call, TensorView output) {
-        if (output.isReadOnly()) {
-            throw new UsageException(call + " cannot write to a read-only buffer: pass a writable one");
-        }
-        checkDistinctPieces(call, output);
-    }
-
-    /** Ranks that do not write the tensor check it too, so that a program which all ranks run is refused on all. */
-    private static void checkDistinctPieces(Object call, TensorView output) {
-        if (output.overlapsItself()) {
-            throw repeatedMemory(call, output);
-        }
-    }
-
-    private static UsageException repeatedMemory(Object call, TensorView tensor) {
-        return new UsageException(call + " cannot write to " + tensor + ", whose pieces overlap: name memory that is"
-                + " shared, such as tied weights, only once in Tensor.concat");
-    }
-
-    /** In place means that {@code inputPart} and {@code outputPart} are the same memory. */
-    private static void checkOverlap(
-            CallSignature call, TensorView input, TensorView output, TensorView inputPart, TensorView outputPart) {
-        if (!inputPart.isSameMemory(outputPart) && input.overlaps(output)) {
-            throw new UsageException("the input and output of " + call + " overlap: pass separate memory, or for an"
-                    + " operation in place the same elements (this rank's block, where the lengths differ)");
-        }
     }
 }

@@ -1,8 +1,9 @@
 package io.braid.internal.collective.algorithm;
 
-import io.braid.UsageException;
+import io.braid.collective.RankMismatchException;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.OperationTimes;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.TensorView;
@@ -11,11 +12,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One end of a send and its receive: a signature, with small data in the same message or large data following. */
 final class PointToPoint implements OperationPhase {
-    private record Description(CallSignature signature, Peer peer, boolean sending) {
+    private record Description(CallSignature signature, Peer peer, boolean sending) implements OperationTimes.Named {
+        @Override
+        public String method() {
+            return sending ? "send" : "receive";
+        }
+
         @Override
         public String toString() {
-            return (sending ? "send(" + signature.tensor() + ") to " : "receive(" + signature.tensor() + ") from ")
-                    + peer;
+            return method() + "(" + signature.tensor() + (sending ? ") to " : ") from ") + peer;
         }
     }
 
@@ -28,12 +33,12 @@ final class PointToPoint implements OperationPhase {
     private long memory;
     private @Nullable ChainPipeline bulk;
 
-    PointToPoint(RankContext context, TensorView data, Peer peer, boolean sending) {
+    PointToPoint(RankContext context, CallSignature signature, TensorView data, Peer peer, boolean sending) {
         this.context = context;
         this.data = data;
         this.peer = peer;
         this.sending = sending;
-        this.signature = CallSignature.of(CallSignature.Kind.POINT_TO_POINT, data, null, CallSignature.NO_ROOT);
+        this.signature = signature;
         this.inlineBytes = data.sizeBytes() <= CallSignature.MAX_PAYLOAD_BYTES ? data.sizeBytes() : 0;
     }
 
@@ -70,8 +75,9 @@ final class PointToPoint implements OperationPhase {
         }
         if (!sending) {
             if (messageBytes != CallSignature.BYTES + inlineBytes || !signature.isAt(memory)) {
-                throw new UsageException("the ranks disagree: " + peer + " sent "
-                        + CallSignature.read(memory).tensor() + ", and rank " + context.rank + " receives " + data
+                throw new RankMismatchException("the ranks disagree: " + peer + " sent "
+                        + CallSignature.read(memory).tensor() + ", and rank " + context.rank + " receives "
+                        + signature.tensor()
                         + "; a receive must have the type and count of its send");
             }
             data.write(0, null, memory + CallSignature.BYTES, inlineBytes);

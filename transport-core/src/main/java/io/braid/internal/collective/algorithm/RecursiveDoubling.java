@@ -1,7 +1,7 @@
 package io.braid.internal.collective.algorithm;
 
 import io.braid.BraidException;
-import io.braid.UsageException;
+import io.braid.collective.RankMismatchException;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
@@ -177,7 +177,7 @@ abstract class RecursiveDoubling implements OperationPhase {
         if (messageBytes >= CallSignature.BYTES && !signature.isAt(theirs)) {
             String ourSide = "rank " + context.rank + " called " + signature;
             String theirSide = "rank " + partner + " called " + CallSignature.read(theirs);
-            throw new UsageException("the ranks disagree: "
+            throw new RankMismatchException("the ranks disagree: "
                     + (context.rank < partner ? ourSide + ", and " + theirSide : theirSide + ", and " + ourSide)
                     + "; every rank must make the same calls in the same order");
         }

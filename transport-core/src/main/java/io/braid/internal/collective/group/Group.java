@@ -91,6 +91,14 @@ public final class Group {
         return members.size();
     }
 
+    public int localRank() {
+        return config.localRank();
+    }
+
+    public Engine engine() {
+        return shared.engine;
+    }
+
     public Planner planner() {
         return planner;
     }

@@ -15,6 +15,7 @@ import java.time.temporal.ChronoUnit;
 public record GroupConfig(
         long segmentBytes,
         int segmentsInFlight,
+        int localRank,
         boolean oversubscribed,
         boolean limitsCompiler,
         Duration joinTimeout,
@@ -27,13 +28,15 @@ public record GroupConfig(
 
     private static final int SEGMENTS_BETWEEN_HOSTS = 8;
 
-    public static GroupConfig of(Config config, int size, int ranksOnThisHost) {
+    public static GroupConfig of(Config config, int size, int ranksOnThisHost, int placeOnThisHost) {
+        int localRank = config.get(GroupOptions.LOCAL_RANK);
         int segments = config.get(GroupOptions.SEGMENTS);
         int automatic = ranksOnThisHost == size ? SEGMENTS_ON_ONE_HOST : SEGMENTS_BETWEEN_HOSTS;
         int cores = Runtime.getRuntime().availableProcessors();
         return new GroupConfig(
                 config.get(GroupOptions.SEGMENT_BYTES) & -64,
                 segments == OptionTypes.AUTO ? automatic : segments,
+                localRank == GroupOptions.UNSET ? placeOnThisHost : localRank,
                 ranksOnThisHost > cores,
                 config.get(GroupOptions.COMPILER_DIRECTIVE) && size > 1 && 2 * ranksOnThisHost > cores,
                 joinTimeout(config),

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
+import io.braid.collective.RankMismatchException;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,9 +18,11 @@ public record GroupFailure(
         Kind kind, int rank, String reason, @Nullable Throwable cause, long collectivesCompleted) {
     public enum Kind {
         LOST,
-        USAGE,
+        MISMATCH,
         TIMEOUT,
-        OTHER
+        OTHER,
+        /** By this rank's own caller; the others are told of a departure instead. */
+        CLOSED
     }
 
     GroupFailure(Kind kind, int rank, String reason, @Nullable Throwable cause) {
@@ -47,7 +50,8 @@ public record GroupFailure(
             case LOST ->
                 new RankLostException(
                         rank, message + "; see that rank's log, and restart the job or shrink() the group");
-            case USAGE -> new UsageException(message);
+            case MISMATCH -> new RankMismatchException(message);
+            case CLOSED -> new UsageException(message);
             case TIMEOUT -> new WaitTimeoutException(message);
             case OTHER -> new BraidException(message, cause);
         };

@@ -1,6 +1,6 @@
 package io.braid.internal.collective.progress;
 
-import io.braid.UsageException;
+import io.braid.collective.RankMismatchException;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
@@ -39,8 +39,9 @@ final class OperationExecutor {
         Throwable thrown = fault;
         if (thrown != null && health.failure() == null) {
             fail(
-                    thrown instanceof UsageException
-                            ? new GroupFailure(GroupFailure.Kind.USAGE, rank, String.valueOf(thrown.getMessage()), null)
+                    thrown instanceof RankMismatchException
+                            ? new GroupFailure(
+                                    GroupFailure.Kind.MISMATCH, rank, String.valueOf(thrown.getMessage()), null)
                             : GroupFailure.local(rank, thrown));
         }
         GroupFailure stop = stopReason();
@@ -103,7 +104,7 @@ final class OperationExecutor {
 
     /** From now on {@link #advance} fails every operation. */
     void close() {
-        closeReason = new GroupFailure(GroupFailure.Kind.USAGE, rank, "the communicator is closed", null);
+        closeReason = new GroupFailure(GroupFailure.Kind.CLOSED, rank, "the communicator is closed", null);
     }
 
     boolean isClosed() {

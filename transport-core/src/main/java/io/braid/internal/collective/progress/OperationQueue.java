@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class OperationQueue {
     static final int MAX_UNFINISHED = 65_536;
 
+    final OperationTimes times = new OperationTimes();
+
     /** Guarded by this queue's monitor. */
     private final OperationList added = new OperationList();
 
@@ -76,7 +78,7 @@ final class OperationQueue {
         OperationList previous = null;
         for (OperationList list = active; list != null; list = list.nextActive) {
             OperationPhase.Progress progress =
-                    Objects.requireNonNull(list.first()).advance();
+                    Objects.requireNonNull(list.first()).advance(times);
             moved |= progress != OperationPhase.Progress.IDLE;
             if (progress == OperationPhase.Progress.DONE) {
                 if (list == collectives) {
@@ -118,7 +120,9 @@ final class OperationQueue {
 
     private void finishFirst(OperationList list, @Nullable GroupFailure failure) {
         unfinished.decrementAndGet();
-        Objects.requireNonNull(list.poll()).finish(failure);
+        QueuedOperation operation = Objects.requireNonNull(list.poll());
+        operation.finish(failure);
         onFinished.run();
+        operation.tellListener();
     }
 }

@@ -1,13 +1,14 @@
 package io.braid.internal.collective.progress;
 
 import io.braid.BraidException;
-import io.braid.WaitTimeoutException;
+import io.braid.collective.StillRunningException;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.agrona.concurrent.Agent;
@@ -100,10 +101,20 @@ public final class ProgressDriver {
         if (!waitFor(operation, deadline)) {
             throw Thread.currentThread().isInterrupted()
                     ? interruption(operation, "which goes on")
-                    : new WaitTimeoutException(describeWait(operation, deadline)
+                    : new StillRunningException(describeWait(operation, deadline)
                             + ": the operation goes on, so await it again or close the communicator");
         }
         operation.isComplete();
+    }
+
+    /** Whether the group has failed or is closed. */
+    public boolean isStopped() {
+        return executor.isStopped();
+    }
+
+    /** The completed operations, by the name of their method. */
+    public Map<String, OperationTimes.Sums> timings() {
+        return queue.times.snapshot();
     }
 
     /** Fails the unfinished operations, frees the memory, ends the worker, and returns how many collectives completed. */

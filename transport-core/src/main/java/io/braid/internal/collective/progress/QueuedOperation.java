@@ -1,5 +1,6 @@
 package io.braid.internal.collective.progress;
 
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One call's work and its outcome. Once it has finished, it holds only its description, which must hold no tensor. */
@@ -17,6 +18,8 @@ public final class QueuedOperation {
     private OperationPhase phase;
     private @Nullable GroupFailure failure;
     private volatile boolean finished;
+    private volatile @Nullable Runnable listener;
+    private long begunNs;
 
     private QueuedOperation(@Nullable OperationList peerList, Object description, OperationPhase phase) {
         this.peerList = peerList;
@@ -34,6 +37,21 @@ public final class QueuedOperation {
 
     public static QueuedOperation receive(Peer source, Object description, OperationPhase phase) {
         return new QueuedOperation(source.receives, description, phase);
+    }
+
+    /** One operation of two that are not started: this one, and one of the same list that is made when it is due. */
+    public QueuedOperation then(Supplier<QueuedOperation> second) {
+        OperationPhase first = phase;
+        return new QueuedOperation(
+                peerList, description, OperationPhase.sequence(2, index -> index == 0 ? first : second.get().phase));
+    }
+
+    /** Runs {@code quick} once or twice when it has finished, perhaps on the driving thread. Only for one listener. */
+    public void whenFinished(Runnable quick) {
+        listener = quick;
+        if (finished) {
+            tellListener();
+        }
     }
 
     /** Whether it has completed; throws if it has failed. */
@@ -60,8 +78,22 @@ public final class QueuedOperation {
         return finished;
     }
 
-    OperationPhase.Progress advance() {
-        return phase.advance();
+    OperationPhase.Progress advance(OperationTimes times) {
+        if (begunNs == 0) {
+            begunNs = System.nanoTime();
+        }
+        OperationPhase.Progress progress = phase.advance();
+        if (progress == OperationPhase.Progress.DONE && description instanceof OperationTimes.Named named) {
+            times.add(named.method(), System.nanoTime() - begunNs);
+        }
+        return progress;
+    }
+
+    void tellListener() {
+        Runnable current = listener;
+        if (current != null) {
+            current.run();
+        }
     }
 
     void finish(@Nullable GroupFailure outcome) {

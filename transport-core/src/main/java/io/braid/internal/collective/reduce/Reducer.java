@@ -87,6 +87,7 @@ public final class Reducer {
             case INT32 -> ReductionKernels.combine(op, (int[]) x, (int[]) y, count);
             case INT64 -> ReductionKernels.combine(op, (long[]) x, (long[]) y, count);
             case INT8 -> ReductionKernels.combine(op, (byte[]) x, (byte[]) y, count);
+            case UINT8 -> ReductionKernels.combineUnsigned(op, (byte[]) x, (byte[]) y, count);
             case FLOAT16 -> combineFloat16(xRanks, yRanks, divide, count);
             case BFLOAT16 -> combineBfloat16(divide, count);
         }
@@ -97,6 +98,7 @@ public final class Reducer {
                 case INT32 -> ReductionKernels.divide((int[]) x, groupSize, count);
                 case INT64 -> ReductionKernels.divide((long[]) x, groupSize, count);
                 case INT8 -> ReductionKernels.divide((byte[]) x, groupSize, count);
+                case UINT8 -> ReductionKernels.divideUnsigned((byte[]) x, groupSize, count);
                 case FLOAT16, BFLOAT16 -> {} // Divided while they were wide.
             }
         }
@@ -144,7 +146,7 @@ public final class Reducer {
             case FLOAT16, BFLOAT16 -> new short[count];
             case INT32 -> new int[count];
             case INT64 -> new long[count];
-            case INT8 -> new byte[count];
+            case INT8, UINT8 -> new byte[count];
         };
     }
 }

@@ -165,6 +165,28 @@ final class ReductionKernels {
         }
     }
 
+    static void combineUnsigned(ReduceOp op, byte[] x, byte[] y, int count) {
+        switch (op) {
+            case SUM, AVERAGE, PRODUCT -> combine(op, x, y, count);
+            case MIN -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = (byte) Math.min(x[i] & 0xff, y[i] & 0xff);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < count; i++) {
+                    x[i] = (byte) Math.max(x[i] & 0xff, y[i] & 0xff);
+                }
+            }
+        }
+    }
+
+    static void divideUnsigned(byte[] x, int divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            x[i] = (byte) ((x[i] & 0xff) / divisor);
+        }
+    }
+
     static void unifyNans(float[] x, int count) {
         for (int i = 0; i < count; i++) {
             if (Float.isNaN(x[i])) {

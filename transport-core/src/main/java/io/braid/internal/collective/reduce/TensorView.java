@@ -3,6 +3,7 @@ package io.braid.internal.collective.reduce;
 import io.braid.UsageException;
 import io.braid.collective.DataType;
 import io.braid.internal.util.Memory;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -63,16 +64,44 @@ public final class TensorView {
             throw new UsageException("the buffer has " + buffer.remaining()
                     + " bytes left, which is no whole number of " + type + " elements: check its position and limit");
         }
-        if (type.sizeBytes() > 1 && !buffer.order().equals(ByteOrder.nativeOrder())) {
-            throw new UsageException("the buffer's order is " + buffer.order() + ", and this machine's is "
-                    + ByteOrder.nativeOrder() + ": call order(ByteOrder.nativeOrder()) before filling it, and again"
-                    + " after slice(), duplicate() or asReadOnlyBuffer()");
-        }
+        checkOrder(buffer.order(), type);
         byte[] array = buffer.isDirect() ? null : BufferUtil.array(buffer);
         long first =
                 array == null ? Memory.addressOf(buffer) : baseOffset(DataType.INT8) + BufferUtil.arrayOffset(buffer);
         return new TensorView(
                 type, buffer.isReadOnly(), new Piece(array, first + buffer.position(), buffer.remaining(), buffer));
+    }
+
+    /** For a buffer whose elements have the type's size. */
+    public static TensorView ofTypedBuffer(Buffer buffer, ByteOrder order, DataType type) {
+        checkOrder(order, type);
+        if (!buffer.isDirect() && !buffer.hasArray()) {
+            throw new UsageException("the buffer is neither direct nor shows its array, as it is read-only or a view of"
+                    + " a heap ByteBuffer: pass the array or the ByteBuffer behind it");
+        }
+        long elementBytes = type.sizeBytes();
+        long first = buffer.isDirect()
+                ? UnsafeAccess.UNSAFE.getLong(buffer, BufferUtil.BYTE_BUFFER_ADDRESS_FIELD_OFFSET)
+                : baseOffset(type) + buffer.arrayOffset() * elementBytes;
+        return new TensorView(
+                type,
+                buffer.isReadOnly(),
+                new Piece(
+                        buffer.isDirect() ? null : buffer.array(),
+                        first + buffer.position() * elementBytes,
+                        buffer.remaining() * elementBytes,
+                        buffer));
+    }
+
+    public static TensorView ofAddress(long address, long count, DataType type) {
+        if (address < 0
+                || count < 0
+                || count > (Long.MAX_VALUE - address) / type.sizeBytes()
+                || (address == 0 && count > 0)) {
+            throw new UsageException("there cannot be " + count + " " + type + " elements at address 0x"
+                    + Long.toHexString(address) + ": pass the address of native memory, and its number of elements");
+        }
+        return new TensorView(type, false, new Piece(null, address, count * type.sizeBytes(), type));
     }
 
     public static TensorView concat(List<TensorView> parts) {
@@ -246,8 +275,16 @@ public final class TensorView {
             case FLOAT16, BFLOAT16 -> Bases.SHORTS;
             case INT32 -> Bases.INTS;
             case INT64 -> Bases.LONGS;
-            case INT8 -> BufferUtil.ARRAY_BASE_OFFSET;
+            case INT8, UINT8 -> BufferUtil.ARRAY_BASE_OFFSET;
         };
+    }
+
+    private static void checkOrder(ByteOrder order, DataType type) {
+        if (type.sizeBytes() > 1 && !order.equals(ByteOrder.nativeOrder())) {
+            throw new UsageException("the buffer's order is " + order + ", and this machine's is "
+                    + ByteOrder.nativeOrder() + ": call order(ByteOrder.nativeOrder()) before filling it, and again"
+                    + " after slice(), duplicate() or asReadOnlyBuffer()");
+        }
     }
 
     private void collect(long position, long lengthBytes, List<Piece> into) {

@@ -40,9 +40,9 @@ class CompilerDirectiveTest {
         Config usual = Config.of(Map.of());
         Config off = Config.of(Map.of("BRAID_COMPILER_DIRECTIVE", "off"));
 
-        assertThat(GroupConfig.of(usual, 1000, cores).limitsCompiler()).isTrue();
-        assertThat(GroupConfig.of(usual, 1000, cores / 2).limitsCompiler()).isFalse();
-        assertThat(GroupConfig.of(off, 1000, cores).limitsCompiler()).isFalse();
+        assertThat(GroupConfig.of(usual, 1000, cores, 0).limitsCompiler()).isTrue();
+        assertThat(GroupConfig.of(usual, 1000, cores / 2, 0).limitsCompiler()).isFalse();
+        assertThat(GroupConfig.of(off, 1000, cores, 0).limitsCompiler()).isFalse();
     }
 
     private static String directivesAfterForming(String flag) throws Exception {
