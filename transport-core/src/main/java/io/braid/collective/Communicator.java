@@ -11,6 +11,11 @@ import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.config.Config;
 import io.braid.internal.rendezvous.Formation;
 import io.braid.internal.stats.ProcessCounter;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import io.braid.internal.rendezvous.LateJoin;
+import io.braid.internal.util.Deadline;
+import java.util.Optional;
+import java.util.stream.Stream;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -39,10 +44,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Communicator implements AutoCloseable {
     private final Group group;
+    private final Config config;
+    private final LateJoin lateJoin;
     private final Planner plan;
     private final BytesPlanner bytes;
 
-    private Communicator(Group group) {
+    private Communicator(Group group, Config config) {
+        this.config = config;
+        this.lateJoin = new LateJoin(config);
         this.group = group;
         this.plan = group.planner();
         this.bytes = new BytesPlanner(plan, group.rank(), group.size());
@@ -50,7 +59,7 @@ public final class Communicator implements AutoCloseable {
 
     /**
      * Joins the job that {@code braid run}, torchrun, Open MPI's {@code mpirun}, MPICH's {@code mpiexec} or Slurm's
-     * {@code srun} started, and waits for its other ranks.
+     * {@code srun} started, and waits for its other ranks. With {@code BRAID_JOIN=on} it waits instead for a running job's {@link #grow}.
      *
      * @throws io.braid.WaitTimeoutException after {@code BRAID_JOIN_TIMEOUT}, with the ranks that are missing
      */
@@ -64,13 +73,14 @@ public final class Communicator implements AutoCloseable {
      * BRAID_WORLD_SIZE}, {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET}.
      */
     public static Communicator fromSettings(Settings settings) {
-        return new Communicator(Formation.atRendezvous(withLauncher(settings)));
+        Config config = withLauncher(settings);
+        return new Communicator(Formation.atRendezvous(config), config);
     }
 
     /** Forms a group of {@code size} ranks through the caller's own all-gather, with no rendezvous port. */
     public static Communicator form(int rank, int size, Exchange exchange, Settings settings) {
-        return new Communicator(
-                Formation.through(notNull(exchange, "the exchange"), rank, size, withLauncher(settings)));
+        Config config = withLauncher(settings);
+        return new Communicator(Formation.through(notNull(exchange, "the exchange"), rank, size, config), config);
     }
 
     /** This rank's number, from 0 to {@code size() - 1}. */
@@ -327,7 +337,7 @@ public final class Communicator implements AutoCloseable {
      * their present rank. The new communicator and this one are closed separately, in any order.
      */
     public Communicator split(int color, int key) {
-        return new Communicator(group.split(color, key));
+        return new Communicator(group.split(color, key), config);
     }
 
     /**
@@ -337,7 +347,32 @@ public final class Communicator implements AutoCloseable {
      * @throws io.braid.WaitTimeoutException if a rank lives and does not call it within {@code BRAID_JOIN_TIMEOUT}
      */
     public Communicator shrink() {
-        return new Communicator(group.shrink());
+        Communicator rest = new Communicator(group.shrink(), config);
+        lateJoin.close();
+        return rest;
+    }
+
+    /**
+     * A collective that takes in the processes which were started with {@code BRAID_JOIN=on} and are waiting. They get
+     * the ranks after the present ones. Go on with the communicator that it returns, and close this one.
+     *
+     * @param wait for how long rank 0 waits for the first of them; with zero, it costs one small collective
+     * @return empty, on every rank, if none has come
+     * @throws io.braid.UsageException unless {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET} are set
+     */
+    public Optional<Communicator> grow(Duration wait) {
+        Group grown = lateJoin.grow(group, Deadline.after(wait), text -> Stream.of(allGatherBytes(text.getBytes(UTF_8)))
+                .map(each -> new String(each, UTF_8))
+                .toList());
+        return grown == null ? Optional.empty() : Optional.of(new Communicator(grown, config));
+    }
+
+    /**
+     * For each rank, its rank in the communicator whose {@link #split}, {@link #shrink} or {@link #grow} made this one,
+     * or -1 if it has just joined. In a job's first communicator, each rank is its own.
+     */
+    public int[] previousRanks() {
+        return group.previousRanks().stream().mapToInt(Integer::intValue).toArray();
     }
 
     /**
@@ -348,6 +383,7 @@ public final class Communicator implements AutoCloseable {
     @Override
     public void close() {
         group.close();
+        lateJoin.close();
     }
 
     /** Such as {@code rank 2 of 4}. */

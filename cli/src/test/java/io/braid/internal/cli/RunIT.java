@@ -89,6 +89,32 @@ class RunIT {
     }
 
     @Test
+    void shouldRestartAFailedRankToJoinAndReportWhatWasAsked(@TempDir Path marks) throws Exception {
+        String script = "cd \"$1\"; if [ $RANK = 1 ]; then until [ -e again ]; do sleep 0.1; done; sleep $2;"
+                + " elif [ -n \"$BRAID_JOIN\" ]; then touch again; sleep 0.2; exit $3; else exit 7; fi";
+
+        Result replaced = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "0", "0");
+        Result failedAgain = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "1", "8");
+        Result survived = braid("run", "-n2", "--allow-failures", "sh", "-c", "exit $RANK");
+
+        assertThat(failedAgain.assertStatus(8).err()).containsOnlyOnce("starting rank 0 again");
+        replaced.assertStatus(0);
+        survived.assertStatus(0);
+    }
+
+    @Test
+    void shouldKillRanksThatOutlastTheGracePeriodAndNoOthers() throws Exception {
+        String script = "trap 'sleep $((RANK * 3)); echo saved; exit' TERM; echo ready; sleep 300 & wait";
+        try (CliProcess job = CliProcess.start(Map.of(), "run", "-n2", "--grace-period=1s", "sh", "-c", script)) {
+            CliProcess.await("the ranks", () -> job.out().lines().count() == 2);
+
+            shell("kill " + job.process.pid());
+
+            assertThat(job.finish().assertStatus(143).out()).contains("[0] saved").doesNotContain("[1] saved");
+        }
+    }
+
+    @Test
     void shouldPassACheckpointSignalOnAndKeepRunning() throws Exception {
         String script = "trap 'echo saved; exit 0' USR1; echo ready; sleep 300 & wait";
         try (CliProcess job = CliProcess.start(Map.of(), "run", "sh", "-c", script)) {

@@ -49,6 +49,20 @@ public final class GroupOptions {
             "Text that all ranks share, and that keeps other jobs out of the rendezvous. If unset, the launcher's job"
                     + " id serves.");
 
+    public static final Option<Boolean> JOIN = new Option<>(
+            "BRAID_JOIN",
+            OptionTypes.flag(),
+            "off",
+            "Makes this process join a job that is running, at its next call of grow(). braid run sets it for a rank"
+                    + " that it restarts.");
+
+    public static final Option<String> JOIN_HOSTS = new Option<>(
+            "BRAID_JOIN_HOSTS",
+            OptionTypes.text(),
+            "",
+            "The hosts, with commas between them, on which a joining process looks for the job besides that of"
+                    + " BRAID_RENDEZVOUS, and at the same port. Needed if the first host may be lost.");
+
     public static final Option<Duration> JOIN_TIMEOUT = new Option<>(
             "BRAID_JOIN_TIMEOUT",
             OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
@@ -89,6 +103,8 @@ public final class GroupOptions {
             LOCAL_SIZE,
             RENDEZVOUS,
             JOB_SECRET,
+            JOIN,
+            JOIN_HOSTS,
             JOIN_TIMEOUT,
             OPERATION_TIMEOUT,
             SEGMENT_BYTES,

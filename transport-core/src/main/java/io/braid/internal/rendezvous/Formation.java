@@ -13,6 +13,8 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Version;
 import java.nio.ByteOrder;
+import io.braid.internal.collective.group.Membership;
+import java.util.stream.IntStream;
 import java.util.List;
 
 /** Forms a group: opens an engine, swaps the ranks' addresses, and links them up. */
@@ -20,6 +22,9 @@ public final class Formation {
     private Formation() {}
 
     public static Group atRendezvous(Config config) {
+        if (config.get(GroupOptions.JOIN)) {
+            return LateJoin.join(config);
+        }
         try (Rendezvous rendezvous = Rendezvous.join(config)) {
             Exchange once = text -> {
                 try (rendezvous) {
@@ -41,26 +46,41 @@ public final class Formation {
     private static Group form(Engine engine, Exchange exchange, int rank, int size, Config config) {
         Acceptor acceptor;
         List<RankInfo> ranks = null;
-        String host = engine.devices().get(0).address().getHostAddress();
         try {
             acceptor = engine.listen(0);
-            RankInfo own = RankInfo.of(rank, size, host, acceptor.address(), sharedSettings(config));
+            RankInfo own = describe(engine, acceptor.address(), rank, size, config);
             ranks = own.sortedWith(allGather(exchange, own));
         } finally {
             if (ranks == null) {
                 closeUninterrupted(engine);
             }
         }
-        List<Integer> onHost = ranks.stream()
-                .filter(info -> info.host().equals(host))
-                .map(RankInfo::rank)
-                .toList();
-        List<byte[]> addresses = ranks.stream().map(RankInfo::addressBytes).toList();
-        return Group.form(
-                engine, acceptor, rank, addresses, GroupConfig.of(config, size, onHost.size(), onHost.indexOf(rank)));
+        return Group.form(engine, acceptor, membership(ranks, rank, size, config));
     }
 
-    private static String sharedSettings(Config config) {
+    static RankInfo describe(Engine engine, byte[] address, int rank, int size, Config config) {
+        String host = engine.devices().get(0).address().getHostAddress();
+        return RankInfo.of(rank, size, host, address, sharedSettings(config));
+    }
+
+    /**
+     * The group of these ranks, in this order.
+     *
+     * @param oldSize how many of them keep their numbers from an earlier group; the rest are new
+     */
+    static Membership membership(List<RankInfo> ranks, int rank, int oldSize, Config config) {
+        List<Integer> onHost = IntStream.range(0, ranks.size())
+                .filter(other -> ranks.get(other).host().equals(ranks.get(rank).host()))
+                .boxed()
+                .toList();
+        return new Membership(
+                rank,
+                ranks.stream().map(RankInfo::addressBytes).toList(),
+                IntStream.range(0, ranks.size()).mapToObj(other -> other < oldSize ? other : Membership.NEW).toList(),
+                GroupConfig.of(config, ranks.size(), onHost.size(), onHost.indexOf(rank)));
+    }
+
+    static String sharedSettings(Config config) {
         int segments = config.get(GroupOptions.SEGMENTS);
         return "Braid " + Version.CURRENT + ", " + ByteOrder.nativeOrder() + ", BRAID_SEGMENT_BYTES="
                 + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS="

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** All ranks of a job, in touch through links with rank 0 on an engine of their own. One thread at a time. */
 public final class Rendezvous implements AutoCloseable {
     /** With no copies, a send that has finished has arrived. */
-    private static final Map<Option<?>, String> ENGINE_SETTINGS = Map.of(
+    static final Map<Option<?>, String> ENGINE_SETTINGS = Map.of(
             TcpOptions.INLINE_BYTES, "0",
             TcpOptions.STREAMS, "1",
             TcpOptions.ZERO_COPY, "off",
@@ -76,6 +76,10 @@ public final class Rendezvous implements AutoCloseable {
 
     /** The interfaces that the user named, or else the one that routes to the rendezvous. */
     public List<Device> devices() {
+        return devices(config, route);
+    }
+
+    static List<Device> devices(Config config, InetAddress route) {
         if (InterfaceSelector.isSetByUser(config)) {
             return InterfaceSelector.select(config);
         }

@@ -6,6 +6,7 @@ import java.io.PrintStream;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -20,18 +21,19 @@ final class ProcessReaper implements AutoCloseable {
     private final Process shell;
     private final PrintStream commands;
 
-    private ProcessReaper(String script) throws IOException {
-        shell = inOwnGroup(new ProcessBuilder("/bin/sh", "-c", script, "braid-reaper"))
+    private ProcessReaper(String script, Duration gracePeriod) throws IOException {
+        String tenths = Long.toString(gracePeriod.toMillis() / 100);
+        shell = inOwnGroup(new ProcessBuilder("/bin/sh", "-c", script, "braid-reaper", tenths))
                 .redirectOutput(Redirect.DISCARD)
                 .redirectError(Redirect.DISCARD)
                 .start();
         commands = new PrintStream(shell.getOutputStream(), true, StandardCharsets.US_ASCII);
     }
 
-    static ProcessReaper start() throws IOException {
+    static ProcessReaper start(Duration gracePeriod) throws IOException {
         try (InputStream script =
                 Objects.requireNonNull(ProcessReaper.class.getResourceAsStream("process-reaper.sh"))) {
-            return new ProcessReaper(new String(script.readAllBytes(), StandardCharsets.US_ASCII));
+            return new ProcessReaper(new String(script.readAllBytes(), StandardCharsets.US_ASCII), gracePeriod);
         }
     }
 
@@ -50,7 +52,7 @@ final class ProcessReaper implements AutoCloseable {
         commands.println("signal " + name);
     }
 
-    /** Sends the signal, and SIGKILL to whatever is left 5 s later. */
+    /** Sends the signal, and SIGKILL to whatever is left after the grace period. */
     void stop(String name) {
         commands.println("stop " + name);
     }

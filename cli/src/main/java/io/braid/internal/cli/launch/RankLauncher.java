@@ -6,6 +6,8 @@ import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.util.ArrayList;
+import io.braid.internal.config.GroupOptions;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
@@ -23,7 +25,7 @@ final class RankLauncher {
 
     private sealed interface Event permits RankExited, Signalled {}
 
-    private record RankExited(int rank, Process process) implements Event {}
+    private record RankExited(int rank, Map<String, String> variables, Process process) implements Event {}
 
     private record Signalled(String name, int number) implements Event {
         boolean stops() {
@@ -33,33 +35,33 @@ final class RankLauncher {
 
     private final List<String> command;
     private final Map<String, String> variables;
-    private final boolean keepGoing;
+    private final SupervisionOptions options;
     private final boolean prefixOutput;
     private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
     private final List<Integer> running = new ArrayList<>();
     private final List<OutputForwarder> forwarders = new ArrayList<>();
 
     /** @param variables what every rank gets on top of this process's environment */
-    RankLauncher(List<String> command, Map<String, String> variables, boolean keepGoing, boolean prefixOutput) {
+    RankLauncher(List<String> command, Map<String, String> variables, SupervisionOptions options, boolean prefixOutput) {
         this.command = command;
         this.variables = variables;
-        this.keepGoing = keepGoing;
+        this.options = options;
         this.prefixOutput = prefixOutput;
     }
 
-    /** Returns the status of the first rank that failed, or 0. */
+    /** Returns the status of the first rank that failed and was not restarted, or 0. */
     int run(NodeOptions node, int localRanks) throws InterruptedException {
         List<Map<String, String>> ranks = node.rankVariables(localRanks, System.getenv());
         for (String name : List.of("INT", "TERM", "HUP", "USR1")) {
             SignalHandlers.handle(name, number -> onSignal(new Signalled(name, number)));
         }
         int status;
-        try (ProcessReaper reaper = ProcessReaper.start()) {
+        try (ProcessReaper reaper = ProcessReaper.start(options.gracePeriod)) {
             int rank = node.firstRank(localRanks);
             for (Map<String, String> own : ranks) {
                 start(reaper, rank++, own);
             }
-            status = supervise(reaper);
+            status = supervise(reaper, node.nodes() > 1);
         } catch (IOException e) {
             throw new BraidException(
                     "cannot start the ranks (" + e.getMessage() + "): check the limits that 'ulimit -a' shows", e);
@@ -74,7 +76,9 @@ final class RankLauncher {
     private void onSignal(Signalled signal) {
         events.add(signal);
         if (signal.stops()) {
-            CompletableFuture.delayedExecutor(GRACE_SECONDS, TimeUnit.SECONDS)
+            // The reaper counts its sleeps, and so runs a little late.
+            long graceMs = options.gracePeriod.toMillis();
+            CompletableFuture.delayedExecutor(graceMs + graceMs / 10 + 4500, TimeUnit.MILLISECONDS)
                     .execute(() -> Runtime.getRuntime().halt(KILLED_BY + signal.number()));
         }
     }
@@ -91,7 +95,7 @@ final class RankLauncher {
         forwarders.add(OutputForwarder.start(process.getInputStream(), prefixOutput ? prefix : "", System.out));
         forwarders.add(OutputForwarder.start(process.getErrorStream(), prefix, System.err));
         // Process.onExit would wait for the pipes, and so report ranks out of order.
-        Thread waiter = new Thread(() -> awaitExit(rank, process), "braid-rank-" + rank);
+        Thread waiter = new Thread(() -> awaitExit(new RankExited(rank, own, process)), "braid-rank-" + rank);
         waiter.setDaemon(true);
         waiter.start();
     }
@@ -106,25 +110,34 @@ final class RankLauncher {
         }
     }
 
-    private void awaitExit(int rank, Process process) {
+    private void awaitExit(RankExited rank) {
         try {
-            process.waitFor();
-            events.add(new RankExited(rank, process));
+            rank.process().waitFor();
+            events.add(rank);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private int supervise(ProcessReaper reaper) throws InterruptedException {
+    private int supervise(ProcessReaper reaper, boolean hasOtherNodes) throws InterruptedException, IOException {
+        int restarts = 0;
+        boolean anySucceeded = false;
         int status = 0;
         long stopAtNs = 0;
         while (!running.isEmpty()) {
-            Event event = status == 0 || keepGoing
+            Event event = status == 0 || options.survivorsGoOn()
                     ? events.take()
                     : events.poll(stopAtNs - System.nanoTime(), TimeUnit.NANOSECONDS);
             if (event instanceof RankExited exited) {
                 int rankStatus = onRankExit(reaper, exited);
-                if (status == 0 && rankStatus != 0) {
+                anySucceeded |= rankStatus == 0;
+                // Once a rank has finished, or none is left, there is no job to join.
+                if (!anySucceeded && restarts < options.maxRestarts && (hasOtherNodes || !running.isEmpty())) {
+                    Log.warn("starting rank " + exited.rank() + " again, restart " + ++restarts + " of " + options.maxRestarts);
+                    Map<String, String> own = new HashMap<>(exited.variables());
+                    own.put(GroupOptions.JOIN.name(), "on");
+                    start(reaper, exited.rank(), own);
+                } else if (status == 0 && rankStatus != 0) {
                     status = rankStatus;
                     stopAtNs = System.nanoTime() + TimeUnit.SECONDS.toNanos(GRACE_SECONDS);
                 }
@@ -142,7 +155,7 @@ final class RankLauncher {
                 break;
             }
         }
-        return status;
+        return options.allowFailures && anySucceeded ? 0 : status;
     }
 
     private int onRankExit(ProcessReaper reaper, RankExited exited) {

@@ -33,8 +33,8 @@ public final class RunCommand implements Callable<Integer> {
     @Mixin
     NodeOptions node;
 
-    @Option(names = "--keep-going", description = "Let the other ranks run on when one fails, not just for 10 s.")
-    boolean keepGoing;
+    @Mixin
+    SupervisionOptions supervision;
 
     @Option(names = "--no-prefix", description = "Leave the rank out of the lines of standard output.")
     boolean noPrefix;
@@ -47,13 +47,14 @@ public final class RunCommand implements Callable<Integer> {
         Map<String, String> environment = System.getenv();
         // One refusal here is easier to read than one from every rank.
         Config.of(environment);
+        supervision.check();
         String program = command.get(0);
         if (program.matches("\\p{ASCII}*") && Shell.find(program).isEmpty()) {
             Log.warn("cannot run '" + program + "': no such executable file" + (program.contains("/") ? "" : " on PATH")
                     + "; check its name and its permissions");
             return NOT_FOUND;
         }
-        RankLauncher launcher = new RankLauncher(Shell.verbatim(command), variables(environment), keepGoing, !noPrefix);
+        RankLauncher launcher = new RankLauncher(Shell.verbatim(command), variables(environment), supervision, !noPrefix);
         return launcher.run(node, localRanks);
     }
 

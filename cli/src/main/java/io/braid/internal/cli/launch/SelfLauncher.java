@@ -23,6 +23,6 @@ public final class SelfLauncher {
         List<String> command = new ArrayList<>(
                 List.of(InstallTree.current().home().resolve("bin/braid").toString()));
         command.addAll(arguments);
-        return new RankLauncher(command, Map.of(), false, false).run(node, localRanks);
+        return new RankLauncher(command, Map.of(), new SupervisionOptions(), false).run(node, localRanks);
     }
 }

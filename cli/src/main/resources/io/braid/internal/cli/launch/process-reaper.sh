@@ -1,6 +1,7 @@
 # braid-reaper: ends the ranks of a job when their launcher is gone.
 # shellcheck shell=sh disable=SC2086
 # Reads one command a line. A target is a process id, or a process group's with a minus sign.
+# Its argument is the time from the last signal until SIGKILL, in tenths of a second.
 trap '' HUP INT QUIT TERM USR1
 targets=
 last=TERM
@@ -26,6 +27,6 @@ alive() {
 
 kill -s "$last" -- $targets
 tenths=0
-while alive && [ $((tenths += 1)) -le 50 ]; do sleep 0.1; done
+while alive && [ $((tenths += 1)) -le "$1" ]; do sleep 0.1; done
 alive && kill -s KILL -- $targets
 exit 0

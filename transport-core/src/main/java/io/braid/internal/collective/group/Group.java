@@ -36,6 +36,7 @@ public final class Group {
     private final SharedEngine shared;
     private final GroupConfig config;
     private final int rank;
+    private final List<Integer> previousRanks;
     private final List<Peer> members = new ArrayList<>();
     private final PeerLinks links;
     private final FailureDetector detector;
@@ -47,10 +48,12 @@ public final class Group {
 
     private State state = State.OPEN;
 
-    private Group(SharedEngine shared, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
+    private Group(SharedEngine shared, Acceptor acceptor, Membership membership) {
         this.shared = shared;
-        this.config = config;
-        this.rank = rank;
+        this.config = membership.config();
+        this.rank = membership.rank();
+        this.previousRanks = membership.previousRanks();
+        List<byte[]> addresses = membership.addresses();
         this.links = new PeerLinks(shared.engine, acceptor, rank);
         for (int member = 0; member < addresses.size(); member++) {
             members.add(links.addPeer(member, "rank " + member, addresses.get(member)));
@@ -64,17 +67,16 @@ public final class Group {
     }
 
     /**
-     * Takes over the engine, closing it on failure too, and returns once all ranks are connected.
-     *
-     * @param addresses each rank's, of which this rank's own is the acceptor's
+     * Takes over the engine, closing it on failure too, and returns once all ranks are connected. This rank's
+     * own address is the acceptor's.
      */
-    public static Group form(Engine engine, Acceptor acceptor, int rank, List<byte[]> addresses, GroupConfig config) {
+    public static Group form(Engine engine, Acceptor acceptor, Membership membership) {
         Group group = null;
         try {
-            if (config.limitsCompiler()) {
+            if (membership.config().limitsCompiler()) {
                 CompilerDirective.install();
             }
-            group = new Group(new SharedEngine(engine), acceptor, rank, addresses, config);
+            group = new Group(new SharedEngine(engine), acceptor, membership);
         } finally {
             if (group == null) {
                 engine.close();
@@ -93,6 +95,10 @@ public final class Group {
 
     public int localRank() {
         return config.localRank();
+    }
+
+    public List<Integer> previousRanks() {
+        return previousRanks;
     }
 
     public Engine engine() {
@@ -123,7 +129,7 @@ public final class Group {
             }
             chosen.removeIf(member -> member.color() != color);
             chosen.sort(Comparator.comparingInt(MemberInfo::key));
-            return chosen;
+            return among("split", chosen);
         });
     }
 
@@ -139,7 +145,8 @@ public final class Group {
         beginShrink();
         return derive("shrink", address -> {
             MemberInfo own = new MemberInfo(rank, 0, 0, address);
-            return new ShrinkProtocol(links, members, own, lost, Deadline.after(config.joinTimeout())).findSurvivors();
+            Deadline deadline = Deadline.after(config.joinTimeout());
+            return among("shrink", new ShrinkProtocol(links, members, own, lost, deadline).findSurvivors());
         });
     }
 
@@ -171,8 +178,20 @@ public final class Group {
         }
     }
 
-    /** @param findMembers turns this rank's new address into the new group's members, in their order */
-    private Group derive(String call, Function<byte[], List<MemberInfo>> findMembers) {
+    private Membership among(String call, List<MemberInfo> found) {
+        List<Integer> ranks = found.stream().map(MemberInfo::rank).toList();
+        if (!ranks.contains(rank)) {
+            throw new BraidException(call + " failed: the others took rank " + rank + " for lost, and go on without it");
+        }
+        return new Membership(ranks.indexOf(rank), found.stream().map(MemberInfo::address).toList(), ranks, config);
+    }
+
+    /**
+     * Forms another group on the same engine.
+     *
+     * @param findMembers turns this rank's new address into the new group's members
+     */
+    public Group derive(String call, Function<byte[], Membership> findMembers) {
         synchronized (this) {
             checkNotClosed(call);
             shared.retain();
@@ -181,18 +200,7 @@ public final class Group {
         Group derived = null;
         try {
             acceptor = shared.engine.listen(0);
-            List<MemberInfo> found = findMembers.apply(acceptor.address());
-            int newRank = found.stream().map(MemberInfo::rank).toList().indexOf(rank);
-            if (newRank < 0) {
-                throw new BraidException(
-                        call + " failed: the others took rank " + rank + " for lost, and go on without it");
-            }
-            derived = new Group(
-                    shared,
-                    acceptor,
-                    newRank,
-                    found.stream().map(MemberInfo::address).toList(),
-                    config);
+            derived = new Group(shared, acceptor, findMembers.apply(acceptor.address()));
         } finally {
             if (derived == null) {
                 shared.release(acceptor == null ? () -> {} : acceptor::close);

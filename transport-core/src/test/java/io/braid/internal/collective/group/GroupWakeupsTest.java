@@ -190,7 +190,7 @@ class GroupWakeupsTest {
         Group[] groups = new Group[size];
         Ranks.each(size, rank -> {
             groups[rank] =
-                    Group.form(engines.get(first + rank).engine, acceptors.get(rank), rank, addresses, groupConfig);
+                    Group.form(engines.get(first + rank).engine, acceptors.get(rank), new Membership(rank, addresses, List.of(), groupConfig));
             opened.add(groups[rank]);
         });
         return groups;

@@ -1,0 +1,103 @@
+package io.braid.collective;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.braid.Settings;
+import io.braid.UsageException;
+import io.braid.WaitTimeoutException;
+import io.braid.testing.Ranks;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.Test;
+
+/** Processes that join a group which is running. */
+class GrowTest {
+    private static final Duration LONG = Duration.ofSeconds(30);
+
+    private final int port = Ranks.freePort();
+    private final Settings job =
+            Ranks.on("epoll").with("BRAID_RENDEZVOUS", "127.0.0.1:" + port).with("BRAID_JOB_SECRET", "secret");
+    private final Settings joining = job.with("BRAID_JOIN", "on");
+
+    GrowTest() throws IOException {}
+
+    @Test
+    void shouldReplaceRankZeroAlthoughItsAddressHasGone() throws Exception {
+        CountDownLatch shrunk = new CountDownLatch(1);
+        Ranks.each(2, side -> {
+            if (side == 1) {
+                shrunk.await();
+                Settings elsewhere = joining.with("BRAID_RENDEZVOUS", "127.0.0.2:" + port).with("BRAID_JOIN_HOSTS", "127.0.0.3, 127.0.0.1");
+                try (Communicator world = Communicator.fromSettings(elsewhere)) {
+                    checkGrown(world, 9);
+                }
+                return;
+            }
+            Ranks.run(3, job, world -> {
+                assertThat(world.grow(Duration.ZERO)).isEmpty();
+                if (world.rank() == 0) {
+                    world.close();
+                    shrunk.countDown();
+                    return;
+                }
+                assertThatThrownBy(world::barrier).isInstanceOf(RankLostException.class);
+                shrunk.await();
+                try (Communicator rest = world.shrink();
+                        Communicator grown = rest.grow(LONG).orElseThrow()) {
+                    assertThat(rest.previousRanks()).containsExactly(1, 2);
+                    assertThat(grown.localRank()).isEqualTo(world.localRank());
+                    checkGrown(grown, world.rank());
+                }
+            });
+        });
+    }
+
+    @Test
+    void shouldGoOnWithoutProcessesThatHaveOtherSettingsOrSecrets() throws Exception {
+        CountDownLatch refused = new CountDownLatch(1);
+        Ranks.each(2, side -> {
+            if (side == 1) {
+                assertThatThrownBy(() -> Communicator.fromSettings(joining.with("BRAID_SEGMENTS", "3")))
+                        .isInstanceOf(UsageException.class)
+                        .hasMessageContainingAll("BRAID_SEGMENTS=auto", "BRAID_SEGMENTS=3");
+                Settings stranger = joining.with("BRAID_JOB_SECRET", "other").with("BRAID_JOIN_TIMEOUT", "300ms");
+                assertThatThrownBy(() -> Communicator.fromSettings(stranger))
+                        .isInstanceOf(WaitTimeoutException.class)
+                        .hasMessageContainingAll("no running job took this process in", "127.0.0.1:" + port);
+                refused.countDown();
+                return;
+            }
+            Ranks.run(1, job, world -> {
+                while (refused.getCount() > 0) {
+                    assertThat(world.grow(Duration.ofMillis(50))).isEmpty();
+                }
+            });
+        });
+    }
+
+    @Test
+    void shouldNotTakeInAProcessThatHasGivenUp() throws Exception {
+        Ranks.run(1, job, world -> {
+            assertThat(world.grow(Duration.ZERO)).isEmpty();
+            assertThatThrownBy(() -> Communicator.fromSettings(joining.with("BRAID_JOIN_TIMEOUT", "500ms")))
+                    .isInstanceOf(WaitTimeoutException.class);
+
+            assertThat(world.grow(Duration.ofMillis(200))).isEmpty();
+        });
+    }
+
+    @Test
+    void shouldOpenNoPortWithoutASecret() throws Exception {
+        Ranks.run(1, job.with("BRAID_JOB_SECRET", ""), world -> assertThatThrownBy(() -> world.grow(LONG))
+                .isInstanceOf(UsageException.class)
+                .hasMessageContaining("BRAID_JOB_SECRET"));
+    }
+
+    private static void checkGrown(Communicator world, int name) {
+        assertThat(world.previousRanks()).containsExactly(0, 1, -1);
+        assertThat(world.allGather(name)).containsExactly(1, 2, 9);
+        new RandomOperation(world, RandomOperation.Kind.ALL_REDUCE, 1, 500_000).run();
+    }
+}
