@@ -17,6 +17,7 @@
 
   <modules>
     <module>transport-core</module>
+    <module>transport-core-shaded</module>
     <module>transport-ucx-bridge</module>
     <module>nccl-net-shim</module>
     <module>samples</module>

@@ -12,7 +12,6 @@
   <description>Braid on Spark and DJL, with example trainers</description>
 
   <modules>
-    <module>shaded</module>
     <module>spark</module>
     <module>djl</module>
     <module>examples/common</module>

@@ -140,7 +140,8 @@ public final class ElasticTrainer {
 
     /** Made-up features whose true weights are 0, 1, 2 and so on, followed by the model's error on them. */
     private double[] exampleWithError(long number) {
-        double[] example = new SplittableRandom(number).doubles(FEATURES + 1, -1, 1).toArray();
+        double[] example =
+                new SplittableRandom(number).doubles(FEATURES + 1, -1, 1).toArray();
         for (int i = 0; i < FEATURES; i++) {
             example[FEATURES] += (weights[i] - i) * example[i];
         }

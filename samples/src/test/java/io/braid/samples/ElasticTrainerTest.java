@@ -74,7 +74,9 @@ class ElasticTrainerTest {
 
     private void awaitLine(int process, String text) throws Exception {
         while (!Files.readString(log(process)).contains(text)) {
-            assertThat(processes.get(process).isAlive()).as(Files.readString(log(process))).isTrue();
+            assertThat(processes.get(process).isAlive())
+                    .as(Files.readString(log(process)))
+                    .isTrue();
             Thread.sleep(50);
         }
     }

@@ -1,6 +1,7 @@
 package io.braid.collective;
 
 import static io.braid.internal.util.Exceptions.notNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.braid.Settings;
 import io.braid.internal.collective.algorithm.BytesPlanner;
@@ -10,16 +11,15 @@ import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.config.Config;
 import io.braid.internal.rendezvous.Formation;
-import io.braid.internal.stats.ProcessCounter;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import io.braid.internal.rendezvous.LateJoin;
+import io.braid.internal.stats.ProcessCounter;
 import io.braid.internal.util.Deadline;
-import java.util.Optional;
-import java.util.stream.Stream;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -109,8 +109,12 @@ public final class Communicator implements AutoCloseable {
     /** This rank's counters and the times of its operations so far. Any thread may ask, also after a failure. */
     public Metrics metrics() {
         Map<String, Metrics.Timing> timings = new HashMap<>();
-        group.driver().timings().forEach((method, sums) -> timings.put(method,
-                new Metrics.Timing(sums.count(), Duration.ofNanos(sums.totalNs()), Duration.ofNanos(sums.longestNs()))));
+        group.driver()
+                .timings()
+                .forEach((method, sums) -> timings.put(
+                        method,
+                        new Metrics.Timing(
+                                sums.count(), Duration.ofNanos(sums.totalNs()), Duration.ofNanos(sums.longestNs()))));
         return new Metrics(ProcessCounter.readAll(group.engine()), timings);
     }
 
@@ -361,9 +365,12 @@ public final class Communicator implements AutoCloseable {
      * @throws io.braid.UsageException unless {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET} are set
      */
     public Optional<Communicator> grow(Duration wait) {
-        Group grown = lateJoin.grow(group, Deadline.after(wait), text -> Stream.of(allGatherBytes(text.getBytes(UTF_8)))
-                .map(each -> new String(each, UTF_8))
-                .toList());
+        Group grown = lateJoin.grow(
+                group,
+                Deadline.after(wait),
+                text -> Stream.of(allGatherBytes(text.getBytes(UTF_8)))
+                        .map(each -> new String(each, UTF_8))
+                        .toList());
         return grown == null ? Optional.empty() : Optional.of(new Communicator(grown, config));
     }
 

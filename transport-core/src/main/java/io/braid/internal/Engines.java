@@ -10,6 +10,7 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.tcp.TcpEngine;
+import io.braid.internal.util.Memory;
 import java.net.InetAddress;
 import java.util.List;
 
@@ -24,6 +25,7 @@ public final class Engines {
 
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
+        Memory.checkUsable();
         SettingsLog.write(config);
         return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), RdmaPorts.ports()), config);
     }
@@ -35,6 +37,7 @@ public final class Engines {
 
     /** Opens an engine with no interface, no other backend and no statistics, for fixed addresses alone. */
     public static FixedAddressEngine openForFixedAddresses(Config config) {
+        Memory.checkUsable();
         return TcpEngine.open(config, List.of());
     }
 }

@@ -29,7 +29,8 @@ class GrowTest {
         Ranks.each(2, side -> {
             if (side == 1) {
                 shrunk.await();
-                Settings elsewhere = joining.with("BRAID_RENDEZVOUS", "127.0.0.2:" + port).with("BRAID_JOIN_HOSTS", "127.0.0.3, 127.0.0.1");
+                Settings elsewhere = joining.with("BRAID_RENDEZVOUS", "127.0.0.2:" + port)
+                        .with("BRAID_JOIN_HOSTS", "127.0.0.3, 127.0.0.1");
                 try (Communicator world = Communicator.fromSettings(elsewhere)) {
                     checkGrown(world, 9);
                 }
@@ -90,9 +91,12 @@ class GrowTest {
 
     @Test
     void shouldOpenNoPortWithoutASecret() throws Exception {
-        Ranks.run(1, job.with("BRAID_JOB_SECRET", ""), world -> assertThatThrownBy(() -> world.grow(LONG))
-                .isInstanceOf(UsageException.class)
-                .hasMessageContaining("BRAID_JOB_SECRET"));
+        Ranks.run(
+                1,
+                job.with("BRAID_JOB_SECRET", ""),
+                world -> assertThatThrownBy(() -> world.grow(LONG))
+                        .isInstanceOf(UsageException.class)
+                        .hasMessageContaining("BRAID_JOB_SECRET"));
     }
 
     private static void checkGrown(Communicator world, int name) {

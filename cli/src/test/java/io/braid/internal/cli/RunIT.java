@@ -94,7 +94,8 @@ class RunIT {
                 + " elif [ -n \"$BRAID_JOIN\" ]; then touch again; sleep 0.2; exit $3; else exit 7; fi";
 
         Result replaced = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "0", "0");
-        Result failedAgain = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "1", "8");
+        Result failedAgain =
+                braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "1", "8");
         Result survived = braid("run", "-n2", "--allow-failures", "sh", "-c", "exit $RANK");
 
         assertThat(failedAgain.assertStatus(8).err()).containsOnlyOnce("starting rank 0 again");
@@ -110,7 +111,9 @@ class RunIT {
 
             shell("kill " + job.process.pid());
 
-            assertThat(job.finish().assertStatus(143).out()).contains("[0] saved").doesNotContain("[1] saved");
+            assertThat(job.finish().assertStatus(143).out())
+                    .contains("[0] saved")
+                    .doesNotContain("[1] saved");
         }
     }
 

@@ -6,6 +6,7 @@ import io.braid.collective.Exchange;
 import io.braid.internal.Engines;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.GroupConfig;
+import io.braid.internal.collective.group.Membership;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;
@@ -13,9 +14,8 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Version;
 import java.nio.ByteOrder;
-import io.braid.internal.collective.group.Membership;
-import java.util.stream.IntStream;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Forms a group: opens an engine, swaps the ranks' addresses, and links them up. */
 public final class Formation {
@@ -76,7 +76,9 @@ public final class Formation {
         return new Membership(
                 rank,
                 ranks.stream().map(RankInfo::addressBytes).toList(),
-                IntStream.range(0, ranks.size()).mapToObj(other -> other < oldSize ? other : Membership.NEW).toList(),
+                IntStream.range(0, ranks.size())
+                        .mapToObj(other -> other < oldSize ? other : Membership.NEW)
+                        .toList(),
                 GroupConfig.of(config, ranks.size(), onHost.size(), onHost.indexOf(rank)));
     }
 

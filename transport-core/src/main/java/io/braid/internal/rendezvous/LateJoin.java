@@ -74,7 +74,8 @@ public final class LateJoin {
         FixedAddressEngine dialling = Engines.openForFixedAddresses(config.with(Rendezvous.ENGINE_SETTINGS));
         try (Wakeup pause = new Wakeup()) {
             for (int next = 0; !deadline.passed() || next > 0; next = (next + 1) % hosts.size()) {
-                HostPort endpoint = new HostPort(hosts.get(next), address.first().port());
+                HostPort endpoint =
+                        new HostPort(hosts.get(next), address.first().port());
                 try {
                     return joinAt(dialling, endpoint, secret(address), config, deadline);
                 } catch (UsageException e) {
@@ -100,14 +101,16 @@ public final class LateJoin {
         Wakeup wakeup = new Wakeup();
         MessageLink link;
         try (PairSource attempt = dialling.connectTo(new InetSocketAddress(host, endpoint.port()), secret)) {
-            LinkPair pair = await(attempt::poll, () -> attempt.signalOnProgress(wakeup), wakeup, Deadline.after(DIAL_TIMEOUT));
+            LinkPair pair =
+                    await(attempt::poll, () -> attempt.signalOnProgress(wakeup), wakeup, Deadline.after(DIAL_TIMEOUT));
             link = new MessageLink(pair, GroupOptions.MAX_RANKS);
         }
         Engine engine = null;
         try {
             engine = Engines.open(config, Rendezvous.devices(config, SourceAddress.toward(host)));
             Acceptor acceptor = engine.listen(0);
-            String own = Formation.describe(engine, acceptor.address(), 0, 1, config).toText();
+            String own =
+                    Formation.describe(engine, acceptor.address(), 0, 1, config).toText();
             link.send(RendezvousMessage.of(Kind.TEXT, 0, own).encode());
             RendezvousMessage answer = await(link::receive, () -> link.signalOnMessage(wakeup), wakeup, deadline);
             if (answer.kind() != Kind.TEXT) {
@@ -151,19 +154,22 @@ public final class LateJoin {
     public @Nullable Group grow(Group group, Deadline deadline, Function<String, List<String>> allGather) {
         RendezvousAddress address = address(config);
         List<String> heard = group.rank() == 0 ? awaitNewcomers(address, deadline) : List.of();
-        List<String> newcomers = allGather.apply(String.join("\n", heard)).get(0).lines().toList();
+        List<String> newcomers =
+                allGather.apply(String.join("\n", heard)).get(0).lines().toList();
         if (newcomers.isEmpty()) {
             return null;
         }
         Group grown = null;
         try {
             grown = group.derive("grow", own -> {
-                List<String> texts = new ArrayList<>(allGather.apply(
-                        Formation.describe(group.engine(), own, group.rank(), group.size(), config).toText()));
+                List<String> texts = new ArrayList<>(
+                        allGather.apply(Formation.describe(group.engine(), own, group.rank(), group.size(), config)
+                                .toText()));
                 texts.addAll(newcomers);
                 answer(new RendezvousMessage(Kind.TEXT, group.size(), texts));
                 List<RankInfo> ranks = texts.stream().map(RankInfo::parse).toList();
-                return Formation.membership(ranks, group.rank(), group.size(), config).withLocalRank(group.localRank());
+                return Formation.membership(ranks, group.rank(), group.size(), config)
+                        .withLocalRank(group.localRank());
             });
         } catch (BraidException e) {
             // If the fault is the present group's, the next step reports it.
@@ -256,7 +262,9 @@ public final class LateJoin {
             return listener;
         } catch (IOException | BraidException e) {
             close();
-            Log.once(Level.WARNING, "no process can join, as rank 0 cannot listen at " + address + ": " + e.getMessage());
+            Log.once(
+                    Level.WARNING,
+                    "no process can join, as rank 0 cannot listen at " + address + ": " + e.getMessage());
             return null;
         }
     }

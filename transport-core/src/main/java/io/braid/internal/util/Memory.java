@@ -1,5 +1,6 @@
 package io.braid.internal.util;
 
+import io.braid.UsageException;
 import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import org.agrona.BufferUtil;
@@ -12,6 +13,19 @@ public final class Memory {
     private static final int MAX_LOOPED_BYTES = 256;
 
     private Memory() {}
+
+    /** Fails with the cure if this JVM or class path keeps Braid from native memory. */
+    public static void checkUsable() {
+        try {
+            free(allocate(1));
+        } catch (UnsupportedOperationException e) {
+            throw new UsageException("this JVM denies the memory access of sun.misc.Unsafe, which Braid needs: start it"
+                    + " with --sun-misc-unsafe-memory-access=allow");
+        } catch (LinkageError e) {
+            throw new UsageException("Braid cannot reach native memory (" + e + "): it needs Agrona 1.23 and the module"
+                    + " jdk.unsupported. Beside another Agrona, depend on io.braid:transport-core-shaded");
+        }
+    }
 
     /** Uninitialised memory, to be returned through {@link #free}. */
     public static long allocate(long sizeBytes) {

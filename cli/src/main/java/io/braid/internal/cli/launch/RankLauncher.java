@@ -1,12 +1,12 @@
 package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
+import io.braid.internal.config.GroupOptions;
 import io.braid.internal.util.Log;
 import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.util.ArrayList;
-import io.braid.internal.config.GroupOptions;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -42,7 +42,8 @@ final class RankLauncher {
     private final List<OutputForwarder> forwarders = new ArrayList<>();
 
     /** @param variables what every rank gets on top of this process's environment */
-    RankLauncher(List<String> command, Map<String, String> variables, SupervisionOptions options, boolean prefixOutput) {
+    RankLauncher(
+            List<String> command, Map<String, String> variables, SupervisionOptions options, boolean prefixOutput) {
         this.command = command;
         this.variables = variables;
         this.options = options;
@@ -133,7 +134,8 @@ final class RankLauncher {
                 anySucceeded |= rankStatus == 0;
                 // Once a rank has finished, or none is left, there is no job to join.
                 if (!anySucceeded && restarts < options.maxRestarts && (hasOtherNodes || !running.isEmpty())) {
-                    Log.warn("starting rank " + exited.rank() + " again, restart " + ++restarts + " of " + options.maxRestarts);
+                    Log.warn("starting rank " + exited.rank() + " again, restart " + ++restarts + " of "
+                            + options.maxRestarts);
                     Map<String, String> own = new HashMap<>(exited.variables());
                     own.put(GroupOptions.JOIN.name(), "on");
                     start(reaper, exited.rank(), own);

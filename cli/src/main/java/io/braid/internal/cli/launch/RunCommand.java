@@ -54,7 +54,8 @@ public final class RunCommand implements Callable<Integer> {
                     + "; check its name and its permissions");
             return NOT_FOUND;
         }
-        RankLauncher launcher = new RankLauncher(Shell.verbatim(command), variables(environment), supervision, !noPrefix);
+        RankLauncher launcher =
+                new RankLauncher(Shell.verbatim(command), variables(environment), supervision, !noPrefix);
         return launcher.run(node, localRanks);
     }
 

@@ -9,8 +9,6 @@ import io.braid.internal.cli.launch.NodeOptions;
 import io.braid.internal.cli.launch.SelfLauncher;
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
-import io.braid.internal.config.GroupOptions;
-import io.braid.internal.os.Cpus;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -65,7 +63,6 @@ abstract class BenchmarkCommand implements Callable<Integer> {
         if (asRank || (!node.given() && (localRanks == null || localRanks == 1) && SelfLauncher.isRank(config))) {
             try (ProgressReporter progress = new ProgressReporter();
                     Communicator world = Communicator.fromSettings(settings)) {
-                pinIfCoresAreFull(world, config);
                 String chosen = settings.toMap().getOrDefault(BACKEND, "auto");
                 measure(world, new PerfReport(world.size(), chosen.strip().toLowerCase(Locale.ROOT)), progress);
             }
@@ -80,14 +77,6 @@ abstract class BenchmarkCommand implements Callable<Integer> {
                 new ArrayList<>(spec.commandLine().getParseResult().originalArgs());
         arguments.add(1, AS_RANK);
         return SelfLauncher.launch(arguments, node, count);
-    }
-
-    /** As mpirun binds its ranks. Left alone, the scheduler often puts two ranks on one core for a while. */
-    private static void pinIfCoresAreFull(Communicator world, Config config) {
-        int cores = Runtime.getRuntime().availableProcessors();
-        if (!Boolean.getBoolean("nopin") && config.get(GroupOptions.LOCAL_SIZE) == cores && cores == Cpus.online()) {
-            Cpus.pinTo(world.localRank());
-        }
     }
 
     /** Each JVM has a limit, but together they could still wake the kernel's out-of-memory killer. */

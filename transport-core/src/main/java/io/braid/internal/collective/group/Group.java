@@ -181,9 +181,11 @@ public final class Group {
     private Membership among(String call, List<MemberInfo> found) {
         List<Integer> ranks = found.stream().map(MemberInfo::rank).toList();
         if (!ranks.contains(rank)) {
-            throw new BraidException(call + " failed: the others took rank " + rank + " for lost, and go on without it");
+            throw new BraidException(
+                    call + " failed: the others took rank " + rank + " for lost, and go on without it");
         }
-        return new Membership(ranks.indexOf(rank), found.stream().map(MemberInfo::address).toList(), ranks, config);
+        return new Membership(
+                ranks.indexOf(rank), found.stream().map(MemberInfo::address).toList(), ranks, config);
     }
 
     /**

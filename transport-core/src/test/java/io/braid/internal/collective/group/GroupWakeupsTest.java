@@ -189,8 +189,10 @@ class GroupWakeupsTest {
         GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, false, FOREVER, FOREVER);
         Group[] groups = new Group[size];
         Ranks.each(size, rank -> {
-            groups[rank] =
-                    Group.form(engines.get(first + rank).engine, acceptors.get(rank), new Membership(rank, addresses, List.of(), groupConfig));
+            groups[rank] = Group.form(
+                    engines.get(first + rank).engine,
+                    acceptors.get(rank),
+                    new Membership(rank, addresses, List.of(), groupConfig));
             opened.add(groups[rank]);
         });
         return groups;
