@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Times and checks cases. All ranks call it alike, and take every decision from figures that they have agreed on. */
 final class BenchmarkRunner {
-    private static final long MAX_WARM_UP_NS = 3_000_000_000L;
+    private static final long MAX_WARM_UP_NS = 2_000_000_000;
     private static final long WARM_UP_BATCH_NS = 50_000_000;
 
     /** The JIT counts as done once it works for less than this part of the time. */
