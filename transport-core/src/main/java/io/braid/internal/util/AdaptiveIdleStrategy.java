@@ -4,8 +4,8 @@ import org.agrona.concurrent.IdleStrategy;
 
 /**
  * How a thread that polls the network waits for work: it spins, then yields between polls, then sleeps until it is
- * signalled. Unlike Agrona's strategies it never sleeps for a fixed time, and it stops yielding while that loses the
- * core. One thread at a time.
+ * signalled. Unlike Agrona's strategies it never sleeps for a fixed time, it does not spin while it takes turns with
+ * another thread, and it stops yielding while that loses the core. One thread at a time.
  */
 public final class AdaptiveIdleStrategy implements IdleStrategy {
     /** About a round trip within a host; after it, other threads get the core between polls. */
@@ -20,6 +20,9 @@ public final class AdaptiveIdleStrategy implements IdleStrategy {
      */
     private static final long LOST_SLICE_NS = 700_000;
 
+    /** A yield that takes longer than this ran another thread. If that soon waits too, it may be the very peer. */
+    private static final long EMPTY_YIELD_NS = 10_000;
+
     private static final long MIN_YIELD_PAUSE_NS = 1_000_000;
     private static final long MAX_YIELD_PAUSE_NS = 128_000_000;
 
@@ -27,6 +30,7 @@ public final class AdaptiveIdleStrategy implements IdleStrategy {
     private final Runnable sleep;
     private long pollNs;
     private boolean idle;
+    private boolean takesTurns;
     private long idleSinceNs;
     private long yieldPauseNs = MIN_YIELD_PAUSE_NS;
     private long yieldFromNs = System.nanoTime();
@@ -64,7 +68,7 @@ public final class AdaptiveIdleStrategy implements IdleStrategy {
             idleSinceNs = nowNs;
         }
         long idleNs = nowNs - idleSinceNs;
-        if (idleNs < Math.min(spinNs, pollNs)) {
+        if (idleNs < Math.min(spinNs, pollNs) && !takesTurns) {
             Thread.onSpinWait();
         } else if (idleNs < pollNs && nowNs - yieldFromNs >= 0) {
             yieldCore(nowNs);
@@ -83,6 +87,7 @@ public final class AdaptiveIdleStrategy implements IdleStrategy {
         Thread.yield();
         long backNs = System.nanoTime();
         long lostNs = backNs - nowNs;
+        takesTurns = lostNs > EMPTY_YIELD_NS && lostNs <= LOST_SLICE_NS;
         if (lostNs > LOST_SLICE_NS) {
             // A thread that takes a slice only now and then, as the JIT does, costs less than sleeping would.
             boolean steady = nowNs - yieldFromNs < 2 * lostNs;

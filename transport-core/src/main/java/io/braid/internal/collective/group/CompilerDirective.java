@@ -12,7 +12,7 @@ import java.nio.file.Path;
  * rank, and so from all ranks. The directive names only Braid's classes, and lasts as long as the JVM.
  */
 final class CompilerDirective {
-    /** The first match counts. The JDK's fast copy exists only in C2's code, so C1 has to call it. */
+    /** The first match counts. C1 must call the loops and the copy, or its own slow versions of them would run. */
     private static final String TEXT = """
             [{match: ["io/braid/internal/collective/reduce/ReductionKernels.*",
                       "io/braid/internal/collective/reduce/Float16.*", "io/braid/internal/util/Memory.copy"],
@@ -20,7 +20,8 @@ final class CompilerDirective {
              {match: ["io/braid/collective/*.*", "io/braid/internal/collective/*.*", "io/braid/internal/os/*.*",
                       "io/braid/internal/protocol/*.*", "io/braid/internal/tcp/*.*", "io/braid/internal/util/*.*",
                       "io/braid/internal/wire/*.*"],
-              c1: {inline: "-io/braid/internal/util/Memory.copy"},
+              c1: {inline: ["-io/braid/internal/collective/reduce/ReductionKernels.*",
+                            "-io/braid/internal/collective/reduce/Float16.*", "-io/braid/internal/util/Memory.copy"]},
               c2: {Exclude: true}}]
             """;
 
