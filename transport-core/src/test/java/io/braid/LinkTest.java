@@ -64,6 +64,17 @@ class LinkTest {
     }
 
     @Test
+    void shouldFinishUnpolledSendsAtTheNextPostSoThatTheyLetGoOfTheirBuffers() {
+        ByteBuffer space = ByteBuffer.allocateDirect(8);
+        Request unpolled = out.send(ByteBuffer.allocateDirect(8));
+        in.receive(space).await(WAIT);
+
+        out.send(ByteBuffer.allocateDirect(8));
+
+        assertThat(unpolled.isFinished()).isTrue();
+    }
+
+    @Test
     void shouldDeliverAwkwardSizesInOrderIntoLargerReceives() {
         int[] sizes = {0, 1, 127, 128, 1024, 1025, 32_768, 32_769, 0, 65_537, MIB, 3, 5 * MIB + 13, 0, 8};
         for (boolean receivesFirst : new boolean[] {true, false}) {

@@ -284,7 +284,7 @@ public abstract class LinkEnd<S extends Stream> {
                     + " Look at the peer's log; if it is still running, check for a firewall that rejects");
         } else if (!isAdmitted() && backoff.areAllRefusing(pathCount()) && backoff.refused(heardNs, nowNs)) {
             failAsPeerLost("its port refuses connections (" + cause
-                    + ") and has never answered. The peer has ended or has closed its transport, a firewall rejects, or"
+                    + ") and has never answered. The peer's process has ended, a firewall rejects, or"
                     + " that address leads to another host. Look at the peer's log, and at NCCL_SOCKET_IFNAME");
         }
     }

@@ -21,6 +21,9 @@ public interface LinkIo {
     /** The link was admitted, handed its memory back or was released, a request finished, or a sent message was delivered. */
     void progressed();
 
+    /** This path connects, but keeps failing to carry data while another does. */
+    default void pathImpaired(int path) {}
+
     /**
      * One attempt to reach the peer.
      *

@@ -2,6 +2,7 @@ package io.braid.internal.protocol;
 
 import io.braid.internal.protocol.striping.ChunkScheduler;
 import io.braid.internal.protocol.striping.InlineBudget;
+import io.braid.internal.protocol.striping.PathProbation;
 import io.braid.internal.protocol.striping.RateMeter;
 import io.braid.internal.protocol.striping.RoundTripEstimator;
 import io.braid.internal.protocol.striping.StreamCount;
@@ -28,6 +29,7 @@ public final class Sender extends LinkEnd<OutStream> {
     private final Outbox outbox;
     private final ChunkScheduler<OutStream> scheduler;
     private final StreamMonitor<OutStream> monitor;
+    private final PathProbation<OutStream> probation;
     private final StreamPool pool;
     private final Pinger pinger;
     private final RetiringStreams retiring;
@@ -55,7 +57,8 @@ public final class Sender extends LinkEnd<OutStream> {
         retiring = new RetiringStreams(pinger, io);
         scheduler = new ChunkScheduler<>(streams, options.maxChunkBytes(), options.hasWorkers());
         monitor = new StreamMonitor<>(streams, counts.size(), scheduler, new MonitorActions(), nowNs);
-        pool = new StreamPool(streams, backoff, counts, nowNs);
+        probation = new PathProbation<>(streams, counts.size(), backoff, new MonitorActions(), io::pathImpaired);
+        pool = new StreamPool(streams, probation, counts, nowNs);
         heartbeatNs = options.heartbeatNs();
     }
 
@@ -84,6 +87,7 @@ public final class Sender extends LinkEnd<OutStream> {
         RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs));
         OutStream stream = new OutStream(dial, options.zeroCopyFromBytes(), rate, roundTrip, nowNs);
         streams.add(stream);
+        probation.onNewStream(stream, nowNs);
         if (!admitted) {
             admitted = true;
             payloadProgressNs = nowNs;
@@ -217,6 +221,7 @@ public final class Sender extends LinkEnd<OutStream> {
         long newBytes = stream.payloadBytes - payloadBefore;
         if (stream.progressNs() == nowNs) {
             monitor.onProgress(stream, timedNs, newBytes > 0);
+            probation.onProgress(stream);
         }
         if (newBytes > 0) {
             pool.onAcknowledged(stream.path(), newBytes, FrameHeader.c(header), nowNs);
@@ -295,6 +300,7 @@ public final class Sender extends LinkEnd<OutStream> {
                 nowNs);
         pool.tick(nowNs);
         outbox.inlineBudget.measure(streams);
+        probation.check(heardNs, nowNs);
         boolean repairing = repair(nowNs);
         advance(nowNs);
         boolean waiting = repairing || outbox.delivered < outbox.posted;

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A listener's address, and the links that it has admitted and nobody has accepted yet. */
 final class TcpAcceptor implements Acceptor {
+    private static final int MAX_UNACCEPTED = 65_536;
+
     private final ListeningPort port;
     private final ListenerAddress address;
     private final NegotiatingEngine.@Nullable Responder responder;
@@ -44,8 +46,12 @@ final class TcpAcceptor implements Acceptor {
         if (responder != null) {
             link.setAnswer(responder.answer(offer, link.channel()));
         }
+        String reason;
         synchronized (this) {
-            if (!closed) {
+            reason = closed
+                    ? "its listener has just been closed"
+                    : MAX_UNACCEPTED + " links are waiting for its listener to accept them, which is the limit";
+            if (!closed && admitted.size() < MAX_UNACCEPTED) {
                 links.receiving.add(link);
                 admitted.add(link.channel());
                 waiters.signalAll();
@@ -53,7 +59,7 @@ final class TcpAcceptor implements Acceptor {
             }
         }
         link.channel().close();
-        throw new BraidException("its listener has just been closed");
+        throw new BraidException(reason);
     }
 
     void signalWaiters() {

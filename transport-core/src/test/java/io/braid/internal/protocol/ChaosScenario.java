@@ -14,6 +14,9 @@ import java.util.Random;
 public final class ChaosScenario {
     private static final int MAX_BYTES = 96 << 10;
     private static final long HEALED_WITHIN_NS = 60 * SECOND;
+    private static final Reach[] FAULTY_REACHES = {
+        Reach.OPEN, Reach.OPEN, Reach.OPEN, Reach.SILENT, Reach.SILENT, Reach.MTU_HOLE, Reach.LOSSY
+    };
 
     private final Random random;
     private final Simulation simulation;
@@ -108,7 +111,7 @@ public final class ChaosScenario {
      * and after a close all completed sends must still arrive.
      */
     private void cancelSends() {
-        long heldUntilNs = simulation.nowNs + random.nextInt(1500) * MS;
+        long heldUntilNs = simulation.nowNs + pick(50, 200, 800, 1500) * MS;
         simulation.connections.forEach(flow -> flow.stalledUntilNs = heldUntilNs);
         heal();
         simulation.stepNs = 10 * MS;
@@ -161,7 +164,7 @@ public final class ChaosScenario {
             case 1 -> receiverAwayUntilNs = nowNs + random.nextInt(200) * MS;
             case 2 -> simulation.connections.forEach(each -> each.reset(random.nextBoolean(), random.nextBoolean()));
             case 3 -> {
-                simulation.reach[path] = random.nextInt(3) == 0 ? Reach.SILENT : Reach.OPEN;
+                simulation.reach[path] = FAULTY_REACHES[random.nextInt(FAULTY_REACHES.length)];
                 if (simulation.reach[path] == Reach.SILENT) {
                     simulation.connections.stream()
                             .filter(each -> each.dial.path() == path)

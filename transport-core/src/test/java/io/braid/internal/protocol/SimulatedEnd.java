@@ -31,6 +31,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
 
     final List<Socket> sockets = new ArrayList<>();
     final List<Dial> dials = new ArrayList<>();
+    final List<Integer> impairedPaths = new ArrayList<>();
     LinkEnd<S> end;
     boolean frozen;
 
@@ -138,6 +139,11 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
     @Override
     public void dial(Dial dial) {
         dials.add(dial);
+    }
+
+    @Override
+    public void pathImpaired(int path) {
+        impairedPaths.add(path);
     }
 
     @Override

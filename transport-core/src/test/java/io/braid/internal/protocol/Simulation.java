@@ -16,11 +16,15 @@ final class Simulation {
 
     private static final long DIAL_TIMEOUT_NS = 1500 * MS;
 
-    /** How a path treats new connections. */
+    /** How a path treats connections. */
     enum Reach {
         OPEN,
         SILENT,
-        REFUSING
+        REFUSING,
+        /** Only small packets pass. */
+        MTU_HOLE,
+        /** Large writes keep waiting for TCP's retransmission timeout. */
+        LOSSY
     }
 
     /** A connection. The sender's end is null until the welcome has come back. */
@@ -147,6 +151,10 @@ final class Simulation {
     private void carry(int path) {
         List<SimulatedConnection> hungry = new ArrayList<>();
         for (SimulatedConnection flow : connections) {
+            if (flow.dial.path() == path && nowNs >= flow.stalledUntilNs && flow.forward.unsent() > 1400) {
+                flow.forward.blackHole |= reach[path] == Reach.MTU_HOLE;
+                flow.stalledUntilNs = reach[path] == Reach.LOSSY && random.nextInt(8) == 0 ? nowNs + 200 * MS : 0;
+            }
             if (flow.dial.path() == path && nowNs >= flow.stalledUntilNs) {
                 flow.back.send(Long.MAX_VALUE, nowNs + delayNs);
                 flow.allowance = Math.min(flow.allowance, burstBytes) + flowRate.applyAsDouble(flow.number) * stepNs;
@@ -218,7 +226,7 @@ final class Simulation {
     }
 
     private void answerCheck(LinkIo.Dial check) {
-        if (oneWay || reach[check.path()] != Reach.OPEN || near.frozen) {
+        if (oneWay || reach[check.path()] == Reach.SILENT || reach[check.path()] == Reach.REFUSING || near.frozen) {
             receiver.onDialFailed(check, oneWay || reach[check.path()] == Reach.REFUSING, "simulated", nowNs);
         } else if (sender.isEnded()) {
             receiver.onCloseFrame(sender.closeFrame(), nowNs);

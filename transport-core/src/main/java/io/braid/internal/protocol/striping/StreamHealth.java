@@ -21,7 +21,12 @@ public final class StreamHealth {
     /** When the peer was first heard while a chunk on it was late. */
     long peerHeardNs;
 
+    /** It gets no work until it has passed its {@link PathProbation}. */
+    boolean probing;
+
+    long probeStartNs;
+
     public boolean isSuspect() {
-        return silence != Silence.NONE;
+        return silence != Silence.NONE || probing;
     }
 }

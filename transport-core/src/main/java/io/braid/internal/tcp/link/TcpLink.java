@@ -5,13 +5,16 @@ import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Exceptions;
+import io.braid.internal.util.Log;
 import io.braid.internal.util.OutOfLine;
 import io.braid.internal.util.SpinLock;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.CloseFrame;
+import java.lang.System.Logger.Level;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -195,6 +198,19 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     @Override
     public void dial(Dial dial) {
         context.dialer().dial(side, dial);
+    }
+
+    @Override
+    public void pathImpaired(int path) {
+        context.mainLoop().execute(() -> {
+            Route route = side.route(path);
+            Log.once(
+                    Level.WARNING,
+                    "the path from " + route.device().name() + " to "
+                            + route.remote().getAddress().getHostAddress()
+                            + " connects but hardly carries data, so links avoid it. Look for an MTU that differs"
+                            + " along it, or for packet loss");
+        });
     }
 
     @Override
