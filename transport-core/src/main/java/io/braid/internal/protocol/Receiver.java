@@ -72,6 +72,11 @@ public final class Receiver extends LinkEnd<InStream> {
         return stream;
     }
 
+    /** The sender's port on this path has answered a dial that was not this link's. */
+    public void onPortAnswered(int path) {
+        backoff.succeeded(path);
+    }
+
     /** The sender has answered a dial: it lives, and will redial. */
     public void onSenderAlive(LinkIo.Dial dial, long nowNs) {
         backoff.finished(dial);

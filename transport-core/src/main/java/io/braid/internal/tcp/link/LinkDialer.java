@@ -11,17 +11,21 @@ import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.util.Log;
 import io.braid.internal.wire.Greeting;
 import java.net.InetSocketAddress;
-import java.util.HashSet;
-import java.util.Set;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Consumer;
 
 /** Carries out the dials that links ask for, on the main loop, and tells each link's protocol how they went. */
 public final class LinkDialer {
     private static final int MAX_REMEMBERED_PORTS = 65_536;
 
+    /** A firewall that drops the question delays the first link from a process by this much. */
+    private static final long FIRST_CHECK_WAIT_NS = 500_000_000;
+
     private record PeerPort(long processId, InetSocketAddress address) {}
 
-    /** Those that have answered, so that each link from the same process need not ask again. */
-    private final Set<PeerPort> answered = new HashSet<>();
+    /** Whether each has answered, so that further links from the same process need not ask again. */
+    private final Map<PeerPort, Boolean> answered = new HashMap<>();
 
     private final EventLoop mainLoop;
     private final OutboundHandshakes handshakes;
@@ -47,16 +51,81 @@ public final class LinkDialer {
 
     private void start(LinkSide side, Dial dial) {
         Attempt attempt = new Attempt(side, dial, side.route(dial.path()));
-        if (side instanceof ReceivingLink receiving && !dial.essential() && answered.contains(attempt.port())) {
+        if (side instanceof ReceivingLink receiving
+                && !dial.essential()
+                && answered.getOrDefault(attempt.port(), false)) {
             receiving.onSenderAlive(dial);
         } else {
             handshakes.dial(attempt.route, dial.essential(), dial.failures(), attempt);
         }
     }
 
+    /** Asks a sender's port once, and tells {@code next} whether it has answered. On the main loop. */
+    void checkOnce(Greeting.Hello check, Route route, Consumer<Boolean> next) {
+        PeerPort port = new PeerPort(check.targetProcessId(), route.remote());
+        Boolean known = answered.get(port);
+        if (known != null) {
+            next.accept(known);
+            return;
+        }
+        FirstCheck first = new FirstCheck(check, port, next);
+        mainLoop.scheduleAt(first, System.nanoTime() + FIRST_CHECK_WAIT_NS);
+        handshakes.dial(route, false, 0, first);
+    }
+
+    private void remember(PeerPort port, boolean hasAnswered) {
+        if (answered.size() == MAX_REMEMBERED_PORTS) {
+            answered.clear();
+        }
+        answered.merge(port, hasAnswered, Boolean::logicalOr);
+    }
+
     void cancelDials(LinkSide side) {
         mainLoop.execute(() -> handshakes.cancel(
                 listener -> listener instanceof Attempt attempt && attempt.side == side, "the link has ended"));
+    }
+
+    private final class FirstCheck extends EventLoop.Handler implements DialListener {
+        private final Greeting.Hello check;
+        private final PeerPort port;
+        private final Consumer<Boolean> next;
+        private boolean finished;
+
+        FirstCheck(Greeting.Hello check, PeerPort port, Consumer<Boolean> next) {
+            this.check = check;
+            this.port = port;
+            this.next = next;
+        }
+
+        @Override
+        public Greeting.Hello hello() {
+            return check;
+        }
+
+        @Override
+        public boolean onReply(Greeting.Reply reply, Connection connection, long roundTripNs) {
+            finish(true);
+            return false;
+        }
+
+        @Override
+        public void onFailure(DialFailure failure, String reason) {
+            finish(false);
+        }
+
+        @Override
+        protected void run() {
+            finish(false);
+        }
+
+        private void finish(boolean hasAnswered) {
+            remember(port, hasAnswered);
+            if (!finished) {
+                finished = true;
+                mainLoop.cancelTimer(this);
+                next.accept(hasAnswered);
+            }
+        }
     }
 
     private final class Attempt implements DialListener {
@@ -83,12 +152,9 @@ public final class LinkDialer {
         public boolean onReply(Greeting.Reply reply, Connection connection, long roundTripNs) {
             switch (reply.status()) {
                 case WELCOME -> {
-                    if (answered.size() == MAX_REMEMBERED_PORTS) {
-                        answered.clear();
-                    }
                     // An essential dial may have gone over a connection that the peer had opened.
                     if (!dial.essential()) {
-                        answered.add(port());
+                        remember(port(), true);
                     }
                     return side.onWelcome(dial, reply, connection, roundTripNs);
                 }

@@ -49,9 +49,23 @@ public final class ReceivingLink implements LinkSide {
         channel.setAnswer(bytes);
     }
 
-    /** The stream is known before it is welcomed, as the sender may ask to retire it as soon as it has the welcome. */
+    /** A link is welcomed only after the sender's port was asked, so that its death shows however soon it comes. */
     public void join(Greeting.Hello hello, Connection connection) {
-        remember(connection.route());
+        Route route = connection.route();
+        if (hello.kind() == Greeting.Kind.OPEN) {
+            Greeting.Hello check = hello(new Dial(0, 0, false, false, 0), route);
+            context.dialer().checkOnce(check, route, answered -> start(hello, connection, answered));
+        } else {
+            start(hello, connection, false);
+        }
+    }
+
+    /** The stream is known before it is welcomed, as the sender may ask to retire it as soon as it has the welcome. */
+    private void start(Greeting.Hello hello, Connection connection, boolean answered) {
+        int path = remember(connection.route());
+        if (answered && path >= 0) {
+            link.update(end -> receiver.onPortAnswered(path));
+        }
         boolean started = context.streams().start(link, connection, hello.primary(), new StreamStarter.Steps<>() {
             @Override
             public @Nullable InStream admit(long nowNs) {
@@ -74,15 +88,18 @@ public final class ReceivingLink implements LinkSide {
         }
     }
 
-    private void remember(Route shown) {
-        for (Route route : routes) {
-            if (route.remote().equals(shown.remote())) {
-                return;
+    /** Returns its path, or -1 if there are too many. */
+    private int remember(Route shown) {
+        for (int path = 0; path < routes.size(); path++) {
+            if (routes.get(path).remote().equals(shown.remote())) {
+                return path;
             }
         }
-        if (routes.size() < ListenerAddress.MAX_ENDPOINTS) {
-            routes.add(shown);
+        if (routes.size() == ListenerAddress.MAX_ENDPOINTS) {
+            return -1;
         }
+        routes.add(shown);
+        return routes.size() - 1;
     }
 
     public Channel channel() {
