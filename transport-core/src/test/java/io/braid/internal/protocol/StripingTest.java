@@ -59,14 +59,19 @@ class StripingTest {
     }
 
     @Test
-    void shouldNotTakeARiseDuringTheFirstTrialForAGain() {
+    void shouldPutOffATrialWhileTheRateIsUnsteady() {
         SimulatedCallers traffic = start(512 * KIB, 50 * MBIT);
-        while (network.connectionCount == 1) {
-            traffic.stream(MS);
+        network.stepNs = MS;
+        long startNs = network.nowNs;
+        for (int turn = 0; network.connectionCount <= 1; turn++) {
+            network.pathRates[0] = 20 * Math.pow(1.3, turn % 6) * MBIT;
+            traffic.stream(110 * MS);
         }
+        assertThat(network.nowNs - startNs).isBetween(2 * SECOND, 10 * SECOND);
 
+        // A rise just then is no gain of the trial's.
         network.pathRates[0] = 200 * MBIT;
-        traffic.stream(500 * MS);
+        traffic.stream(SECOND);
 
         assertThat(network.connectionCount).isEqualTo(4);
         assertThat(network.near.sockets).hasSize(1);

@@ -12,9 +12,13 @@ final class Epoch {
     /** What other processes sent meanwhile to the peers of these links. */
     double othersBytesPerNs;
 
+    /** By what share the rates of the single links differ from those of their previous epoch, on average. */
+    double variation;
+
     void set(Epoch other) {
         streams = other.streams;
         links = other.links;
+        variation = other.variation;
         bytesPerNs = other.bytesPerNs;
         othersBytesPerNs = other.othersBytesPerNs;
     }

@@ -18,6 +18,9 @@ public final class StreamCountController {
     /** A smaller gain is not worth further streams, and a smaller change of throughput is none. */
     private static final double SIGNIFICANT = 1.25;
 
+    /** Taking share from other senders, or chance, seldom gains this much. */
+    private static final double PLAIN = 2;
+
     /** While the streams carry this share of what one flow can, the link is not full yet. */
     private static final double NEARLY_LINEAR = 0.75;
 
@@ -31,17 +34,26 @@ public final class StreamCountController {
     private static final long LONG_EPOCH_NS = 2 * ChunkScheduler.LONE_AHEAD_NS;
 
     /**
-     * A rest is this many times as long as the trial before it, which bounds what trials cost. It grows by {@link
-     * #STEP} while neither the count nor the throughput changes.
+     * A rest is at least this many times as long as the trial before it, which bounds what trials cost. It grows by as
+     * much again while neither the count nor the throughput changes.
      */
-    private static final int REST_PER_TRIAL = 48;
+    private static final int REST_PER_TRIAL = 7;
 
     private static final long MAX_REST_NS = 64_000_000_000L;
+
+    /**
+     * A capped flow keeps its rate to within this share. Flows that compete for a link or a core do not, and a trial
+     * costs them most.
+     */
+    private static final double STEADY_VARIATION = 0.05;
+
+    /** Loss or a busy thread can limit a flow too, and not steadily. So a trial waits only this long for that. */
+    private static final long UNSTEADY_WAIT_NS = 8_000_000_000L;
 
     private enum Phase {
         RESTING,
         TRYING_MORE,
-        /** Back at one stream after a first gain, which may only have been a program that was warming up. */
+        /** Back at one stream after a gain that is small or over an unsteady rate, which may have been chance. */
         CONFIRMING,
         TRYING_FEWER
     }
@@ -66,6 +78,7 @@ public final class StreamCountController {
     private double usualBytesPerNs;
 
     private boolean changed;
+    private boolean steady;
 
     // What the trials since the last rest have shown.
     private boolean capsSeen;
@@ -82,7 +95,8 @@ public final class StreamCountController {
         switch (phase) {
             case RESTING -> considerTrial(epoch, limit);
             case TRYING_MORE -> {
-                if (reference.streams == 1 && epoch.gainOver(reference) >= SIGNIFICANT) {
+                double gain = epoch.gainOver(reference);
+                if (reference.streams == 1 && gain >= SIGNIFICANT && !(steady && gain >= PLAIN)) {
                     startTrial(Phase.CONFIRMING, epoch, 1);
                 } else {
                     judgeMore(reference, epoch, limit);
@@ -107,6 +121,8 @@ public final class StreamCountController {
         changed = fell || worst.bytesPerNs > usualBytesPerNs * SIGNIFICANT;
         // The epoch that a change fell into is no reference, so one more must pass.
         long dueNs = restFromNs + (changed && changedBefore ? STEP * (restFromNs - trialFromNs) : restNs);
+        steady = (epoch.variation + previous.variation) / 2 < STEADY_VARIATION;
+        dueNs = streams == 1 && !steady ? restFromNs + restNs + UNSTEADY_WAIT_NS : dueNs;
         if (meter.totalBusyNs() < dueNs && streams <= limit) {
             previous.set(epoch);
             return;
@@ -132,16 +148,14 @@ public final class StreamCountController {
         }
     }
 
-    /** The reference stays that of the first halving, so that small losses cannot add up. */
+    /** One halving at a time, since in a collective all hosts wait for the one that has too few streams. */
     private void judgeFewer(Epoch fewer, Epoch more, int limit) {
         double gain = compare(fewer, more);
-        if (gain < SIGNIFICANT && streams > 1) {
-            startTrial(Phase.TRYING_FEWER, more, streams / 2);
-        } else if (gain < SIGNIFICANT) {
+        if (gain < SIGNIFICANT && fewer.streams == 1) {
             rest(1);
         } else if (!tryBeyond(fewer, more, gain, limit)) {
-            int needed = needed(fewer, gain);
-            rest(Math.min(needed * SIGNIFICANT > more.streams ? more.streams : needed, limit));
+            int needed = needed(fewer, Math.max(1, gain));
+            rest(Math.min(Math.abs(needed - more.streams) * 6 < more.streams ? more.streams : needed, limit));
         }
     }
 
@@ -150,7 +164,7 @@ public final class StreamCountController {
         flowBytesPerNs = Math.max(flowBytesPerNs, fewer.bytesPerNs / fewer.streams);
         boolean linear = gain * fewer.bytesPerNs >= NEARLY_LINEAR * more.streams * flowBytesPerNs;
         // Among the first few streams, one slow one would hide that.
-        if (!(linear || phase == Phase.CONFIRMING) || more.streams >= limit) {
+        if (!(linear || (streamsBeforeTrials == 1 && !capsSeen && gain >= PLAIN)) || more.streams >= limit) {
             return false;
         }
         capsSeen = true;
@@ -178,8 +192,9 @@ public final class StreamCountController {
 
     private void rest(int count) {
         restFromNs = meter.totalBusyNs();
-        long grownNs = count == streamsBeforeTrials && !changed ? STEP * restNs : 0;
-        restNs = Math.min(Math.max(grownNs, REST_PER_TRIAL * (restFromNs - trialFromNs)), MAX_REST_NS);
+        long leastNs = REST_PER_TRIAL * (restFromNs - trialFromNs);
+        long grownNs = REST_PER_TRIAL * Math.max(leastNs, changed ? 0 : restNs);
+        restNs = Math.min(count == streamsBeforeTrials ? grownNs : leastNs, MAX_REST_NS);
         usualBytesPerNs = 0;
         phase = Phase.RESTING;
         streams = count;
@@ -188,11 +203,10 @@ public final class StreamCountController {
     }
 
     private final class Member implements StreamCount {
-        private final long peerId;
-        private long countedInEpoch = -1;
+        private final ThroughputMeter.Link link;
 
         Member(long peerId) {
-            this.peerId = peerId;
+            link = new ThroughputMeter.Link(peerId);
         }
 
         @Override
@@ -208,15 +222,14 @@ public final class StreamCountController {
         @Override
         public void onBusyChanged(boolean busy, long nowNs) {
             synchronized (StreamCountController.this) {
-                meter.onBusyChanged(busy, nowNs);
+                meter.onBusyChanged(link, busy, nowNs);
             }
         }
 
         @Override
         public void onAcknowledged(long bytes, long peerTotalBytes, long nowNs) {
             synchronized (StreamCountController.this) {
-                meter.onAcknowledged(bytes, countedInEpoch != meter.epoch(), peerId, peerTotalBytes, nowNs);
-                countedInEpoch = meter.epoch();
+                meter.onAcknowledged(link, bytes, peerTotalBytes, nowNs);
             }
         }
 

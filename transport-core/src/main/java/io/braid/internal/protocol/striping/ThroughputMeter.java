@@ -1,5 +1,7 @@
 package io.braid.internal.protocol.striping;
 
+import java.util.ArrayList;
+import java.util.List;
 import org.agrona.collections.Long2LongHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -13,6 +15,22 @@ final class ThroughputMeter {
     /** Bytes count a chunk at a time, so an epoch spans this many on each stream. */
     private static final int EPOCH_CHUNKS = 6;
 
+    /** One link's part of the measurement. */
+    static final class Link {
+        private final long peerId;
+        private long markNs;
+        private long bytes;
+        private long busyNs;
+        private double previousBytesPerNs;
+
+        Link(long peerId) {
+            this.peerId = peerId;
+        }
+    }
+
+    /** Those that have moved data in this epoch. */
+    private final List<Link> links = new ArrayList<>();
+
     private final Epoch latest = new Epoch();
     private final Long2LongHashMap peerTotals = new Long2LongHashMap(0);
     private int busyLinks;
@@ -22,21 +40,14 @@ final class ThroughputMeter {
     private boolean warmingUp = true;
 
     private boolean repeated;
-    private long epoch;
     private long busyNs;
     private long bytes;
     private long othersBytes;
     private int chunks;
-    private int links;
     private long roundTripNs;
     private long lastChunkBusyNs;
     private long longestGapNs;
     private long totalBusyNs;
-
-    /** Counts up with each epoch. */
-    long epoch() {
-        return epoch;
-    }
 
     long totalBusyNs() {
         return totalBusyNs;
@@ -46,7 +57,8 @@ final class ThroughputMeter {
         return warmingUp;
     }
 
-    void onBusyChanged(boolean busy, long nowNs) {
+    void onBusyChanged(Link link, boolean busy, long nowNs) {
+        link.markNs = nowNs;
         advanceTo(nowNs);
         busyLinks += busy ? 1 : -1;
         if (busyLinks == 0) {
@@ -55,16 +67,21 @@ final class ThroughputMeter {
         }
     }
 
-    void onAcknowledged(long newBytes, boolean firstOfLink, long peerId, long peerTotalBytes, long nowNs) {
+    void onAcknowledged(Link link, long newBytes, long peerTotalBytes, long nowNs) {
         advanceTo(nowNs);
         bytes += newBytes;
         chunks++;
-        links += firstOfLink ? 1 : 0;
+        if (link.bytes == 0) {
+            links.add(link);
+        }
+        link.bytes += newBytes;
+        link.busyNs += Math.max(1, nowNs - link.markNs);
+        link.markNs = nowNs;
         longestGapNs = Math.max(longestGapNs, busyNs - lastChunkBusyNs);
         lastChunkBusyNs = busyNs;
-        long before = peerTotals.get(peerId);
+        long before = peerTotals.get(link.peerId);
         if (peerTotalBytes > before) {
-            peerTotals.put(peerId, peerTotalBytes);
+            peerTotals.put(link.peerId, peerTotalBytes);
         }
         if (before > 0) {
             othersBytes += Math.max(0, peerTotalBytes - before) - newBytes;
@@ -85,14 +102,15 @@ final class ThroughputMeter {
     @Nullable
     Epoch poll(int streams, long warmUpNs, long leastNs) {
         if (lastChunkBusyNs < Math.max(warmingUp ? warmUpNs : leastNs, EPOCH_ROUND_TRIPS * roundTripNs)
-                || chunks * (warmingUp ? 2 : 1) < EPOCH_CHUNKS * streams * links) {
+                || chunks * (warmingUp ? 2 : 1) < EPOCH_CHUNKS * streams * links.size()) {
             return null;
         }
         // One long silence is a process that was paused. Two in a row are how the network is.
         boolean paused = longestGapNs > lastChunkBusyNs / 3 && !repeated;
         boolean valid = !warmingUp && !paused;
         latest.streams = streams;
-        latest.links = links;
+        latest.links = links.size();
+        latest.variation = measureLinks();
         latest.bytesPerNs = (double) bytes / lastChunkBusyNs;
         latest.othersBytesPerNs = (double) othersBytes / lastChunkBusyNs;
         repeated = paused && !warmingUp;
@@ -101,13 +119,31 @@ final class ThroughputMeter {
         return valid ? latest : null;
     }
 
+    /** Returns {@link Epoch#variation}. */
+    private double measureLinks() {
+        double weighted = 0;
+        double allNs = 0;
+        for (int i = 0; i < links.size(); i++) {
+            Link link = links.get(i);
+            double rate = (double) link.bytes / link.busyNs;
+            weighted +=
+                    link.busyNs * Math.abs(rate - link.previousBytesPerNs) / Math.max(rate, link.previousBytesPerNs);
+            allNs += (double) link.busyNs;
+            link.previousBytesPerNs = rate;
+        }
+        return weighted / allNs;
+    }
+
     private void startEpoch() {
-        epoch++;
+        for (int i = 0; i < links.size(); i++) {
+            links.get(i).bytes = 0;
+            links.get(i).busyNs = 0;
+        }
         busyNs -= lastChunkBusyNs;
         bytes = 0;
         othersBytes = 0;
         chunks = 0;
-        links = 0;
+        links.clear();
         roundTripNs = 0;
         lastChunkBusyNs = 0;
         longestGapNs = 0;

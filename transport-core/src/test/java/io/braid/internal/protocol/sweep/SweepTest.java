@@ -23,9 +23,10 @@ class SweepTest {
         boolean healthy = network.caps() == SweepCase.Caps.NONE;
         double possible = healthy ? one.last() : network.withoutCaps().run(1).last();
 
-        assertThat(found.overall()).as("against one stream").isGreaterThan((healthy ? 0.98 : 0.95) * one.overall());
+        double least = healthy && network.workload() != Workload.FAN_IN ? 0.98 : 0.95;
+        assertThat(found.overall()).as("against one stream").isGreaterThan(least * one.overall());
         // A lock-step workload has only a few messages to stripe, and each step waits for the slowest stream.
-        double share = healthy ? 0.95 : network.workload().isLockStep() ? 0.55 : 0.8;
+        double share = healthy ? 0.95 : network.workload().isLockStep() ? 0.75 : 0.85;
         assertThat(found.last()).as("share of the line at the end").isGreaterThan(share * possible);
     }
 }

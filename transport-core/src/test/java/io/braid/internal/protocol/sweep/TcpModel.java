@@ -79,11 +79,11 @@ final class TcpModel {
         }
     }
 
-    /** Linux sizes its bursts to about a millisecond of the flow. */
+    /** Linux sizes its bursts to about a millisecond of the flow, and defers them rather than send small ones. */
     private Burst nextBurst(double rate) {
         // Larger ones than it has keep the simulation of a fast network short.
         double maxBytes = Math.max(MAX_BURST_BYTES, network.lineRate * 100e3);
-        double fitting = Math.max(PACKET_BYTES, Math.min(rate * 1e6, windowBytes - inFlightBytes));
+        double fitting = Math.max(PACKET_BYTES, Math.min(rate * 1e6, windowBytes / 3));
         Burst burst = new Burst(sent, (int) Math.min((double) (written - sent), Math.min(fitting, maxBytes)));
         sent += burst.bytes;
         return burst;

@@ -34,7 +34,7 @@ enum Workload {
             case INCAST ->
                 List.of(1, 2, 3, 4).forEach(from -> linker.link(from, 0).allow(Long.MAX_VALUE));
             case RING -> ring(linker);
-            case FAN_IN -> fanIn(linker);
+            case FAN_IN -> fanIn(linker, network, (long) (messageBytes / network.lineRate));
         }
         return links;
     }
@@ -73,7 +73,7 @@ enum Workload {
         }
     }
 
-    private static void fanIn(Linker linker) {
+    private static void fanIn(Linker linker, SwitchedNetwork network, long messageNs) {
         List<List<ModelledLink>> intoServer = List.of(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
         List<List<ModelledLink>> fromServer = List.of(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
         for (int worker = 0; worker < 3; worker++) {
@@ -85,9 +85,16 @@ enum Workload {
                 intoServer.get(server).add(shards.get(server));
                 fromServer.get(server).add(answers.get(server));
             }
+            long[] started = {-1};
             Runnable nextOperation = () -> {
                 long operations = leastReceived(answers) / SHARD_MESSAGES;
-                shards.forEach(shard -> shard.allow((operations + 1) * SHARD_MESSAGES));
+                if (operations > started[0]) {
+                    started[0] = operations;
+                    // Workers that start in the same nanosecond would share the ports more evenly than real ones.
+                    network.events.at(
+                            network.events.nowNs + network.random.nextLong(4 * messageNs),
+                            () -> shards.forEach(shard -> shard.allow((operations + 1) * SHARD_MESSAGES)));
+                }
             };
             answers.forEach(answer -> answer.onReceived = nextOperation);
             nextOperation.run();
