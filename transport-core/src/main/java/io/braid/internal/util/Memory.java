@@ -19,13 +19,16 @@ public final class Memory {
         try {
             free(allocate(1));
         } catch (UnsupportedOperationException | LinkageError e) {
+            if (ModuleLayer.boot().findModule("jdk.unsupported").isEmpty()) {
+                throw new UsageException("this Java lacks a module, jdk.unsupported: add it, or use a full Java");
+            }
             if ("deny".equals(System.getProperty("sun.misc.unsafe.memory.access"))) {
                 throw new UsageException(
                         "this JVM denies the memory access of sun.misc.Unsafe, which Braid needs: start"
                                 + " it with --sun-misc-unsafe-memory-access=allow");
             }
-            throw new UsageException("Braid cannot reach native memory (" + e + "): it needs Agrona 1.23 and the module"
-                    + " jdk.unsupported. Beside another Agrona, depend on io.braid:transport-core-shaded");
+            throw new UsageException("Braid cannot reach native memory (" + e + "): it needs Agrona 1.23."
+                    + " Beside another Agrona, depend on io.braid:transport-core-shaded");
         }
     }
 
