@@ -210,6 +210,8 @@ void other_wire_version(const char *plugin) {
     handle.bytes[VERSION_OFFSET]++;
     REFUSED(net_connect(&traffic_net, &handle, &comm), NET_INVALID_USAGE);
     EXPECT(net_warned("version", ""), "the warning does not speak of versions");
-    sleep_seconds(0.1);
-    EXPECT(footprint_now().descriptors <= descriptors, "the handle was dialled");
+    /* A connection would stay, while the JVM's own threads hold a file only for a moment. */
+    for (int looks = 1; sleep_seconds(0.1), footprint_now().descriptors > descriptors; looks++) {
+        EXPECT(looks < 10, "the handle was dialled");
+    }
 }
