@@ -1,5 +1,7 @@
 package io.braid.internal.config;
 
+import io.braid.UsageException;
+import io.braid.internal.config.syntax.Text;
 import java.time.Duration;
 import java.util.List;
 
@@ -48,6 +50,13 @@ public final class GroupOptions {
             "",
             "Text that all ranks share, and that keeps other jobs out of the rendezvous. If unset, the launcher's job"
                     + " id serves.");
+
+    public static final Option<String> JOB_SECRET_FILE = new Option<>(
+            "BRAID_JOB_SECRET_FILE",
+            OptionTypes.path(),
+            "",
+            "A file that holds the job's secret, in place of BRAID_JOB_SECRET. Spaces and line ends around it are"
+                    + " dropped.");
 
     public static final Option<Boolean> JOIN = new Option<>(
             "BRAID_JOIN",
@@ -103,6 +112,7 @@ public final class GroupOptions {
             LOCAL_SIZE,
             RENDEZVOUS,
             JOB_SECRET,
+            JOB_SECRET_FILE,
             JOIN,
             JOIN_HOSTS,
             JOIN_TIMEOUT,
@@ -112,6 +122,25 @@ public final class GroupOptions {
             COMPILER_DIRECTIVE);
 
     private GroupOptions() {}
+
+    /**
+     * The job's secret, from its variable or its file; empty if there is none.
+     *
+     * @throws UsageException if both are set, or the file is unreadable or empty
+     */
+    public static String jobSecret(Config config) {
+        if (!config.isSet(JOB_SECRET_FILE)) {
+            return config.get(JOB_SECRET);
+        }
+        if (config.isSet(JOB_SECRET)) {
+            throw SettingFiles.unusable(config, JOB_SECRET_FILE, "and BRAID_JOB_SECRET are both set: unset one");
+        }
+        String secret = Text.clean(SettingFiles.read(config, JOB_SECRET_FILE));
+        if (secret.isEmpty()) {
+            throw SettingFiles.unusable(config, JOB_SECRET_FILE, "is empty: write the job's secret into it");
+        }
+        return secret;
+    }
 
     /** Rank 0 is a value here, so {@link OptionTypes#AUTO} cannot stand for "auto". */
     private record OrAuto(Option.Type<Integer> number) implements Option.Type<Integer> {

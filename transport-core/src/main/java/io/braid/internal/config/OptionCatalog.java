@@ -28,6 +28,7 @@ public final class OptionCatalog {
     private static List<Section> sections() {
         List<Section> sections = new ArrayList<>();
         sections.add(new Section("Transport", TcpOptions.ALL));
+        sections.add(new Section("Encryption", TlsOptions.ALL));
         sections.add(new Section("Backends", BackendOptions.ALL));
         sections.add(new Section("Jobs and collectives", GroupOptions.ALL));
         sections.add(new Section("Counters", StatsOptions.ALL));

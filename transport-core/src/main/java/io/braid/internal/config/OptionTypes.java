@@ -61,6 +61,11 @@ public final class OptionTypes {
         return new Words(true);
     }
 
+    /** The name of a file; empty when unset. */
+    public static Option.Type<String> path() {
+        return new FileName();
+    }
+
     public static Option.Type<Boolean> flag() {
         return new Flag();
     }
@@ -129,6 +134,21 @@ public final class OptionTypes {
         @Override
         public String allowed() {
             return "any text";
+        }
+    }
+
+    private record FileName() implements Option.Type<String> {
+        @Override
+        public String parse(String text) {
+            if (text.contains(Text.PEM_MARK)) {
+                throw new IllegalArgumentException("it is a file's content");
+            }
+            return Text.clean(text);
+        }
+
+        @Override
+        public String allowed() {
+            return "the path of a file";
         }
     }
 

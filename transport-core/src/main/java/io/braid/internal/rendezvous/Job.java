@@ -146,7 +146,7 @@ public final class Job {
     /** Only the innermost launcher's id is sure to be the same on all ranks. */
     RendezvousAddress address() {
         String id = launcher.jobId(variables);
-        String givenSecret = config.get(GroupOptions.JOB_SECRET);
+        String givenSecret = GroupOptions.jobSecret(config);
         String secret = givenSecret.isEmpty() ? id : givenSecret;
         String given = config.get(GroupOptions.RENDEZVOUS);
         if (!given.isEmpty()) {

@@ -271,7 +271,7 @@ public final class LateJoin {
 
     private static RendezvousAddress address(Config config) {
         String given = config.get(GroupOptions.RENDEZVOUS);
-        String secret = config.get(GroupOptions.JOB_SECRET);
+        String secret = GroupOptions.jobSecret(config);
         if (given.isEmpty() || secret.isEmpty()) {
             throw new UsageException("joining a running job needs BRAID_RENDEZVOUS and BRAID_JOB_SECRET: set both, to"
                     + " the same values on the job's ranks and on the process that joins");

@@ -68,7 +68,8 @@ public final class NodeOptions {
         shared.put("MASTER_PORT", Integer.toString(parsed.port() + 1));
         put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes() * localRanks);
         put(shared, "BRAID_LOCAL_SIZE", "LOCAL_WORLD_SIZE", localRanks);
-        if (environment.getOrDefault(SECRET, "").isBlank()) {
+        if (environment.getOrDefault(SECRET, "").isBlank()
+                && environment.getOrDefault(SECRET + "_FILE", "").isBlank()) {
             if (nodes() == 1) {
                 byte[] secret = new byte[16];
                 random.nextBytes(secret);

@@ -2,6 +2,9 @@ package io.braid.internal.config.syntax;
 
 /** Undoes what shells, env files and YAML leave around a value. */
 public final class Text {
+    /** What a key or a certificate starts with. */
+    public static final String PEM_MARK = "-----BEGIN";
+
     private static final int MAX_SHOWN_CHARS = 200;
 
     private Text() {}
@@ -18,6 +21,10 @@ public final class Text {
 
     /** {@code text} for a message: control characters made visible, and a long value cut short. */
     public static String shown(String text) {
+        // It may be a private key, given where its file's name belongs.
+        if (text.contains(PEM_MARK)) {
+            return "(PEM text)";
+        }
         StringBuilder shown = new StringBuilder();
         for (int i = 0; i < Math.min(text.length(), MAX_SHOWN_CHARS); i++) {
             char c = text.charAt(i);

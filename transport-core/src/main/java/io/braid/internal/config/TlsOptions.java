@@ -1,0 +1,35 @@
+package io.braid.internal.config;
+
+import java.util.List;
+
+/** The settings that encrypt and authenticate every connection. */
+public final class TlsOptions {
+    public static final Option<String> CERT = new Option<>(
+            "BRAID_TLS_CERT",
+            OptionTypes.path(),
+            "",
+            "This process's certificate, followed by any intermediate ones, as a PEM file. With the next two it turns"
+                    + " on TLS for every connection.");
+
+    public static final Option<String> KEY = new Option<>(
+            "BRAID_TLS_KEY",
+            OptionTypes.path(),
+            "",
+            "That certificate's private key, as a PEM file without a passphrase.");
+
+    public static final Option<String> CA = new Option<>(
+            "BRAID_TLS_CA",
+            OptionTypes.path(),
+            "",
+            "The certificates to trust, as a PEM file. A peer is admitted if its certificate chains to one of them;"
+                    + " host names are not checked.");
+
+    public static final List<Option<?>> ALL = List.of(CERT, KEY, CA);
+
+    private TlsOptions() {}
+
+    /** Whether TLS is asked for. One setting is enough for that: no engine opens until the others are given too. */
+    public static boolean isOn(Config config) {
+        return config.isSet(CERT) || config.isSet(KEY) || config.isSet(CA);
+    }
+}
