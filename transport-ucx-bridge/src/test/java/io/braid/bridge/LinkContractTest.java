@@ -3,6 +3,7 @@ package io.braid.bridge;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
@@ -160,6 +161,29 @@ class LinkContractTest {
             assertThat(leaving.awaitExit()).isZero();
         }
         Thread.sleep(300);
+        receiver.run("post 1000 1000");
+        assertThat(receiver.run("await")).isEqualTo("[100, 1000]");
+    }
+
+    /** The receiver is frozen for longer than a close waits. */
+    @Test
+    void shouldDeliverCompletedSendsToReceiverThatPausesThroughCloseAndExit() throws Exception {
+        try (BridgeProcess leaving = start()) {
+            leaving.linkTo(receiver);
+            receiver.signal("STOP");
+            try {
+                leaving.run("post 100 1000");
+                leaving.run("await");
+                assertThat(Long.parseLong(leaving.run("close"))).isLessThan(CLOSE_LIMIT_MS);
+                leaving.run("scrub");
+                assertThat(Long.parseLong(leaving.run("close-engine"))).isLessThan(CLOSE_LIMIT_MS);
+                leaving.send("exit");
+                assertThat(leaving.exitsWithin(Duration.ofSeconds(1))).isFalse();
+            } finally {
+                receiver.signal("CONT");
+            }
+            assertThat(leaving.awaitExit()).isZero();
+        }
         receiver.run("post 1000 1000");
         assertThat(receiver.run("await")).isEqualTo("[100, 1000]");
     }

@@ -1,5 +1,7 @@
 package io.braid.internal.spi;
 
+import io.braid.internal.util.Deadline;
+
 /**
  * The TCP engine as the choice of backend sees it. Every link starts as a TCP link whose authenticated greeting
  * carries an opaque offer and its answer, so that both ends can agree to move the data elsewhere.
@@ -31,4 +33,13 @@ public interface NegotiatingEngine extends FixedAddressEngine {
 
     /** As {@link #connect(int, byte[])}, with {@code offer} in the greeting. */
     Offered connect(int deviceIndex, byte[] address, byte[] offer);
+
+    /** What this engine's closes spend, for those of bridged links to share. */
+    CloseBudget closeBudget();
+
+    /** Closes all listeners, and all links but for {@link LinkRole#BACKEND_CONTROL}. {@link #close} must follow. */
+    void closeDataLinks();
+
+    /** As {@link #flush()}, within a wait that has begun. */
+    void flush(Deadline deadline);
 }

@@ -14,6 +14,7 @@ import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.CloseBudget;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
@@ -243,6 +244,22 @@ public final class TcpEngine implements NegotiatingEngine {
     @Override
     public void flush() {
         linkContext.linger().flush(links.all());
+    }
+
+    @Override
+    public void flush(Deadline deadline) {
+        linkContext.linger().flush(deadline, links.all());
+    }
+
+    @Override
+    public CloseBudget closeBudget() {
+        return linkContext.linger().budget();
+    }
+
+    @Override
+    public void closeDataLinks() {
+        linkContext.linger().closeDataLinks(links.close());
+        admission.closeAcceptors();
     }
 
     @Override

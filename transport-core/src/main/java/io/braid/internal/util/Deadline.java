@@ -23,6 +23,11 @@ public final class Deadline {
                 timeout.isNegative() ? 0 : timeout.compareTo(LONGEST) > 0 ? LONGEST.toNanos() : timeout.toNanos());
     }
 
+    /** This deadline, or {@code timeout} from now if that comes first. */
+    public Deadline atMost(Duration timeout) {
+        return remainingNs() <= timeout.toNanos() ? this : after(timeout);
+    }
+
     public boolean passed() {
         return System.nanoTime() - endNs >= 0;
     }

@@ -140,6 +140,12 @@ final class AeronSender extends AeronDataPath {
     }
 
     @Override
+    public boolean tryDropOpenSends() {
+        submitted = copied;
+        return true;
+    }
+
+    @Override
     public long mark() {
         return completedPosition;
     }

@@ -18,34 +18,36 @@ import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.CloseBudget;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Threads;
 import java.time.Duration;
 import java.util.List;
-import java.util.function.Consumer;
 
 /** The TCP engine with a backend beside it, to which each link moves if its peer agrees. It owns both. */
 public final class BridgeEngine implements Engine {
-    /** What TCP gets of a close's second after a frozen peer has used up the linger. */
-    private static final Duration TCP_WAIT_AFTER_LINGER = Duration.ofMillis(150);
-
     private final NegotiatingEngine tcp;
     private final Kind setting;
+    private final Duration linger;
     private final BridgeContext context;
     private boolean closed;
 
     public BridgeEngine(Config config, NegotiatingEngine tcp, DataPathFactory backend) {
         this.tcp = tcp;
         this.setting = config.get(BackendOptions.BACKEND);
+        this.linger = config.get(TcpOptions.LINGER);
         this.context = new BridgeContext(
                 backend,
                 new ProgressAgent(backend),
                 new BackgroundCloser(),
                 new BridgedLinks(backend.copies()),
+                tcp.closeBudget(),
                 setting == Kind.AUTO,
                 config.get(BackendOptions.SETUP_TIMEOUT).toNanos(),
                 config.get(TcpOptions.PEER_TIMEOUT).toNanos());
@@ -58,7 +60,8 @@ public final class BridgeEngine implements Engine {
     }
 
     @Override
-    public Acceptor listen(int deviceIndex) {
+    public synchronized Acceptor listen(int deviceIndex) {
+        checkOpen();
         BridgingAcceptor acceptor =
                 new BridgingAcceptor(context, tcp, deviceIndex, BackendNegotiator.accepting(setting));
         context.progress().add(acceptor);
@@ -67,9 +70,7 @@ public final class BridgeEngine implements Engine {
 
     @Override
     public synchronized Channel connect(int deviceIndex, byte[] address) {
-        if (closed) {
-            throw new UsageException("the transport is closed: open a new one");
-        }
+        checkOpen();
         Acceptor returnAcceptor = tcp.listen(deviceIndex);
         try {
             byte[] offer = new Offer(setting, returnAcceptor.address()).encode();
@@ -83,6 +84,12 @@ public final class BridgeEngine implements Engine {
         }
     }
 
+    private void checkOpen() {
+        if (closed) {
+            throw new UsageException("the transport is closed: open a new one");
+        }
+    }
+
     @Override
     public void report(StatsSink sink) {
         context.links().report(tcp, sink);
@@ -90,9 +97,18 @@ public final class BridgeEngine implements Engine {
 
     @Override
     public void flush() {
-        boolean acknowledged = linger(BridgedChannel::beginSync);
+        Deadline deadline = Deadline.after(linger);
+        Deadline brief = deadline.atMost(CloseBudget.FULL);
+        List<BridgedChannel> channels = context.links().live();
+        channels.forEach(BridgedChannel::beginSync);
+        for (BridgedChannel channel : channels) {
+            boolean sent = channel.hasCompletedSends();
+            if (!channel.awaitAck(sent ? deadline : brief) && sent) {
+                CloseBudget.warnOfUnconfirmedSends(channel.peer(), deadline);
+            }
+        }
         context.backend().removeFiles();
-        afterLinger(acknowledged, tcp::flush);
+        tcp.flush(deadline);
     }
 
     @Override
@@ -103,34 +119,40 @@ public final class BridgeEngine implements Engine {
             }
             closed = true;
         }
-        boolean acknowledged = linger(BridgedChannel::beginClose);
+        BridgedChannel.closeAll(context.links().close(), context.closeBudget());
+        if (context.links().live().isEmpty() || !finishInBackground()) {
+            stop();
+        }
+    }
+
+    /** The closed links that are still live deliver their completed sends, for which they need both transports. */
+    private boolean finishInBackground() {
+        tcp.closeDataLinks();
+        ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, this::flush);
+        if (!exitHook.register()) {
+            flush();
+            return false;
+        }
+        try {
+            Threads.daemon("braid-bridge-linger", () -> {
+                        context.links().live().forEach(channel -> channel.awaitAck(Deadline.NEVER));
+                        stop();
+                        exitHook.deregister();
+                    })
+                    .start();
+            return true;
+        } catch (OutOfMemoryError noThread) {
+            Log.warn("no thread can start to deliver the last completed sends, so peers may miss them");
+            exitHook.deregister();
+            return false;
+        }
+    }
+
+    private void stop() {
         context.links().live().forEach(BridgedChannel::closeNow);
         context.progress().stop();
         context.backend().close();
-        afterLinger(acknowledged, tcp::close);
+        tcp.close();
         context.closer().shutdown();
-    }
-
-    /** Tells every peer at once, so that they share one linger; returns whether all have acknowledged. */
-    private boolean linger(Consumer<BridgedChannel> announce) {
-        Deadline deadline = Deadline.after(BridgedChannel.LINGER);
-        List<BridgedChannel> channels = context.links().live();
-        channels.forEach(announce);
-        boolean acknowledged = true;
-        for (BridgedChannel channel : channels) {
-            acknowledged &= channel.awaitAck(deadline);
-        }
-        return acknowledged;
-    }
-
-    /** A peer that did not acknowledge would make TCP linger all over again, so that is not waited for. */
-    private static void afterLinger(boolean acknowledged, Runnable tcpStep) {
-        if (acknowledged) {
-            tcpStep.run();
-            return;
-        }
-        Thread thread = Threads.daemon("braid-bridge-linger", tcpStep);
-        thread.start();
-        Threads.join(thread, Deadline.after(TCP_WAIT_AFTER_LINGER));
     }
 }

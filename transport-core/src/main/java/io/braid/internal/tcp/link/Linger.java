@@ -2,27 +2,26 @@ package io.braid.internal.tcp.link;
 
 import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.Sender;
+import io.braid.internal.spi.CloseBudget;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Deadline;
-import io.braid.internal.util.Log;
 import java.time.Duration;
+import java.util.Arrays;
 
 /**
  * An engine's waits for acknowledgements. A close waits briefly, in case the process ends without its exit hooks, and
  * leaves the rest to the main loop. An exit waits for that, as it would drop what is not delivered. Thread-safe.
  */
 public final class Linger {
-    /** Shared by all closes, so that closing frozen links one by one takes no longer than closing one. */
-    private static final long BUDGET_NS = 600_000_000;
-
-    /** Between closes, the budget comes back this many times more slowly than it is spent. */
-    private static final int REFILL_DIVISOR = 10;
-
+    private final CloseBudget budget = new CloseBudget();
     private final Duration atExit;
-    private long leftNs = BUDGET_NS;
-    private long spentAtNs = System.nanoTime();
 
     public Linger(Duration atExit) {
         this.atExit = atExit;
+    }
+
+    public CloseBudget budget() {
+        return budget;
     }
 
     /** Returns once the links have handed their memory back. Senders may not have ended by then. */
@@ -31,45 +30,44 @@ public final class Linger {
             link.pollOnce();
             link.update(end -> end.beginClose(System.nanoTime()));
         }
-        long budgetNs = budgetNs();
-        Deadline deadline = Deadline.after(Duration.ofNanos(budgetNs));
+        Deadline deadline = budget.beginWait();
         for (TcpLink<?> link : links) {
             link.awaitFlushed(deadline);
             if (!(link.end instanceof Sender)) {
                 link.update(LinkEnd::close);
             }
         }
-        spend(budgetNs - Math.max(0, deadline.remainingNs()));
+        budget.endWait(deadline);
         for (TcpLink<?> link : links) {
             link.awaitHandedBack();
         }
     }
 
+    /** Closes the links but for those that control a bridged one. */
+    public void closeDataLinks(TcpLink<?>... links) {
+        close(Arrays.stream(links).filter(link -> !isControl(link)).toArray(TcpLink<?>[]::new));
+    }
+
     /** For a process that exits. The links share one wait. */
     public void flush(TcpLink<?>... links) {
-        Deadline forSenders = Deadline.after(atExit);
-        Deadline forReceivers = Deadline.after(Duration.ofNanos(Math.min(BUDGET_NS, atExit.toNanos())));
+        flush(Deadline.after(atExit), links);
+    }
+
+    /** Only completed sends of a caller are worth the whole wait. */
+    public void flush(Deadline deadline, TcpLink<?>... links) {
+        Deadline brief = deadline.atMost(CloseBudget.FULL);
         for (TcpLink<?> link : links) {
             link.update(end -> end.requestAcks(System.nanoTime()));
         }
         for (TcpLink<?> link : links) {
-            boolean sending = link.end instanceof Sender;
-            if (!link.awaitFlushed(sending ? forSenders : forReceivers) && sending) {
-                Log.warn(link.end.peer() + " has not confirmed the last completed sends after " + forSenders
-                        + ", and may miss them. If it is only slow, raise BRAID_LINGER");
+            boolean sending = link.end instanceof Sender && !isControl(link);
+            if (!link.awaitFlushed(sending ? deadline : brief) && sending) {
+                CloseBudget.warnOfUnconfirmedSends(link.end.peer(), deadline);
             }
         }
     }
 
-    private synchronized long budgetNs() {
-        long nowNs = System.nanoTime();
-        leftNs = Math.min(BUDGET_NS, leftNs + (nowNs - spentAtNs) / REFILL_DIVISOR);
-        spentAtNs = nowNs;
-        return leftNs;
-    }
-
-    private synchronized void spend(long waitedNs) {
-        leftNs = Math.max(0, leftNs - waitedNs);
-        spentAtNs = System.nanoTime();
+    private static boolean isControl(TcpLink<?> link) {
+        return link.label.role() == LinkRole.BACKEND_CONTROL;
     }
 }

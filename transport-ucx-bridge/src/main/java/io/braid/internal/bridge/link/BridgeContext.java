@@ -3,6 +3,7 @@ package io.braid.internal.bridge.link;
 import io.braid.internal.bridge.path.DataPathFactory;
 import io.braid.internal.bridge.progress.BackgroundCloser;
 import io.braid.internal.bridge.progress.ProgressAgent;
+import io.braid.internal.spi.CloseBudget;
 
 /**
  * What the handshakes and links of one engine share.
@@ -16,6 +17,7 @@ public record BridgeContext(
         ProgressAgent progress,
         BackgroundCloser closer,
         BridgedLinks links,
+        CloseBudget closeBudget,
         boolean mayFallBack,
         long setupTimeoutNs,
         long peerTimeoutNs) {}

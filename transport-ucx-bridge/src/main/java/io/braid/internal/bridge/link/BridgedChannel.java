@@ -6,13 +6,16 @@ import io.braid.internal.bridge.path.DataPath;
 import io.braid.internal.bridge.progress.PollingIdleStrategy;
 import io.braid.internal.bridge.progress.ProgressTask;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.CloseBudget;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
-import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Function;
+import java.util.function.Predicate;
 import org.agrona.concurrent.IdleStrategy;
 import org.jspecify.annotations.Nullable;
 
@@ -21,9 +24,6 @@ import org.jspecify.annotations.Nullable;
  * which stays away while the caller polls. Whoever changes the state wakes the others, in {@link #unlock}.
  */
 public final class BridgedChannel implements Channel, ProgressTask {
-    /** How long a close waits for the peer's acknowledgement; the rest of its second is for releasing the path. */
-    public static final Duration LINGER = Duration.ofMillis(700);
-
     /** How long polling goes on after the last request: a backend may hold a finished send's tail, or resend it. */
     private static final long DRAIN_NS = 100_000_000;
 
@@ -32,6 +32,7 @@ public final class BridgedChannel implements Channel, ProgressTask {
 
     private final ReentrantLock lock = new ReentrantLock();
     private final BridgedLinks links;
+    private final CloseBudget closeBudget;
     private final BridgedLinkEnd end;
     private final long id;
     private final String host;
@@ -71,6 +72,7 @@ public final class BridgedChannel implements Channel, ProgressTask {
             Channel tcp,
             String host) {
         this.links = context.links();
+        this.closeBudget = context.closeBudget();
         this.id = id;
         this.tcp = tcp;
         this.host = host;
@@ -133,7 +135,7 @@ public final class BridgedChannel implements Channel, ProgressTask {
         if (!waiters.isEmpty() && (end.hasFinishedRequest() || end.hasFailed())) {
             waiters.signalAll();
         }
-        boolean newWork = idle && (end.needsPolling() || end.hasFailed());
+        boolean newWork = idle && (end.needsPolling() || end.hasEnded());
         idle &= !newWork;
         lock.unlock();
         if (newWork) {
@@ -154,7 +156,7 @@ public final class BridgedChannel implements Channel, ProgressTask {
         try {
             idle = false;
             boolean moved = end.advance(controlWakeup.consume());
-            if (end.hasFailed()) {
+            if (end.hasEnded()) {
                 retire();
                 return NextStep.NEVER;
             }
@@ -241,15 +243,52 @@ public final class BridgedChannel implements Channel, ProgressTask {
     }
 
     private void closeWith(BraidException cause) {
-        Deadline deadline = Deadline.after(LINGER);
-        beginClose();
-        awaitAck(deadline);
-        abort(cause);
+        closeAll(List.of(this), closeBudget, channel -> cause);
     }
 
-    /** Tells the peer that this end closes. */
-    public void beginClose() {
-        locked(end::beginClose);
+    /**
+     * Closes links within one wait, and hands their memory back. A sender whose peer has not answered by then stays
+     * live until it has delivered its completed sends.
+     */
+    public static void closeAll(List<BridgedChannel> channels, CloseBudget budget) {
+        closeAll(channels, budget, BridgedChannel::closedException);
+    }
+
+    private static void closeAll(
+            List<BridgedChannel> channels, CloseBudget budget, Function<BridgedChannel, BraidException> cause) {
+        Deadline shared = budget.beginWait();
+        Deadline full = Deadline.after(CloseBudget.FULL);
+        channels.forEach(channel -> channel.locked(channel.end::beginClose));
+        for (BridgedChannel channel : channels) {
+            // See CONTROL_STALE_NS for why this wait cannot be cut short.
+            boolean exposed = channel.holds(BridgedLinkEnd::exposesOpenSends);
+            if (!channel.holds(BridgedLinkEnd::hasFailed)) {
+                channel.awaitAck(exposed ? full : shared);
+            }
+            channel.locked(() -> channel.finishClose(cause.apply(channel)));
+        }
+        budget.endWait(shared);
+    }
+
+    private void finishClose(BraidException cause) {
+        end.finishClose(cause);
+        owner = null;
+        if (end.hasEnded()) {
+            retire();
+        }
+    }
+
+    public boolean hasCompletedSends() {
+        return holds(BridgedLinkEnd::hasCompletedSends);
+    }
+
+    private boolean holds(Predicate<BridgedLinkEnd> condition) {
+        lock.lock();
+        try {
+            return condition.test(end);
+        } finally {
+            lock.unlock();
+        }
     }
 
     /** Tells the peer that this process may exit. */

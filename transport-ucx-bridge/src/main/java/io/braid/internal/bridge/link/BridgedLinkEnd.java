@@ -11,6 +11,7 @@ import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,8 @@ final class BridgedLinkEnd {
         OPEN,
         /** The peer was told how many requests have finished, so no further one may. */
         CLOSING,
+        /** Closed for the caller, whose memory it has let go of. The path still delivers the completed sends. */
+        LINGERING,
         /** The path and the control connection are closed, and unfinished requests throw the failure. */
         ENDED
     }
@@ -59,6 +62,7 @@ final class BridgedLinkEnd {
     private long finishedBytes;
     private long controlReadNs = System.nanoTime();
     private long controlReads;
+    private long lingeringSinceNs;
     private State state = State.OPEN;
 
     /** Once the path has reported a fault, when the link fails of it. */
@@ -250,6 +254,13 @@ final class BridgedLinkEnd {
         if (state == State.ENDED) {
             return;
         }
+        if (state == State.LINGERING) {
+            long timeoutNs = context.peerTimeoutNs();
+            if (isAcknowledged() || (timeoutNs > 0 && nowNs - lingeringSinceNs > timeoutNs)) {
+                abort(Objects.requireNonNull(failure));
+                return;
+            }
+        }
         peerDataArrived = peerDataArrived
                 || path == null
                 || finished >= limit
@@ -294,13 +305,38 @@ final class BridgedLinkEnd {
         announce(MessageType.SYNC);
     }
 
-    /** Finishes no further request, and tells the peer. {@link #abort} follows once that {@link #isAcknowledged}. */
+    /** Finishes no further request, and tells the peer. {@link #finishClose} follows. */
     void beginClose() {
         if (state == State.OPEN) {
             announce(MessageType.CLOSE);
             // Announcing can fail the link.
             state = state == State.OPEN ? State.CLOSING : state;
         }
+    }
+
+    /** Whether the peer may read the memory of unfinished sends itself. */
+    boolean exposesOpenSends() {
+        return sending && submitted > finished && !context.backend().copies();
+    }
+
+    boolean hasCompletedSends() {
+        return sending && finished > 0;
+    }
+
+    /** Lets go of the caller's memory. Unfinished requests fail with {@code cause}. */
+    void finishClose(BraidException cause) {
+        if (state == State.CLOSING && hasCompletedSends() && !isAcknowledged() && dropOpenSends()) {
+            state = State.LINGERING;
+            lingeringSinceNs = System.nanoTime();
+            failure = cause;
+            registrations.clear();
+        } else if (state != State.LINGERING) {
+            abort(cause);
+        }
+    }
+
+    private boolean dropOpenSends() {
+        return submitted == finished || (path != null && path.tryDropOpenSends());
     }
 
     private void announce(MessageType type) {
@@ -332,7 +368,7 @@ final class BridgedLinkEnd {
             MessageType type = cause instanceof UsageException ? MessageType.MISUSED : MessageType.FAILED;
             control.send(ControlMessage.withReason(type, finished, String.valueOf(cause.getMessage())));
         }
-        failure = state == State.ENDED ? failure : cause;
+        failure = failure == null ? cause : failure;
         state = State.ENDED;
         closeControl();
     }
@@ -389,7 +425,12 @@ final class BridgedLinkEnd {
         return requests.first() < finished;
     }
 
+    /** Whether unfinished requests throw. */
     boolean hasFailed() {
+        return failure != null;
+    }
+
+    boolean hasEnded() {
         return state == State.ENDED;
     }
 

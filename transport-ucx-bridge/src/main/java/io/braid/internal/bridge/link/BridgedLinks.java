@@ -19,13 +19,21 @@ public final class BridgedLinks implements StatsSink {
     private final List<BridgedChannel> reported = new ArrayList<>();
     private @Nullable StatsSink target;
     private boolean hidingStreams;
+    private boolean closed;
 
     public BridgedLinks(boolean copies) {
         this.copies = copies;
     }
 
-    public synchronized void add(BridgedChannel channel) {
-        live.add(channel);
+    /** False once the engine closes. */
+    public synchronized boolean add(BridgedChannel channel) {
+        return !closed && live.add(channel);
+    }
+
+    /** Takes no more links, and returns those that it has. */
+    public synchronized List<BridgedChannel> close() {
+        closed = true;
+        return live();
     }
 
     /** The caller holds the channel's lock, as that is never taken after this object's. */

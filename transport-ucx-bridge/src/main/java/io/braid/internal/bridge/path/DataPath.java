@@ -49,6 +49,11 @@ public interface DataPath extends AutoCloseable {
     @Nullable
     String fault();
 
+    /** On a sending end, lets go of the open sends' memory if it can do so and still deliver the completed ones. */
+    default boolean tryDropOpenSends() {
+        return false;
+    }
+
     /** Drops the open requests, whose memory this process never touches again. Never throws. */
     @Override
     void close();

@@ -91,7 +91,9 @@ abstract class BackendHandshake implements ProgressTask {
         BridgedChannel channel = new BridgedChannel(context, sending, id, ready, control, incoming, tcp.peer());
         incoming.labelPeer("", LinkRole.BACKEND_CONTROL);
         outgoing.labelPeer("", LinkRole.BACKEND_CONTROL);
-        context.links().add(channel);
+        if (!context.links().add(channel)) {
+            channel.closeNow();
+        }
         context.progress().add(channel);
         return channel;
     }
