@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The engine's open listeners, and what each hello leads to: a new link, a further stream, or only a reply. */
 final class LinkAdmission implements InboundHandshakes.HelloHandler {
+    private static final int MAX_UNACCEPTED = 65_536;
+
     private final LinkContext context;
     private final LinkRegistry links;
     private final Map<Secret, TcpAcceptor> acceptors = new ConcurrentHashMap<>();
@@ -38,7 +40,8 @@ final class LinkAdmission implements InboundHandshakes.HelloHandler {
     Acceptor listen(ListeningPort port, List<Endpoint> endpoints, NegotiatingEngine.@Nullable Responder responder) {
         Secret token = Secret.of(SystemRandom.nextBytes(Secret.BYTES));
         ListenerAddress address = new ListenerAddress(context.identity().processId(), token, endpoints);
-        TcpAcceptor acceptor = new TcpAcceptor(port, address, responder, links, () -> acceptors.remove(token));
+        TcpAcceptor acceptor =
+                new TcpAcceptor(port, address, responder, links, MAX_UNACCEPTED, () -> acceptors.remove(token));
         acceptors.put(token, acceptor);
         return acceptor;
     }

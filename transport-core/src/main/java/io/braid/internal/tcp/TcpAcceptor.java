@@ -17,12 +17,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A listener's address, and the links that it has admitted and nobody has accepted yet. */
 final class TcpAcceptor implements Acceptor {
-    private static final int MAX_UNACCEPTED = 65_536;
-
     private final ListeningPort port;
     private final ListenerAddress address;
     private final NegotiatingEngine.@Nullable Responder responder;
     private final LinkRegistry links;
+    private final int maxUnaccepted;
     private final Runnable onClose;
     private final ArrayDeque<Channel> admitted = new ArrayDeque<>(1);
     private final WaitList waiters = new WaitList();
@@ -33,11 +32,13 @@ final class TcpAcceptor implements Acceptor {
             ListenerAddress address,
             NegotiatingEngine.@Nullable Responder responder,
             LinkRegistry links,
+            int maxUnaccepted,
             Runnable onClose) {
         this.port = port;
         this.address = address;
         this.responder = responder;
         this.links = links;
+        this.maxUnaccepted = maxUnaccepted;
         this.onClose = onClose;
     }
 
@@ -50,8 +51,8 @@ final class TcpAcceptor implements Acceptor {
         synchronized (this) {
             reason = closed
                     ? "its listener has just been closed"
-                    : MAX_UNACCEPTED + " links are waiting for its listener to accept them, which is the limit";
-            if (!closed && admitted.size() < MAX_UNACCEPTED) {
+                    : maxUnaccepted + " links are waiting for its listener to accept them, which is the limit";
+            if (!closed && admitted.size() < maxUnaccepted) {
                 links.receiving.add(link);
                 admitted.add(link.channel());
                 waiters.signalAll();
