@@ -140,6 +140,30 @@ class NamespaceTest {
         }
     }
 
+    /** The server has only ever reached the client over connections that the client opened. */
+    @Test
+    void shouldKeepAPausedClientOfAFixedAddressWhoseFirewallRejects() throws Exception {
+        shell(
+                "b",
+                "nft 'add table inet wall; add chain inet wall in { type filter hook input priority 0; };"
+                        + " add rule inet wall in tcp flags & (syn | ack) == syn reject with tcp reset'");
+        try (PeerProcess a = host("a", "NCCL_SOCKET_IFNAME=lab0");
+                PeerProcess b = host("b", "NCCL_SOCKET_IFNAME=lab0")) {
+            assertThat(a.ask("serve 10.213.0.1 40000")).isEqualTo("ok");
+            b.tell("join 10.213.0.1 40000");
+            assertThat(a.ask("admit")).isEqualTo("ok");
+            assertThat(b.answer()).isEqualTo("ok");
+            moveUntil(a, b, "the link works", () -> true);
+
+            b.signal("STOP");
+            Program.run(0, LAB_SETTINGS, NETLAB, "reset", "all");
+            Thread.sleep(1500);
+            b.signal("CONT");
+
+            moveUntil(a, b, "the link works again", () -> true);
+        }
+    }
+
     /** With no room for the kernel's notes on a zero-copy send, the send fails with ENOBUFS. */
     @Test
     void shouldCopyWhenTheKernelHasNoRoomForZeroCopy() throws Exception {

@@ -6,12 +6,14 @@ import io.braid.internal.config.Config;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.testing.Program;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -110,6 +112,7 @@ final class PeerProcess implements AutoCloseable {
         private Channel first;
         private boolean sending;
         private CheckedTraffic traffic;
+        private FixedAddressEngine.PairSource fixedAddress;
 
         Object obey(String[] words) throws IOException {
             return switch (words[0]) {
@@ -120,6 +123,15 @@ final class PeerProcess implements AutoCloseable {
                     yield adopt(channel, true);
                 }
                 case "accept" -> adopt(TcpFixture.accept(acceptor), false);
+                case "serve" -> {
+                    fixedAddress = fixedAddressEngine().listenAt(socketAddress(words), "secret");
+                    yield "ok";
+                }
+                case "join" -> {
+                    fixedAddress = fixedAddressEngine().connectTo(socketAddress(words), "secret");
+                    yield adopt(takePair().in(), false);
+                }
+                case "admit" -> adopt(takePair().out(), true);
                 case "move" -> move(Long.parseLong(words[1]), Integer.parseInt(words[2]));
                 case "close" -> {
                     engine.close();
@@ -133,6 +145,20 @@ final class PeerProcess implements AutoCloseable {
                 case "zero-copy-bytes" -> TcpFixture.report(engine).totals.zeroCopyBytes;
                 default -> throw new IllegalArgumentException(words[0]);
             };
+        }
+
+        private static FixedAddressEngine fixedAddressEngine() {
+            return (FixedAddressEngine) TcpFixture.engine("");
+        }
+
+        private static InetSocketAddress socketAddress(String[] words) {
+            return new InetSocketAddress(words[1], Integer.parseInt(words[2]));
+        }
+
+        private FixedAddressEngine.LinkPair takePair() {
+            FixedAddressEngine.LinkPair[] pair = new FixedAddressEngine.LinkPair[1];
+            TcpFixture.until("a pair of links is ready", () -> (pair[0] = fixedAddress.poll()) != null);
+            return pair[0];
         }
 
         private String adopt(Channel channel, boolean sends) {

@@ -46,6 +46,9 @@ public final class OutboundHandshakes {
         /** Asked once the socket is connected. */
         Greeting.Hello hello();
 
+        /** The dial goes over a connection that the peer opened, and so shows nothing about the peer's port. */
+        default void onStandbyTaken() {}
+
         /** Returns whether it has taken the connection over. */
         boolean onReply(Greeting.Reply reply, Connection connection, long roundTripNs);
 

@@ -42,7 +42,11 @@ public final class StandbyConnections {
             return null;
         }
         Standby standby = standbys.remove(hello.targetProcessId());
-        return standby == null ? null : standby.connection.socket();
+        if (standby == null) {
+            return null;
+        }
+        dial.onStandbyTaken();
+        return standby.connection.socket();
     }
 
     private void drop(long processId) {

@@ -132,6 +132,7 @@ public final class LinkDialer {
         private final LinkSide side;
         private final Dial dial;
         private final Route route;
+        private boolean overStandby;
 
         Attempt(LinkSide side, Dial dial, Route route) {
             this.side = side;
@@ -149,13 +150,15 @@ public final class LinkDialer {
         }
 
         @Override
+        public void onStandbyTaken() {
+            overStandby = true;
+        }
+
+        @Override
         public boolean onReply(Greeting.Reply reply, Connection connection, long roundTripNs) {
             switch (reply.status()) {
                 case WELCOME -> {
-                    // An essential dial may have gone over a connection that the peer had opened.
-                    if (!dial.essential()) {
-                        remember(port(), true);
-                    }
+                    remember(port(), !overStandby);
                     return side.onWelcome(dial, reply, connection, roundTripNs);
                 }
                 case ENDED -> side.link().update(end -> end.onCloseFrame(reply.closeFrame(), System.nanoTime()));
@@ -172,6 +175,8 @@ public final class LinkDialer {
             if (failure == DialFailure.OTHER_VERSION && !side.link().end.isAdmitted()) {
                 failAsRefused("it speaks " + reason);
             }
+            // The link takes any welcome for an answer of that address, also one over a standby connection.
+            boolean neverAnswered = !answered.getOrDefault(port(), true);
             side.link().update(end -> {
                 if (failure == DialFailure.OUT_OF_DESCRIPTORS && !end.isAdmitted()) {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
@@ -181,7 +186,7 @@ public final class LinkDialer {
                 boolean refused = failure == DialFailure.REFUSED
                         || failure == DialFailure.OTHER_PROGRAM
                         || failure == DialFailure.OTHER_VERSION;
-                end.onDialFailed(dial, refused, error, System.nanoTime());
+                end.onDialFailed(dial, refused && !(neverAnswered && end.isAdmitted()), error, System.nanoTime());
             });
         }
 
