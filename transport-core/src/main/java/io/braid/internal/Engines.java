@@ -35,6 +35,12 @@ public final class Engines {
         return TcpEngine.open(config, List.of(new Device("lo", InetAddress.getLoopbackAddress(), 8, 0, null)));
     }
 
+    /** As {@link #openForFixedAddresses}, with statistics, for a server that runs for long. */
+    public static Engine openForServing(Config config) {
+        SettingsLog.write(config);
+        return ObservedEngine.around(openForFixedAddresses(config), config);
+    }
+
     /** Opens an engine with no interface, no other backend and no statistics, for fixed addresses alone. */
     public static FixedAddressEngine openForFixedAddresses(Config config) {
         Memory.checkUsable();

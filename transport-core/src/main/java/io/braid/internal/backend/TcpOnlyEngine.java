@@ -5,6 +5,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.Wakeup;
@@ -38,6 +39,11 @@ final class TcpOnlyEngine implements Engine {
     @Override
     public Channel connect(int deviceIndex, byte[] address) {
         return tcp.connect(deviceIndex, address);
+    }
+
+    @Override
+    public FixedAddressEngine fixedAddresses() {
+        return tcp;
     }
 
     @Override

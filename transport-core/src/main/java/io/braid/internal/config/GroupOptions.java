@@ -1,6 +1,7 @@
 package io.braid.internal.config;
 
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.config.syntax.Text;
 import java.time.Duration;
 import java.util.List;
@@ -9,6 +10,9 @@ import java.util.List;
 public final class GroupOptions {
     /** The most ranks in a group. */
     public static final int MAX_RANKS = 65_536;
+
+    /** The most reduction servers of a group. */
+    public static final int MAX_REDUCERS = 256;
 
     /** What a rank or a number of ranks reads as when it is left to the launcher. */
     public static final int UNSET = -1;
@@ -105,6 +109,12 @@ public final class GroupOptions {
             "Where ranks have fewer than two cores each, keeps HotSpot's C2 compiler to Braid's arithmetic, so that"
                     + " collectives reach their speed sooner. It names only Braid's classes.");
 
+    public static final Option<List<HostPort>> REDUCERS = new Option<>(
+            "BRAID_REDUCERS",
+            new ServerList(MAX_REDUCERS),
+            "",
+            "The reduction servers that sum large allreduces, in Java and under NCCL. The same on all ranks.");
+
     public static final List<Option<?>> ALL = List.of(
             RANK,
             WORLD_SIZE,
@@ -119,7 +129,8 @@ public final class GroupOptions {
             OPERATION_TIMEOUT,
             SEGMENT_BYTES,
             SEGMENTS,
-            COMPILER_DIRECTIVE);
+            COMPILER_DIRECTIVE,
+            REDUCERS);
 
     private GroupOptions() {}
 

@@ -18,6 +18,11 @@ public interface Engine extends AutoCloseable {
      */
     Channel connect(int deviceIndex, byte[] address);
 
+    /** The TCP engine under this one, whose links count in this one's statistics and close with it. */
+    default FixedAddressEngine fixedAddresses() {
+        return (FixedAddressEngine) this;
+    }
+
     /** Shows the totals and every live link to {@code sink}, on the calling thread and without allocating. */
     void report(StatsSink sink);
 

@@ -6,6 +6,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
@@ -66,6 +67,11 @@ public final class ObservedEngine implements Engine {
     @Override
     public Channel connect(int deviceIndex, byte[] address) {
         return engine.connect(deviceIndex, address);
+    }
+
+    @Override
+    public FixedAddressEngine fixedAddresses() {
+        return engine.fixedAddresses();
     }
 
     @Override

@@ -21,6 +21,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.CloseBudget;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.Deadline;
@@ -88,6 +89,11 @@ public final class BridgeEngine implements Engine {
         if (closed) {
             throw new UsageException("the transport is closed: open a new one");
         }
+    }
+
+    @Override
+    public FixedAddressEngine fixedAddresses() {
+        return tcp;
     }
 
     @Override

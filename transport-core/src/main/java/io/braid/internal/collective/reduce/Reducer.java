@@ -79,6 +79,50 @@ public final class Reducer {
         }
     }
 
+    /** Combines all ranks' elements in the order of {@code inputs}, and rounds the 16-bit types only once. */
+    public void reduceAll(long[] inputs, long result, long lengthBytes) {
+        for (long done = 0, step; done < lengthBytes; done += step) {
+            step = Math.min(TILE_BYTES, lengthBytes - done);
+            int count = (int) step / type.sizeBytes();
+            if (x instanceof short[]) {
+                reduceWide(inputs, done, count);
+            } else {
+                Memory.copy(null, inputs[0] + done, x, base, step);
+                for (int rank = 1; rank < groupSize; rank++) {
+                    Memory.copy(null, inputs[rank] + done, y, base, step);
+                    combineTiles(rank, 1, count);
+                }
+                unifyNans(count);
+            }
+            Memory.copy(x, base, null, result + done, step);
+        }
+    }
+
+    private void reduceWide(long[] inputs, long position, int count) {
+        widen(inputs[0] + position, wideX, count);
+        for (int rank = 1; rank < groupSize; rank++) {
+            widen(inputs[rank] + position, wideY, count);
+            ReductionKernels.combine(op, wideX, wideY, count);
+        }
+        if (op == ReduceOp.AVERAGE) {
+            ReductionKernels.divide(wideX, groupSize, count);
+        }
+        if (type == DataType.FLOAT16) {
+            Float16.narrowToFloat16(wideX, (short[]) x, count);
+        } else {
+            Float16.narrowToBfloat16(wideX, (short[]) x, count);
+        }
+    }
+
+    private void widen(long address, float[] wide, int count) {
+        Memory.copy(null, address, y, base, (long) count * Short.BYTES);
+        if (type == DataType.FLOAT16) {
+            Float16.widenFloat16((short[]) y, 1, wide, count);
+        } else {
+            Float16.widenBfloat16((short[]) y, wide, count);
+        }
+    }
+
     private void combineTiles(int xRanks, int yRanks, int count) {
         boolean divide = op == ReduceOp.AVERAGE && xRanks + yRanks == groupSize;
         switch (type) {
