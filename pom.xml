@@ -248,6 +248,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <!-- Most tests wait for a timeout or a process, so two at a time take half as long even on two cores. -->
+            <forkCount>2</forkCount>
             <trimStackTrace>false</trimStackTrace>
             <environmentVariables>
               <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
