@@ -41,6 +41,18 @@ class PerfIT {
     }
 
     @Test
+    void shouldCheckTheOperationsOnArraysFromEmptyToBulk() throws Exception {
+        Result result =
+                braid("perf allgatherbytes broadcastbytes sendrecvbytes -g 3 -b 0 -e 1M -f 512 -n 1 -w 0 -r 1 --json"
+                        .split(" "));
+
+        assertThat(objects(result.assertStatus(0).json(), "results"))
+                .hasSize(3 * 4)
+                .allMatch(
+                        row -> row.getAsJsonObject("out_of_place").get("wrong").getAsLong() == 0);
+    }
+
+    @Test
     void shouldBeARankWhenALauncherStartsIt() throws Exception {
         Result result =
                 CliProcess.shell("\"$braid\" run -n 2 --no-prefix \"$braid\" perf sendrecv_perf -g 1 -e 8 --json");

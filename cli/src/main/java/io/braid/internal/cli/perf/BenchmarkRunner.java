@@ -100,7 +100,9 @@ final class BenchmarkRunner {
     }
 
     private PreparedCase prepare(BenchmarkCase benchmark, boolean inPlace) {
-        return new PreparedCase(world, benchmark, inPlace ? second : first, second);
+        return benchmark.workload().movesArrays()
+                ? new PreparedCase.OnArray(world, benchmark)
+                : new PreparedCase.OnTensors(world, benchmark, inPlace ? second : first, second);
     }
 
     /** How many iterations fill a time, given that {@code timed} of them took {@code tookNs}. */

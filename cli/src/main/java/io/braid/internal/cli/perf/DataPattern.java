@@ -65,11 +65,11 @@ record DataPattern(BenchmarkCase benchmark, int ranks) {
         double expected = switch (benchmark.workload()) {
             case ALLREDUCE, REDUCE -> reduced(index);
             case REDUCESCATTER -> reduced(rank * count + index);
-            case BROADCAST -> input(benchmark.root(), index);
+            case BROADCAST, BROADCASTBYTES -> input(benchmark.root(), index);
             case SCATTER -> input(benchmark.root(), rank * count + index);
-            case ALLGATHER, GATHER -> input((int) (index / count), index % count);
+            case ALLGATHER, GATHER, ALLGATHERBYTES -> input((int) (index / count), index % count);
             case ALLTOALL, ALLTOALLV -> input((int) (index / count), rank * count + index % count);
-            case SENDRECV -> input((rank + ranks - 1) % ranks, index);
+            case SENDRECV, SENDRECVBYTES -> input((rank + ranks - 1) % ranks, index);
             case PINGPONG -> input(ranks - 1 - rank, index);
             case BARRIER -> POISON;
         };

@@ -16,13 +16,16 @@ public final class PerfCommand extends BenchmarkCommand {
     @Parameters(
             paramLabel = "OPERATION",
             description = "allreduce, reduce, broadcast, allgather, reducescatter, alltoall, alltoallv, gather,"
-                    + " scatter, sendrecv, pingpong, barrier or all (default).")
+                    + " scatter, sendrecv, pingpong, barrier, or all of these (default). On byte arrays: allgatherbytes,"
+                    + " broadcastbytes, sendrecvbytes.")
     List<String> operations = List.of("all");
 
     @Override
     List<Workload> workloads() {
         return operations.stream()
-                .flatMap(name -> NcclTestsNames.parse("operation", name, Workload.values(), Units::word).stream())
+                .map(name -> NcclTestsNames.parse("operation", name, Workload.values(), Units::word))
+                // Arrays need heap beside the two buffers, so they run only when they are named.
+                .flatMap(named -> named.stream().filter(workload -> named.size() == 1 || !workload.movesArrays()))
                 .toList();
     }
 }

@@ -13,6 +13,7 @@ import picocli.CommandLine.Option;
 /** nccl-tests' flags, and the cases that they ask for. */
 final class SweepOptions {
     private static final long DEFAULT_MAX_BYTES = 32 << 20;
+    private static final long MAX_ARRAY_BYTES = 1 << 30;
 
     @Option(
             names = {"-b", "--minbytes"},
@@ -87,8 +88,11 @@ final class SweepOptions {
                 cases.add(new BenchmarkCase(workload, types.get(0), ops.get(0), root, 0, 1));
                 continue;
             }
+            if (workload.movesArrays() && lastBytes() > MAX_ARRAY_BYTES) {
+                throw new UsageException("-e " + lastBytes() + " is too much for a Java array: use up to 1G");
+            }
             int blocks = workload.hasBlocks() ? ranks : 1;
-            for (DataType element : types) {
+            for (DataType element : workload.movesArrays() ? List.of(DataType.INT8) : types) {
                 for (ReduceOp reduction : workload.reduces() ? ops : ops.subList(0, 1)) {
                     for (long size = firstBytes(); size <= lastBytes(); size = next(size)) {
                         long count = Math.max(Math.min(size, 1), size / element.sizeBytes() / blocks);

@@ -22,18 +22,26 @@ enum Workload {
     SENDRECV,
     /** One message goes from the first rank to the last and back, and counts for half of that time. */
     PINGPONG,
-    BARRIER;
+    BARRIER,
+    ALLGATHERBYTES,
+    BROADCASTBYTES,
+    SENDRECVBYTES;
+
+    /** Whether it moves arrays whose length the receiver does not know. */
+    boolean movesArrays() {
+        return this == ALLGATHERBYTES || this == BROADCASTBYTES || this == SENDRECVBYTES;
+    }
 
     boolean reduces() {
         return this == ALLREDUCE || this == REDUCE || this == REDUCESCATTER;
     }
 
     boolean hasRoot() {
-        return this == REDUCE || this == BROADCAST || this == GATHER || this == SCATTER;
+        return this == REDUCE || this == BROADCAST || this == GATHER || this == SCATTER || this == BROADCASTBYTES;
     }
 
     boolean isPointToPoint() {
-        return this == SENDRECV || this == PINGPONG;
+        return this == SENDRECV || this == PINGPONG || this == SENDRECVBYTES;
     }
 
     /** Whether the size is cut into one block for each rank. */
@@ -43,7 +51,7 @@ enum Workload {
 
     /** Whether the input is only one block. */
     boolean gathers() {
-        return this == ALLGATHER || this == GATHER;
+        return this == ALLGATHER || this == GATHER || this == ALLGATHERBYTES;
     }
 
     /** Whether the output is only one block. */
@@ -52,7 +60,9 @@ enum Workload {
     }
 
     boolean runs(boolean inPlace) {
-        return inPlace ? !isPointToPoint() && this != BARRIER && this != ALLTOALLV : this != BROADCAST;
+        return inPlace
+                ? !isPointToPoint() && !movesArrays() && this != BARRIER && this != ALLTOALLV
+                : this != BROADCAST;
     }
 
     /** The bytes over each rank's link, for one byte of the size. */
@@ -92,6 +102,23 @@ enum Workload {
                 }
             }
             case BARRIER -> world.barrier();
+            case ALLGATHERBYTES, BROADCASTBYTES, SENDRECVBYTES ->
+                throw new IllegalStateException(this + " takes arrays");
         }
+    }
+
+    /** Returns the arrays that make up the output. */
+    byte[][] run(Communicator world, byte[] input, int root) {
+        return switch (this) {
+            case ALLGATHERBYTES -> world.allGatherBytes(input);
+            case BROADCASTBYTES -> new byte[][] {world.broadcastBytes(input, root)};
+            case SENDRECVBYTES -> {
+                Operation send = world.sendBytesAsync(input, (world.rank() + 1) % world.size());
+                byte[] received = world.receiveBytes((world.rank() + world.size() - 1) % world.size());
+                send.await();
+                yield new byte[][] {received};
+            }
+            default -> throw new IllegalStateException(this + " takes tensors");
+        };
     }
 }
