@@ -2,6 +2,7 @@ package io.braid;
 
 import static io.braid.internal.util.Exceptions.notNull;
 
+import io.braid.internal.wire.ListenerAddress;
 import java.util.Arrays;
 import java.util.Base64;
 
@@ -34,16 +35,25 @@ public final class Address {
     /**
      * The reverse of {@link #toText}.
      *
-     * @throws UsageException if the text is not of that form
+     * @throws UsageException if the text is no address, is damaged, or is from a release with another wire version
      */
     public static Address fromText(String text) {
+        byte[] bytes;
         try {
-            return fromBytes(
-                    Base64.getUrlDecoder().decode(notNull(text, "the address").strip()));
+            bytes = Base64.getUrlDecoder().decode(notNull(text, "the address").strip());
         } catch (IllegalArgumentException e) {
-            throw new UsageException(
-                    "the text is not a Braid address (" + e.getMessage() + "): pass what Address.toText() returned");
+            throw notAnAddress(String.valueOf(e.getMessage()));
         }
+        if (!ListenerAddress.hasMagic(bytes)) {
+            throw notAnAddress(bytes.length == 0 ? "it is empty" : "it does not start like one");
+        }
+        ListenerAddress.decode(bytes);
+        return fromBytes(bytes);
+    }
+
+    private static UsageException notAnAddress(String reason) {
+        return new UsageException(
+                "the text is not a Braid address (" + reason + "): pass what Address.toText() returned");
     }
 
     /** The address as bytes. */

@@ -2,6 +2,7 @@ package io.braid;
 
 import static io.braid.internal.util.AdaptiveIdleStrategy.USUAL_POLL_NS;
 import static io.braid.internal.util.AdaptiveIdleStrategy.USUAL_SPIN_NS;
+import static io.braid.internal.util.Exceptions.notNull;
 
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.AdaptiveIdleStrategy;
@@ -57,7 +58,7 @@ public final class Link implements AutoCloseable {
      * reports the message's size. A message that does not fit fails the link with a {@link UsageException}.
      */
     public Request receive(ByteBuffer space) {
-        if (space.isReadOnly()) {
+        if (notNull(space, "the buffer").isReadOnly()) {
             throw new UsageException("cannot receive into a read-only buffer: pass a writable one");
         }
         return post(false, addressOf(space), space.remaining(), space);
@@ -84,7 +85,7 @@ public final class Link implements AutoCloseable {
     }
 
     private static long addressOf(ByteBuffer buffer) {
-        if (!buffer.isDirect()) {
+        if (!notNull(buffer, "the buffer").isDirect()) {
             throw new UsageException("the buffer is on the Java heap: use ByteBuffer.allocateDirect");
         }
         return Memory.addressOf(buffer) + buffer.position();

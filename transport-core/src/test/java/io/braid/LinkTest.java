@@ -259,6 +259,13 @@ class LinkTest {
     }
 
     @Test
+    @SuppressWarnings("NullAway")
+    void shouldRefuseANullBuffer() {
+        assertThatThrownBy(() -> out.send(null)).isExactlyInstanceOf(UsageException.class);
+        assertThatThrownBy(() -> in.receive(null)).isExactlyInstanceOf(UsageException.class);
+    }
+
+    @Test
     void shouldNameTheCureForEachMisuse() {
         assertThatThrownBy(() -> out.send(ByteBuffer.allocate(1))).hasMessageContaining("allocateDirect");
         assertThatThrownBy(() -> in.send(Payloads.of(0, 1))).hasMessageContaining("one-way");

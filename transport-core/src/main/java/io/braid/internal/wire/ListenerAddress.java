@@ -36,6 +36,12 @@ public record ListenerAddress(long processId, Secret token, List<Endpoint> endpo
         return out.putInt(checksum(out.array(), out.position())).array();
     }
 
+    /** Whether the bytes start like an address of any wire version. */
+    public static boolean hasMagic(byte[] bytes) {
+        return bytes.length >= 7
+                && ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt() == MAGIC;
+    }
+
     /**
      * Reads an address, ignoring any bytes after it.
      *
@@ -47,11 +53,11 @@ public record ListenerAddress(long processId, Secret token, List<Endpoint> endpo
             throw new UsageException("the address is empty or all zeros, so no listener has filled it in: check that"
                     + " the peer's listen succeeded and that its address was passed on");
         }
-        if (bytes.length < 7 || in.getInt() != MAGIC) {
+        if (!hasMagic(bytes)) {
             throw new UsageException("the address is not Braid's; it may be another network plugin's: run Braid on"
                     + " every rank, and set NCCL_NET=Braid so that none falls back");
         }
-        int version = Short.toUnsignedInt(in.getShort());
+        int version = Short.toUnsignedInt(in.position(Integer.BYTES).getShort());
         if (version != Greeting.VERSION) {
             throw new UsageException("the address is of " + Greeting.versionMismatch(version));
         }
