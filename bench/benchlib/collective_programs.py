@@ -1,4 +1,4 @@
-"""Builds and starts the two ranks of the Java, Open MPI and Gloo programs in programs/collectives."""
+"""Builds and starts the ranks of the Java, Open MPI and Gloo programs in programs/collectives."""
 
 from __future__ import annotations
 
@@ -44,16 +44,18 @@ def build_gloo(name: str) -> None:
     _compile_once("install libgloo-dev", "g++", *CXX_FLAGS, "-o", BUILD / name, SOURCES / f"{name}.cc", "-lgloo")
 
 
-def start_java(job: Job, command: Sequence[str], lab: Lab | None, variables: Mapping[str, str] | None = None) -> None:
+def start_java(
+    job: Job, command: Sequence[str], lab: Lab | None, variables: Mapping[str, str] | None = None, ranks: int = 2
+) -> None:
     shared = {
-        "BRAID_WORLD_SIZE": "2",
-        "BRAID_LOCAL_SIZE": "2",
+        "BRAID_WORLD_SIZE": str(ranks),
+        "BRAID_LOCAL_SIZE": str(ranks),
         "BRAID_RENDEZVOUS": f"{'10.213.0.1' if lab else '127.0.0.1'}:{free_port()}",
         "BRAID_JOB_SECRET": secrets.token_hex(16),
         "NCCL_SOCKET_IFNAME": "lab0" if lab else "lo",
         **(variables or {}),
     }
-    for rank in (0, 1):
+    for rank in range(ranks):
         job.start([*(lab.on(rank) if lab else ()), *command], {**shared, "BRAID_RANK": str(rank)})
 
 

@@ -57,6 +57,10 @@ class Allreduce:
         sample["cpu_seconds_per_gb"] = sum(_numbers(output, "cpu")[0] for output in outputs) / self.ranks / sent_gb
         return sample | counts
 
+    def seconds(self, timing: Timing, who: Contender, lab: Lab) -> list[float]:
+        """The slowest rank's time for each operation, on the first hosts of a lab that is up already."""
+        return [max(each) for each in zip(*(_numbers(out, "operations") for out in self._run(timing, who, lab)))]
+
     def _run(self, timing: Timing, who: Contender, lab: Lab | None) -> list[str]:
         """What each rank printed."""
         program = [build("timed_rank", self.setup.build_folder), str(self.setup.nccl.absolute())]

@@ -13,7 +13,7 @@ import javax.management.JMException;
 import javax.management.ObjectName;
 
 /**
- * Times a float32 sum in place on two ranks, as warm_allreduce.h does. Usage: direct|array SECONDS BYTES...
+ * Times a float32 sum in place, as warm_allreduce.h does. Usage: direct|array SECONDS BYTES...
  *
  * <p>Rank 0 prints "BYTES SECONDS_PER_CALL GROWTH_BYTES" for each size. The last is how much native memory the first call
  * took: its scratch memory, and the buffers of the streams that it opened.
@@ -44,7 +44,7 @@ public final class WarmAllreduce {
         world.allReduce(tensor, ReduceOp.SUM);
         long growthBytes = nativeBytes() - nativeBefore;
         for (int i = 0; i < data.limit(); i++) {
-            if (data.get(i) != 2 * (i % 1000) + 1) {
+            if (data.get(i) != world.size() * (i % 1000) + world.size() * (world.size() - 1) / 2) {
                 throw new AssertionError("element " + i + " of " + data.limit() + " is wrong");
             }
             data.put(i, 0);
@@ -79,7 +79,7 @@ public final class WarmAllreduce {
         }
     }
 
-    /** Rank 0's time for some calls, known to both ranks, so that they make the same decisions. */
+    /** Rank 0's time for some calls, known to all ranks, so that they make the same decisions. */
     private static double timed(Communicator world, Tensor tensor, long calls) {
         long startNs = System.nanoTime();
         for (long i = 0; i < calls; i++) {

@@ -18,8 +18,7 @@ static char warnings[8192];
 static atomic_bool warnings_hidden;
 static bool verbose;
 
-__attribute__((format(printf, 5, 6))) static void logger(int level, unsigned long topics, const char *file, int line,
-                                                         const char *format, ...) {
+void net_log(int level, unsigned long topics, const char *file, int line, const char *format, ...) {
     (void)topics, (void)file, (void)line;
     char text[1024];
     va_list arguments;
@@ -80,9 +79,9 @@ void net_unload(struct net *net) {
 
 net_result net_init(struct net *net) {
     struct net_config config = {.traffic_class = -1};
-    return net->abi >= 11   ? net->v11->init(&net->context, 1, &config, logger, NULL)
-           : net->abi == 10 ? net->v10->init(logger, NULL)
-                            : net->v6->init(logger);
+    return net->abi >= 11   ? net->v11->init(&net->context, 1, &config, net_log, NULL)
+           : net->abi == 10 ? net->v10->init(net_log, NULL)
+                            : net->v6->init(net_log);
 }
 
 net_result net_finalize(struct net *net) {

@@ -54,6 +54,10 @@ net_result net_post(const struct net *net, bool sending, void *comm, void *data,
 /* `size_bytes` may be NULL. */
 net_result net_test(const struct net *net, void *request, bool *done, int *size_bytes);
 
+/* The logger that a plugin is given. */
+void net_log(int level, unsigned long topics, const char *file, int line, const char *format, ...)
+    __attribute__((format(printf, 5, 6)));
+
 /* Whether a warning since the previous call held both texts. */
 bool net_warned(const char *text, const char *other_text);
 

@@ -11,7 +11,7 @@
 
 enum { MAX_RANKS = 256, MAX_LINKS = 4096, MAX_INTERVALS = 100000, MAX_OPERATIONS = 100000, DAY_SECONDS = 86400 };
 
-const char *const MODE_NAMES[] = {"check", "bandwidth", "pingpong", "ring", "fanin", "idle", "start"};
+const char *const MODE_NAMES[] = {"check", "bandwidth", "pingpong", "ring", "fanin", "collnet", "idle", "start"};
 const char *const PATTERN_NAMES[] = {"oneway", "both", "across", "ring", "alltoall"};
 
 static const char HELP[] =
@@ -25,6 +25,7 @@ static const char HELP[] =
     "  pingpong   median and 99th percentile of a round trip (2 ranks)\n"
     "  ring       the traffic of a ring allreduce: each rank passes on what it received\n"
     "  fanin      workers shard a buffer over servers, which answer a part once they have it from all\n"
+    "  collnet    float32 allreduces through the plugin's CollNet table, and teardown with open requests\n"
     "  idle       threads, descriptors, CPU and memory with open, silent links\n"
     "  start      time from dlopen to the first message\n"
     "\n"
@@ -41,13 +42,13 @@ static const char HELP[] =
     "  --links N           links per pair and direction (1)\n"
     "  --size BYTES        message size, such as 4096, 512K or 1MiB (512K; pingpong 8)\n"
     "  --inflight N        open requests per link, up to 32 (8)\n"
-    "  --buffer BYTES      ring and fanin: each rank's data in one operation (25M)\n"
-    "  --operations N      ring and fanin: how many, all timed; replaces --warmup and --seconds (10)\n"
+    "  --buffer BYTES      ring, fanin and collnet: each rank's data in one operation (25M)\n"
+    "  --operations N      the same modes: how many, all timed; replaces --warmup and --seconds (10)\n"
     "  --servers N         fanin: how many of the ranks, the last ones, are servers (half)\n"
     "  --warmup SECONDS    before measuring (1); rank 0 then says 'measuring' on standard error\n"
     "  --seconds SECONDS   length of the measurement (3)\n"
     "  --interval SECONDS  bandwidth: also give the rate in each such interval\n"
-    "  --verify            bandwidth, ring and fanin: check every byte\n"
+    "  --verify            bandwidth, ring, fanin and collnet: check every byte\n"
     "  --help              show this text\n"
     "\n"
     "The plugin's warnings go to standard error, and with NCCL_DEBUG=INFO all its lines do.\n";
@@ -105,7 +106,7 @@ static int choice(const char *what, const char *text, const char *const *names, 
 }
 
 static bool is_lockstep(enum mode mode) {
-    return mode == MODE_RING || mode == MODE_FANIN;
+    return mode == MODE_RING || mode == MODE_FANIN || mode == MODE_COLLNET;
 }
 
 static void check_together(const struct options *options) {
@@ -126,6 +127,9 @@ static void check_together(const struct options *options) {
     }
     if (options->mode == MODE_RING && options->inflight < RING_SLICES_PER_CHUNK) {
         refuse("--inflight %d would stall a ring: use %d or more", options->inflight, RING_SLICES_PER_CHUNK);
+    }
+    if (options->mode == MODE_COLLNET && options->size_bytes % sizeof(float) != 0) {
+        refuse("--size %zu is no whole number of floats: use a multiple of 4", options->size_bytes);
     }
     if (!is_lockstep(options->mode) && options->pattern <= PATTERN_ACROSS && options->ranks % 2 != 0) {
         refuse("--pattern %s cannot pair %d ranks: use an even number, ring or alltoall",

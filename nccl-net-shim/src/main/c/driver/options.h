@@ -5,7 +5,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum mode { MODE_CHECK, MODE_BANDWIDTH, MODE_PINGPONG, MODE_RING, MODE_FANIN, MODE_IDLE, MODE_START, MODE_COUNT };
+enum mode {
+    MODE_CHECK,
+    MODE_BANDWIDTH,
+    MODE_PINGPONG,
+    MODE_RING,
+    MODE_FANIN,
+    MODE_COLLNET,
+    MODE_IDLE,
+    MODE_START,
+    MODE_COUNT
+};
 enum pattern { PATTERN_ONEWAY, PATTERN_BOTH, PATTERN_ACROSS, PATTERN_RING, PATTERN_ALLTOALL, PATTERN_COUNT };
 
 /* As in NCCL, a rank of a ring sends a whole chunk before it takes the first slice that it receives. */

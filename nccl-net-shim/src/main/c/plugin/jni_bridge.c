@@ -30,6 +30,11 @@ static const struct {
     [JAVA_DEREGISTER] = {"deregister", "(JJ)J"}, [JAVA_SEND] = {"send", "(JJJ)J"},
     [JAVA_RECEIVE] = {"receive", "(JIJJ)J"},   [JAVA_TEST] = {"test", "(J)J"},
     [JAVA_CLOSE] = {"close", "(J)J"},
+    [JAVA_COLL_LISTEN] = {"collListen", "(IJ)J"},
+    [JAVA_COLL_CONNECT] = {"collConnect", "(JJII)J"},
+    [JAVA_COLL_DEREGISTER] = {"collDeregister", "(J)J"},
+    [JAVA_COLL_ALLREDUCE] = {"collAllReduce", "(JJJJII)J"},
+    [JAVA_COLL_TEST] = {"collTest", "(J)J"},
 };
 
 /* Written under init_lock, and read freely once `ready` is set. */

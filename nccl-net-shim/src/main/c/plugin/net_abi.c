@@ -1,24 +1,10 @@
 /* The tables that NCCL looks up. Comms, requests, regions and contexts are Java's ids, cast to pointers. */
+#include "net_abi.h"
+
 #include <limits.h>
 
-#include "jni_bridge.h"
 #include "jni_natives.h"
 #include "log.h"
-
-#define EXPORTED __attribute__((visibility("default")))
-#define UNUSED __attribute__((unused))
-#define POINTER(pointer) {.j = (jlong)(intptr_t)(pointer)}
-#define CALL(method, ...) jni_bridge_call(method, (const jvalue[]){__VA_ARGS__})
-
-static net_result status(jlong result) {
-    return result < 0 ? (net_result)-result : NET_SUCCESS;
-}
-
-/* The output is written on every path: NCCL presets some, and reads some after an error. */
-static net_result write_output(jlong result, void **output) {
-    *output = result >= JAVA_FIRST_VALUE ? (void *)(intptr_t)result : NULL;
-    return status(result);
-}
 
 static net_result init_v6(net_logger logger) {
     return status(jni_bridge_init(logger, false));
@@ -51,7 +37,7 @@ static bool is_device(int index) {
 
 /* One receive per request keeps NCCL from sharing a comm between peers' buffers. Fields not named are zero. */
 #define DEFINE_PROPERTIES(version, ...)                                                                             \
-    static net_result properties_##version(int index, void *properties) {                                           \
+    net_result properties_##version(int index, void *properties) {                                                  \
         if (!is_device(index)) {                                                                                    \
             return NET_INVALID_ARGUMENT;                                                                            \
         }                                                                                                           \
@@ -155,19 +141,22 @@ static net_result flush(void *comm UNUSED, int count UNUSED, void **data UNUSED,
     return write_output(JAVA_NOTHING, request);
 }
 
-static net_result test(void *request, int *done, int *sizes) {
-    jlong id = (jlong)(intptr_t)request;
-    bool finished = (id & ~(jlong)INT_MAX) == JAVA_FINISHED;
-    jlong result = finished ? JAVA_FIRST_VALUE + (id & INT_MAX) : CALL(JAVA_TEST, {.j = id});
+net_result write_test_result(jlong result, int *done, int *size_bytes) {
     *done = result >= JAVA_FIRST_VALUE;
-    if (*done && sizes != NULL) {
-        jlong size_bytes = result - JAVA_FIRST_VALUE;
-        sizes[0] = size_bytes < INT_MAX ? (int)size_bytes : INT_MAX;
+    if (*done && size_bytes != NULL) {
+        *size_bytes = result - JAVA_FIRST_VALUE < INT_MAX ? (int)(result - JAVA_FIRST_VALUE) : INT_MAX;
     }
     return status(result);
 }
 
-static net_result close_any(void *resource) {
+static net_result test(void *request, int *done, int *sizes) {
+    jlong id = (jlong)(intptr_t)request;
+    bool finished = (id & ~(jlong)INT_MAX) == JAVA_FINISHED;
+    jlong result = finished ? JAVA_FIRST_VALUE + (id & INT_MAX) : CALL(JAVA_TEST, {.j = id});
+    return write_test_result(result, done, sizes);
+}
+
+net_result close_any(void *resource) {
     return resource == NULL ? NET_SUCCESS : status(CALL(JAVA_CLOSE, POINTER(resource)));
 }
 

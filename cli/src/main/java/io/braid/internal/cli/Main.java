@@ -7,6 +7,7 @@ import io.braid.internal.cli.launch.EnvCommand;
 import io.braid.internal.cli.launch.RunCommand;
 import io.braid.internal.cli.perf.AllReduceCommand;
 import io.braid.internal.cli.perf.PerfCommand;
+import io.braid.internal.cli.reducer.ReducerCommand;
 import io.braid.internal.cli.stat.StatCommand;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Version;
@@ -35,6 +36,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             PerfCommand.class,
             RunCommand.class,
             EnvCommand.class,
+            ReducerCommand.class,
             DoctorCommand.class,
             StatCommand.class,
             CommandLine.HelpCommand.class

@@ -101,6 +101,47 @@ final class JniEntryPoints {
         return ResultCodes.NOTHING;
     }
 
+    static long collListen(int deviceIndex, long handleAddress) {
+        try {
+            return PluginLifecycle.awaitContext(0)
+                    .listenForCollNet(PluginLifecycle.settings(), deviceIndex, handleAddress)
+                    .id();
+        } catch (RuntimeException e) {
+            return ResultCodes.warn("CollNet's listen", e);
+        }
+    }
+
+    /** The listener is used up either way, and NCCL does not close it after an error. */
+    static long collConnect(long listenerId, long handlesAddress, int size, int rank) {
+        if (!(ResourceTable.find(listenerId) instanceof CollListener listener)) {
+            return unknown("CollNet's connect");
+        }
+        try {
+            return ResultCodes.idOrNothing(listener.connect(handlesAddress, size, rank));
+        } catch (RuntimeException e) {
+            return ResultCodes.warn("CollNet's connect", e);
+        } finally {
+            listener.close();
+        }
+    }
+
+    static long collDeregister(long commId) {
+        if (ResourceTable.find(commId) instanceof CollComm comm) {
+            comm.deregister();
+        }
+        return ResultCodes.NOTHING;
+    }
+
+    static long collAllReduce(long commId, long input, long output, long count, int type, int op) {
+        return ResourceTable.find(commId) instanceof CollComm comm
+                ? comm.post(input, output, count, type, op)
+                : unknown("iallreduce");
+    }
+
+    static long collTest(long requestId) {
+        return ResourceTable.find(requestId) instanceof CollComm comm ? comm.test(requestId) : unknown("test");
+    }
+
     private static long unknown(String call) {
         Log.warn(call + " was given a comm or request that is closed, of the wrong kind or not Braid's");
         return ResultCodes.INVALID_ARGUMENT;

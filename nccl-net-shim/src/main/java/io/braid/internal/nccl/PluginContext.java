@@ -1,6 +1,7 @@
 package io.braid.internal.nccl;
 
 import io.braid.UsageException;
+import io.braid.internal.config.Config;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
@@ -24,6 +25,11 @@ final class PluginContext extends Resource {
         Acceptor acceptor = engine.listen(checked(deviceIndex));
         ConnectHandle.write(handleAddress, acceptor.address());
         return ResourceTable.add(new ListenComm(this, acceptor));
+    }
+
+    CollListener listenForCollNet(Config config, int deviceIndex, long handleAddress) {
+        return ResourceTable.add(
+                new CollListener(id(), engine.fixedAddresses(), config, checked(deviceIndex), handleAddress));
     }
 
     /** Null until the peer has admitted the link. NCCL then calls again, in a busy loop, with the same handle. */

@@ -12,6 +12,7 @@ import io.braid.internal.util.Version;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PluginLifecycle {
     private static volatile @Nullable Engine engine;
+    private static volatile @Nullable Config settings;
 
     /** Serves the ABIs before version 11, which have no contexts. */
     private static volatile @Nullable PluginContext processContext;
@@ -49,6 +51,11 @@ final class PluginLifecycle {
             started.await();
         }
         return context(id);
+    }
+
+    /** For after an init has succeeded. */
+    static Config settings() {
+        return Objects.requireNonNull(settings);
     }
 
     private static PluginContext context(long id) {
@@ -116,6 +123,7 @@ final class PluginLifecycle {
         if (rdmaWarning != null) {
             Log.warn(rdmaWarning);
         }
+        settings = config;
         return started;
     }
 }

@@ -115,6 +115,13 @@ public final class GroupOptions {
             "",
             "The reduction servers that sum large allreduces, in Java and under NCCL. The same on all ranks.");
 
+    public static final Option<Integer> REDUCERS_MIN = new Option<>(
+            "BRAID_REDUCERS_MIN",
+            OptionTypes.integerOrAuto(1, MAX_REDUCERS),
+            "auto",
+            "The fewest reduction servers that are worth using, for servers whose links are faster than the ranks'."
+                    + " With auto, enough to beat the ring over equal links. The same on all ranks.");
+
     public static final List<Option<?>> ALL = List.of(
             RANK,
             WORLD_SIZE,
@@ -130,7 +137,8 @@ public final class GroupOptions {
             SEGMENT_BYTES,
             SEGMENTS,
             COMPILER_DIRECTIVE,
-            REDUCERS);
+            REDUCERS,
+            REDUCERS_MIN);
 
     private GroupOptions() {}
 

@@ -10,8 +10,14 @@ import java.util.List;
 record ServerList(int max) implements Option.Type<List<HostPort>> {
     private static final int MAX_HOST_CHARS = 253;
 
+    /** Ranks show each other their lists, and an error shows two, in texts of up to 64 KiB. */
+    private static final int MAX_CHARS = 24_000;
+
     @Override
     public List<HostPort> parse(String text) {
+        if (text.length() > MAX_CHARS) {
+            throw new IllegalArgumentException("it has more than " + MAX_CHARS + " characters");
+        }
         List<HostPort> servers = new ArrayList<>();
         for (String item : text.split("[,\n]", -1)) {
             if (Text.clean(item).isEmpty()) {

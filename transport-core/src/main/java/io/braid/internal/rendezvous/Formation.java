@@ -10,6 +10,7 @@ import io.braid.internal.collective.group.Membership;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;
+import io.braid.internal.reduction.ReductionSettings;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Version;
@@ -84,9 +85,11 @@ public final class Formation {
 
     static String sharedSettings(Config config) {
         int segments = config.get(GroupOptions.SEGMENTS);
+        ReductionSettings servers = ReductionSettings.of(config);
         return "Braid " + Version.CURRENT + ", " + ByteOrder.nativeOrder() + ", BRAID_SEGMENT_BYTES="
                 + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS="
-                + (segments == OptionTypes.AUTO ? "auto" : segments);
+                + (segments == OptionTypes.AUTO ? "auto" : segments)
+                + (servers == null ? "" : ", " + servers);
     }
 
     private static List<String> allGather(Exchange exchange, RankInfo own) {

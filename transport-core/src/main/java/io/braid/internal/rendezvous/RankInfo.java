@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  */
 record RankInfo(int rank, int size, String host, String address, String sharedSettings) {
     private static final Pattern FORM =
-            Pattern.compile("braid ([0-9]{1,5}) ([0-9]{1,5}) ([!-~]{1,100}) ([A-Za-z0-9_-]{2,150}) ([ -~]{1,300})");
+            Pattern.compile("braid ([0-9]{1,5}) ([0-9]{1,5}) ([!-~]{1,100}) ([A-Za-z0-9_-]{2,150}) ([ -~]{1,25000})");
 
     static RankInfo of(int rank, int size, String host, byte[] address, String sharedSettings) {
         return new RankInfo(

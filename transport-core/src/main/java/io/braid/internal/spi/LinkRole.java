@@ -6,7 +6,9 @@ public enum LinkRole {
     /** It keeps a receive open for news of a failure, so it is never late. */
     FAILURE_DETECTION("watch link"),
     /** It carries only another backend's control messages, and statistics leave it out. */
-    BACKEND_CONTROL("control link");
+    BACKEND_CONTROL("control link"),
+    /** Between a rank and a reduction server. It always has receives open, so it is never late. */
+    REDUCTION("");
 
     private final String note;
 

@@ -28,7 +28,7 @@ public final class EnvCommand implements Runnable {
         }
         PrintWriter out = spec.commandLine().getOut();
         if (ncclConf) {
-            tree.confActivation().forEach((name, value) -> out.println(name + "=" + value));
+            tree.confActivation(System.getenv()).forEach((name, value) -> out.println(name + "=" + value));
         } else {
             tree.activation(System.getenv())
                     .forEach((name, value) -> out.println("export " + name + "=" + Shell.quote(value)));

@@ -1,6 +1,8 @@
 package io.braid.internal.cli.launch;
 
 import io.braid.UsageException;
+import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.syntax.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -54,22 +56,27 @@ public record InstallTree(Path home) {
         }
         // Only the short name works before NCCL 2.21. Coming first on the path also serves 2.28 and 2.29, which
         // forget the name when they unload a plugin and then open libnccl-net.so.
-        Map<String, String> variables = ncclVariables("braid");
+        Map<String, String> variables = ncclVariables("braid", environment);
         variables.put(LIBRARY_PATH, String.join(":", folders));
         return variables;
     }
 
     /** The same for nccl.conf, which cannot change the library path and so names the plugin's file. */
-    Map<String, String> confActivation() {
-        return ncclVariables(plugin().toString());
+    Map<String, String> confActivation(Map<String, String> environment) {
+        return ncclVariables(plugin().toString(), environment);
     }
 
-    private static Map<String, String> ncclVariables(String plugin) {
+    private static Map<String, String> ncclVariables(String plugin, Map<String, String> environment) {
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put("NCCL_NET", NETWORK_NAME);
         variables.put("NCCL_NET_PLUGIN", plugin);
         // Keeps the plugin loaded between communicators.
         variables.put("NCCL_NET_PLUGIN_REF_COUNT", "1");
+        // NCCL reads this before it loads the plugin, so the plugin cannot set it.
+        String servers = Text.clean(environment.getOrDefault(GroupOptions.REDUCERS.name(), ""));
+        if (!servers.isEmpty()) {
+            variables.put("NCCL_COLLNET_ENABLE", "1");
+        }
         return variables;
     }
 }

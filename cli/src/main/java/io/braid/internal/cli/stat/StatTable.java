@@ -42,7 +42,7 @@ final class StatTable {
     }
 
     private static boolean isBusy(Link link) {
-        return link.throughput() > 0 || (link.openRequests() > 0 && !SymptomDetector.isFailureDetectorLink(link));
+        return link.throughput() > 0 || (link.openRequests() > 0 && !SymptomDetector.isStandingBy(link));
     }
 
     private void addProcess(CounterSnapshot process) {

@@ -49,13 +49,13 @@ final class SymptomDetector {
                 });
     }
 
-    /** A communicator always keeps a receive open on these for failure notices, so waiting there is normal. */
-    static boolean isFailureDetectorLink(Link link) {
-        return link.role() == LinkRole.FAILURE_DETECTION;
+    /** These always have a receive open, so waiting there is normal. */
+    static boolean isStandingBy(Link link) {
+        return link.role() == LinkRole.FAILURE_DETECTION || (link.role() == LinkRole.REDUCTION && !link.sending());
     }
 
     private static @Nullable String late(Link link, String mark, String missing) {
-        return isFailureDetectorLink(link) ? null : mark + ": no " + missing + " for " + Units.time(link.stalledNs());
+        return isStandingBy(link) ? null : mark + ": no " + missing + " for " + Units.time(link.stalledNs());
     }
 
     /** Only the sender measures rates; a stream that carries little may just not be needed. */

@@ -20,6 +20,8 @@ import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
+import io.braid.internal.reduction.ReductionClient;
+import io.braid.internal.reduction.ReductionSettings;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -32,14 +34,17 @@ public final class Planner {
     private static final int OPS = ReduceOp.values().length;
 
     private final RankContext context;
+    private final @Nullable ReductionClient servers;
     private final int rank;
     private final int size;
 
     /** Filled without a lock: a reducer's fields are final, and a second one does no harm. */
     private final @Nullable Reducer[] reducers = new Reducer[DataType.values().length * OPS];
 
-    public Planner(RankContext context) {
+    /** @param servers null if large allReduces use the ring */
+    public Planner(RankContext context, @Nullable ReductionClient servers) {
         this.context = context;
+        this.servers = servers;
         this.rank = context.rank;
         this.size = context.size;
     }
@@ -57,6 +62,9 @@ public final class Planner {
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
                     signature, new RecursiveDoubling.Reducing(context, signature, reducer, input, output, 0));
+        }
+        if (servers != null && input.sizeBytes() >= ReductionSettings.MIN_ALLREDUCE_BYTES) {
+            return throughServers(servers, signature, input, output, op);
         }
         if (prefersDoubling(input, 2 * (size - 1))) {
             return inPieces(
@@ -334,6 +342,23 @@ public final class Planner {
         });
     }
 
+    /** Whether the servers still serve is known, and the same on all ranks, only when the operation's turn comes. */
+    private QueuedOperation throughServers(
+            ReductionClient client, CallSignature signature, TensorView input, TensorView output, ReduceOp op) {
+        Reducer reducer = reducer(input, op);
+        Reducer voteReducer = reducer(DataType.INT64, ReduceOp.MIN);
+        return QueuedOperation.collective(
+                signature,
+                OperationPhase.sequence(
+                        1,
+                        only -> client.hasGivenUp()
+                                ? signatureCheck(signature)
+                                        .before(RingPipeline.allReduce(context, reducer, input, output))
+                                : signatureCheck(signature)
+                                        .then(new ServerAllReduce(
+                                                context, client, signature, op, reducer, voteReducer, input, output))));
+    }
+
     private QueuedOperation pipelined(CallSignature signature, Pipeline pipeline) {
         return QueuedOperation.collective(signature, signatureCheck(signature).before(pipeline));
     }
@@ -378,12 +403,16 @@ public final class Planner {
         return data.slice(owner * count, count);
     }
 
-    @SuppressWarnings("EnumOrdinal")
     private Reducer reducer(TensorView data, ReduceOp op) {
-        int index = data.type().ordinal() * OPS + notNull(op, "the reduction").ordinal();
+        return reducer(data.type(), op);
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    private Reducer reducer(DataType type, ReduceOp op) {
+        int index = type.ordinal() * OPS + notNull(op, "the reduction").ordinal();
         Reducer reducer = reducers[index];
         if (reducer == null) {
-            reducer = new Reducer(data.type(), op, size);
+            reducer = new Reducer(type, op, size);
             reducers[index] = reducer;
         }
         return reducer;

@@ -19,7 +19,7 @@ final class CompilerDirective {
               c2: {Exclude: false}},
              {match: ["io/braid/collective/*.*", "io/braid/internal/collective/*.*", "io/braid/internal/os/*.*",
                       "io/braid/internal/protocol/*.*", "io/braid/internal/tcp/*.*", "io/braid/internal/util/*.*",
-                      "io/braid/internal/wire/*.*"],
+                      "io/braid/internal/wire/*.*", "io/braid/internal/reduction/*.*"],
               c1: {inline: ["-io/braid/internal/collective/reduce/ReductionKernels.*",
                             "-io/braid/internal/collective/reduce/Float16.*", "-io/braid/internal/util/Memory.copy"]},
               c2: {Exclude: true}}]

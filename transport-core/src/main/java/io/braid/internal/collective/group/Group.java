@@ -12,6 +12,8 @@ import io.braid.internal.collective.progress.PeerLinks;
 import io.braid.internal.collective.progress.ProgressDriver;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.TensorView;
+import io.braid.internal.reduction.ReductionClient;
+import io.braid.internal.reduction.ReductionSettings;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
@@ -22,6 +24,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a group, from its forming to its close. Thread-safe. */
 public final class Group {
@@ -42,6 +45,7 @@ public final class Group {
     private final FailureDetector detector;
     private final ProgressDriver driver;
     private final Planner planner;
+    private final @Nullable ReductionClient servers;
 
     /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
     private final ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.GROUPS, this::close);
@@ -63,7 +67,11 @@ public final class Group {
         this.detector = new FailureDetector(rank, members, links, driverWakeup);
         this.driver =
                 new ProgressDriver(rank, links, context.scratch(), detector, driverWakeup, config.oversubscribed());
-        this.planner = new Planner(context);
+        ReductionSettings settings = config.servers();
+        this.servers = settings == null
+                ? null
+                : ReductionClient.create(shared.engine.fixedAddresses(), settings, rank, addresses, true);
+        this.planner = new Planner(context, servers);
     }
 
     /**
@@ -83,6 +91,13 @@ public final class Group {
             }
         }
         return group.join();
+    }
+
+    /** As {@link #form}, on an engine that stays open whatever becomes of the group. */
+    public static Group formOnBorrowedEngine(Engine engine, Acceptor acceptor, Membership membership) {
+        SharedEngine shared = new SharedEngine(engine);
+        shared.retain();
+        return new Group(shared, acceptor, membership).join();
     }
 
     public int rank() {
@@ -157,6 +172,9 @@ public final class Group {
         state = State.CLOSED;
         boolean interrupted = Thread.interrupted();
         detector.stop(driver.close());
+        if (servers != null) {
+            servers.close();
+        }
         shared.release(links::close);
         exitHook.deregister();
         if (interrupted) {

@@ -3,14 +3,17 @@ package io.braid.internal.collective.group;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;
+import io.braid.internal.reduction.ReductionSettings;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The settings of a group and of those that are made from it.
  *
  * @param oversubscribed whether this host has more ranks than cores, so that spinning would hold another rank up
  * @param limitsCompiler whether to add the {@link CompilerDirective}, as some rank's JIT has no core of its own
+ * @param servers null if there are no reduction servers
  */
 public record GroupConfig(
         long segmentBytes,
@@ -19,7 +22,8 @@ public record GroupConfig(
         boolean oversubscribed,
         boolean limitsCompiler,
         Duration joinTimeout,
-        Duration operationTimeout) {
+        Duration operationTimeout,
+        @Nullable ReductionSettings servers) {
 
     private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
 
@@ -40,7 +44,8 @@ public record GroupConfig(
                 ranksOnThisHost > cores,
                 config.get(GroupOptions.COMPILER_DIRECTIVE) && size > 1 && 2 * ranksOnThisHost > cores,
                 joinTimeout(config),
-                orForever(config.get(GroupOptions.OPERATION_TIMEOUT)));
+                orForever(config.get(GroupOptions.OPERATION_TIMEOUT)),
+                ReductionSettings.of(config));
     }
 
     public static Duration joinTimeout(Config config) {

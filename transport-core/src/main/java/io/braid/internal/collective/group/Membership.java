@@ -25,6 +25,7 @@ public record Membership(int rank, List<byte[]> addresses, List<Integer> previou
                         config.oversubscribed(),
                         config.limitsCompiler(),
                         config.joinTimeout(),
-                        config.operationTimeout()));
+                        config.operationTimeout(),
+                        config.servers()));
     }
 }

@@ -89,7 +89,7 @@ final class OperationExecutor {
                 timerNs = Math.min(timerNs, links.get(i).signalOnProgress(wakeup));
             }
         }
-        return timerNs;
+        return Math.min(timerNs, queue.signalOnProgress(wakeup));
     }
 
     /** Whom the running collective waited for at the last {@link #diagnoseStall}. */

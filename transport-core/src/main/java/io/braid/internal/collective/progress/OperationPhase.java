@@ -1,5 +1,6 @@
 package io.braid.internal.collective.progress;
 
+import io.braid.internal.util.Wakeup;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,11 @@ public interface OperationPhase {
     /** Whom it waits for, if it knows, for the message of a timeout. */
     default @Nullable Peer awaitedPeer() {
         return null;
+    }
+
+    /** As {@link PeerLink#signalOnProgress}, for links of its own that lead to no peer. */
+    default long signalOnProgress(Wakeup wakeup) {
+        return PeerLink.NO_TIMER_NS;
     }
 
     /** Runs {@code count} phases, at least one, in turn, and makes each when it is due. */
@@ -45,6 +51,11 @@ public interface OperationPhase {
             @Override
             public @Nullable Peer awaitedPeer() {
                 return current == null ? null : current.awaitedPeer();
+            }
+
+            @Override
+            public long signalOnProgress(Wakeup wakeup) {
+                return current == null ? PeerLink.NO_TIMER_NS : current.signalOnProgress(wakeup);
             }
         };
     }

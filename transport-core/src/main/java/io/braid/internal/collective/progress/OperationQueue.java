@@ -1,6 +1,7 @@
 package io.braid.internal.collective.progress;
 
 import io.braid.UsageException;
+import io.braid.internal.util.Wakeup;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -67,6 +68,12 @@ final class OperationQueue {
     Peer awaitedPeer() {
         QueuedOperation running = collectives.first();
         return running == null ? null : running.awaitedPeer();
+    }
+
+    /** As {@link OperationPhase#signalOnProgress}, for the running collective. */
+    long signalOnProgress(Wakeup wakeup) {
+        QueuedOperation running = collectives.first();
+        return running == null ? PeerLink.NO_TIMER_NS : running.signalOnProgress(wakeup);
     }
 
     /** Advances the first operation of each list, and tells whether any moved. */

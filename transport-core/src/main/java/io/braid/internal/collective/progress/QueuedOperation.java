@@ -1,5 +1,6 @@
 package io.braid.internal.collective.progress;
 
+import io.braid.internal.util.Wakeup;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -72,6 +73,10 @@ public final class QueuedOperation {
     @Nullable
     Peer awaitedPeer() {
         return phase.awaitedPeer();
+    }
+
+    long signalOnProgress(Wakeup wakeup) {
+        return phase.signalOnProgress(wakeup);
     }
 
     boolean isFinished() {

@@ -186,7 +186,7 @@ class GroupWakeupsTest {
             acceptors.add(engines.get(first + rank).engine.listen(0));
         }
         List<byte[]> addresses = acceptors.stream().map(Acceptor::address).toList();
-        GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, false, FOREVER, FOREVER);
+        GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, false, FOREVER, FOREVER, null);
         Group[] groups = new Group[size];
         Ranks.each(size, rank -> {
             groups[rank] = Group.form(

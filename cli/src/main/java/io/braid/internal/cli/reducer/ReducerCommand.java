@@ -1,0 +1,98 @@
+package io.braid.internal.cli.reducer;
+
+import io.braid.UsageException;
+import io.braid.internal.Engines;
+import io.braid.internal.cli.text.ArgumentConverter;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.reduction.ReductionServer;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Log;
+import io.braid.internal.util.ShutdownHook;
+import io.braid.internal.util.Wakeup;
+import java.lang.System.Logger.Level;
+import java.net.BindException;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** {@code braid reducer}. */
+@Command(
+        name = "reducer",
+        description = {
+            "Run a reduction server, which sums the large allreduces of any number of jobs.",
+            "It admits the jobs that have its BRAID_JOB_SECRET or a certificate that it trusts. They name it in"
+                    + " BRAID_REDUCERS."
+        })
+@SuppressWarnings("NullAway.Init") // picocli fills the fields.
+public final class ReducerCommand implements Runnable {
+    private static final long MIN_MEMORY_BYTES = 1 << 20;
+
+    @Spec
+    CommandSpec spec;
+
+    @Option(
+            names = "--listen",
+            required = true,
+            paramLabel = "HOST:PORT",
+            description = "Where to listen. 0.0.0.0 stands for all of this host's addresses.")
+    String listen;
+
+    @Option(
+            names = "--memory",
+            paramLabel = "SIZE",
+            converter = ArgumentConverter.Size.class,
+            description = "The most that all groups together may hold (default: a quarter of the machine's or"
+                    + " container's memory).")
+    long memoryBytes = Runtime.getRuntime().maxMemory();
+
+    @Option(
+            names = "--group-memory",
+            paramLabel = "SIZE",
+            converter = ArgumentConverter.Size.class,
+            description = "The most that one group may hold (default: half of --memory).")
+    @Nullable
+    Long groupMemoryBytes;
+
+    @Override
+    public void run() {
+        HostPort address = HostPort.parse("--listen", listen);
+        ReductionServer.Limits limits = new ReductionServer.Limits(
+                checked("--memory", memoryBytes),
+                groupMemoryBytes == null ? memoryBytes / 2 : checked("--group-memory", groupMemoryBytes));
+        Config config = ReductionServer.engineConfig(Config.of(System.getenv()));
+        InetSocketAddress local = new InetSocketAddress(address.host(), address.port());
+        if (local.isUnresolved()) {
+            throw new UsageException("cannot listen at " + address + ", as the name does not resolve: give an address"
+                    + " of this host, or 0.0.0.0");
+        }
+        try (Engine engine = Engines.openForServing(config);
+                ReductionServer server = ReductionServer.start(engine.fixedAddresses(), local, config, limits)) {
+            new ShutdownHook(ShutdownHook.Phase.GROUPS, server::close).register();
+            Log.redirect(ReducerCommand::log);
+            spec.commandLine().getOut().println("listening at " + address);
+            new Wakeup().awaitUninterruptibly(Deadline.NEVER);
+        } catch (BindException e) {
+            throw new UsageException("cannot listen at " + address + " (" + e.getMessage() + "): give a free port");
+        }
+    }
+
+    private static long checked(String flag, long sizeBytes) {
+        if (sizeBytes < MIN_MEMORY_BYTES) {
+            throw new UsageException(
+                    flag + " has " + sizeBytes + " bytes, which no group fits: give a size such as 4G");
+        }
+        return sizeBytes;
+    }
+
+    /** A server's operator also wants to see groups come and go. */
+    private static void log(Level level, String line) {
+        if (level.getSeverity() >= Level.INFO.getSeverity()) {
+            System.err.println("braid: " + line);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package io.braid.internal.nccl;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.internal.reduction.ReductionServer;
+import io.braid.internal.reduction.ReductionSettings;
+import io.braid.testing.Program;
+import io.braid.testing.Ranks;
+import io.braid.testing.TestServer;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The driver checks every sum, and ends each run by freeing the memory under open requests. */
+@Timeout(120)
+class CollNetTest extends PluginFixture {
+    private static final String RUN = "collnet --verify --size 64K --buffer 1M --operations 3";
+
+    private final List<TestServer> servers = new ArrayList<>();
+
+    @AfterEach
+    void stop() {
+        servers.forEach(TestServer::close);
+    }
+
+    /** The other tests use the other three tables. */
+    @ParameterizedTest
+    @ValueSource(ints = {6, 8, 9, 11})
+    void shouldSumThroughEveryTableAndLeaveNothingOnTheServers(int abi) throws Exception {
+        String output = tree.drive(start(2), RUN + " --abi " + abi);
+
+        assertThat(output)
+                .contains("\"connected\":true", "\"tuner_from_bytes\":" + ReductionSettings.MIN_ALLREDUCE_BYTES + ",")
+                .doesNotContain("WARN");
+        for (TestServer server : servers) {
+            assertThat(server.totals().bytesReceived).isGreaterThan(3 << 20);
+            while (server.server.usedBytes() > 0) {
+                Thread.sleep(10);
+            }
+        }
+    }
+
+    @Test
+    void shouldShowNeitherDevicesNorATunerWithoutServers() throws Exception {
+        assertThat(tree.drive(DEFAULTS, RUN))
+                .contains("\"connected\":false,\"tuner_from_bytes\":1,")
+                .doesNotContain("WARN");
+    }
+
+    /** After 3 welcomes, a server sends 48 results for an operation. Without its last, only one rank is still in it. */
+    @ParameterizedTest
+    @CsvSource({"20, 7", "50, 10"})
+    void shouldGoOnExactlyWhenAServerDies(int sends, int abi) throws Exception {
+        Map<String, String> variables = start(2);
+        servers.get(1).dieAfter(sends);
+
+        assertThat(tree.drive(variables, RUN + " --ranks 3 --abi " + abi))
+                .contains("\"connected\":true", "lost the reduction server " + servers.get(1).address)
+                .containsOnlyOnce("WARN");
+    }
+
+    @Test
+    void shouldFailAndNameTheLastServerWhenItDies() throws Exception {
+        Map<String, String> variables = start(1);
+        servers.get(0).dieAfter(20);
+
+        assertThat(Program.run(1, variables, StagedTree.DRIVER, "collnet", "--plugin", tree.plugin()))
+                .contains("ncclRemoteError", "lost the reduction server " + servers.get(0).address, "none is left");
+    }
+
+    @Test
+    void shouldLeaveAllRanksOnTheRingWithTooFewServersOrOneMissing() throws Exception {
+        Map<String, String> variables = start(1);
+        String missing = "127.0.0.1:" + Ranks.freePort();
+        variables.merge("BRAID_REDUCERS", "," + missing, String::concat);
+
+        assertThat(tree.drive(variables, RUN))
+                .contains("\"connected\":false", "use the ring", missing)
+                .containsOnlyOnce("WARN");
+        variables.remove("BRAID_REDUCERS_MIN");
+        assertThat(tree.drive(variables, RUN + " --ranks 3"))
+                .contains("\"connected\":false", "3 ranks need 3 servers")
+                .containsOnlyOnce("WARN");
+    }
+
+    @Test
+    void shouldShowBothListsToRanksThatDisagree(@TempDir Path folder) throws Exception {
+        Map<String, String> others = Map.of("BRAID_REDUCERS", "127.0.0.1:2");
+        try (Program other = Program.start(
+                others, StagedTree.DRIVER, "collnet", "--plugin", tree.plugin(), "--rank", 1, "--dir", folder)) {
+            String output = tree.drive(Map.of("BRAID_REDUCERS", "127.0.0.1:1"), RUN + " --rank 0 --dir " + folder);
+
+            assertThat(output).contains("\"connected\":false");
+            assertThat(List.of(output, other.await(0)))
+                    .allSatisfy(log ->
+                            assertThat(log).contains("BRAID_REDUCERS=127.0.0.1:1", "BRAID_REDUCERS=127.0.0.1:2"));
+        }
+    }
+
+    private Map<String, String> start(int count) throws IOException {
+        for (int i = 0; i < count; i++) {
+            servers.add(new TestServer(new ReductionServer.Limits(64 << 20, 32 << 20)));
+        }
+        return new HashMap<>(Map.of(
+                "BRAID_JOB_SECRET",
+                TestServer.SECRET,
+                "BRAID_REDUCERS_MIN",
+                "1",
+                "BRAID_REDUCERS",
+                servers.stream().map(server -> server.address).collect(Collectors.joining(","))));
+    }
+}
