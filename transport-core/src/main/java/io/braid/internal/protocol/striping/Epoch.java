@@ -2,6 +2,9 @@ package io.braid.internal.protocol.striping;
 
 /** What an interface carried in one span of busy time. It is mutable, as a link that sends allocates nothing. */
 final class Epoch {
+    /** A smaller gain is not worth further streams, and a smaller change of throughput is none. */
+    static final double SIGNIFICANT = 1.25;
+
     int streams;
 
     /** How many links moved data. */

@@ -1,5 +1,7 @@
 package io.braid.internal.protocol.striping;
 
+import static io.braid.internal.protocol.striping.Epoch.SIGNIFICANT;
+
 import io.braid.internal.util.Log;
 
 /**
@@ -9,14 +11,11 @@ import io.braid.internal.util.Log;
  * <p>Every change comes from a <em>trial</em>, which compares the interface's throughput at two counts. If the higher
  * gains little, the lower is enough. Otherwise flows are the limit at the lower, and the gain says how many it takes.
  * Doubt favours fewer streams: a count is judged by the better of its last two epochs against a higher one, and by
- * the worse against a lower one.
+ * the worse against a lower one. The {@link TrialSchedule} says when.
  */
 public final class StreamCountController {
     /** A trial upwards multiplies the count by this, so that a real gain stands far out of the noise. */
     private static final int STEP = 4;
-
-    /** A smaller gain is not worth further streams, and a smaller change of throughput is none. */
-    private static final double SIGNIFICANT = 1.25;
 
     /** Taking share from other senders, or chance, seldom gains this much. */
     private static final double PLAIN = 2;
@@ -27,28 +26,14 @@ public final class StreamCountController {
     /** Streams beyond the need cover for slow ones, and for those that wait for their next chunk. */
     private static final double HEADROOM = 1.5;
 
+    /** A count stays while the need is within this share of it, as the measurement is no more exact. */
+    private static final double TOLERANCE = 1 / 6.0;
+
     /** Several time slices of a busy host. */
     private static final long SHORT_EPOCH_NS = 24_000_000;
 
     /** Longer than a lone stream's backlog lasts, whose acknowledgements may be read all at once. */
     private static final long LONG_EPOCH_NS = 2 * ChunkScheduler.LONE_AHEAD_NS;
-
-    /**
-     * A rest is at least this many times as long as the trial before it, which bounds what trials cost. It grows by as
-     * much again while neither the count nor the throughput changes.
-     */
-    private static final int REST_PER_TRIAL = 7;
-
-    private static final long MAX_REST_NS = 64_000_000_000L;
-
-    /**
-     * A capped flow keeps its rate to within this share. Flows that compete for a link or a core do not, and a trial
-     * costs them most.
-     */
-    private static final double STEADY_VARIATION = 0.05;
-
-    /** Loss or a busy thread can limit a flow too, and not steadily. So a trial waits only this long for that. */
-    private static final long UNSTEADY_WAIT_NS = 8_000_000_000L;
 
     private enum Phase {
         RESTING,
@@ -59,7 +44,7 @@ public final class StreamCountController {
     }
 
     private final ThroughputMeter meter = new ThroughputMeter();
-    private final Epoch previous = new Epoch();
+    private final TrialSchedule schedule = new TrialSchedule();
 
     /** What a trial is compared with. */
     private final Epoch reference = new Epoch();
@@ -68,17 +53,6 @@ public final class StreamCountController {
     private volatile int streams = 1;
     private volatile int openStreams = 1;
     private int streamsBeforeTrials = 1;
-
-    // In the meter's busy time.
-    private long trialFromNs;
-    private long restNs;
-    private long restFromNs;
-
-    /** The throughput that this rest began with. A lasting change from it ends the rest. */
-    private double usualBytesPerNs;
-
-    private boolean changed;
-    private boolean steady;
 
     // What the trials since the last rest have shown.
     private boolean capsSeen;
@@ -96,7 +70,7 @@ public final class StreamCountController {
             case RESTING -> considerTrial(epoch, limit);
             case TRYING_MORE -> {
                 double gain = epoch.gainOver(reference);
-                if (reference.streams == 1 && gain >= SIGNIFICANT && !(steady && gain >= PLAIN)) {
+                if (reference.streams == 1 && gain >= SIGNIFICANT && !(schedule.isSteady() && gain >= PLAIN)) {
                     startTrial(Phase.CONFIRMING, epoch, 1);
                 } else {
                     judgeMore(reference, epoch, limit);
@@ -108,32 +82,16 @@ public final class StreamCountController {
     }
 
     private void considerTrial(Epoch epoch, int limit) {
-        if (usualBytesPerNs == 0) {
-            usualBytesPerNs = epoch.bytesPerNs;
-            previous.set(epoch);
-        }
-        Epoch best = epoch.bytesPerNs > previous.bytesPerNs ? epoch : previous;
-        Epoch worst = best == epoch ? previous : epoch;
-        // One stream that has sped up needs no trial, but a later fall is one from there.
-        usualBytesPerNs = streams == 1 ? Math.max(usualBytesPerNs, worst.bytesPerNs) : usualBytesPerNs;
-        boolean fell = best.bytesPerNs * SIGNIFICANT < usualBytesPerNs;
-        boolean changedBefore = changed;
-        changed = fell || worst.bytesPerNs > usualBytesPerNs * SIGNIFICANT;
-        // The epoch that a change fell into is no reference, so one more must pass.
-        long dueNs = restFromNs + (changed && changedBefore ? STEP * (restFromNs - trialFromNs) : restNs);
-        steady = (epoch.variation + previous.variation) / 2 < STEADY_VARIATION;
-        dueNs = streams == 1 && !steady ? restFromNs + restNs + UNSTEADY_WAIT_NS : dueNs;
-        if (meter.totalBusyNs() < dueNs && streams <= limit) {
-            previous.set(epoch);
+        if (!schedule.onEpoch(epoch, meter.totalBusyNs()) && streams <= limit) {
             return;
         }
         streamsBeforeTrials = streams;
         capsSeen = false;
         flowBytesPerNs = 0;
-        if ((streams == 1 || fell) && 2 * streams <= limit) {
-            startTrial(Phase.TRYING_MORE, best, Math.min(STEP * streams, limit));
+        if ((streams == 1 || schedule.hasFallen()) && 2 * streams <= limit) {
+            startTrial(Phase.TRYING_MORE, schedule.better(), Math.min(STEP * streams, limit));
         } else {
-            startTrial(Phase.TRYING_FEWER, worst, streams / 2);
+            startTrial(Phase.TRYING_FEWER, schedule.worse(), streams / 2);
         }
     }
 
@@ -155,7 +113,8 @@ public final class StreamCountController {
             rest(1);
         } else if (!tryBeyond(fewer, more, gain, limit)) {
             int needed = needed(fewer, Math.max(1, gain));
-            rest(Math.min(Math.abs(needed - more.streams) * 6 < more.streams ? more.streams : needed, limit));
+            boolean near = Math.abs(needed - more.streams) < TOLERANCE * more.streams;
+            rest(Math.min(near ? more.streams : needed, limit));
         }
     }
 
@@ -183,7 +142,7 @@ public final class StreamCountController {
 
     private void startTrial(Phase trial, Epoch against, int count) {
         phase = trial;
-        trialFromNs = meter.totalBusyNs();
+        schedule.onTrial(meter.totalBusyNs());
         reference.set(against);
         openStreams = Math.max(openStreams, count);
         streams = count;
@@ -191,11 +150,7 @@ public final class StreamCountController {
     }
 
     private void rest(int count) {
-        restFromNs = meter.totalBusyNs();
-        long leastNs = REST_PER_TRIAL * (restFromNs - trialFromNs);
-        long grownNs = REST_PER_TRIAL * Math.max(leastNs, changed ? 0 : restNs);
-        restNs = Math.min(count == streamsBeforeTrials ? grownNs : leastNs, MAX_REST_NS);
-        usualBytesPerNs = 0;
+        schedule.onRest(count == streamsBeforeTrials, meter.totalBusyNs());
         phase = Phase.RESTING;
         streams = count;
         openStreams = count;
