@@ -106,7 +106,7 @@ public final class EventLoopPool {
      */
     public synchronized Worker rebalance(Worker present, TcpSocket socket, boolean sending) {
         Worker target = Objects.requireNonNull(leastLoaded(socket, sending));
-        if (present.streamCount.get() - target.streamCount.get() < 2) {
+        if (!gainsByMove(present, target)) {
             present.loop.forgetLoad();
             if (!mayGrow || workers.size() == size() || !tryAdd(UNPINNED, present.sends, present.receives)) {
                 return present;
@@ -115,10 +115,14 @@ public final class EventLoopPool {
         }
         present.release();
         target.streamCount.incrementAndGet();
-        if (present.streamCount.get() - target.streamCount.get() < 2) {
+        if (!gainsByMove(present, target)) {
             present.loop.forgetLoad();
         }
         return target;
+    }
+
+    private static boolean gainsByMove(Worker from, Worker to) {
+        return from.streamCount.get() - to.streamCount.get() >= 2;
     }
 
     /** Ends the threads, once they have run their tasks. */
