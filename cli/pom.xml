@@ -97,6 +97,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <forkCount>2</forkCount>
           <trimStackTrace>false</trimStackTrace>
           <environmentVariables>
             <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
