@@ -12,6 +12,7 @@ import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.config.Config;
 import io.braid.internal.rendezvous.Formation;
 import io.braid.internal.rendezvous.LateJoin;
+import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.stats.ProcessCounter;
 import io.braid.internal.util.Deadline;
 import java.time.Duration;
@@ -55,6 +56,9 @@ public final class Communicator implements AutoCloseable {
         this.group = group;
         this.plan = group.planner();
         this.bytes = new BytesPlanner(plan, group.rank(), group.size());
+        if (group.engine() instanceof ObservedEngine observed) {
+            observed.observe(group.rank(), group.driver().times());
+        }
     }
 
     /**
@@ -110,7 +114,8 @@ public final class Communicator implements AutoCloseable {
     public Metrics metrics() {
         Map<String, Metrics.Timing> timings = new HashMap<>();
         group.driver()
-                .timings()
+                .times()
+                .snapshot()
                 .forEach((method, sums) -> timings.put(
                         method,
                         new Metrics.Timing(

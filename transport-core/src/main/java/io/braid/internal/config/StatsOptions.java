@@ -13,7 +13,13 @@ public final class StatsOptions {
             "",
             "Where the private folder of those files goes. Unset, /dev/shm, or else /tmp.");
 
-    public static final List<Option<?>> ALL = List.of(STATS, STATS_DIR);
+    public static final Option<String> JOB_NAME = new Option<>(
+            "BRAID_JOB_NAME",
+            OptionTypes.text(),
+            "",
+            "The label `job` of this process's metrics. Unset, Slurm's job name, or else the program's name.");
+
+    public static final List<Option<?>> ALL = List.of(STATS, STATS_DIR, JOB_NAME);
 
     private StatsOptions() {}
 }

@@ -433,7 +433,6 @@ public abstract class LinkEnd<S extends Stream> {
         link.peer = peer;
         link.openRequests = requests.openCount();
         link.streamCount = streams.size();
-        link.redials = redials;
         link.silentNs = nowNs - heardNs;
     }
 

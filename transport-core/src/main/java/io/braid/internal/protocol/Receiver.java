@@ -425,6 +425,7 @@ public final class Receiver extends LinkEnd<InStream> {
     public void report(StatsSink.LinkStats link, long nowNs) {
         reportCommon(link, nowNs);
         link.sending = false;
+        link.redials = 0;
         link.messages = inbox.finished;
         link.bytes = receivedBytes;
         if (!hasWorkingStream()) {

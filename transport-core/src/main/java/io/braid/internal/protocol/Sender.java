@@ -429,6 +429,7 @@ public final class Sender extends LinkEnd<OutStream> {
     public void report(StatsSink.LinkStats link, long nowNs) {
         reportCommon(link, nowNs);
         link.sending = true;
+        link.redials = redials;
         link.messages = outbox.finished;
         link.bytes = outbox.finishedBytes;
         if (!hasWorkingStream()) {

@@ -69,7 +69,10 @@ public interface StatsSink {
         public long bytes;
         public int openRequests;
         public int streamCount;
+
+        /** 0 on the receiving end, which cannot tell a lost stream from one that the sender no longer needs. */
         public long redials;
+
         public Waiting waiting = Waiting.NOTHING;
 
         /** Time since anything came from the peer. */

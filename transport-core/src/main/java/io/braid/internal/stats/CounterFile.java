@@ -45,6 +45,8 @@ final class CounterFile {
     /** The file appears under {@code path}, in the place of any smaller one, when its first snapshot is complete. */
     static CounterFile create(Path path, int capacity) throws IOException {
         Path draft = path.resolveSibling(path.getFileName() + StatsFolder.DRAFT_SUFFIX);
+        // A file that was too small for its first snapshot is still a draft.
+        Files.deleteIfExists(draft);
         FileChannel channel = FileChannel.open(
                 draft,
                 Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.READ, StandardOpenOption.WRITE),

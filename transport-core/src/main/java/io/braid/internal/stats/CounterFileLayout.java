@@ -17,12 +17,13 @@ import org.agrona.concurrent.status.CountersReader;
  * 128  Agrona's counter values, then their metadata
  * </pre>
  *
- * Counter 0 is the process, and each link's counter is followed by those of its streams. A counter's value is its
- * bytes, and its key holds the other figures as longs, in the order of {@link ProcessCounter}, {@link LinkField} or {@link
- * StreamField}. A counter for every figure would take ten times the shared memory, of which containers have little.
+ * Counter 0 is the process. Each link's counter is followed by those of its streams, and the job, the peers and the
+ * kinds of operation come last. A counter's value is its bytes, and its key holds the other figures as longs, in the
+ * order of {@link ProcessCounter} or of the enums below.
+ * A counter for every figure would take ten times the shared memory, of which containers have little.
  */
 final class CounterFileLayout {
-    static final long MAGIC = 0x4252_4149_4453_0001L;
+    static final long MAGIC = 0x4252_4149_4453_0002L;
     static final int SEQUENCE_OFFSET = 8;
     static final int PID_OFFSET = 16;
     static final int TIME_OFFSET = 24;
@@ -30,9 +31,15 @@ final class CounterFileLayout {
     static final int OMITTED_OFFSET = 40;
     static final int MAX_COUNTERS = 16_384;
 
+    /** Of {@link #MAX_COUNTERS}, those that links leave to the job, the peers and the operations. */
+    static final int RESERVED_COUNTERS = 384;
+
     static final int PROCESS_TYPE = 1;
     static final int LINK_TYPE = 2;
     static final int STREAM_TYPE = 3;
+    static final int JOB_TYPE = 4;
+    static final int PEER_TYPE = 5;
+    static final int OPERATION_TYPE = 6;
 
     private static final int HEADER_BYTES = 128;
     private static final int BYTES_PER_COUNTER = CountersReader.COUNTER_LENGTH + CountersReader.METADATA_LENGTH;
@@ -60,6 +67,29 @@ final class CounterFileLayout {
         ROUND_TRIP_NS,
         RETRANSMITS,
         THROUGHPUT
+    }
+
+    /** The job's label is its name. */
+    enum JobField {
+        RANK
+    }
+
+    /** A peer's label is its name. The times are those spent waiting for each thing. */
+    enum PeerField {
+        SENDING,
+        REDIALS,
+        RETRANSMITS,
+        CONNECTION_NS,
+        NETWORK_NS,
+        PEER_NS,
+        CALLER_NS
+    }
+
+    /** An operation's label is its method. */
+    enum OperationField {
+        COUNT,
+        TOTAL_NS,
+        LONGEST_NS
     }
 
     private CounterFileLayout() {}

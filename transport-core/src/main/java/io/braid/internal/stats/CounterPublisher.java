@@ -1,16 +1,18 @@
 package io.braid.internal.stats;
 
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink;
+import io.braid.internal.stats.CounterFileLayout.JobField;
 import io.braid.internal.stats.CounterFileLayout.LinkField;
+import io.braid.internal.stats.CounterFileLayout.OperationField;
 import io.braid.internal.stats.CounterFileLayout.StreamField;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import org.agrona.collections.Long2LongHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes snapshots of one engine into its counters file. Rates and stalls are worked out here, so that one look at
@@ -28,9 +30,17 @@ final class CounterPublisher implements StatsSink {
     private static final long SINCE = BYTES - 2;
     private static final long REDIALS = BYTES - 3;
 
+    /** Added to a stream's id. */
+    private static final long RETRANSMITS = 1L << 32;
+
     private final Engine engine;
     private final Path path;
-    private final String processLabel = describeProcess();
+    private final JobStats job;
+    private final String jobName;
+    private final String program = JobStats.program();
+    private final long launcherRank = JobStats.launcherRank();
+    private final PeerTotals peers = new PeerTotals();
+    private PeerTotals.@Nullable Row peer;
     private CounterFile file;
     private Long2LongHashMap before = new Long2LongHashMap(MISSING);
     private Long2LongHashMap now = new Long2LongHashMap(MISSING);
@@ -42,9 +52,11 @@ final class CounterPublisher implements StatsSink {
     private int omittedLinks;
 
     /** @param startNs when the engine was opened */
-    CounterPublisher(Engine engine, StatsFolder folder, long startNs) throws IOException {
+    CounterPublisher(Engine engine, JobStats job, StatsFolder folder, long startNs) throws IOException {
         folder.prepare();
         this.engine = engine;
+        this.job = job;
+        jobName = job.jobName();
         String unique = Long.toHexString(ThreadLocalRandom.current().nextLong());
         path = folder.path().resolve(ProcessHandle.current().pid() + "-" + unique + StatsFolder.SUFFIX);
         file = CounterFile.create(path, FIRST_CAPACITY);
@@ -60,13 +72,17 @@ final class CounterPublisher implements StatsSink {
         now.clear();
         write();
         if (wanted > file.capacity() && file.capacity() < CounterFileLayout.MAX_COUNTERS) {
+            // The small file stays in mid-snapshot, so that a reader does not take a part for the whole.
             CounterFile small = file;
             file = CounterFile.create(path, Math.min(2 * wanted, CounterFileLayout.MAX_COUNTERS));
             try {
                 write();
+                file.endSnapshot(used, omittedLinks);
             } finally {
                 small.close();
             }
+        } else {
+            file.endSnapshot(used, omittedLinks);
         }
     }
 
@@ -80,12 +96,18 @@ final class CounterPublisher implements StatsSink {
     public void link(LinkStats link) {
         // Both ends of a link may live in one engine.
         linkKey = (link.id * 2 + (link.sending ? 1 : 0)) * 0x9E37_79B9_7F4A_7C15L + (link.id >>> 63);
+        peer = link.role == LinkRole.FAILURE_DETECTION ? null : peers.rowOf(link);
+        if (peer != null) {
+            peer.onLink(link.waiting, nowNs, elapsedNs);
+            peer.bytes += uncounted(BYTES, link.bytes);
+            peer.redials += uncounted(REDIALS, link.redials);
+        }
         long throughput = perSecond(BYTES, link.bytes);
         long redialsPerSecond = perSecond(REDIALS, link.redials);
         long progress = (link.bytes + link.messages) * 8 + link.waiting.ordinal();
         long sinceNs = remember(PROGRESS, progress) == progress ? before.get(linkKey + SINCE) : nowNs;
         remember(SINCE, sinceNs);
-        if (++wanted > file.capacity()) {
+        if (++wanted > linkCapacity()) {
             omittedLinks++;
             return;
         }
@@ -109,8 +131,11 @@ final class CounterPublisher implements StatsSink {
 
     @Override
     public void stream(StreamStats stream) {
+        if (peer != null) {
+            peer.retransmits += uncounted(RETRANSMITS + stream.id, stream.retransmits);
+        }
         long throughput = perSecond(stream.id, stream.bytes);
-        if (++wanted > file.capacity()) {
+        if (++wanted > linkCapacity()) {
             return;
         }
         int id = used++;
@@ -132,14 +157,51 @@ final class CounterPublisher implements StatsSink {
         }
     }
 
-    private void write() throws IOException {
+    private void write() {
         used = 1;
         wanted = 1;
         omittedLinks = 0;
         file.beginSnapshot();
-        file.describe(0, CounterFileLayout.PROCESS_TYPE, processLabel);
+        file.describe(0, CounterFileLayout.PROCESS_TYPE, program);
         engine.report(this);
-        file.endSnapshot(used, omittedLinks);
+        writeJob();
+    }
+
+    /** If these do not fit, the file is about to grow. */
+    private void writeJob() {
+        peers.dropDeparted(nowNs);
+        Map<String, OperationTimes.Sums> operations = job.operations.snapshot();
+        int count = 1 + peers.size() + operations.size();
+        wanted += count;
+        if (used + count > file.capacity()) {
+            return;
+        }
+        long rank = job.groupRank();
+        file.describe(used, CounterFileLayout.JOB_TYPE, jobName);
+        file.set(used++, JobField.RANK, rank >= 0 ? rank : launcherRank);
+        peers.write(file, used);
+        used += peers.size();
+        if (operations.isEmpty()) {
+            return; // Even an empty iteration allocates.
+        }
+        for (Map.Entry<String, OperationTimes.Sums> operation : operations.entrySet()) {
+            int id = used++;
+            file.describe(id, CounterFileLayout.OPERATION_TYPE, operation.getKey());
+            file.set(id, OperationField.COUNT, operation.getValue().count());
+            file.set(id, OperationField.TOTAL_NS, operation.getValue().totalNs());
+            file.set(id, OperationField.LONGEST_NS, operation.getValue().longestNs());
+        }
+    }
+
+    private int linkCapacity() {
+        return Math.min(file.capacity(), CounterFileLayout.MAX_COUNTERS - CounterFileLayout.RESERVED_COUNTERS);
+    }
+
+    /** A count's growth since it was last seen, which is in this snapshot if the file has just grown. */
+    private long uncounted(long item, long count) {
+        long earlier = now.containsKey(linkKey + item) ? now.get(linkKey + item) : before.get(linkKey + item);
+        remember(item, count);
+        return Math.max(0, count - (earlier == MISSING ? 0 : earlier));
     }
 
     /** A count's growth since the last snapshot. What was not in that one has started since, from nothing. */
@@ -152,23 +214,5 @@ final class CounterPublisher implements StatsSink {
     private long remember(long item, long value) {
         now.put(linkKey + item, value);
         return before.get(linkKey + item);
-    }
-
-    /** For example "python3, rank 3". The arguments are left out, as they may hold secrets. */
-    private static String describeProcess() {
-        String program;
-        try {
-            program = Files.readString(Path.of("/proc/self/comm"), StandardCharsets.ISO_8859_1)
-                    .strip();
-        } catch (IOException e) {
-            program = "java";
-        }
-        for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")) {
-            String rank = System.getenv(name);
-            if (rank != null && !rank.isEmpty() && Character.isDigit(rank.charAt(0))) {
-                return program + ", rank " + rank;
-            }
-        }
-        return program;
     }
 }

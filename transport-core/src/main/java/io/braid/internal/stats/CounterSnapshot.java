@@ -2,7 +2,10 @@ package io.braid.internal.stats;
 
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink.Waiting;
+import io.braid.internal.stats.CounterFileLayout.JobField;
 import io.braid.internal.stats.CounterFileLayout.LinkField;
+import io.braid.internal.stats.CounterFileLayout.OperationField;
+import io.braid.internal.stats.CounterFileLayout.PeerField;
 import io.braid.internal.stats.CounterFileLayout.StreamField;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,6 +19,7 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import org.agrona.concurrent.IdleStrategy;
 import org.agrona.concurrent.SleepingIdleStrategy;
 import org.agrona.concurrent.status.CountersReader;
@@ -23,11 +27,20 @@ import org.agrona.concurrent.status.CountersReader;
 /**
  * What a counters file said at one moment. A throughput is in bytes per second over the last half second.
  *
- * @param process the program, and its rank where it has one
+ * @param rank negative if the process has none
  * @param timeMs when it was written, in ms since 1970
  */
 public record CounterSnapshot(
-        long pid, String process, long timeMs, Map<ProcessCounter, Long> totals, List<Link> links, long omittedLinks) {
+        long pid,
+        String program,
+        String job,
+        long rank,
+        long timeMs,
+        Map<ProcessCounter, Long> totals,
+        List<Link> links,
+        long omittedLinks,
+        List<Peer> peers,
+        Map<String, OperationTimes.Sums> operations) {
     private static final int READ_ATTEMPTS = 50;
 
     /** One end of a link; {@code stalledNs} is how long it has waited for the same thing with nothing moved. */
@@ -59,29 +72,39 @@ public record CounterSnapshot(
             long roundTripNs,
             long retransmits) {}
 
+    /** The counts of all data links to a peer or from it, closed ones included. */
+    public record Peer(
+            String name, boolean sending, long bytes, long redials, long retransmits, Map<Waiting, Long> waitedNs) {}
+
+    /** For example "python3, rank 3". */
+    public String process() {
+        return rank < 0 ? program : program + ", rank " + rank;
+    }
+
     /** Copies the file rather than mapping it, so that nothing that happens to it can crash the reader. */
     public static CounterSnapshot read(Path file) throws IOException {
-        try (FileChannel channel = FileChannel.open(file, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
-            long sizeBytes = channel.size();
-            if (sizeBytes < CounterFileLayout.fileBytes(1)
-                    || sizeBytes > CounterFileLayout.fileBytes(CounterFileLayout.MAX_COUNTERS)
-                    || copy(channel, Long.BYTES).getLong(0) != CounterFileLayout.MAGIC) {
-                throw new IOException("not a counters file of this release");
-            }
-            // The writer is another process, which cannot signal.
-            IdleStrategy retry = new SleepingIdleStrategy(10_000_000);
-            for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        // The writer is another process, which cannot signal.
+        IdleStrategy retry = new SleepingIdleStrategy(10_000_000);
+        for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+            // Opened each time, as a larger file may have taken its place.
+            try (FileChannel channel = FileChannel.open(file, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
+                long sizeBytes = channel.size();
+                if (sizeBytes < CounterFileLayout.fileBytes(1)
+                        || sizeBytes > CounterFileLayout.fileBytes(CounterFileLayout.MAX_COUNTERS)
+                        || copy(channel, Long.BYTES).getLong(0) != CounterFileLayout.MAGIC) {
+                    throw new IOException("not a counters file of this release");
+                }
                 long sequence = sequence(channel);
                 ByteBuffer content = copy(channel, (int) sizeBytes);
                 if (sequence % 2 == 0 && sequence == sequence(channel)) {
                     return parse(content);
                 }
-                retry.idle();
+            } catch (IndexOutOfBoundsException | IllegalArgumentException | NegativeArraySizeException e) {
+                throw new IOException("the file is damaged", e);
             }
-            throw new IOException("its process stopped in the middle of writing it");
-        } catch (IndexOutOfBoundsException | IllegalArgumentException | NegativeArraySizeException e) {
-            throw new IOException("the file is damaged", e);
+            retry.idle();
         }
+        throw new IOException("its process stopped in the middle of writing it");
     }
 
     private static long sequence(FileChannel channel) throws IOException {
@@ -107,20 +130,36 @@ public record CounterSnapshot(
             totals.put(total, process.get(total));
         }
         List<Link> links = new ArrayList<>();
+        List<Peer> peers = new ArrayList<>();
+        Map<String, OperationTimes.Sums> operations = new TreeMap<>();
+        String job = "";
+        long rank = -1;
         for (int id = 1; id < content.getLong(CounterFileLayout.USED_OFFSET); id++) {
-            if (counters.getCounterTypeId(id) == CounterFileLayout.LINK_TYPE) {
-                links.add(new Counter(counters, id).asLink());
-            } else {
-                links.get(links.size() - 1).streams().add(new Counter(counters, id).asStream());
+            Counter counter = new Counter(counters, id);
+            switch (counters.getCounterTypeId(id)) {
+                case CounterFileLayout.LINK_TYPE -> links.add(counter.asLink());
+                case CounterFileLayout.STREAM_TYPE ->
+                    links.get(links.size() - 1).streams().add(counter.asStream());
+                case CounterFileLayout.PEER_TYPE -> peers.add(counter.asPeer());
+                case CounterFileLayout.OPERATION_TYPE -> operations.put(counter.label(), counter.asOperation());
+                case CounterFileLayout.JOB_TYPE -> {
+                    job = counter.label();
+                    rank = counter.get(JobField.RANK);
+                }
+                default -> throw new IllegalArgumentException("a counter of an unknown type");
             }
         }
         return new CounterSnapshot(
                 content.getLong(CounterFileLayout.PID_OFFSET),
                 process.label(),
+                job,
+                rank,
                 content.getLong(CounterFileLayout.TIME_OFFSET),
                 totals,
                 links,
-                content.getLong(CounterFileLayout.OMITTED_OFFSET));
+                content.getLong(CounterFileLayout.OMITTED_OFFSET),
+                peers,
+                operations);
     }
 
     private record Counter(CountersReader counters, int id) {
@@ -156,6 +195,25 @@ public record CounterSnapshot(
                     get(LinkField.STALLED_NS),
                     get(LinkField.SILENT_NS),
                     new ArrayList<>());
+        }
+
+        Peer asPeer() {
+            return new Peer(
+                    label(),
+                    get(PeerField.SENDING) != 0,
+                    counters.getCounterValue(id),
+                    get(PeerField.REDIALS),
+                    get(PeerField.RETRANSMITS),
+                    new EnumMap<>(Map.of(
+                            Waiting.CONNECTION, get(PeerField.CONNECTION_NS),
+                            Waiting.NETWORK, get(PeerField.NETWORK_NS),
+                            Waiting.PEER, get(PeerField.PEER_NS),
+                            Waiting.CALLER, get(PeerField.CALLER_NS))));
+        }
+
+        OperationTimes.Sums asOperation() {
+            return new OperationTimes.Sums(
+                    get(OperationField.COUNT), get(OperationField.TOTAL_NS), get(OperationField.LONGEST_NS));
         }
 
         Stream asStream() {

@@ -24,6 +24,7 @@ import java.util.Map;
 public final class ObservedEngine implements Engine {
     private final Engine engine;
     private final AgentThread publisher;
+    private final JobStats job;
     private boolean ended;
 
     private final ShutdownHook shutdownHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, new Runnable() {
@@ -35,6 +36,7 @@ public final class ObservedEngine implements Engine {
 
     private ObservedEngine(Engine engine, Config config) {
         this.engine = engine;
+        job = new JobStats(config);
         Wakeup stop = new Wakeup();
         Runnable sleep = new Runnable() {
             @Override
@@ -42,7 +44,8 @@ public final class ObservedEngine implements Engine {
                 stop.awaitNanos(PublisherAgent.INTERVAL_NS);
             }
         };
-        publisher = new AgentThread(new PublisherAgent(engine, config), new AdaptiveIdleStrategy(0, 0, sleep), stop);
+        publisher =
+                new AgentThread(new PublisherAgent(engine, job, config), new AdaptiveIdleStrategy(0, 0, sleep), stop);
     }
 
     public static Engine around(Engine engine, Config config) {
@@ -52,6 +55,12 @@ public final class ObservedEngine implements Engine {
             observed.publisher.start();
         }
         return observed;
+    }
+
+    /** Publishes the times of a group that runs on this engine. */
+    public void observe(int rank, OperationTimes times) {
+        job.onGroup(rank);
+        times.alsoCountIn(job.operations);
     }
 
     @Override

@@ -19,12 +19,14 @@ final class PublisherAgent implements Agent {
     static final long INTERVAL_NS = 500_000_000;
 
     private final Engine engine;
+    private final JobStats job;
     private final Config config;
     private final long startNs = System.nanoTime();
     private @Nullable CounterPublisher publisher;
 
-    PublisherAgent(Engine engine, Config config) {
+    PublisherAgent(Engine engine, JobStats job, Config config) {
         this.engine = engine;
+        this.job = job;
         this.config = config;
     }
 
@@ -66,7 +68,7 @@ final class PublisherAgent implements Agent {
         List<String> failures = new ArrayList<>();
         for (StatsFolder folder : StatsFolder.candidates(config)) {
             try {
-                return new CounterPublisher(engine, folder, startNs);
+                return new CounterPublisher(engine, job, folder, startNs);
             } catch (IOException e) {
                 failures.add(folder.path() + " (" + e + ")");
             }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import com.sun.management.ThreadMXBean;
+import io.braid.internal.config.Config;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink.Waiting;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -23,13 +25,14 @@ class CounterPublisherTest {
     private static final long SECOND = 1_000_000_000;
 
     private final ScriptedEngine engine = new ScriptedEngine();
+    private final JobStats job = new JobStats(Config.of(Map.of("BRAID_JOB_NAME", "llama")));
     private Path folder;
     private CounterPublisher publisher;
 
     @BeforeEach
     void open(@TempDir Path parent) throws IOException {
         folder = parent.resolve("own");
-        publisher = new CounterPublisher(engine, new StatsFolder(folder), 0);
+        publisher = new CounterPublisher(engine, job, new StatsFolder(folder), 0);
     }
 
     @AfterEach
@@ -114,6 +117,65 @@ class CounterPublisherTest {
         assertThat(full.omittedLinks())
                 .isPositive()
                 .isEqualTo(3000 - full.links().size());
+    }
+
+    @Test
+    void shouldKeepAPeersCountsWhenItsLinksAndStreamsEnd() throws IOException {
+        engine.linkCount = 40;
+        engine.link.peer = "rank 3 at host (10.0.0.7:4242)";
+        engine.link.waiting = Waiting.PEER;
+        engine.link.bytes = 1000;
+        engine.link.redials = 1;
+        engine.link.streamCount = 2;
+        engine.stream.retransmits = 5;
+        publisher.publish(SECOND);
+        engine.linkCount = 1;
+        engine.link.waiting = Waiting.NETWORK;
+        engine.link.bytes = 1007;
+        engine.link.streamCount = 1;
+        engine.stream.retransmits = 6;
+        publisher.publish(3 * SECOND);
+        engine.linkCount = 0;
+        publisher.publish(4 * SECOND);
+
+        Map<Waiting, Long> waitedNs =
+                Map.of(Waiting.PEER, SECOND, Waiting.NETWORK, 2 * SECOND, Waiting.CALLER, 0L, Waiting.CONNECTION, 0L);
+        assertThat(CounterSnapshot.read(file()).peers())
+                .containsExactly(new CounterSnapshot.Peer("rank 3 at host", false, 40_007, 40, 401, waitedNs));
+
+        publisher.publish(4 * SECOND + PeerTotals.KEEP_NS);
+        assertThat(CounterSnapshot.read(file()).peers()).isEmpty();
+    }
+
+    @Test
+    void shouldCountPeersBeyondTheLimitAsOneAndFindRoomForThemInAFullFile() throws IOException {
+        for (int peer = 1; peer <= 300; peer++) {
+            engine.link.peer = "host" + peer / 2;
+            engine.link.sending = peer % 2 == 0;
+            engine.linkCount = peer < 300 ? 1 : CounterFileLayout.MAX_COUNTERS;
+            publisher.publish(peer * SECOND / 2);
+        }
+
+        assertThat(CounterSnapshot.read(file()).peers())
+                .hasSize(2 * (PeerTotals.MAX_PEERS + 1))
+                .filteredOn(peer -> peer.name().equals(PeerTotals.OTHER))
+                .hasSize(2);
+    }
+
+    @Test
+    void shouldNameTheJobAndTheFirstRankAndAddUpAllGroups() throws IOException {
+        for (int rank : new int[] {5, 0}) {
+            OperationTimes group = new OperationTimes();
+            job.onGroup(rank);
+            group.alsoCountIn(job.operations);
+            group.add("allReduce", 10 + rank);
+        }
+        publisher.publish(SECOND);
+
+        CounterSnapshot snapshot = CounterSnapshot.read(file());
+        assertThat(snapshot.job()).isEqualTo("llama");
+        assertThat(snapshot.rank()).isEqualTo(5);
+        assertThat(snapshot.operations()).isEqualTo(Map.of("allReduce", new OperationTimes.Sums(2, 25, 15)));
     }
 
     @Test

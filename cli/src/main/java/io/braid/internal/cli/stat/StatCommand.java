@@ -1,9 +1,11 @@
 package io.braid.internal.cli.stat;
 
 import io.braid.BraidException;
+import io.braid.UsageException;
 import io.braid.internal.cli.text.ArgumentConverter;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.stats.CounterSnapshot;
 import io.braid.internal.stats.StatsFolder;
 import io.braid.internal.util.Log;
@@ -16,7 +18,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -47,12 +51,32 @@ public final class StatCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print one line of JSON for each view, with every link.")
     boolean json;
 
+    @Option(names = "--prometheus", description = "Print the metrics once, in Prometheus' text format.")
+    boolean prometheus;
+
+    @Option(
+            names = "--listen",
+            paramLabel = "[HOST:]PORT",
+            description = "Serve those metrics at /metrics, until Ctrl-C. With no host, on loopback only.")
+    @Nullable
+    String listen;
+
     @Override
     public Integer call() throws InterruptedException {
         // No other setting matters here, so a wrong one must not keep the user from looking.
         String name = StatsOptions.STATS_DIR.name();
         List<StatsFolder> folders =
                 StatsFolder.candidates(Config.of(Map.of(name, System.getenv().getOrDefault(name, ""))));
+        if ((prometheus || listen != null) && (json || watch)) {
+            throw new UsageException(
+                    (json ? "--json" : "--watch") + " does not go with --prometheus or --listen: leave one out");
+        }
+        if (listen != null) {
+            HostPort address = MetricsServer.parseAddress(listen);
+            MetricsServer.start(address, () -> PrometheusText.render(read(folders), System.currentTimeMillis()));
+            System.err.println("braid: serving http://" + address + "/metrics");
+            new CountDownLatch(1).await();
+        }
         ViewPrinter printer = new ViewPrinter(watch && !json);
         while (true) {
             List<CounterSnapshot> processes = read(folders);
@@ -60,7 +84,10 @@ public final class StatCommand implements Callable<Integer> {
             if (processes.isEmpty() && !pids.isEmpty() && !watch) {
                 throw new BraidException(String.join("\n", nothingFound(folders)));
             }
-            if (json) {
+            if (prometheus) {
+                System.out.print(PrometheusText.render(processes, nowMs));
+                System.out.flush();
+            } else if (json) {
                 System.out.println(StatJson.render(processes, nowMs));
             } else {
                 printer.show(processes.isEmpty() ? nothingFound(folders) : StatTable.render(processes, all, nowMs));

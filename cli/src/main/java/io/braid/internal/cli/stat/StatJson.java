@@ -24,6 +24,8 @@ final class StatJson {
         return new Json()
                 .put("pid", process.pid())
                 .put("process", process.process())
+                .put("job", process.job())
+                .put("rank", process.rank() < 0 ? null : process.rank())
                 .put("time_ms", process.timeMs())
                 .put("symptom", SymptomDetector.detect(process, nowMs).orElse(null))
                 .put("totals", totals)

@@ -87,7 +87,8 @@ final class StatTable {
         };
         lines.add("  " + (link.sending() ? "to " : "from ") + Log.printable(link.peer() + " by " + link.backend()));
         add(
-                "    " + Units.rate(link.throughput()) + ", " + Units.count(link.redials(), "redial") + ", " + state,
+                "    " + Units.rate(link.throughput())
+                        + (link.sending() ? ", " + Units.count(link.redials(), "redial") : "") + ", " + state,
                 SymptomDetector.detect(link));
         if (!link.streams().isEmpty()) {
             lines.add(row("stream", "interface:port", "throughput", "rate", "rtt", "retrans"));

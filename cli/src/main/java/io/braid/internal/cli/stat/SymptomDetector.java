@@ -16,7 +16,7 @@ final class SymptomDetector {
     /** Heartbeats on an idle link are up to 10 s apart. */
     private static final long SILENCE_NS = 12_000_000_000L;
 
-    private static final int SLOW_FACTOR = 4;
+    private static final int SLOW_FACTOR = 3;
     private static final int MANY_REDIALS_PER_SECOND = 20;
 
     private SymptomDetector() {}
@@ -58,16 +58,21 @@ final class SymptomDetector {
         return isStandingBy(link) ? null : mark + ": no " + missing + " for " + Units.time(link.stalledNs());
     }
 
-    /** Only the sender measures rates; a stream that carries little may just not be needed. */
+    /**
+     * Only the sender measures rates; a stream that carries little may just not be needed. Most streams may be slow, so
+     * the reference is the fastest. One that has carried less than its share may only have shown a shaper's burst.
+     */
     static Optional<String> detect(Link link, Stream stream) {
-        long[] rates = link.streams().stream()
+        long share = link.streams().stream().mapToLong(Stream::throughput).sum()
+                / link.streams().size();
+        long fastest = link.streams().stream()
+                .filter(other -> other.throughput() >= share)
                 .mapToLong(Stream::rate)
-                .filter(rate -> rate > 0)
-                .sorted()
-                .toArray();
-        if (link.throughput() == 0 || stream.rate() == 0 || stream.rate() * SLOW_FACTOR >= rates[rates.length / 2]) {
+                .max()
+                .orElse(0);
+        if (link.throughput() == 0 || stream.rate() == 0 || stream.rate() * SLOW_FACTOR >= fastest) {
             return Optional.empty();
         }
-        return Optional.of("SLOW STREAM: 1/" + rates[rates.length / 2] / stream.rate() + " of the median");
+        return Optional.of("SLOW STREAM: 1/" + fastest / stream.rate() + " of the fastest");
     }
 }

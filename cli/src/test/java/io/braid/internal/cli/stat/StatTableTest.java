@@ -31,6 +31,13 @@ class StatTableTest {
                 .contains("3.00 MB/s", "SLOW STREAM: 1/10");
     }
 
+    @Test
+    void shouldMarkEverySlowStreamWhenMostAreSlow() {
+        assertThat(StatTable.render(List.of(process(busy("a", 3, 30, 3, 3, 9))), false, 0))
+                .filteredOn(line -> line.contains("SLOW STREAM"))
+                .hasSize(4);
+    }
+
     @ParameterizedTest
     @CsvSource({
         "tcp, PEER, 0, LATE PEER: no receive for 30.0 s",
@@ -105,13 +112,18 @@ class StatTableTest {
         List<CounterSnapshot> processes = List.of(process(busy(name, 1)));
 
         assertThat(StatTable.render(processes, true, 0).get(1)).contains("%s \"x\" \\ ?[2J?@|bold y|@");
+        assertThat(PrometheusText.render(
+                        List.of(new CounterSnapshot(
+                                42, "python3", name, 3, 0, Map.of(), List.of(), 7, List.of(), Map.of())),
+                        0))
+                .contains("braid_links{job=\"%s \\\"x\\\" \\\\ ?[2J?@|bold y|@\",rank=\"3\",pid=\"42\"} 7\n");
         String json = StatJson.render(processes, 0).toString();
         assertThat(json).matches("\\p{Print}+");
         assertThat(JsonParser.parseString(json).toString()).contains(new JsonPrimitive(name).toString());
     }
 
     private static CounterSnapshot process(Link... links) {
-        return new CounterSnapshot(42, "python3", 0, Map.of(), List.of(links), 0);
+        return new CounterSnapshot(42, "python3", "train", -1, 0, Map.of(), List.of(links), 0, List.of(), Map.of());
     }
 
     private static Link busy(String peer, long... ratesMb) {

@@ -2,8 +2,8 @@ package io.braid.internal.collective.algorithm;
 
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
-import io.braid.internal.collective.progress.OperationTimes;
 import io.braid.internal.collective.reduce.TensorView;
+import io.braid.internal.stats.OperationTimes;
 import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
 

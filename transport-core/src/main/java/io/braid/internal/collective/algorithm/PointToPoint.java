@@ -3,11 +3,11 @@ package io.braid.internal.collective.algorithm;
 import io.braid.collective.RankMismatchException;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
-import io.braid.internal.collective.progress.OperationTimes;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.stats.OperationTimes;
 import org.jspecify.annotations.Nullable;
 
 /** One end of a send and its receive: a signature, with small data in the same message or large data following. */

@@ -1,6 +1,7 @@
 package io.braid.internal.collective.progress;
 
 import io.braid.UsageException;
+import io.braid.internal.stats.OperationTimes;
 import io.braid.internal.util.Wakeup;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;

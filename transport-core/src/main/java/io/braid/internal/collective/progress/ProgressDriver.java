@@ -2,13 +2,13 @@ package io.braid.internal.collective.progress;
 
 import io.braid.BraidException;
 import io.braid.collective.StillRunningException;
+import io.braid.internal.stats.OperationTimes;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.agrona.concurrent.Agent;
@@ -113,8 +113,8 @@ public final class ProgressDriver {
     }
 
     /** The completed operations, by the name of their method. */
-    public Map<String, OperationTimes.Sums> timings() {
-        return queue.times.snapshot();
+    public OperationTimes times() {
+        return queue.times;
     }
 
     /** Fails the unfinished operations, frees the memory, ends the worker, and returns how many collectives completed. */

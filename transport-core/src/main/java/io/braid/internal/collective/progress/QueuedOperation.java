@@ -1,5 +1,6 @@
 package io.braid.internal.collective.progress;
 
+import io.braid.internal.stats.OperationTimes;
 import io.braid.internal.util.Wakeup;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,8 @@
-package io.braid.internal.collective.progress;
+package io.braid.internal.stats;
 
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** How many operations of each kind have completed, and how long they ran. Thread-safe. */
 public final class OperationTimes {
@@ -19,14 +20,21 @@ public final class OperationTimes {
     }
 
     private final Map<String, Sums> byMethod = new HashMap<>();
+    private @Nullable OperationTimes parent;
 
-    OperationTimes() {}
-
-    synchronized void add(String method, long tookNs) {
-        byMethod.merge(method, new Sums(1, tookNs, tookNs), Sums::plus);
+    /** From now on, each operation is counted in {@code all} too. */
+    public synchronized void alsoCountIn(OperationTimes all) {
+        parent = all;
     }
 
-    synchronized Map<String, Sums> snapshot() {
-        return Map.copyOf(byMethod);
+    public synchronized void add(String method, long tookNs) {
+        byMethod.merge(method, new Sums(1, tookNs, tookNs), Sums::plus);
+        if (parent != null) {
+            parent.add(method, tookNs);
+        }
+    }
+
+    public synchronized Map<String, Sums> snapshot() {
+        return byMethod.isEmpty() ? Map.of() : Map.copyOf(byMethod);
     }
 }

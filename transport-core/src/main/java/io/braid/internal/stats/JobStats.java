@@ -1,0 +1,61 @@
+package io.braid.internal.stats;
+
+import io.braid.internal.config.Config;
+import io.braid.internal.config.StatsOptions;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** What an engine's links cannot tell: the job and rank that it serves, and the times of its groups. Thread-safe. */
+final class JobStats {
+    private static final long NO_RANK = -1;
+
+    final OperationTimes operations = new OperationTimes();
+
+    private final Config config;
+    private long groupRank = NO_RANK;
+
+    JobStats(Config config) {
+        this.config = config;
+    }
+
+    /** The first group's rank stands, so that a split or a shrink does not rename the process's series. */
+    synchronized void onGroup(int rank) {
+        groupRank = groupRank == NO_RANK ? rank : groupRank;
+    }
+
+    /** Negative until a group has formed. */
+    synchronized long groupRank() {
+        return groupRank;
+    }
+
+    /** Never a launcher's id of the job, which may serve as its secret. */
+    String jobName() {
+        String name = config.get(StatsOptions.JOB_NAME);
+        name = name.isEmpty() ? System.getenv().getOrDefault("SLURM_JOB_NAME", "") : name;
+        return name.isEmpty() ? program() : name;
+    }
+
+    /** Negative if no launcher has given one. */
+    static long launcherRank() {
+        for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")) {
+            String rank = System.getenv().getOrDefault(name, "").strip();
+            if (!rank.isEmpty() && rank.matches("[0-9]{1,9}")) {
+                return Long.parseLong(rank);
+            }
+        }
+        return NO_RANK;
+    }
+
+    /** For example "python3". The arguments are left out, as they may hold secrets. */
+    static String program() {
+        try {
+            return Files.readString(Path.of("/proc/self/comm"), StandardCharsets.ISO_8859_1)
+                    .strip();
+        } catch (IOException e) {
+            return "java";
+        }
+    }
+}
