@@ -29,6 +29,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <netty.version>4.2.21.Final</netty.version>
     <netty.classifier>linux-x86_64</netty.classifier>
+    <tcnative.version>2.0.86.Final</tcnative.version>
     <released.api.folder>${project.build.directory}/released-api</released.api.folder>
   </properties>
 
@@ -65,6 +66,17 @@
         <groupId>io.netty</groupId>
         <artifactId>netty-transport-native-epoll</artifactId>
         <version>${netty.version}</version>
+        <classifier>${netty.classifier}</classifier>
+      </dependency>
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-tcnative-classes</artifactId>
+        <version>${tcnative.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-tcnative-boringssl-static</artifactId>
+        <version>${tcnative.version}</version>
         <classifier>${netty.classifier}</classifier>
       </dependency>
       <!-- Agrona 2 would force an add-opens flag on every user; Aeron 1.46 is the last line on Agrona 1. -->

@@ -85,6 +85,11 @@
                   <shadedPattern>META-INF/native/libio_braid_internal_shaded_netty</shadedPattern>
                   <rawString>true</rawString>
                 </relocation>
+                <relocation>
+                  <pattern>META-INF/license/</pattern>
+                  <shadedPattern>META-INF/</shadedPattern>
+                  <rawString>true</rawString>
+                </relocation>
               </relocations>
               <filters>
                 <filter>
@@ -92,6 +97,7 @@
                   <includes>
                     <include>io/netty/**</include>
                     <include>META-INF/native/*</include>
+                    <include>META-INF/license/LICENSE.boringssl.txt</include>
                   </includes>
                 </filter>
                 <filter>

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import ctypes
 import re
-from collections.abc import Mapping, Sequence
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -119,6 +122,15 @@ def braids(
     path = braid_plugin(tree)
     found = [Contender(BRAID, path), *(Contender(BRAID, path, name, variables) for name, variables in variants)]
     return [*found, Contender(BRAID, braid_plugin(baseline), BASELINE)] if baseline else found
+
+
+@contextlib.contextmanager
+def tls_variables(tree: Path) -> Iterator[dict[str, str]]:
+    """The settings of a certificate that lasts for the block."""
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([str(tree / "bin/braid"), "cert", folder], check=True, stdout=subprocess.DEVNULL)
+        certificate = f"{folder}/tls.crt"
+        yield {"BRAID_TLS_CERT": certificate, "BRAID_TLS_KEY": f"{folder}/tls.key", "BRAID_TLS_CA": certificate}
 
 
 def nccl_variables(contender: Contender) -> dict[str, str]:

@@ -2,12 +2,44 @@
 #include "net_abi.h"
 
 #include <limits.h>
+#include <stdatomic.h>
+#include <strings.h>
 
+#include "environment.h"
 #include "jni_natives.h"
 #include "log.h"
 
+/* Set once an init has failed and was reported as a success. Every call that needs Java then fails. */
+static atomic_bool holds_place;
+
+/* NCCL answers a failed init with its own sockets, which do not encrypt, unless NCCL_NET forbids that. */
+static bool must_hold_place(void) {
+    char value[8];
+    if (environment_read("NCCL_NET", value, sizeof value) && strcasecmp(value, "Braid") == 0) {
+        return false;
+    }
+    return environment_read("BRAID_TLS_CERT", value, sizeof value)
+           || environment_read("BRAID_TLS_KEY", value, sizeof value)
+           || environment_read("BRAID_TLS_CA", value, sizeof value);
+}
+
+static jlong init(net_logger logger, bool finalized_later) {
+    jlong result = jni_bridge_init(logger, finalized_later);
+    if (result >= 0 || !must_hold_place()) {
+        return result;
+    }
+    log_line(LOG_START_FAILURE, "TLS is set and the plugin has not started, so every connection will fail: NCCL's own "
+                                "sockets would send the data in clear");
+    if (device_count == 0) {
+        devices[0] = (struct device){.name = "none", .speed_mbps = 10000};
+        device_count = 1;
+    }
+    holds_place = true;
+    return JAVA_NOTHING;
+}
+
 static net_result init_v6(net_logger logger) {
-    return status(jni_bridge_init(logger, false));
+    return status(init(logger, false));
 }
 
 static net_result init_v10(net_logger logger, void *profiler UNUSED) {
@@ -16,16 +48,16 @@ static net_result init_v10(net_logger logger, void *profiler UNUSED) {
 
 static net_result init_v11(void **context, uint64_t communicator_id UNUSED, struct net_config *config UNUSED,
                            net_logger logger, void *profiler UNUSED) {
-    return write_output(jni_bridge_init(logger, true), context);
+    return write_output(init(logger, true), context);
 }
 
 static net_result count_devices(int *count) {
-    *count = jni_bridge_is_ready() ? device_count : 0;
+    *count = holds_place || jni_bridge_is_ready() ? device_count : 0;
     return *count > 0 ? NET_SUCCESS : NET_INVALID_USAGE;
 }
 
 static bool is_device(int index) {
-    if (!jni_bridge_is_ready()) {
+    if (!holds_place && !jni_bridge_is_ready()) {
         return false;
     }
     if (index < 0 || index >= device_count) {

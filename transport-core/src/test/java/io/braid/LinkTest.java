@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import io.braid.testing.Payloads;
+import io.braid.testing.Variables;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
@@ -26,7 +28,8 @@ import org.junit.jupiter.params.provider.ValueSource;
             "BRAID_PROGRESS=threads BRAID_THREADS=2 BRAID_STREAMS=3 BRAID_SPIN=0",
             "BRAID_PROGRESS=auto BRAID_THREADS=2 BRAID_STREAMS=4 BRAID_ZERO_COPY=splice",
             "BRAID_SOCKETS=jdk BRAID_STREAMS=3",
-            "BRAID_SOCKETS=jdk BRAID_PROGRESS=threads"
+            "BRAID_SOCKETS=jdk BRAID_PROGRESS=threads",
+            "TLS BRAID_STREAMS=3 BRAID_THREADS=2"
         })
 class LinkTest {
     private static final Duration WAIT = Duration.ofSeconds(60);
@@ -40,8 +43,8 @@ class LinkTest {
 
     LinkTest(String variables) {
         Settings chosen = Settings.fromEnvironment();
-        for (String variable : variables.split(" ", -1)) {
-            chosen = chosen.with(variable.split("=", -1)[0], variable.split("=", -1)[1]);
+        for (Map.Entry<String, String> variable : Variables.parse(variables).entrySet()) {
+            chosen = chosen.with(variable.getKey(), variable.getValue());
         }
         settings = chosen;
     }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.jna.Native;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
+import io.braid.testing.Variables;
 import io.netty.channel.epoll.Epoll;
 import java.io.File;
 import java.nio.file.Files;
@@ -62,6 +63,20 @@ class ShadedJarIT {
         String output = echo(0, Map.of("BRAID_SOCKETS", "epoll", "BRAID_ZERO_COPY", "splice"), host(library, "*"), JAR);
 
         assertThat(output).contains("exact: true").doesNotContain("Exception", "Error");
+    }
+
+    @Test
+    void shouldKeepItsOwnBoringSslBesideTheHostsNetty() throws Exception {
+        String output = echo(0, Variables.parse("TLS BRAID_TLS_PROVIDER=boringssl"), host("netty-4.1", "*"), JAR);
+
+        assertThat(output).contains("exact: true").doesNotContain("Exception", "Error");
+    }
+
+    @Test
+    void shouldLetThePlainJarUseTheJdksTlsWithoutTcnativeAndSaySo() throws Exception {
+        String[] libraries = {System.getProperty("plain.jar"), Program.origin(Agent.class), host("netty-4.1", "*")};
+
+        assertThat(echo(0, Variables.parse("TLS"), libraries)).contains("exact: true", "so the JDK's TLS serves");
     }
 
     /** Maven may choose the host's version for all of Netty's jars, or only for those that the host uses. */

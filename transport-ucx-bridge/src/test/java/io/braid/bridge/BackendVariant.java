@@ -5,6 +5,7 @@ import io.braid.internal.backend.Backends;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.InterfaceSelector;
+import io.braid.testing.Certificates;
 import io.braid.testing.Needs;
 import java.util.HashMap;
 import java.util.Map;
@@ -12,6 +13,7 @@ import java.util.Map;
 /** The ways that data can travel between two processes of one host. */
 public enum BackendVariant {
     TCP("tcp", "", Map.of()),
+    TCP_WITH_TLS("tcp", "", Certificates.shared()),
     UCX_TCP("ucx", "tcp/lo", Map.of("UCX_TLS", "tcp")),
     UCX_SHARED_MEMORY("ucx", "/memory", Map.of("UCX_TLS", "sm")),
     AERON_UDP("aeron", "udp/lo", Map.of("BRAID_AERON_IPC", "off")),

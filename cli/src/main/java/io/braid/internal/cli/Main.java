@@ -3,6 +3,7 @@ package io.braid.internal.cli;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.cli.doctor.DoctorCommand;
+import io.braid.internal.cli.launch.CertCommand;
 import io.braid.internal.cli.launch.EnvCommand;
 import io.braid.internal.cli.launch.RunCommand;
 import io.braid.internal.cli.perf.AllReduceCommand;
@@ -37,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RunCommand.class,
             EnvCommand.class,
             ReducerCommand.class,
+            CertCommand.class,
             DoctorCommand.class,
             StatCommand.class,
             CommandLine.HelpCommand.class

@@ -4,9 +4,11 @@ import io.braid.UsageException;
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.tls.TlsContext;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Version;
 import java.nio.charset.StandardCharsets;
@@ -102,6 +104,15 @@ final class PluginLifecycle {
         };
     }
 
+    private static String encryption(Config config) {
+        if (!TlsOptions.isOn(config)) {
+            return "";
+        }
+        try (TlsContext tls = new TlsContext(config)) {
+            return ", over " + tls.describe();
+        }
+    }
+
     private static Engine start(byte[] environment, boolean sharedJvm) {
         // Service look-ups go by this loader, and the threads that the engine starts inherit it.
         Thread.currentThread().setContextClassLoader(PluginLifecycle.class.getClassLoader());
@@ -109,6 +120,7 @@ final class PluginLifecycle {
         requireLibraries();
         Config config = Config.of(parseEnvironment(environment));
         NativeMethods.setLinger(config.get(TcpOptions.LINGER).toNanos());
+        String encryption = encryption(config);
         Engine started = Engines.open(config);
         StringBuilder interfaces = new StringBuilder();
         int index = 0;
@@ -117,8 +129,9 @@ final class PluginLifecycle {
             interfaces.append(" <").append(device.address().getHostAddress()).append('>');
             NativeMethods.describe(index++, device);
         }
-        Log.info("using Braid " + Version.CURRENT + " on " + interfaces + ", with " + (sharedJvm ? "the host's " : "")
-                + "Java " + System.getProperty("java.version") + " from " + System.getProperty("java.home"));
+        Log.info("using Braid " + Version.CURRENT + " on " + interfaces + encryption + ", with "
+                + (sharedJvm ? "the host's " : "") + "Java " + System.getProperty("java.version") + " from "
+                + System.getProperty("java.home"));
         String rdmaWarning = RdmaPorts.ncclWarning(config);
         if (rdmaWarning != null) {
             Log.warn(rdmaWarning);

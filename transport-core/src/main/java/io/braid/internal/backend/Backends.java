@@ -5,6 +5,7 @@ import io.braid.UsageException;
 import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.BackendOptions.Kind;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.RdmaPort;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
@@ -32,6 +33,11 @@ public final class Backends {
         List<RdmaPort> usable = RdmaPorts.usable(ports, config);
         if (kind == Kind.TCP) {
             return tcpOnly(tcp, kind, "BRAID_BACKEND=tcp");
+        }
+        if (kind != Kind.AUTO && TlsOptions.isOn(config)) {
+            tcp.close();
+            throw new UsageException("BRAID_BACKEND=" + kind.label() + " cannot encrypt, and TLS is set: use"
+                    + " BRAID_BACKEND=tcp, or unset BRAID_TLS_CERT, BRAID_TLS_KEY and BRAID_TLS_CA");
         }
         if (kind == Kind.AUTO && usable.isEmpty()) {
             return tcpOnly(tcp, kind, RdmaPorts.whyNoneIsUsable(ports, config));

@@ -4,6 +4,13 @@ import java.util.List;
 
 /** The settings that encrypt and authenticate every connection. */
 public final class TlsOptions {
+    /** Whose TLS serves. */
+    public enum Provider {
+        AUTO,
+        BORINGSSL,
+        JDK
+    }
+
     public static final Option<String> CERT = new Option<>(
             "BRAID_TLS_CERT",
             OptionTypes.path(),
@@ -24,7 +31,15 @@ public final class TlsOptions {
             "The certificates to trust, as a PEM file. A peer is admitted if its certificate chains to one of them;"
                     + " host names are not checked.");
 
-    public static final List<Option<?>> ALL = List.of(CERT, KEY, CA);
+    public static final Option<Provider> PROVIDER = new Option<>(
+            "BRAID_TLS_PROVIDER",
+            OptionTypes.choice(Provider.class),
+            "auto",
+            "Netty's BoringSSL, or the JDK's slower TLS. With auto, BoringSSL wherever it loads.");
+
+    public static final List<Option<String>> FILES = List.of(CERT, KEY, CA);
+
+    public static final List<Option<?>> ALL = List.of(CERT, KEY, CA, PROVIDER);
 
     private TlsOptions() {}
 

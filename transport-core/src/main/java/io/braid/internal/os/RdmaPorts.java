@@ -1,6 +1,7 @@
 package io.braid.internal.os;
 
 import io.braid.internal.config.Config;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.NcclNameFilter;
 import io.braid.internal.config.syntax.NcclNumber;
 import java.io.File;
@@ -36,11 +37,14 @@ public final class RdmaPorts {
         return ports;
     }
 
-    /** Those of {@code ports} that are active and that NCCL_IB_DISABLE and NCCL_IB_HCA allow. */
+    /** Those of {@code ports} that are active and that NCCL_IB_DISABLE and NCCL_IB_HCA allow; none with TLS. */
     public static List<RdmaPort> usable(List<RdmaPort> ports, Config config) {
         List<RdmaPort> usable = new ArrayList<>();
         for (RdmaPort port : ports) {
-            if (port.active() && !isDisabled(config) && isListed(port, config.variable("NCCL_IB_HCA"))) {
+            if (port.active()
+                    && !isDisabled(config)
+                    && !TlsOptions.isOn(config)
+                    && isListed(port, config.variable("NCCL_IB_HCA"))) {
                 usable.add(port);
             }
         }
@@ -51,6 +55,9 @@ public final class RdmaPorts {
     public static String whyNoneIsUsable(List<RdmaPort> ports, Config config) {
         if (ports.isEmpty()) {
             return "this node has no RDMA device";
+        }
+        if (TlsOptions.isOn(config)) {
+            return "TLS is set, and RDMA cannot encrypt";
         }
         if (isDisabled(config)) {
             return "NCCL_IB_DISABLE=" + config.variable("NCCL_IB_DISABLE") + " turns RDMA off";

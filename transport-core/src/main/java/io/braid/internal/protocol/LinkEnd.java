@@ -289,6 +289,20 @@ public abstract class LinkEnd<S extends Stream> {
         }
     }
 
+    /**
+     * A dial's TLS handshake has failed. Anybody on the way can cause that, so it never ends a link that was admitted,
+     * and a new one only if it lasts on all paths.
+     */
+    public final void onDialNotSecured(LinkIo.Dial dial, String cause, long nowNs) {
+        onDialFailed(dial, false, cause, nowNs);
+        if (!isAdmitted()) {
+            backoff.setRefusing(dial.path(), true);
+            if (backoff.areAllRefusing(pathCount()) && backoff.refused(heardNs, nowNs)) {
+                failAsPeerLost(cause);
+            }
+        }
+    }
+
     /** A process that ends takes all its connections with it. */
     private boolean hasStreamBesides(int path) {
         for (int i = 0; i < streams.size(); i++) {

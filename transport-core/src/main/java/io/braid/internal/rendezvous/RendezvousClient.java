@@ -200,7 +200,7 @@ final class RendezvousClient implements RendezvousParticipant {
                         case OTHER_SECRET ->
                             " was refused at " + where + ", which has another job secret: give all ranks the same"
                                     + " BRAID_JOB_SECRET, and each job its own BRAID_RENDEZVOUS";
-                        case OTHER_RELEASE -> " cannot use " + where + ", as " + wrong.getMessage();
+                        case OTHER_RELEASE, OTHER_TLS -> " cannot use " + where + ", as " + wrong.getMessage();
                         case OTHER_PROGRAM ->
                             " cannot use " + where + ", as it is not a Braid rendezvous: set BRAID_RENDEZVOUS to a"
                                     + " port that only this job uses";

@@ -43,6 +43,8 @@ public interface FixedAddressEngine extends Engine {
         public enum Kind {
             OTHER_SECRET,
             OTHER_RELEASE,
+            /** Only one end has TLS, or one rejects the other's certificate. The message says which, and the cure. */
+            OTHER_TLS,
             OTHER_PROGRAM
         }
 

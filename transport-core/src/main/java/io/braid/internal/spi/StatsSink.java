@@ -63,6 +63,10 @@ public interface StatsSink {
 
         public boolean sending;
         public String backend = "tcp";
+
+        /** The TLS cipher suite, or empty. */
+        public String cipher = "";
+
         public LinkRole role = LinkRole.DATA;
         public String peer = "";
         public long messages;

@@ -44,7 +44,7 @@ final class CounterFileLayout {
     private static final int HEADER_BYTES = 128;
     private static final int BYTES_PER_COUNTER = CountersReader.COUNTER_LENGTH + CountersReader.METADATA_LENGTH;
 
-    /** A link's label is its backend, a space and its peer. */
+    /** A link's label is its backend, with TLS a slash and the cipher, then a space and its peer. */
     enum LinkField {
         ID,
         SENDING,

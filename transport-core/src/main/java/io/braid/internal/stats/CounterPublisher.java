@@ -113,6 +113,8 @@ final class CounterPublisher implements StatsSink {
         }
         int id = used++;
         file.describe(id, CounterFileLayout.LINK_TYPE, link.backend);
+        file.extendLabel(id, link.cipher.isEmpty() ? "" : "/");
+        file.extendLabel(id, link.cipher);
         file.extendLabel(id, " ");
         file.extendLabel(id, link.peer);
         file.setBytes(id, link.bytes);

@@ -48,6 +48,7 @@ public record CounterSnapshot(
             long id,
             boolean sending,
             String backend,
+            String cipher,
             String peer,
             LinkRole role,
             long bytes,
@@ -179,10 +180,12 @@ public record CounterSnapshot(
         @SuppressWarnings("EnumOrdinal") // The order is the format; CounterFileLayout.MAGIC changes with it.
         Link asLink() {
             String[] backendAndPeer = label().split(" ", 2);
+            String[] backendAndCipher = (backendAndPeer[0] + "/").split("/", -1);
             return new Link(
                     get(LinkField.ID),
                     get(LinkField.SENDING) != 0,
-                    backendAndPeer[0],
+                    backendAndCipher[0],
+                    backendAndCipher[1],
                     backendAndPeer[1],
                     LinkRole.values()[(int) get(LinkField.ROLE)],
                     counters.getCounterValue(id),

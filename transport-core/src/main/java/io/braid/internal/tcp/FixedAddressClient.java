@@ -3,6 +3,7 @@ package io.braid.internal.tcp;
 import static io.braid.internal.spi.FixedAddressEngine.WrongServerException.Kind.OTHER_PROGRAM;
 import static io.braid.internal.spi.FixedAddressEngine.WrongServerException.Kind.OTHER_RELEASE;
 import static io.braid.internal.spi.FixedAddressEngine.WrongServerException.Kind.OTHER_SECRET;
+import static io.braid.internal.spi.FixedAddressEngine.WrongServerException.Kind.OTHER_TLS;
 
 import io.braid.BraidException;
 import io.braid.internal.os.DescriptorBudget;
@@ -93,12 +94,13 @@ final class FixedAddressClient extends EventLoop.Handler
     @Override
     public boolean onReply(Greeting.Reply reply, Connection connection, long roundTripNs) {
         if (reply.status() == Greeting.Status.REFUSED) {
-            fail(new WrongServerException(OTHER_SECRET, Log.printable(reply.refusal())));
+            fail(new WrongServerException(
+                    reply.isTlsRequired() ? OTHER_TLS : OTHER_SECRET, Log.printable(reply.refusal())));
         } else if (reply.status() != Greeting.Status.WELCOME) {
             fail(new BraidException("it admits nobody at present"));
         } else if (out != null || openLink(reply.attachment())) {
             failures = 0;
-            context.inbound().startStandby(route.port(), connection.socket(), this::redialLater);
+            context.inbound().startStandby(route.port(), connection, this::redialLater);
             return true;
         }
         return false;
@@ -106,10 +108,16 @@ final class FixedAddressClient extends EventLoop.Handler
 
     @Override
     public void onFailure(DialFailure kind, String reason) {
+        if (kind == DialFailure.TLS_FAILED && failures < OutboundHandshakes.TLS_FAILURES_TO_REPORT) {
+            failures++;
+            redialLater();
+            return;
+        }
         fail(
                 switch (kind) {
                     case OTHER_VERSION -> new WrongServerException(OTHER_RELEASE, "it speaks " + reason);
-                    case OTHER_PROGRAM -> new WrongServerException(OTHER_PROGRAM, "it answers with " + reason);
+                    case TLS_FAILED -> new WrongServerException(OTHER_TLS, reason);
+                    case OTHER_PROGRAM, NOT_TLS -> new WrongServerException(OTHER_PROGRAM, "it answers with " + reason);
                     case OUT_OF_DESCRIPTORS -> DescriptorBudget.exhausted("connect to " + route);
                     default -> new BraidException(reason);
                 });

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.Errno;
@@ -36,6 +37,7 @@ import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
+import io.braid.internal.tls.TlsContext;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.ShutdownHook;
@@ -45,6 +47,7 @@ import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -67,6 +70,7 @@ public final class TcpEngine implements NegotiatingEngine {
     private final boolean multiInterface;
     private final SocketProvider sockets;
     private final SocketOptions socketOptions;
+    private final @Nullable TlsContext tls;
     private final StreamIoFactory io;
     private final EventLoop mainLoop;
     private final EventLoopPool workers;
@@ -91,10 +95,11 @@ public final class TcpEngine implements NegotiatingEngine {
         sockets = SocketProvider.choose(config.get(TcpOptions.SOCKETS));
         socketOptions = new SocketOptions(config);
         io = new StreamIoFactory(config, sockets);
+        tls = TlsOptions.isOn(config) ? new TlsContext(config) : null;
         workers = new EventLoopPool(config, sockets);
         streamCounts = new StreamCounts(config.get(TcpOptions.STREAMS), workers.size());
         mainLoop = new EventLoop("braid-main", sockets, EventLoop.Spin.NEVER);
-        outbound = new OutboundHandshakes(mainLoop, sockets, socketOptions);
+        outbound = new OutboundHandshakes(mainLoop, sockets, socketOptions, tls);
 
         TcpOptions.Progress progress = config.get(TcpOptions.PROGRESS);
         boolean callerTransfers = progress != TcpOptions.Progress.THREADS;
@@ -118,7 +123,7 @@ public final class TcpEngine implements NegotiatingEngine {
                 new Linger(config.get(TcpOptions.LINGER)),
                 links::remove);
         admission = new LinkAdmission(linkContext, links);
-        inbound = new InboundHandshakes(mainLoop, identity.processId(), admission);
+        inbound = new InboundHandshakes(mainLoop, identity.processId(), admission, tls);
         PortRange range = config.get(TcpOptions.PORT_RANGE);
         ports = new DevicePorts(this.devices, device -> openPort(device, range));
         fixedAddresses = new FixedAddresses(
@@ -144,6 +149,9 @@ public final class TcpEngine implements NegotiatingEngine {
     }
 
     private void start() {
+        if (tls != null) {
+            Log.once(Level.INFO, "all connections use " + tls.describe());
+        }
         mainLoop.start();
         try {
             ports.openAll();
@@ -316,6 +324,9 @@ public final class TcpEngine implements NegotiatingEngine {
             closePorts();
             workers.stop(deadline);
             io.close();
+            if (tls != null) {
+                tls.close();
+            }
         });
         mainLoop.stop();
         mainLoop.join(deadline);

@@ -131,6 +131,16 @@ public final class Greeting {
             return new Reply(Status.REFUSED, 0, "", utf8(why, NegotiatingEngine.MAX_ATTACHMENT_BYTES));
         }
 
+        /** The refusal of a hello in clear by a listener that has TLS. */
+        public static Reply tlsRequired() {
+            return refused("it requires TLS, and this process has none: set BRAID_TLS_CERT, BRAID_TLS_KEY and"
+                    + " BRAID_TLS_CA on every node, or on none");
+        }
+
+        public boolean isTlsRequired() {
+            return Arrays.equals(attachment, tlsRequired().attachment);
+        }
+
         public static Reply of(Status status) {
             return new Reply(status, 0, "", NO_ATTACHMENT);
         }
@@ -165,6 +175,11 @@ public final class Greeting {
                 throw new MalformedException("an answer that is cut short");
             }
         }
+    }
+
+    /** Whether a connection that starts with this little-endian number carries a greeting in clear. */
+    public static boolean isMagic(int firstBytes) {
+        return firstBytes == MAGIC;
     }
 
     /** The wire version that a preamble announces. */

@@ -61,6 +61,15 @@ class RdmaPortsTest {
     }
 
     @Test
+    void shouldNeitherUseNorAdviseRdmaWithTls() {
+        Config tls = Config.of(Map.of("BRAID_TLS_CA", "ca.crt"));
+
+        assertThat(RdmaPorts.usable(PORTS, tls)).isEmpty();
+        assertThat(RdmaPorts.whyNoneIsUsable(PORTS, tls)).contains("TLS is set");
+        assertThat(RdmaPorts.ncclWarning(PORTS, tls)).isNull();
+    }
+
+    @Test
     void shouldWarnOnlyWhereNcclCouldUseRdmaItself() {
         assertThat(RdmaPorts.ncclWarning(PORTS, Config.of(Map.of()))).contains("mlx5_1:1", "NCCL_NET_PLUGIN=none");
         assertThat(RdmaPorts.ncclWarning(PORTS, Config.of(Map.of("NCCL_IB_DISABLE", "1"))))

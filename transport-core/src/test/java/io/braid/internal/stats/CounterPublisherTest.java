@@ -74,6 +74,7 @@ class CounterPublisherTest {
                         0,
                         true,
                         "tcp",
+                        "",
                         "rank 3 at host",
                         LinkRole.DATA,
                         5000,

@@ -32,7 +32,8 @@ import org.junit.jupiter.params.provider.ValueSource;
             "",
             "BRAID_STREAMS=3 BRAID_THREADS=2 BRAID_ZERO_COPY=splice",
             "BRAID_STREAMS=2 BRAID_SEND_BUFFER_BYTES=16KiB BRAID_SOCKETS=jdk",
-            "BRAID_STREAMS=2 BRAID_PROGRESS=threads"
+            "BRAID_STREAMS=2 BRAID_PROGRESS=threads",
+            "TLS BRAID_STREAMS=2 BRAID_SEND_BUFFER_BYTES=16KiB"
         })
 class HandOverTest {
     /** Shorter than an idle link's heartbeat, whose traffic could make up for a hand-over that was lost. */

@@ -8,6 +8,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.testing.Program;
+import io.braid.testing.Variables;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -35,7 +36,7 @@ final class PeerProcess implements AutoCloseable {
         words.addAll(List.of(Program.JAVA, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp"));
         words.addAll(List.of(System.getProperty("java.class.path"), PeerProcess.class.getName()));
         ProcessBuilder builder = new ProcessBuilder(words).redirectError(ProcessBuilder.Redirect.DISCARD);
-        builder.environment().putAll(TcpFixture.variables(variables));
+        builder.environment().putAll(Variables.parse(variables));
         process = builder.start();
         answers = new BufferedReader(new InputStreamReader(process.getInputStream(), StandardCharsets.UTF_8));
         commands = new PrintStream(process.getOutputStream(), true, StandardCharsets.UTF_8);

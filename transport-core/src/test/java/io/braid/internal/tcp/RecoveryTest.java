@@ -21,7 +21,9 @@ import org.junit.jupiter.params.provider.ValueSource;
         strings = {
             "BRAID_STREAMS=1 BRAID_ZERO_COPY=msg_zerocopy",
             "BRAID_STREAMS=4 BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB BRAID_THREADS=2",
-            "BRAID_STREAMS=3 BRAID_SOCKETS=jdk BRAID_PROGRESS=threads"
+            "BRAID_STREAMS=3 BRAID_SOCKETS=jdk BRAID_PROGRESS=threads",
+            "TLS BRAID_STREAMS=4 BRAID_THREADS=2",
+            "TLS BRAID_STREAMS=1 BRAID_TLS_PROVIDER=jdk BRAID_SOCKETS=jdk"
         })
 class RecoveryTest {
     @Parameter

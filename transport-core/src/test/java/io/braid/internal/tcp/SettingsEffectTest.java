@@ -14,6 +14,7 @@ import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.testing.Needs;
+import io.braid.testing.Variables;
 import io.netty.channel.epoll.Epoll;
 import java.io.File;
 import java.io.IOException;
@@ -43,7 +44,7 @@ class SettingsEffectTest {
     void shouldSetSocketOptions() throws IOException {
         SocketOptions options = new SocketOptions(
                 Config.of(
-                        TcpFixture.variables(
+                        Variables.parse(
                                 "NCCL_SOCK_SEND_BUF=50000"
                                         + " NCCL_SOCKET_RCVBUF=60000 NCCL_SOCK_NOTSENT_LOWAT=7000 NCCL_SOCK_BUSY_POLL=30 BRAID_CONGESTION=reno")));
         EpollSocket socket = EpollSocket.open(false);
@@ -93,7 +94,7 @@ class SettingsEffectTest {
     @Test
     void shouldGiveAStreamToTheLoopNearestItsReceiveQueueUnlessThatIsBusier() {
         EventLoopPool workers = new EventLoopPool(
-                Config.of(TcpFixture.variables("BRAID_SEND_CPUS=0 BRAID_RECEIVE_CPUS=0,1")), SocketProvider.EPOLL);
+                Config.of(Variables.parse("BRAID_SEND_CPUS=0 BRAID_RECEIVE_CPUS=0,1")), SocketProvider.EPOLL);
         try {
             EventLoopPool.Worker nearZero = workers.acquire(arrivingOn(0), false);
             nearZero.release();

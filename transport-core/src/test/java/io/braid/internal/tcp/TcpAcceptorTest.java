@@ -34,7 +34,7 @@ class TcpAcceptorTest {
                 new AtomicLong(),
                 true,
                 loop,
-                new LinkDialer(loop, new OutboundHandshakes(loop, SocketProvider.JDK, null)),
+                new LinkDialer(loop, new OutboundHandshakes(loop, SocketProvider.JDK, null, null)),
                 null,
                 null,
                 new Linger(Duration.ZERO),

@@ -6,6 +6,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.testing.Variables;
 import java.io.File;
 import java.util.HashMap;
 import java.util.Map;
@@ -18,20 +19,12 @@ final class TcpFixture {
 
     private TcpFixture() {}
 
-    /** An engine with the environment's settings, and with those given as "NAME=VALUE NAME=VALUE". */
+    /** An engine with the environment's settings, and with those that {@link Variables#parse} finds. */
     static Engine engine(String variables) {
         Map<String, String> all = new HashMap<>(System.getenv());
-        all.putAll(variables(variables));
+        all.putAll(Variables.parse(variables));
         Config config = Config.of(all);
         return TcpEngine.open(config, InterfaceSelector.select(config));
-    }
-
-    static Map<String, String> variables(String text) {
-        Map<String, String> variables = new HashMap<>();
-        for (String pair : text.isEmpty() ? new String[0] : text.split(" ", -1)) {
-            variables.put(pair.substring(0, pair.indexOf('=')), pair.substring(pair.indexOf('=') + 1));
-        }
-        return variables;
     }
 
     static Channel accept(Acceptor acceptor) {

@@ -12,6 +12,7 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink.Totals;
 import io.braid.internal.util.Memory;
 import io.braid.testing.Needs;
+import io.braid.testing.Variables;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -45,8 +46,8 @@ class ZeroCopyTest {
             throws IOException {
         InetAddress address = InetAddress.getByName(host);
         Needs.that(NetworkInterface.getByInetAddress(address) != null, "loopback has no " + host);
-        Config config = Config.of(
-                TcpFixture.variables("BRAID_STREAMS=3 BRAID_ZERO_COPY_MIN_BYTES=16KiB BRAID_ZERO_COPY=" + way));
+        Config config =
+                Config.of(Variables.parse("BRAID_STREAMS=3 BRAID_ZERO_COPY_MIN_BYTES=16KiB BRAID_ZERO_COPY=" + way));
         try (Engine engine = TcpEngine.open(config, List.of(new Device("lo", address, 8, 0, null)))) {
             Acceptor acceptor = engine.listen(0);
             CheckedTraffic out = new CheckedTraffic(engine.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);

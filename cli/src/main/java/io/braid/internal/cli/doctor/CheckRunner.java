@@ -16,6 +16,7 @@ import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.OptionCatalog;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.rendezvous.Job;
@@ -46,6 +47,8 @@ final class CheckRunner {
             GroupOptions.LOCAL_RANK.name(),
             GroupOptions.RENDEZVOUS.name(),
             GroupOptions.JOB_SECRET.name(),
+            TlsOptions.CERT.name(),
+            TlsOptions.KEY.name(),
             "NCCL_HOSTID",
             "NCCL_DEBUG_FILE");
 
@@ -74,6 +77,7 @@ final class CheckRunner {
         settings = SettingsCheck.run(nccl);
         config = Config.of(settings.usable());
         findings.addAll(settings.findings());
+        findings.addAll(TlsCheck.run(config));
     }
 
     void checkNode(InstallTree tree) throws InterruptedException {

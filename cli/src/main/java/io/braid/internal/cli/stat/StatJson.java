@@ -39,6 +39,7 @@ final class StatJson {
                 .put("direction", link.sending() ? "send" : "receive")
                 .put("peer", link.peer())
                 .put("backend", link.backend())
+                .put("cipher", link.cipher().isEmpty() ? null : link.cipher())
                 .put("bytes", link.bytes())
                 .put("messages", link.messages())
                 .put("throughput_bytes_per_s", link.throughput())

@@ -85,7 +85,9 @@ final class StatTable {
             case PEER -> "waits for the peer";
             case CALLER -> "waits for this process";
         };
-        lines.add("  " + (link.sending() ? "to " : "from ") + Log.printable(link.peer() + " by " + link.backend()));
+        lines.add("  " + (link.sending() ? "to " : "from ")
+                + Log.printable(link.peer() + " by " + link.backend()
+                        + (link.cipher().isEmpty() ? "" : " with " + link.cipher())));
         add(
                 "    " + Units.rate(link.throughput())
                         + (link.sending() ? ", " + Units.count(link.redials(), "redial") : "") + ", " + state,

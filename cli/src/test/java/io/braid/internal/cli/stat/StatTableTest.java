@@ -53,6 +53,7 @@ class StatTableTest {
                 1,
                 true,
                 backend,
+                "",
                 "a",
                 LinkRole.DATA,
                 0,
@@ -72,8 +73,8 @@ class StatTableTest {
 
     @Test
     void shouldMarkALinkThatKeepsLosingItsStreams() {
-        Link link =
-                new Link(1, true, "tcp", "a", LinkRole.DATA, 9, 9, 9, 1, 900, 300, Waiting.NETWORK, 0, 0, List.of());
+        Link link = new Link(
+                1, true, "tcp", "", "a", LinkRole.DATA, 9, 9, 9, 1, 900, 300, Waiting.NETWORK, 0, 0, List.of());
 
         assertThat(StatTable.render(List.of(process(link)), false, 0).get(2)).contains("UNSTABLE: 300 redials");
     }
@@ -85,6 +86,7 @@ class StatTableTest {
                 1,
                 false,
                 "tcp",
+                "",
                 peer,
                 LinkRole.FAILURE_DETECTION,
                 8,
@@ -130,6 +132,6 @@ class StatTableTest {
         List<Stream> streams = Arrays.stream(ratesMb)
                 .mapToObj(rate -> new Stream(rate, "eth0", 1, 0, 1, rate * 1_000_000, 1000, 0))
                 .toList();
-        return new Link(1, true, "tcp", peer, LinkRole.DATA, 1, 1, 1, 1, 0, 0, Waiting.NETWORK, 0, 0, streams);
+        return new Link(1, true, "tcp", "", peer, LinkRole.DATA, 1, 1, 1, 1, 0, 0, Waiting.NETWORK, 0, 0, streams);
     }
 }

@@ -1,8 +1,9 @@
 package io.braid.internal.tcp.connect;
 
+import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.Poller;
-import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.tls.TlsSession;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.FormerRendezvous;
 import io.braid.internal.wire.Greeting;
@@ -10,6 +11,7 @@ import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.TimeoutException;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -26,9 +28,12 @@ abstract class GreetingExchange extends EventLoop.Handler {
         }
     }
 
+    static final String SET_TLS_EVERYWHERE =
+            "Set BRAID_TLS_CERT, BRAID_TLS_KEY and BRAID_TLS_CA on every node, or on none";
+
     private static final int READ_BYTES = 1024;
 
-    final TcpSocket socket;
+    final PeerSocket peer;
     long deadlineNs;
     private final EventLoop loop;
     private final Set<? extends GreetingExchange> unfinished;
@@ -37,10 +42,10 @@ abstract class GreetingExchange extends EventLoop.Handler {
     private int receivedBytes;
 
     /** @param unfinished its maker adds it there before it first runs, and it takes itself out when it ends */
-    GreetingExchange(EventLoop loop, Set<? extends GreetingExchange> unfinished, TcpSocket socket, long timeoutNs) {
+    GreetingExchange(EventLoop loop, Set<? extends GreetingExchange> unfinished, PeerSocket peer, long timeoutNs) {
         this.loop = loop;
         this.unfinished = unfinished;
-        this.socket = socket;
+        this.peer = peer;
         this.deadlineNs = System.nanoTime() + timeoutNs;
     }
 
@@ -71,10 +76,20 @@ abstract class GreetingExchange extends EventLoop.Handler {
 
     final void waitFor(boolean read, boolean write) throws IOException {
         if (registration == null) {
-            registration = loop.register(socket, this);
+            registration = loop.register(peer.socket, this);
         }
         registration.interest(read, write);
         loop.scheduleAt(this, deadlineNs);
+    }
+
+    /** Goes on with the TLS handshake, if there is one, and tells whether greetings may pass. */
+    final boolean secure() throws IOException {
+        if (peer.secure()) {
+            return true;
+        }
+        boolean writing = Objects.requireNonNull(peer.tls()).hasOutput();
+        waitFor(!writing, writing);
+        return false;
     }
 
     /** The body of the peer's greeting, or null while it is incomplete. */
@@ -82,7 +97,7 @@ abstract class GreetingExchange extends EventLoop.Handler {
         UnsafeBuffer space = new UnsafeBuffer(Memory.allocate(READ_BYTES), READ_BYTES);
         try {
             while (receivedBytes < received.length) {
-                int count = socket.read(space.addressOffset(), Math.min(READ_BYTES, received.length - receivedBytes));
+                int count = peer.read(space.addressOffset(), Math.min(READ_BYTES, received.length - receivedBytes));
                 if (count < 0) {
                     throw new EOFException("closed without an answer");
                 }
@@ -117,7 +132,24 @@ abstract class GreetingExchange extends EventLoop.Handler {
     }
 
     final boolean hasReceivedNothing() {
-        return receivedBytes == 0;
+        TlsIo tls = peer.tls();
+        return receivedBytes == 0 && (tls == null || !tls.hasReceived());
+    }
+
+    /** For a preamble that was malformed: whether it starts the TLS handshake of a Braid peer. */
+    final boolean isTlsHello() {
+        if (peer.tls() != null || !TlsSession.startsRecord(received[0], received[1])) {
+            return false;
+        }
+        UnsafeBuffer space = new UnsafeBuffer(Memory.allocate(READ_BYTES), READ_BYTES);
+        try {
+            int count = Math.max(0, peer.read(space.addressOffset(), READ_BYTES));
+            return space.getStringWithoutLengthAscii(0, count).contains(TlsSession.SERVER_NAME);
+        } catch (IOException e) {
+            return false;
+        } finally {
+            Memory.free(space.addressOffset());
+        }
     }
 
     /** Ends the handshake, and leaves the socket open. */

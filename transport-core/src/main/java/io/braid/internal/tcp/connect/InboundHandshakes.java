@@ -1,8 +1,11 @@
 package io.braid.internal.tcp.connect;
 
 import io.braid.internal.os.DescriptorBudget;
+import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.tls.TlsContext;
+import io.braid.internal.tls.TlsException;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
 import io.braid.internal.wire.FormerRendezvous;
@@ -28,6 +31,9 @@ public final class InboundHandshakes {
     static final long HELLO_TIMEOUT_NS = 5_000_000_000L;
     private static final int MAX_UNFINISHED = 512;
 
+    /** A stranger can cause these warnings, and choose some of their words. */
+    private static final long WARN_EVERY_NS = 60_000_000_000L;
+
     /** What becomes of a connection whose hello names this process. */
     public sealed interface Verdict {
         /** It gets this reply and is closed. */
@@ -48,15 +54,19 @@ public final class InboundHandshakes {
     private final EventLoop loop;
     private final long processId;
     private final HelloHandler handler;
+    private final @Nullable TlsContext tls;
+    private final HandshakeBudget budget = new HandshakeBudget(System.nanoTime());
+    private long nextWarningNs = System.nanoTime();
     private final AtomicLong unknownClients = new AtomicLong();
 
     /** Oldest first. A real peer that is evicted just dials again. */
     private final Set<InboundHandshake> unfinished = new LinkedHashSet<>();
 
-    public InboundHandshakes(EventLoop loop, long processId, HelloHandler handler) {
+    public InboundHandshakes(EventLoop loop, long processId, HelloHandler handler, @Nullable TlsContext tls) {
         this.loop = loop;
         this.processId = processId;
         this.handler = handler;
+        this.tls = tls;
     }
 
     /** How many connections were not from peers. Any thread may ask. */
@@ -71,19 +81,19 @@ public final class InboundHandshakes {
     }
 
     /** Waits for a hello on a standby connection that this side opened, and runs {@code onUsedUp} when that ends. */
-    public void startStandby(ListeningPort port, TcpSocket socket, Runnable onUsedUp) {
-        start(port, socket, onUsedUp);
+    public void startStandby(ListeningPort port, Connection standby, Runnable onUsedUp) {
+        start(port, standby.peer(), onUsedUp);
     }
 
     void start(ListeningPort port, TcpSocket socket) {
-        start(port, socket, null);
+        start(port, new PeerSocket(socket, tls, true), null);
     }
 
-    private void start(ListeningPort port, TcpSocket socket, @Nullable Runnable onUsedUp) {
+    private void start(ListeningPort port, PeerSocket peer, @Nullable Runnable onUsedUp) {
         if (unfinished.size() >= Math.min(MAX_UNFINISHED, DescriptorBudget.limit() / 8)) {
             evictOldest();
         }
-        InboundHandshake handshake = new InboundHandshake(port, socket, onUsedUp);
+        InboundHandshake handshake = new InboundHandshake(port, peer, onUsedUp);
         unfinished.add(handshake);
         handshake.run();
     }
@@ -102,11 +112,13 @@ public final class InboundHandshakes {
         /** Null unless it is a standby connection. */
         private final @Nullable Runnable onUsedUp;
 
-        InboundHandshake(ListeningPort port, TcpSocket socket, @Nullable Runnable onUsedUp) {
+        private long chargedNs;
+
+        InboundHandshake(ListeningPort port, PeerSocket peer, @Nullable Runnable onUsedUp) {
             super(
                     InboundHandshakes.this.loop,
                     InboundHandshakes.this.unfinished,
-                    socket,
+                    peer,
                     port.fixedHandler() == null ? HELLO_TIMEOUT_NS : FormerRendezvous.NOTICE_AFTER_NS);
             this.port = port;
             this.onUsedUp = onUsedUp;
@@ -114,7 +126,7 @@ public final class InboundHandshakes {
 
         @Override
         void advance() throws IOException, MalformedException, OtherVersionException {
-            byte[] body = receive();
+            byte[] body = peer.isReady() || secureWithinBudget() ? receive() : null;
             if (body == null) {
                 return;
             }
@@ -141,18 +153,36 @@ public final class InboundHandshakes {
             }
         }
 
+        private boolean secureWithinBudget() throws IOException {
+            long startNs = System.nanoTime();
+            TlsIo begun = peer.tls();
+            if (!budget.allows(startNs) && (begun == null || !begun.hasSent())) {
+                waitFor(false, false);
+                loop.scheduleAt(this, startNs + HandshakeBudget.PAUSE_NS);
+                return false;
+            }
+            try {
+                return secure();
+            } finally {
+                chargedNs += budget.charge(System.nanoTime() - startNs);
+                if (peer.isReady()) {
+                    budget.refund(chargedNs);
+                }
+            }
+        }
+
         private void admit(Consumer<Connection> newOwner, Route route, boolean essential) throws IOException {
-            if (essential || DescriptorBudget.tryReserve(1, socket.descriptor())) {
+            if (essential || DescriptorBudget.tryReserve(1, peer.socket.descriptor())) {
                 finish();
                 newOwner.accept(new Connection(
-                        socket, route, essential ? Connection.Reserved.NOTHING : Connection.Reserved.DESCRIPTOR));
+                        peer, route, essential ? Connection.Reserved.NOTHING : Connection.Reserved.DESCRIPTOR));
             } else {
                 replyAndClose(Reply.of(Greeting.Status.BUSY));
             }
         }
 
         private void replyAndClose(Reply reply) throws IOException {
-            Connection.sendGreeting(socket, reply.encode());
+            peer.sendGreeting(reply.encode());
             close(false);
         }
 
@@ -166,7 +196,7 @@ public final class InboundHandshakes {
 
         private void close(boolean reset) {
             finish();
-            socket.close(reset);
+            peer.close(reset);
         }
 
         @Override
@@ -183,13 +213,38 @@ public final class InboundHandshakes {
             if (onUsedUp == null) {
                 countUnknownClient(Exceptions.reason(cause));
             }
-            boolean silent = port.fixedHandler() != null && cause instanceof TimeoutException && hasReceivedNothing();
-            close(!(silent && sendNotice()));
+            close(!explain(cause));
         }
 
-        private boolean sendNotice() {
+        /** Tells a client that may be a peer why it gets nothing, and returns whether it was told. */
+        private boolean explain(Exception cause) {
+            if (cause instanceof TlsException && !peer.isReady()) {
+                warn(String.valueOf(cause.getMessage()));
+                return true;
+            }
+            if (cause instanceof TlsIo.NotTlsException clear && Greeting.isMagic(clear.firstBytes())) {
+                warn("it has no TLS. " + SET_TLS_EVERYWHERE);
+                return sendInClear(Reply.tlsRequired().encode());
+            }
+            if (cause instanceof MalformedException && isTlsHello()) {
+                warn("it uses TLS, and this process has none. " + SET_TLS_EVERYWHERE);
+                return sendInClear(Reply.refused("").encode());
+            }
+            boolean silent = port.fixedHandler() != null && cause instanceof TimeoutException && hasReceivedNothing();
+            return silent && sendInClear(FormerRendezvous.notice());
+        }
+
+        private void warn(String why) {
+            if (System.nanoTime() - nextWarningNs >= 0) {
+                nextWarningNs = System.nanoTime() + WARN_EVERY_NS;
+                Log.once(
+                        Level.WARNING, "a connection to port " + port.endpoint().port() + " was turned away: " + why);
+            }
+        }
+
+        private boolean sendInClear(byte[] notice) {
             try {
-                Connection.sendGreeting(socket, FormerRendezvous.notice());
+                peer.sendInClear(notice);
                 return true;
             } catch (IOException e) {
                 return false;

@@ -4,15 +4,20 @@ import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.Errno;
 import io.braid.internal.os.LocalPortBudget;
 import io.braid.internal.tcp.connect.Connection.Reserved;
+import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.tls.TlsContext;
+import io.braid.internal.tls.TlsException;
 import io.braid.internal.util.Exceptions;
+import io.braid.internal.util.Log;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
 import java.io.IOException;
+import java.lang.System.Logger.Level;
 import java.net.ConnectException;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -20,6 +25,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Dials: each outgoing connection from its socket to the peer's reply. For the main loop's thread only. */
 public final class OutboundHandshakes {
@@ -29,6 +35,12 @@ public final class OutboundHandshakes {
     /** Doubled after each failure: a peer that is merely overloaded must get through in the end. */
     private static final long REPLY_TIMEOUT_NS = 2_000_000_000;
 
+    /** Release 0.1.0 resets a TLS handshake. So does a listener under a flood, but hardly this often in a row. */
+    private static final int RESETS_WITHOUT_TLS = 24;
+
+    /** A single failed handshake may be a damaged packet. */
+    public static final int TLS_FAILURES_TO_REPORT = 2;
+
     /** Why a dial got no reply. */
     public enum DialFailure {
         /** The peer's process is not behind that port: nobody is, or somebody who does not know its process id. */
@@ -37,6 +49,10 @@ public final class OutboundHandshakes {
         OTHER_PROGRAM,
         OTHER_VERSION,
         OUT_OF_DESCRIPTORS,
+        /** The TLS handshake has failed. Anybody on the way can cause that, so it proves nothing about the peer. */
+        TLS_FAILED,
+        /** As that, where the answer is neither TLS nor Braid's. */
+        NOT_TLS,
         /** A reset, silence or anything else that says nothing about the peer's process. */
         INCONCLUSIVE
     }
@@ -58,6 +74,7 @@ public final class OutboundHandshakes {
     private final EventLoop loop;
     private final SocketProvider sockets;
     private final SocketOptions socketOptions;
+    private final @Nullable TlsContext tls;
     private final Set<OutboundHandshake> unfinished = new LinkedHashSet<>();
 
     /** Ports whose own address has failed as a source, so that the kernel chooses where it may. */
@@ -65,10 +82,12 @@ public final class OutboundHandshakes {
 
     private final StandbyConnections standbys = new StandbyConnections();
 
-    public OutboundHandshakes(EventLoop loop, SocketProvider sockets, SocketOptions socketOptions) {
+    public OutboundHandshakes(
+            EventLoop loop, SocketProvider sockets, SocketOptions socketOptions, @Nullable TlsContext tls) {
         this.loop = loop;
         this.sockets = sockets;
         this.socketOptions = socketOptions;
+        this.tls = tls;
     }
 
     /**
@@ -80,9 +99,10 @@ public final class OutboundHandshakes {
     public void dial(Route route, boolean essential, int failures, DialListener listener) {
         OutboundHandshake handshake;
         try {
-            TcpSocket standby = standbys.take(listener);
-            TcpSocket socket = standby == null ? sockets.open(route.remote().getAddress()) : standby;
-            handshake = new OutboundHandshake(socket, route, essential, failures, listener);
+            PeerSocket standby = standbys.take(listener);
+            PeerSocket peer =
+                    standby == null ? new PeerSocket(sockets.open(route.remote().getAddress()), tls, false) : standby;
+            handshake = new OutboundHandshake(peer, route, essential, failures, listener);
             handshake.stage = standby == null ? Stage.NEW : Stage.CONNECTING;
         } catch (IOException e) {
             report(listener, e);
@@ -140,6 +160,7 @@ public final class OutboundHandshakes {
     private enum Stage {
         NEW,
         CONNECTING,
+        SECURING,
         AWAITING_REPLY
     }
 
@@ -153,32 +174,39 @@ public final class OutboundHandshakes {
         private Stage stage = Stage.NEW;
         private long greetedNs;
 
-        OutboundHandshake(TcpSocket socket, Route route, boolean essential, int failures, DialListener listener) {
-            super(OutboundHandshakes.this.loop, OutboundHandshakes.this.unfinished, socket, CONNECT_TIMEOUT_NS);
+        OutboundHandshake(PeerSocket peer, Route route, boolean essential, int failures, DialListener listener) {
+            super(OutboundHandshakes.this.loop, OutboundHandshakes.this.unfinished, peer, CONNECT_TIMEOUT_NS);
             this.route = route;
             this.essential = essential;
             this.failures = failures;
             this.listener = listener;
-            this.connection = new Connection(socket, route, essential ? Reserved.NOTHING : tryReserve(socket));
+            this.connection = new Connection(peer, route, essential ? Reserved.NOTHING : tryReserve(peer.socket));
             this.bound = route.source() == Route.Source.PORT
                     || (route.source() == Route.Source.PREFER_PORT && !unfitAsSource.contains(route.port()));
         }
 
         @Override
         void advance() throws IOException, MalformedException, OtherVersionException {
-            if (stage != Stage.AWAITING_REPLY) {
-                if (!(stage == Stage.NEW ? connect() : socket.hasConnected())) {
+            if (stage == Stage.NEW || stage == Stage.CONNECTING) {
+                if (!(stage == Stage.NEW ? connect() : peer.socket.hasConnected())) {
                     waitFor(false, true);
                     return;
                 }
-                if (route.isSameHost() && socket.localPort() == route.remote().getPort()) {
+                if (route.isSameHost()
+                        && peer.socket.localPort() == route.remote().getPort()) {
                     // TCP connects a socket to itself if it draws the free port that it dials.
                     throw new ConnectException("Connection refused");
                 }
+                stage = Stage.SECURING;
+                deadlineNs = System.nanoTime() + (REPLY_TIMEOUT_NS << Math.min(failures, 2));
+            }
+            if (stage == Stage.SECURING) {
+                if (!secure()) {
+                    return;
+                }
                 stage = Stage.AWAITING_REPLY;
                 greetedNs = System.nanoTime();
-                deadlineNs = greetedNs + (REPLY_TIMEOUT_NS << Math.min(failures, 2));
-                Connection.sendGreeting(socket, listener.hello().encode());
+                peer.sendGreeting(listener.hello().encode());
             }
             byte[] body = receive();
             if (body == null) {
@@ -196,22 +224,47 @@ public final class OutboundHandshakes {
                 throw new IOException("no descriptor or local port can be spared for a further stream");
             }
             stage = Stage.CONNECTING;
-            socketOptions.beforeConnecting(socket, route.isSameHost());
-            return socket.connect(bound ? route.device().address() : null, route.remote());
+            socketOptions.beforeConnecting(peer.socket, route.isSameHost());
+            return peer.socket.connect(bound ? route.device().address() : null, route.remote());
         }
 
         @Override
         void onFailure(Exception cause) {
             finish();
             connection.close(true);
-            if (!(cause instanceof TimeoutException)) {
+            if (cause instanceof TlsException) {
+                reportTlsFailure(String.valueOf(cause.getMessage()));
+            } else if (cause instanceof TlsIo.NotTlsException clear && Greeting.isMagic(clear.firstBytes())) {
+                reportTlsFailure("the peer has no TLS. " + SET_TLS_EVERYWHERE);
+            } else if (cause instanceof TlsIo.NotTlsException) {
+                listener.onFailure(DialFailure.NOT_TLS, Exceptions.reason(cause));
+            } else if (isResetLikeEarlierRelease(cause)) {
+                reportTlsFailure("the peer resets every TLS handshake, as a release without TLS does. Install the same"
+                        + " Braid release on every node");
+            } else if (!(cause instanceof TimeoutException)) {
                 report(listener, cause);
-            } else if (stage == Stage.AWAITING_REPLY) {
+            } else if (stage == Stage.SECURING || stage == Stage.AWAITING_REPLY) {
                 listener.onFailure(DialFailure.INCONCLUSIVE, "connected, no answer");
             } else {
                 trySwitchingSource();
                 listener.onFailure(DialFailure.INCONCLUSIVE, "no answer, as when a firewall drops new connections");
             }
+        }
+
+        private boolean isResetLikeEarlierRelease(Exception cause) {
+            return stage == Stage.SECURING
+                    && failures >= RESETS_WITHOUT_TLS
+                    && hasReceivedNothing()
+                    && cause instanceof IOException
+                    && !(cause instanceof EOFException);
+        }
+
+        /** The warning is for a link that is open, which goes on dialling until its peer's timeout. */
+        private void reportTlsFailure(String reason) {
+            if (failures >= TLS_FAILURES_TO_REPORT) {
+                Log.once(Level.WARNING, "no TLS connection can be made to " + route + ": " + reason);
+            }
+            listener.onFailure(DialFailure.TLS_FAILED, reason);
         }
 
         private void trySwitchingSource() {

@@ -1,6 +1,5 @@
 package io.braid.internal.tcp.connect;
 
-import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.wire.Greeting;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -35,7 +34,7 @@ public final class StandbyConnections {
     }
 
     @Nullable
-    TcpSocket take(OutboundHandshakes.DialListener dial) {
+    PeerSocket take(OutboundHandshakes.DialListener dial) {
         Greeting.Hello hello = standbys.isEmpty() ? null : dial.hello();
         // A check that is not essential asks whether the peer's own port can be reached.
         if (hello == null || (hello.kind() == Greeting.Kind.CHECK && !hello.essential())) {
@@ -46,7 +45,7 @@ public final class StandbyConnections {
             return null;
         }
         dial.onStandbyTaken();
-        return standby.connection.socket();
+        return standby.connection.peer();
     }
 
     private void drop(long processId) {

@@ -15,6 +15,11 @@ public interface StreamIo {
      */
     int read(long address, int length, boolean awaited) throws IOException;
 
+    /** Whether {@link #read} has more to give that no socket announces. */
+    default boolean hasInput() {
+        return false;
+    }
+
     /** Takes what it can from the start of the output, which is not empty, and returns how much. */
     long write(IoVector output) throws IOException;
 

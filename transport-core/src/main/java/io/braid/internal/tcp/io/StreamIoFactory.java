@@ -4,6 +4,7 @@ import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TcpOptions.ZeroCopy;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.Libc;
 import io.braid.internal.os.LibcLoader;
 import io.braid.internal.protocol.OutStream;
@@ -25,6 +26,13 @@ public final class StreamIoFactory {
     private final ZeroCopy wanted;
     private final ZeroCopyIo.@Nullable Shared zeroCopy;
     private final long zeroCopyFromBytes;
+
+    /**
+     * What a stream sends under one TLS key. That is under half of what is safe, and less than the JDK sends before it
+     * updates a key by itself. Only tests set the property.
+     */
+    private final long keyBytes = Long.getLong("braid.test.tlsKeyBytes", 120_000_000_000L);
+
     private final SendCounters counters = new SendCounters();
 
     /** By local and remote address. For the main loop's thread only. */
@@ -33,7 +41,8 @@ public final class StreamIoFactory {
     /** @throws UsageException if the settings ask for a way of sending that this process lacks */
     public StreamIoFactory(Config config, SocketProvider sockets) {
         libc = sockets == SocketProvider.EPOLL ? LibcLoader.load() : null;
-        wanted = config.get(TcpOptions.ZERO_COPY);
+        // Records are encrypted into a buffer that is reused at once, so the kernel has to copy them.
+        wanted = TlsOptions.isOn(config) ? ZeroCopy.OFF : config.get(TcpOptions.ZERO_COPY);
         boolean named = wanted == ZeroCopy.MSG_ZEROCOPY || wanted == ZeroCopy.SPLICE;
         if (named && libc == null) {
             throw new UsageException("BRAID_ZERO_COPY asks for a way of sending that needs Linux, Netty's native epoll"
@@ -64,8 +73,20 @@ public final class StreamIoFactory {
         return new ZeroCopyIo(linux, stream, method, zeroCopy);
     }
 
-    public StreamIo forReceiving(TcpSocket socket) {
-        return libc != null && socket instanceof EpollSocket linux ? new PeekingIo(linux, libc) : new PlainIo(socket);
+    /** The stream's owner runs {@code replace} when another stream has to take this one's place. */
+    public StreamIo forSending(TlsIo tls, Runnable replace) {
+        tls.replaceAfter(keyBytes, replace);
+        return tls;
+    }
+
+    public StreamIo forReceiving(TcpSocket socket, @Nullable TlsIo tls) {
+        StreamIo io =
+                libc != null && socket instanceof EpollSocket linux ? new PeekingIo(linux, libc) : new PlainIo(socket);
+        if (tls == null) {
+            return io;
+        }
+        tls.readThrough(io);
+        return tls;
     }
 
     /** Comes after the streams have closed. */

@@ -181,6 +181,10 @@ public final class LinkDialer {
                 if (failure == DialFailure.OUT_OF_DESCRIPTORS && !end.isAdmitted()) {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
                 }
+                if (failure == DialFailure.TLS_FAILED || failure == DialFailure.NOT_TLS) {
+                    end.onDialNotSecured(dial, "dialling " + route + ": " + reason, System.nanoTime());
+                    return;
+                }
                 boolean own = !end.isAdmitted() && route.isSameHost();
                 String error = "dialling " + route + (own ? ", which is this host's own address: " : ": ") + reason;
                 boolean refused = failure == DialFailure.REFUSED

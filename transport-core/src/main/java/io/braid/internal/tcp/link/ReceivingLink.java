@@ -74,7 +74,7 @@ public final class ReceivingLink implements LinkSide {
 
             @Override
             public StreamIo newIo(InStream stream) {
-                return context.io().forReceiving(connection.socket());
+                return context.io().forReceiving(connection.socket(), connection.tls());
             }
 
             @Override

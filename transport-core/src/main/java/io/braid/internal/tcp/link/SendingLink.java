@@ -9,6 +9,7 @@ import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.tcp.connect.Connection;
 import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.io.StreamIo;
+import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import io.braid.internal.wire.Secret;
@@ -80,6 +81,10 @@ public final class SendingLink implements LinkSide {
 
             @Override
             public StreamIo newIo(OutStream stream) {
+                TlsIo tls = connection.tls();
+                if (tls != null) {
+                    return context.io().forSending(tls, () -> replace(stream));
+                }
                 Route route = connection.route();
                 return context.io()
                         .forSending(
@@ -88,6 +93,14 @@ public final class SendingLink implements LinkSide {
                                 route.device().address(),
                                 route.remote().getAddress(),
                                 route.isSameHost());
+            }
+        });
+    }
+
+    private void replace(OutStream stream) {
+        link.locked(end -> {
+            if (!stream.isAborted()) {
+                stream.drain("its TLS key has served its time");
             }
         });
     }

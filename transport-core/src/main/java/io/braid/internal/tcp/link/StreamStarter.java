@@ -4,6 +4,7 @@ import io.braid.internal.protocol.Sender;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.tcp.connect.Connection;
 import io.braid.internal.tcp.io.StreamIo;
+import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.tcp.socket.SocketOptions;
@@ -45,6 +46,10 @@ public final class StreamStarter {
         TcpStream<S> added = null;
         try {
             int localPort = socket.localPort();
+            TlsIo tls = connection.tls();
+            if (tls != null) {
+                link.cipher = tls.cipher();
+            }
             EventLoopPool.Worker chosen =
                     primary && callerTransfers ? null : workers.acquire(socket, link.end instanceof Sender);
             worker = chosen;

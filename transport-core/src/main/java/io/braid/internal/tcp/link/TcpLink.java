@@ -40,6 +40,9 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     final CallerPollTracker caller = new CallerPollTracker();
     final PeerLabel label;
 
+    /** That of the latest stream; empty without TLS. */
+    volatile String cipher = "";
+
     private final LinkSide side;
     private final LinkContext context;
     private final LinkTimer timer;
@@ -345,6 +348,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
             lock.unlock();
         }
         link.role = label.role();
+        link.cipher = cipher;
         sink.link(link);
         for (TcpStream<S> each : current) {
             each.describe(stream);

@@ -54,6 +54,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     /** The socket took less than there was to write. */
     private volatile boolean blocked;
 
+    /** Its {@link StreamIo} holds bytes that have left the socket. */
+    private volatile boolean inputBuffered;
+
     private Poller.@Nullable Registration registration;
 
     /** Its maker owns it until {@link #start}. */
@@ -74,6 +77,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         this.workers = workers;
         this.worker = worker;
         this.loop = worker != null ? worker.loop() : mainLoop;
+        inputBuffered = io.hasInput();
         owner.lock();
     }
 
@@ -90,7 +94,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     /** Whether it has work that no input announces. */
     boolean needsPolling() {
-        return blocked;
+        return blocked || inputBuffered;
     }
 
     /** Under the link's lock. */
@@ -162,6 +166,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             }
             boolean ours = isServedByLoop();
             registration.interest(ours, ours && blocked);
+            if (ours && inputBuffered && isOpen()) {
+                loop.schedule(this);
+            }
         } catch (IOException | RuntimeException e) {
             onError(Exceptions.reason(e));
             link.runDeferred();
@@ -181,7 +188,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             } finally {
                 owner.unlock();
             }
-            if (blocked && !wasBlocked && isServedByLoop()) {
+            if (((blocked && !wasBlocked) || inputBuffered) && isServedByLoop()) {
                 loop.schedule(this);
             }
             reading = false;
@@ -234,6 +241,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             if (count < wanted || outputDue || (polled && link.end.hasResult())) {
                 break;
             }
+        }
+        if ((reads > 0 || inputBuffered) && inputBuffered != io.hasInput()) {
+            inputBuffered = !inputBuffered;
         }
         return reads > 0;
     }

@@ -31,7 +31,7 @@ class LinkDialerTest {
                 null,
                 true,
                 loop,
-                new LinkDialer(loop, new OutboundHandshakes(loop, SocketProvider.JDK, null)),
+                new LinkDialer(loop, new OutboundHandshakes(loop, SocketProvider.JDK, null, null)),
                 null,
                 null,
                 null,
