@@ -45,6 +45,8 @@ class Scenario:
     workload: Workload
     targets: Sequence[Target]
     tunings: Tunings = no_peers
+    # Peers that the workload itself provides.
+    references: Sequence[Contender] = ()
     unit: str = "GB/s"
     rounds: int = 3
     search_rounds: int = 1

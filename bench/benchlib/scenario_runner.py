@@ -81,7 +81,7 @@ class Runner:
         rounds = arguments.rounds or (1 if arguments.quick else scenario.rounds)
         search_rounds = min(scenario.search_rounds, rounds)
         braids = contenders.braids(arguments.tree, arguments.variant, arguments.baseline)
-        tunings = [tuning for peer in self.peers for tuning in scenario.tunings(peer)]
+        tunings = [*scenario.references, *(tuning for peer in self.peers for tuning in scenario.tunings(peer))]
         for index, who in alternate(braids + tunings, search_rounds):
             self.run_once(scenario, outcome, index, who)
         remaining = outcome.braids() + (outcome.best_tunings() if scenario.repeats_peers else [])
