@@ -140,7 +140,7 @@ public final class OptionTypes {
     private record FileName() implements Option.Type<String> {
         @Override
         public String parse(String text) {
-            if (text.contains(Text.PEM_MARK)) {
+            if (Text.isPem(text)) {
                 throw new IllegalArgumentException("it is a file's content");
             }
             return Text.clean(text);

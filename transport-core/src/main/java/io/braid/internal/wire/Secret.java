@@ -36,4 +36,10 @@ public final class Secret {
     public int hashCode() {
         return (int) low;
     }
+
+    /** The default would show the hash code, which is a part of it. */
+    @Override
+    public String toString() {
+        return "(hidden)";
+    }
 }

@@ -11,11 +11,15 @@ import io.braid.internal.wire.ListenerAddress;
 import io.braid.testing.Certificates;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Base64;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -141,6 +145,23 @@ class TlsFilesTest {
                 .hasMessageContaining(complaint)
                 .message()
                 .doesNotContainPattern("[A-Za-z0-9+]{40}");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"ec.key", "pkcs1.key"})
+    void shouldNotShowAKeyThatIsGivenInPlaceOfItsPath(String file) throws IOException {
+        String pem = Files.readString(folder.resolve(file));
+        String body = pem.replaceAll("-----.*\n", "");
+
+        for (String value : List.of(pem, body, '"' + body.replace("\n", "") + '"', base64(pem))) {
+            assertThatThrownBy(() -> Config.of(Map.of("BRAID_TLS_KEY", value)))
+                    .hasMessage(
+                            "BRAID_TLS_KEY=(PEM text) is not allowed (it is a file's content): use the path of a file");
+        }
+    }
+
+    private static String base64(String text) {
+        return Base64.getEncoder().encodeToString(text.getBytes(StandardCharsets.US_ASCII));
     }
 
     @ParameterizedTest

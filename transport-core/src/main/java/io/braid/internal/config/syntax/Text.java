@@ -2,10 +2,8 @@ package io.braid.internal.config.syntax;
 
 /** Undoes what shells, env files and YAML leave around a value. */
 public final class Text {
-    /** What a key or a certificate starts with. */
-    public static final String PEM_MARK = "-----BEGIN";
-
     private static final int MAX_SHOWN_CHARS = 200;
+    private static final int MIN_KEY_CHARS = 64;
 
     private Text() {}
 
@@ -19,10 +17,17 @@ public final class Text {
         return bare;
     }
 
+    /** Whether it is a key or a certificate: as PEM, as Base64 of that (a Kubernetes secret), or as the bare body. */
+    public static boolean isPem(String text) {
+        return text.contains("-----BEGIN")
+                || text.contains("LS0tLS1CRUdJT")
+                || (text.length() >= MIN_KEY_CHARS && text.matches("[\\s'\"]*+M[A-I][A-Za-z0-9+/]{62}[^.]*"));
+    }
+
     /** {@code text} for a message: control characters made visible, and a long value cut short. */
     public static String shown(String text) {
         // It may be a private key, given where its file's name belongs.
-        if (text.contains(PEM_MARK)) {
+        if (isPem(text)) {
             return "(PEM text)";
         }
         StringBuilder shown = new StringBuilder();
