@@ -39,7 +39,7 @@ final class PluginLifecycle {
             open = start(environment, sharedJvm);
             engine = open;
             processContext = ResourceTable.add(new PluginContext(open));
-            WarmUp started = new WarmUp();
+            WarmUp started = new WarmUp(settings());
             started.start();
             warmUp = started;
         }

@@ -3,13 +3,17 @@ package io.braid.internal.nccl;
 import io.braid.BraidException;
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
+import io.braid.internal.config.Option;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Threads;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * Sends messages over a private loopback link while NCCL is still setting itself up, so that the JVM has loaded and
@@ -29,6 +33,15 @@ final class WarmUp {
     private final Thread thread = Threads.daemon("braid-warm-up", this::run);
     private final long[] sends = new long[SIZES.length];
     private final long[] receives = new long[SIZES.length];
+    private final Map<String, String> variables =
+            new HashMap<>(Map.of("BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4"));
+
+    /** Of the user's settings it takes only those of TLS. */
+    WarmUp(Config settings) {
+        for (Option<?> option : TlsOptions.ALL) {
+            variables.put(option.name(), Objects.requireNonNullElse(settings.variable(option.name()), ""));
+        }
+    }
 
     void start() {
         try {
@@ -46,8 +59,7 @@ final class WarmUp {
     private void run() {
         long memory = Memory.allocate(2 * BUFFER_BYTES);
         Memory.fill(memory, 2 * BUFFER_BYTES, (byte) 0);
-        Config config = Config.of(Map.of("BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4"));
-        try (Engine engine = Engines.openOnLoopback(config)) {
+        try (Engine engine = Engines.openOnLoopback(Config.of(variables))) {
             PluginContext context = ResourceTable.add(new PluginContext(engine));
             try {
                 exchange(context, memory);
