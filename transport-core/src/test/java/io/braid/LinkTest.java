@@ -11,7 +11,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
@@ -42,11 +41,7 @@ class LinkTest {
     private Link in;
 
     LinkTest(String variables) {
-        Settings chosen = Settings.fromEnvironment();
-        for (Map.Entry<String, String> variable : Variables.parse(variables).entrySet()) {
-            chosen = chosen.with(variable.getKey(), variable.getValue());
-        }
-        settings = chosen;
+        settings = Variables.apply(variables, Settings.fromEnvironment());
     }
 
     @BeforeEach

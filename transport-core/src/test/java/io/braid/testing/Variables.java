@@ -1,5 +1,6 @@
 package io.braid.testing;
 
+import io.braid.Settings;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -18,5 +19,14 @@ public final class Variables {
             }
         }
         return variables;
+    }
+
+    /** The settings with what {@link #parse} finds in the text. */
+    public static Settings apply(String text, Settings settings) {
+        Settings changed = settings;
+        for (Map.Entry<String, String> variable : parse(text).entrySet()) {
+            changed = changed.with(variable.getKey(), variable.getValue());
+        }
+        return changed;
     }
 }

@@ -4,6 +4,8 @@ import static io.braid.internal.cli.CliProcess.braid;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Certificates;
+import io.braid.testing.Ranks;
+import io.braid.testing.Variables;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -49,6 +51,27 @@ class TlsIT {
         assertThat(doctor.out() + doctor.err())
                 .contains("TLS 1.3 (TLS_", "expires at", "every user read it")
                 .doesNotContain("hunter2", "PRIVATE");
+    }
+
+    /** The server has no secret, and `braid allreduce` makes one up for its ranks. */
+    @Test
+    void shouldSumOnAServerThatAdmitsByCertificateAndUseTheRingWithoutOne() throws Exception {
+        String address = "127.0.0.1:" + Ranks.freePort();
+        String servers = "BRAID_REDUCERS_MIN=1 BRAID_REDUCERS=" + address;
+        String[] job = "allreduce -g 2 -b 2M -e 2M -w 0 -n 2".split(" ");
+
+        try (CliProcess server = CliProcess.start(Certificates.shared(), "reducer", "--listen", address)) {
+            CliProcess.await("the server", () -> server.out().contains("listening"));
+
+            assertThat(braid(Variables.parse("TLS " + servers), job)
+                            .assertStatus(0)
+                            .err())
+                    .doesNotContain("ring");
+            assertThat(braid(Variables.parse(servers), job).assertStatus(0).err())
+                    .contains("use the ring", "it requires TLS");
+            server.process.destroy();
+            assertThat(server.finish().err()).containsOnlyOnce("has joined").contains("all connections use TLS 1.3");
+        }
     }
 
     @Test

@@ -37,6 +37,7 @@ public final class ClusterScenarios {
             ClusterScenarios scenarios = new ClusterScenarios(spark, Path.of(args[0]));
             try {
                 scenarios.shareExecutors();
+                scenarios.encrypt(args[1]);
                 scenarios.killOneTask();
                 scenarios.cancelTheJob();
                 scenarios.countLeftovers();
@@ -63,6 +64,19 @@ public final class ClusterScenarios {
         print(
                 "native epoll",
                 numbers.map(number -> nativeLibraries()).distinct().collect());
+    }
+
+    private void encrypt(String pem) {
+        Map<String, String> tls = Map.of(
+                "BRAID_TLS_CERT", pem, "BRAID_TLS_KEY", pem, "BRAID_TLS_CA", pem, "BRAID_TLS_PROVIDER", "boringssl");
+        print(
+                "with TLS",
+                BraidSpark.run(numbers, tls, (world, partition) -> sum(world, partition.next())));
+        print(
+                "BoringSSL",
+                numbers.map(number -> isLoaded("libio_braid_internal_shaded_netty_tcnative"))
+                        .distinct()
+                        .collect());
     }
 
     private void killOneTask() throws Exception {
@@ -147,9 +161,12 @@ public final class ClusterScenarios {
     }
 
     private static String nativeLibraries() throws Exception {
-        String maps = Files.readString(Path.of("/proc/self/maps"));
-        return "Spark's " + maps.contains("/libnetty_transport_native_epoll") + ", Braid's "
-                + maps.contains("/libio_braid_internal_shaded_netty_transport_native_epoll");
+        return "Spark's " + isLoaded("libnetty_transport_native_epoll") + ", Braid's "
+                + isLoaded("libio_braid_internal_shaded_netty_transport_native_epoll");
+    }
+
+    private static boolean isLoaded(String library) throws Exception {
+        return Files.readString(Path.of("/proc/self/maps")).contains("/" + library);
     }
 
     private static void print(String scenario, Object outcome) {

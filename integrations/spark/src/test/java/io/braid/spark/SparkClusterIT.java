@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.jna.Native;
 import io.braid.collective.Communicator;
+import io.braid.testing.Certificates;
 import io.braid.testing.Program;
 import java.nio.file.Path;
 import java.util.Map;
@@ -42,13 +43,16 @@ class SparkClusterIT {
                 "--jars=" + jars,
                 "--class=" + ClusterScenarios.class.getName(),
                 scenarios,
-                folder);
+                folder,
+                Certificates.shared().get("BRAID_TLS_CERT"));
 
         assertThat(output.lines())
                 .contains(
                         "executors: 2",
                         "seen at work: true",
                         "native epoll: [Spark's true, Braid's true]",
+                        "with TLS: " + RETRIED.replace("retried", "first"),
+                        "BoringSSL: [true]",
                         "after a kill: " + RETRIED,
                         "slots after a cancel: 4",
                         "executors counted: 2",

@@ -3,6 +3,7 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Log;
 import java.lang.System.Logger.Level;
@@ -141,6 +142,10 @@ public final class Job {
     /** Where the number of ranks comes from, such as {@code SLURM_NTASKS=4}. */
     String sizeSource() {
         return launcher.sizeVariable + "=" + size;
+    }
+
+    boolean usesTls() {
+        return TlsOptions.isOn(config);
     }
 
     /** Only the innermost launcher's id is sure to be the same on all ranks. */

@@ -29,13 +29,13 @@ record RendezvousPort(HostPort endpoint, FixedAddressEngine.PairListener listene
     private static final int PROBE_TIMEOUT_MS = 500;
 
     /** Takes the first free port. If there is none, it waits for as long as the holder may be about to let go. */
-    static RendezvousPort open(RendezvousAddress address, FixedAddressEngine engine, Deadline deadline) {
+    static RendezvousPort open(RendezvousAddress address, FixedAddressEngine engine, boolean tls, Deadline deadline) {
         Deadline limit = Deadline.after(FOR_A_LISTENER);
         boolean probed = false;
         try {
             while (true) {
                 try {
-                    return openFirstFree(address, engine);
+                    return openFirstFree(address, engine, tls);
                 } catch (BindException taken) {
                     String problem = "rank 0 cannot listen at " + address + " (" + taken.getMessage() + ")";
                     if (deadline.passed() || (limit.passed() && (probed || hasListener(address.toBind(0))))) {
@@ -55,7 +55,7 @@ record RendezvousPort(HostPort endpoint, FixedAddressEngine.PairListener listene
         }
     }
 
-    private static RendezvousPort openFirstFree(RendezvousAddress address, FixedAddressEngine engine)
+    private static RendezvousPort openFirstFree(RendezvousAddress address, FixedAddressEngine engine, boolean tls)
             throws IOException {
         for (int index = 0; ; index++) {
             InetSocketAddress local = address.toBind(index);
@@ -73,6 +73,7 @@ record RendezvousPort(HostPort endpoint, FixedAddressEngine.PairListener listene
             }
             // For a port that it was given, `braid run` has said so already.
             if (address.jobSecret().isEmpty()
+                    && !tls
                     && address.hasSpares()
                     && !local.getAddress().isLoopbackAddress()) {
                 Log.once(

@@ -61,7 +61,7 @@ final class RendezvousServer implements RendezvousParticipant {
         this.job = job;
         this.timeout = timeout;
         this.deadline = Deadline.after(timeout);
-        this.port = RendezvousPort.open(address, engine, deadline);
+        this.port = RendezvousPort.open(address, engine, job.usesTls(), deadline);
     }
 
     @Override

@@ -13,8 +13,10 @@ import io.braid.collective.RankLostException;
 import io.braid.internal.config.Config;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Threads;
+import io.braid.testing.Certificates;
 import io.braid.testing.Needs;
 import io.braid.testing.Ranks;
+import io.braid.testing.Variables;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -24,6 +26,9 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -36,6 +41,7 @@ import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -101,6 +107,31 @@ class RendezvousTest {
             }
             try (Rendezvous rendezvous = join(settings(rank, 2))) {
                 assertThat(rendezvous.allGather("ours")).containsExactly("ours", "ours");
+            }
+        });
+    }
+
+    @Test
+    void shouldAdmitOnlyRanksWithBothACertificateAndTheSecretOfAFile(@TempDir Path folder) throws Exception {
+        Path foreign = Certificates.write(folder.resolve("foreign"), Duration.ofDays(1));
+        Path secret = Files.writeString(folder.resolve("secret"), "sesame\r\n");
+        Ranks.each(2, rank -> {
+            Settings own = Variables.apply("TLS", settings(rank, 2));
+            if (rank == 1) {
+                Map.of(
+                                settings(1, 2),
+                                "it requires TLS",
+                                own.with("BRAID_TLS_CERT", "" + foreign).with("BRAID_TLS_KEY", "" + foreign),
+                                "rejects this process's certificate",
+                                own.with("BRAID_JOB_SECRET", "another"),
+                                "another job secret")
+                        .forEach((wrong, cause) -> assertThatThrownBy(() -> join(wrong))
+                                .isInstanceOf(UsageException.class)
+                                .hasMessageContaining(cause));
+                own = own.with("BRAID_JOB_SECRET", "").with("BRAID_JOB_SECRET_FILE", "" + secret);
+            }
+            try (Communicator world = Communicator.fromSettings(own)) {
+                assertThat(world.allGather(rank)).containsExactly(0, 1);
             }
         });
     }

@@ -2,6 +2,7 @@ package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Log;
 import java.io.IOException;
@@ -74,7 +75,7 @@ public final class NodeOptions {
                 byte[] secret = new byte[16];
                 random.nextBytes(secret);
                 shared.put(SECRET, HexFormat.of().formatHex(secret));
-            } else {
+            } else if (environment.getOrDefault(TlsOptions.CA.name(), "").isBlank()) {
                 Log.warn(SECRET + " is not set, so whoever reaches " + address
                         + " can join this job: set it to the same text on every node");
             }
