@@ -70,10 +70,10 @@ public final class ReducerCommand implements Runnable {
             throw new UsageException("cannot listen at " + address + ", as the name does not resolve: give an address"
                     + " of this host, or 0.0.0.0");
         }
+        Log.redirect(ReducerCommand::log);
         try (Engine engine = Engines.openForServing(config);
                 ReductionServer server = ReductionServer.start(engine.fixedAddresses(), local, config, limits)) {
             new ShutdownHook(ShutdownHook.Phase.GROUPS, server::close).register();
-            Log.redirect(ReducerCommand::log);
             spec.commandLine().getOut().println("listening at " + address);
             new Wakeup().awaitUninterruptibly(Deadline.NEVER);
         } catch (BindException e) {
