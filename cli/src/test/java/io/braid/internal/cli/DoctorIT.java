@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class DoctorIT {
-    /** Three nodes on a bridge. Node 2 hears nothing from node 1, and sends to node 0 at 4 Mbit/s. */
+    /** Three nodes on a bridge. */
     private static final String LAB = """
             set -e
             ip netns add LAB-switch
@@ -29,11 +29,29 @@ class DoctorIT {
               ip -n LAB-$node link set lo up
               ip -n LAB-$node link set wire up
             done
-            ip netns exec LAB-2 nft 'table inet f { chain in { type filter hook input priority 0; ip saddr 10.214.0.11 drop; }; }'
-            tc -n LAB-2 qdisc add dev wire root tbf rate 4mbit burst 64k latency 100ms
             for node in 0 1 2; do
               until ip -n LAB-$node link show wire | grep -q 'state UP'; do sleep 0.1; done
             done
+            """;
+
+    /** Node 2 hears nothing from node 1, and sends to node 0 at 4 Mbit/s. */
+    private static final String BLOCKED_AND_SLOW = """
+            ip netns exec LAB-2 nft 'table inet f { chain in { type filter hook input priority 0; ip saddr 10.214.0.11 drop; }; }'
+            tc -n LAB-2 qdisc add dev wire root tbf rate 4mbit burst 64k latency 100ms
+            """;
+
+    /** Each flow from node 0 gets 20 Mbit/s, but every fourth 2 Mbit/s. Node 0 loses 5% of the large packets for it. */
+    private static final String UNEVEN_AND_LOSSY = """
+            tc -n LAB-0 qdisc add dev wire root handle 1: htb
+            for flow in $(seq 10 41); do
+              tc -n LAB-0 class add dev wire parent 1: classid 1:$flow htb quantum 9000 rate $((flow % 4 ? 20 : 2))mbit
+              classes="$classes $flow : 1:$flow,"
+            done
+            ip netns exec LAB-0 nft "table inet f {
+              chain out { type filter hook postrouting priority 0
+                ct mark 0 meta length > 1000 ct mark set numgen inc mod 32 offset 10
+                meta priority set ct mark map { $classes }; }
+              chain in { type filter hook input priority 0; meta length > 1000 numgen inc mod 20 0 drop; }; }"
             """;
 
     @Test
@@ -46,8 +64,16 @@ class DoctorIT {
         assertThat(result.assertStatus(0).out())
                 .contains("ok    NCCL would load", "passed a message between two processes", "lo is chosen, because")
                 .containsPattern("BRAID_STREAMS=3 +" + conf)
-                .containsPattern("BRAID_PEER_TIMEOUT=\\S+ +default")
-                .doesNotContain("hush-hush");
+                .doesNotContain("BRAID_PEER_TIMEOUT", "hush-hush");
+    }
+
+    @Test
+    void shouldPutFailuresFirstAndListDefaultsOnRequest() throws Exception {
+        assertThat(braid("doctor", "--all", "--min-rate", "1Gbit/s")
+                        .assertStatus(1)
+                        .out())
+                .startsWith("Failures\n  FAIL  --min-rate was not checked")
+                .containsPattern("BRAID_PEER_TIMEOUT=\\S+ +default");
     }
 
     @Test
@@ -71,17 +97,19 @@ class DoctorIT {
         String lab = "doctor-" + ProcessHandle.current().pid();
         List<CliProcess> nodes = new ArrayList<>();
         try {
-            Result made = CliProcess.shell(LAB.replace("LAB", lab));
+            Result made = CliProcess.shell((LAB + BLOCKED_AND_SLOW).replace("LAB", lab));
             Needs.that(made.status() == 0, "network namespaces need root, iproute2 and nftables: " + made.err());
-            nodes.add(doctor(lab, 0, Map.of("BRAID_CHUNK_BYTES", "2M")));
-            nodes.add(doctor(lab, 1, Map.of("BRAID_CHUNK_BYTES", "2048 KiB", "BRAID_PEER_TIMEOUT", "soon")));
-            nodes.add(doctor(lab, 2, Map.of("BRAID_CHUNK_BYTES", "2MiB", "BRAID_STREAMS", "1")));
+            nodes.add(doctor(lab, 0, 3, Map.of("BRAID_CHUNK_BYTES", "2M")));
+            nodes.add(doctor(lab, 1, 3, Map.of("BRAID_CHUNK_BYTES", "2048 KiB", "BRAID_PEER_TIMEOUT", "soon")));
+            nodes.add(doctor(lab, 2, 3, Map.of("BRAID_CHUNK_BYTES", "2MiB", "BRAID_STREAMS", "1")));
 
             JsonObject report = nodes.get(0).finish().assertStatus(1).json();
 
             assertThat(problems(report))
                     .containsPattern("fail: rank 1 \\(.*10.214.0.11\\) cannot connect to rank 2 ")
                     .containsPattern("warn: rank 2 \\(.*\\) to rank 0 \\(.*\\) is slow")
+                    .containsPattern("rank 2 \\(.*\\) to rank 0 .* between interfaces of 10 Gbit/s")
+                    .containsPattern("fail: rank 2 \\(.*\\) to rank 0 .*, below --min-rate 20.0 Mbit/s")
                     .containsPattern("fail: rank 1 \\(.*\\): BRAID_PEER_TIMEOUT=soon")
                     .contains("BRAID_STREAMS differs: auto on ranks 0-1; 1 on rank 2")
                     .doesNotContain("BRAID_CHUNK_BYTES");
@@ -93,15 +121,41 @@ class DoctorIT {
             for (CliProcess node : nodes) {
                 node.close();
             }
-            CliProcess.shell("for node in switch 0 1 2; do ip netns delete " + lab + "-$node; done");
+            removeLab(lab);
         }
     }
 
-    private static CliProcess doctor(String lab, int node, Map<String, String> own) throws Exception {
+    @Test
+    void shouldFindSlowFlowsOneWayAndLossTheOther() throws Exception {
+        String lab = "flows-" + ProcessHandle.current().pid();
+        try {
+            Result made = CliProcess.shell((LAB + UNEVEN_AND_LOSSY).replace("LAB", lab));
+            Needs.that(made.status() == 0, "network namespaces need root, iproute2 and nftables: " + made.err());
+            try (CliProcess first = doctor(lab, 0, 2, Map.of());
+                    CliProcess second = doctor(lab, 1, 2, Map.of())) {
+                JsonObject report = first.finish().json();
+
+                assertThat(problems(report))
+                        .containsPattern("warn: rank 0 \\(.*\\) to rank 1 \\(.*\\) has slow flows")
+                        .containsPattern("warn: rank 1 \\(.*\\) to rank 0 \\(.*\\) loses packets");
+                assertThat(report.toString()).contains("single flows are capped");
+                second.finish();
+            }
+        } finally {
+            removeLab(lab);
+        }
+    }
+
+    private static void removeLab(String lab) throws Exception {
+        CliProcess.shell("for node in switch 0 1 2; do ip netns delete " + lab + "-$node; done");
+    }
+
+    private static CliProcess doctor(String lab, int node, int nodes, Map<String, String> own) throws Exception {
         Map<String, String> variables = new HashMap<>(own);
         variables.putAll(Map.of("NCCL_SOCKET_IFNAME", "wire", "BRAID_JOB_SECRET", lab));
         List<String> words = new ArrayList<>(List.of("ip", "netns", "exec", lab + "-" + node, CliProcess.BRAID));
-        words.addAll(List.of(("doctor --json --nodes 3 --rendezvous 10.214.0.10:7000 --node-rank " + node).split(" ")));
+        String arguments = "doctor --json --min-rate 20Mbit/s --rendezvous 10.214.0.10:7000 --nodes %d --node-rank %d";
+        words.addAll(List.of(arguments.formatted(nodes, node).split(" ")));
         return new CliProcess(variables, words);
     }
 

@@ -31,6 +31,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -105,10 +106,17 @@ final class CheckRunner {
         facts.put("Java's version", new Fact(System.getProperty("java.version")));
     }
 
-    /** Does nothing unless this process is one of several ranks. */
-    void checkJob() {
+    /** Does nothing unless this process is one of several ranks, or {@code minRate} asks for that. */
+    void checkJob(long minRate) {
         try {
-            Job.find(config).filter(job -> job.size() > 1).ifPresent(this::join);
+            Optional<Job> job = Job.find(config).filter(found -> found.size() > 1);
+            if (job.isPresent()) {
+                join(job.get(), minRate);
+            } else if (minRate > 0) {
+                findings.add(JOB.fail(
+                        "--min-rate was not checked, as there is no other rank to send to",
+                        "run the doctor on every node, with --nodes or through the job's launcher"));
+            }
         } catch (BraidException e) {
             findings.add(
                     JOB.fail(
@@ -117,7 +125,7 @@ final class CheckRunner {
         }
     }
 
-    private void join(Job place) {
+    private void join(Job place, long minRate) {
         System.err.println("braid: joining as rank " + place.rank() + " of " + place.size()
                 + "; --nodes 1 would check this node alone");
         // A rank with no usable interface still joins, so that the others learn why and do not wait for it.
@@ -131,8 +139,10 @@ final class CheckRunner {
             reports = job.allGather(describe(job.devices().get(0)).encode()).stream()
                     .map(RankReport::decode)
                     .toList();
-            pairs = new AllPairsProbe(job, timeout).run(engine);
+            pairs = new AllPairsProbe(job, timeout, rank -> reports.get(rank).sharesNodeWith(reports.get(job.rank())))
+                    .run(engine);
             findings.addAll(new JobChecks(reports, pairs, job.rank()).findings());
+            findings.addAll(new SpeedChecks(reports, pairs, minRate).findings());
             reportedByRankZero = job.rank() != 0;
         }
     }
@@ -140,7 +150,7 @@ final class CheckRunner {
     private @Nullable Engine openEngine(Config joining, List<Device> jobDevices) {
         Engine engine = null;
         try {
-            engine = Engines.open(joining, jobDevices);
+            engine = Engines.open(AllPairsProbe.engineConfig(joining), jobDevices);
             engine.listen(0).close();
             return engine;
         } catch (BraidException e) {
@@ -165,7 +175,8 @@ final class CheckRunner {
                         "set " + IFNAME + " to the interfaces that reach the other nodes"));
             }
         }
-        facts.put("the MTU", new Fact(Integer.toString(NetworkChecks.mtu(used))));
+        facts.put(RankReport.MTU, new Fact(Integer.toString(NetworkChecks.mtu(used))));
+        facts.put(RankReport.SPEED, new Fact(NetworkChecks.speed(used), Integer.toString(used.speedMbps())));
         for (Option<?> option : OptionCatalog.ALL) {
             facts.put(option.name(), new Fact(config.text(option), String.valueOf(config.get(option))));
         }

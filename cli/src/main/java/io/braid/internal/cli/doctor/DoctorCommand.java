@@ -17,13 +17,25 @@ import picocli.CommandLine.Option;
         name = "doctor",
         description = {
             "Check this node, and tell how to cure what is wrong.",
-            "With --nodes, or started by a launcher, it also tries every pair of ranks and compares their settings."
-                    + " The status is 1 if a job would fail."
+            "With --nodes, or started by a launcher, it also measures every pair of ranks, compares their settings, and tells whether Braid will gain speed there."
+                    + " The status is 1 if any check fails."
         })
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 public final class DoctorCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
+
+    @Option(
+            names = {"-a", "--all"},
+            description = "Also list the settings that are at their defaults.")
+    boolean all;
+
+    @Option(
+            names = "--min-rate",
+            paramLabel = "RATE",
+            converter = ArgumentConverter.Rate.class,
+            description = "Fail if any rank sends to another more slowly than this, such as 8Gbit/s.")
+    long minRate;
 
     @Mixin
     NodeOptions node;
@@ -45,7 +57,7 @@ public final class DoctorCommand implements Callable<Integer> {
         Log.redirect((level, line) -> {});
         CheckRunner checks = new CheckRunner(environment, timeout);
         checks.checkNode(InstallTree.current());
-        checks.checkJob();
+        checks.checkJob(minRate);
         DoctorReport report =
                 new DoctorReport(checks.settings.settings(), checks.findings, checks.reports, checks.pairs);
         if (checks.reportedByRankZero) {
@@ -53,7 +65,7 @@ public final class DoctorCommand implements Callable<Integer> {
         } else if (json) {
             System.out.println(report.json());
         } else {
-            report.lines().forEach(System.out::println);
+            report.lines(all).forEach(System.out::println);
         }
         return report.passes() ? 0 : 1;
     }

@@ -3,14 +3,17 @@ package io.braid.internal.cli.doctor;
 import io.braid.internal.cli.doctor.Finding.Area;
 import io.braid.internal.cli.doctor.Finding.Level;
 import io.braid.internal.cli.doctor.SettingsCheck.Setting;
+import io.braid.internal.cli.doctor.probe.FlowRates;
 import io.braid.internal.cli.doctor.probe.PairResult;
 import io.braid.internal.cli.text.AnsiStyle;
 import io.braid.internal.cli.text.Json;
 import io.braid.internal.cli.text.Units;
+import io.braid.internal.config.Config;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Version;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /** The checks' results, for people or as JSON. */
@@ -21,19 +24,23 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<RankRep
         return count(Level.FAIL) == 0;
     }
 
-    List<String> lines() {
+    /** Failures and warnings come first, and the settings last. */
+    List<String> lines(boolean withDefaults) {
         List<String> lines = new ArrayList<>();
+        addSection(lines, "Failures", lines(finding -> finding.level() == Level.FAIL));
+        addSection(lines, "Warnings", lines(finding -> finding.level() == Level.WARN));
         for (Area area : Area.values()) {
-            List<String> section = new ArrayList<>();
+            List<String> section = lines(finding -> finding.area() == area && !finding.isProblem());
             if (area == Area.SETTINGS) {
-                settings.forEach(setting -> section.add(INDENT + line(setting)));
+                List<Setting> shown = settings.stream()
+                        .filter(setting -> withDefaults || !setting.source().equals(Config.DEFAULT_SOURCE))
+                        .toList();
+                shown.forEach(setting -> section.add(INDENT + line(setting)));
+                if (!withDefaults) {
+                    section.add(INDENT + (settings.size() - shown.size()) + " are at their defaults; --all lists them");
+                }
             }
-            findings.stream().filter(finding -> finding.area() == area).forEach(finding -> add(section, finding));
-            if (!section.isEmpty()) {
-                lines.add(AnsiStyle.BOLD.apply(area.title));
-                lines.addAll(section);
-                lines.add("");
-            }
+            addSection(lines, area.title, section);
         }
         lines.add(summary());
         return lines;
@@ -44,7 +51,7 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<RankRep
         return "Braid " + Version.CURRENT + ": " + counts + ". "
                 + (passes()
                         ? AnsiStyle.OK.apply("A job would run.")
-                        : AnsiStyle.ERROR.apply("A job on Braid would fail."));
+                        : AnsiStyle.ERROR.apply("Fix the failures before you start a job."));
     }
 
     Json json() {
@@ -59,6 +66,20 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<RankRep
                                 .mapToObj(this::rankReport)
                                 .toList())
                 .put("pairs", pairs.stream().map(DoctorReport::json).toList());
+    }
+
+    private List<String> lines(Predicate<Finding> wanted) {
+        List<String> lines = new ArrayList<>();
+        findings.stream().filter(wanted).forEach(finding -> add(lines, finding));
+        return lines;
+    }
+
+    private static void addSection(List<String> lines, String title, List<String> section) {
+        if (!section.isEmpty()) {
+            lines.add(AnsiStyle.BOLD.apply(title));
+            lines.addAll(section);
+            lines.add("");
+        }
     }
 
     private long count(Level level) {
@@ -108,11 +129,15 @@ record DoctorReport(List<Setting> settings, List<Finding> findings, List<RankRep
 
     private static Json json(PairResult pair) {
         boolean works = pair.outcome() == PairResult.Outcome.WORKS;
+        FlowRates rates = pair.rates();
         return new Json()
                 .put("from", pair.from())
                 .put("to", pair.to())
                 .put("outcome", Units.word(pair.outcome()))
                 .put("round_trip_ns", works ? pair.roundTripNs() : null)
-                .put("bytes_per_s", works ? pair.bytesPerSecond() : null);
+                .put("bytes_per_s", works ? pair.bytesPerSecond() : null)
+                .put("fastest_flow_bytes_per_s", rates.wereCompared() ? rates.fastest() : null)
+                .put("slowest_flow_bytes_per_s", rates.wereCompared() ? rates.slowest() : null)
+                .put("retransmits", rates.wereCompared() ? rates.retransmits() : null);
     }
 }

@@ -11,17 +11,18 @@ record Finding(Area area, Level level, String message, String cure) {
         INFO,
         /** A job would run, but slowly or not as meant. */
         WARN,
-        /** A job would fail, or a job meant for Braid would not use it. */
+        /** A job would fail, a job meant for Braid would not use it, or a rate that the user demands is missed. */
         FAIL
     }
 
+    /** In the order of the report. */
     enum Area {
-        SETTINGS("Settings"),
+        JOB("Job"),
         NCCL("NCCL"),
         NETWORK("Network"),
         LIMITS("Limits"),
         RDMA("RDMA and UCX"),
-        JOB("Job");
+        SETTINGS("Settings");
 
         final String title;
 

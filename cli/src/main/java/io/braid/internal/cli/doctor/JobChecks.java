@@ -8,18 +8,13 @@ import static java.util.stream.Collectors.toList;
 import io.braid.internal.cli.doctor.RankReport.Fact;
 import io.braid.internal.cli.doctor.probe.PairResult;
 import io.braid.internal.cli.doctor.probe.PairResult.Outcome;
-import io.braid.internal.cli.text.Units;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
-import java.util.function.LongFunction;
-import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
 /** Turns what all ranks reported into findings, as {@code ownRank} should see them beside its own. */
@@ -28,7 +23,6 @@ record JobChecks(List<RankReport> reports, List<PairResult> pairs, int ownRank) 
     private static final Set<String> MUST_AGREE = Set.of("NCCL_NET", "BRAID_SEGMENT_BYTES", "BRAID_SEGMENTS");
 
     private static final Fact UNSET = new Fact("unset");
-    private static final int SLOW_FACTOR = 3;
 
     List<Finding> findings() {
         List<Finding> findings = new ArrayList<>(othersProblems());
@@ -42,9 +36,6 @@ record JobChecks(List<RankReport> reports, List<PairResult> pairs, int ownRank) 
                 Outcome.BREAKS,
                 " connects, but cannot exchange data with ",
                 "check that the path carries packets of the interfaces' MTU, or raise --timeout for a very slow one"));
-        for (boolean sameNode : List.of(false, true)) {
-            findings.addAll(speeds(sameNode));
-        }
         return findings;
     }
 
@@ -99,46 +90,10 @@ record JobChecks(List<RankReport> reports, List<PairResult> pairs, int ownRank) 
                 .toList();
     }
 
-    /** The reference is the upper quartile: one bad node of three spoils more than half of the pairs. */
-    private List<Finding> speeds(boolean sameNode) {
-        List<PairResult> working = pairs.stream()
-                .filter(pair -> pair.outcome() == Outcome.WORKS && sharesNode(pair) == sameNode)
-                .sorted(Comparator.comparing(PairResult::bytesPerSecond))
-                .toList();
-        if (working.isEmpty()) {
-            return List.of();
-        }
-        long usual = working.get(working.size() * 3 / 4).bytesPerSecond();
-        List<Finding> findings = new ArrayList<>();
-        for (PairResult pair : working) {
-            if (pair.bytesPerSecond() * SLOW_FACTOR < usual) {
-                findings.add(JOB.warn(
-                        name(List.of(pair.from())) + " to " + name(List.of(pair.to())) + " is slow: "
-                                + Units.rate(pair.bytesPerSecond()) + ", where others get " + Units.rate(usual),
-                        "look for a bad cable, a busy node or a congested path; braid stat shows the retransmits"));
-            }
-        }
-        findings.add(JOB.ok(Units.count(working.size() / 2, "pair") + (sameNode ? " within a node" : " across nodes")
-                + " passed data both ways: " + span(working, PairResult::bytesPerSecond, Units::rate) + ", round trip "
-                + span(working, PairResult::roundTripNs, Units::time)));
-        return findings;
-    }
-
-    private static String span(List<PairResult> pairs, ToLongFunction<PairResult> figure, LongFunction<String> unit) {
-        LongSummaryStatistics figures = pairs.stream().mapToLong(figure).summaryStatistics();
-        return unit.apply(figures.getMin())
-                + (figures.getMin() == figures.getMax() ? "" : " to " + unit.apply(figures.getMax()));
-    }
-
-    private boolean sharesNode(PairResult pair) {
-        return reports.get(pair.from()).address().equals(reports.get(pair.to()).address());
-    }
-
     /** One rank with its host, or several in ranges, such as "ranks 0-3, 6". */
     private String name(List<Integer> ranks) {
         if (ranks.size() == 1) {
-            RankReport rankReport = reports.get(ranks.get(0));
-            return "rank " + ranks.get(0) + " (" + rankReport.host() + ", " + rankReport.address() + ")";
+            return reports.get(ranks.get(0)).name(ranks.get(0));
         }
         List<String> ranges = new ArrayList<>();
         int first = 0;

@@ -115,10 +115,12 @@ final class NetworkChecks {
         }
     }
 
+    static String speed(Device device) {
+        return device.speedMbps() <= 0 ? "speed unknown" : Units.lineRate(device.speedMbps());
+    }
+
     private static String describe(Device device) {
-        int mbps = device.speedMbps();
-        String speed = mbps <= 0 ? "speed unknown" : mbps % 1000 == 0 ? mbps / 1000 + " Gbit/s" : mbps + " Mbit/s";
-        return device.name() + ": " + device.address().getHostAddress() + "/" + device.prefixBits() + ", " + speed
-                + ", MTU " + mtu(device);
+        return device.name() + ": " + device.address().getHostAddress() + "/" + device.prefixBits() + ", "
+                + speed(device) + ", MTU " + mtu(device);
     }
 }

@@ -20,6 +20,9 @@ import java.util.TreeMap;
  * @param facts versions and settings that should be alike on all ranks
  */
 record RankReport(String host, String address, Map<String, Fact> facts, List<Finding> problems) {
+    static final String MTU = "the MTU";
+    static final String SPEED = "the interface's speed";
+
     /** With the limits below, a report fits the rendezvous' 64 KiB whatever its node has to say. */
     private static final int MAX_BYTES = 36_000;
 
@@ -30,6 +33,19 @@ record RankReport(String host, String address, Map<String, Fact> facts, List<Fin
         Fact(String text) {
             this(text, text);
         }
+    }
+
+    String name(int rank) {
+        return "rank " + rank + " (" + host + ", " + address + ")";
+    }
+
+    boolean sharesNodeWith(RankReport other) {
+        return address.equals(other.address);
+    }
+
+    /** The meaning of {@link #MTU}, or of {@link #SPEED} in Mbit/s; 0 if it is unknown. */
+    long number(String fact) {
+        return Long.parseLong(facts.getOrDefault(fact, new Fact("0")).meaning);
     }
 
     String encode() {

@@ -14,6 +14,15 @@ public final class Units {
         return bytes(bytesPerSecond) + "/s";
     }
 
+    public static String bitRate(long bytesPerSecond) {
+        return scale(bytesPerSecond * 8, "bit", "kbit", "Mbit", "Gbit", "Tbit") + "/s";
+    }
+
+    /** An interface's nominal speed. */
+    public static String lineRate(long mbps) {
+        return mbps % 1000 == 0 ? mbps / 1000 + " Gbit/s" : mbps + " Mbit/s";
+    }
+
     public static String time(long nanoseconds) {
         return scale(nanoseconds, "ns", "us", "ms", "s");
     }

@@ -3,27 +3,12 @@ package io.braid.internal.cli.doctor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.cli.doctor.RankReport.Fact;
-import io.braid.internal.cli.doctor.probe.PairResult;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class JobChecksTest {
-    @Test
-    void shouldNotCallTheNetworkSlowBesidePairsWithinANode() {
-        List<RankReport> reports =
-                List.of(rankReport("a", "Braid"), rankReport("a", "Braid"), rankReport("b", "Braid"));
-        List<PairResult> pairs = new ArrayList<>();
-        for (int[] ends : new int[][] {{0, 1}, {1, 0}, {0, 2}, {2, 0}, {1, 2}, {2, 1}}) {
-            long rate = ends[0] + ends[1] == 1 ? 5_000_000_000L : 100_000_000;
-            pairs.add(new PairResult(ends[0], ends[1], PairResult.Outcome.WORKS, 1000, rate, ""));
-        }
-
-        assertThat(new JobChecks(reports, pairs, 0).findings()).hasSize(3).noneMatch(Finding::isProblem);
-    }
-
     @Test
     void shouldFailAJobWhoseRanksWouldUseDifferentNetworks() {
         List<RankReport> reports = IntStream.range(0, 6)

@@ -1,6 +1,7 @@
 package io.braid.internal.config.syntax;
 
 import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.util.Locale;
 
 /** Reads numbers with units, left to right. Each refusal is an IllegalArgumentException that says why. */
@@ -39,6 +40,22 @@ public final class Quantity {
         };
         reader.expectEnd();
         return times(number, 1L << shift);
+    }
+
+    /** K, M and G are powers of 1,000, as on a network. The case of a lone B tells bits from bytes. */
+    public static long bytesPerSecond(String text) {
+        Quantity reader = new Quantity(text);
+        BigDecimal number = reader.number();
+        String unit = reader.text.substring(reader.position).replace(" ", "");
+        if (!unit.matches("[kmgt](bits?|bytes?|b)(/s|/sec|ps)?")) {
+            throw new IllegalArgumentException(unit.isEmpty() ? "a rate needs a unit" : "the unit is unknown");
+        }
+        boolean bits = unit.contains("bit") || (!unit.contains("byte") && !text.contains("B"));
+        if (!unit.contains("bit") && !unit.contains("byte") && !text.matches(".*(Bps|B/s|bps|[KMGT]b/s)(ec)?")) {
+            throw new IllegalArgumentException("it could mean bits or bytes");
+        }
+        BigDecimal scaled = number.movePointRight(3 * ("kmgt".indexOf(unit.charAt(0)) + 1));
+        return times(scaled.divide(BigDecimal.valueOf(bits ? 8 : 1), 0, RoundingMode.CEILING), 8) / 8;
     }
 
     /** One time, or a sum from the larger unit to the smaller, such as {@code 1m30s}. Only zero needs no unit. */

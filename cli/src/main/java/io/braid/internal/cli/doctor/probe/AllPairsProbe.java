@@ -2,39 +2,57 @@ package io.braid.internal.cli.doctor.probe;
 
 import io.braid.BraidException;
 import io.braid.internal.cli.doctor.probe.PairResult.Outcome;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.rendezvous.Rendezvous;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Probes every pair of ranks, in round-robin order: each rank has one peer at a time, so that no pair slows
  * another at its ends. Results travel through the rendezvous, which needs only a path to rank 0.
+ *
+ * @param onThisNode by rank; flows within a node are not compared
  */
-public record AllPairsProbe(Rendezvous job, Duration timeout) {
+public record AllPairsProbe(Rendezvous job, Duration timeout, IntPredicate onThisNode) {
     private static final int MAX_DETAIL_CHARS = 500;
 
-    /** What one end saw. The lower rank times the round trip, and each end the data that it receives. */
-    private record EndResult(Outcome outcome, long roundTripNs, long incomingBytesPerSecond, String detail) {
+    /** What one end saw of the direction in which it sends. */
+    private record EndResult(Outcome outcome, long roundTripNs, FlowRates rates, String detail) {
         static EndResult only(Outcome outcome, @Nullable String detail) {
             String text = String.valueOf(detail);
-            return new EndResult(outcome, 0, 0, text.substring(0, Math.min(text.length(), MAX_DETAIL_CHARS)));
+            return new EndResult(
+                    outcome, 0, FlowRates.NONE, text.substring(0, Math.min(text.length(), MAX_DETAIL_CHARS)));
         }
 
         static EndResult parse(String text) {
-            String[] parts = text.split(" ", 4);
-            return new EndResult(
-                    Outcome.valueOf(parts[0]), Long.parseLong(parts[1]), Long.parseLong(parts[2]), parts[3]);
+            String[] parts = text.split(" ", 8);
+            long[] figures =
+                    Arrays.stream(parts, 1, 7).mapToLong(Long::parseLong).toArray();
+            FlowRates rates = new FlowRates(figures[1], figures[2], figures[3], figures[4], figures[5]);
+            return new EndResult(Outcome.valueOf(parts[0]), figures[0], rates, parts[7]);
         }
 
         String text() {
-            return outcome + " " + roundTripNs + " " + incomingBytesPerSecond + " " + detail;
+            return outcome + " " + roundTripNs + " " + rates.together() + " " + rates.fastest() + " " + rates.slowest()
+                    + " " + rates.aloneBytes() + " " + rates.retransmits() + " " + detail;
         }
+    }
+
+    /** Makes each link one TCP flow, whose sends complete when the peer has them. */
+    public static Config engineConfig(Config config) {
+        return config.with(
+                Map.of(TcpOptions.STREAMS, "1", TcpOptions.MULTI_INTERFACE, "off", TcpOptions.INLINE_BYTES, "0"));
     }
 
     static int rounds(int ranks) {
@@ -95,12 +113,12 @@ public record AllPairsProbe(Rendezvous job, Duration timeout) {
             }
             // The links stay open until the peer has finished too.
             try (probe) {
-                return job.allGather(probePair(probe, job.rank() < peer).text());
+                return job.allGather(probePair(probe, peer).text());
             }
         }
     }
 
-    private static EndResult probePair(LinkProbe probe, boolean sendsFirst) {
+    private EndResult probePair(LinkProbe probe, int peer) {
         try {
             if (!probe.connect()) {
                 return EndResult.only(Outcome.UNTRIED, "");
@@ -109,32 +127,45 @@ public record AllPairsProbe(Rendezvous job, Duration timeout) {
             return EndResult.only(Outcome.NO_CONNECTION, e.getMessage());
         }
         try {
-            if (sendsFirst) {
-                long roundTripNs = probe.ping();
-                probe.sendBulk();
-                return new EndResult(Outcome.WORKS, roundTripNs, probe.receiveBulk(), "");
-            }
-            probe.echo();
-            long rate = probe.receiveBulk();
-            probe.sendBulk();
-            return new EndResult(Outcome.WORKS, 0, rate, "");
+            boolean first = job.rank() < peer;
+            long roundTripNs = takeTurns(first, probe::ping, probe::echo);
+            FlowRates rates =
+                    takeTurns(first, () -> probe.sendBulk(!onThisNode.test(peer), roundTripNs), probe::receiveBulk);
+            return new EndResult(Outcome.WORKS, roundTripNs, rates, "");
         } catch (BraidException e) {
             return EndResult.only(Outcome.BREAKS, e.getMessage());
         }
     }
 
+    private static <T> T takeTurns(boolean first, Supplier<T> measure, Runnable serve) {
+        if (!first) {
+            serve.run();
+        }
+        T result = measure.get();
+        if (first) {
+            serve.run();
+        }
+        return result;
+    }
+
     private static PairResult combine(int from, int to, EndResult sender, EndResult receiver) {
         if (sender.outcome == Outcome.NO_CONNECTION) {
-            return new PairResult(from, to, Outcome.NO_CONNECTION, 0, 0, sender.detail);
+            return new PairResult(from, to, Outcome.NO_CONNECTION, 0, FlowRates.NONE, sender.detail);
         }
         if (receiver.outcome == Outcome.NO_CONNECTION) {
-            return new PairResult(from, to, Outcome.UNTRIED, 0, 0, "");
+            return new PairResult(from, to, Outcome.UNTRIED, 0, FlowRates.NONE, "");
         }
         if (sender.outcome != Outcome.WORKS || receiver.outcome != Outcome.WORKS) {
             return new PairResult(
-                    from, to, Outcome.BREAKS, 0, 0, sender.detail.isEmpty() ? receiver.detail : sender.detail);
+                    from,
+                    to,
+                    Outcome.BREAKS,
+                    0,
+                    FlowRates.NONE,
+                    sender.detail.isEmpty() ? receiver.detail : sender.detail);
         }
-        long roundTripNs = Math.max(sender.roundTripNs, receiver.roundTripNs);
-        return new PairResult(from, to, Outcome.WORKS, roundTripNs, receiver.incomingBytesPerSecond, "");
+        // Both ends time the same path, and the JIT often disturbs the first.
+        long roundTripNs = Math.min(sender.roundTripNs, receiver.roundTripNs);
+        return new PairResult(from, to, Outcome.WORKS, roundTripNs, sender.rates, "");
     }
 }

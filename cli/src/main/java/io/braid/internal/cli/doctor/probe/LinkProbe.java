@@ -9,31 +9,39 @@ import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import org.agrona.concurrent.YieldingIdleStrategy;
 import org.jspecify.annotations.Nullable;
 
-/** A link each way to one peer, and the measurements on them. No wait is longer than the timeout. */
+/** Links each way to one peer, and the measurements on them. No wait is longer than the timeout. */
 public final class LinkProbe implements AutoCloseable {
+    static final int BULK_BYTES = 512 << 10;
+
+    /** The receives that are open on each link. */
+    static final int WINDOW = 8;
+
     private static final int SMALL_BYTES = 8;
-    private static final int BULK_BYTES = 512 << 10;
-    private static final int WINDOW = 8;
     private static final int ROUND_TRIPS = 101;
+    private static final int MIN_ROUND_TRIPS = 7;
     private static final int LOOPS = 200;
     private static final long PING_NS = 500_000_000;
 
-    /** A link needs some of this time to widen, so only its second half counts. */
-    private static final long BULK_NS = 1_000_000_000;
-
+    private final Engine engine;
+    private final byte[] peerAddress;
     private final Acceptor acceptor;
     private final Duration timeout;
     private final Channel out;
     private final long sendMemory;
     private final long receiveMemory;
     private @Nullable Channel in;
-    private String step = "a message";
+    private final List<Channel> moreLinks = new ArrayList<>();
+    private boolean receiving;
 
     public LinkProbe(Engine engine, Acceptor acceptor, byte[] peerAddress, Duration timeout) {
+        this.engine = engine;
+        this.peerAddress = peerAddress;
         this.acceptor = acceptor;
         this.timeout = timeout;
         out = engine.connect(0, peerAddress);
@@ -84,6 +92,7 @@ public final class LinkProbe implements AutoCloseable {
 
     /** The median round trip in ns. The peer runs {@link #echo}; an empty message ends it. */
     long ping() {
+        openReceives();
         long[] timesNs = new long[ROUND_TRIPS];
         long endNs = System.nanoTime() + PING_NS;
         int count = 0;
@@ -92,65 +101,62 @@ public final class LinkProbe implements AutoCloseable {
             send(SMALL_BYTES);
             receive();
             timesNs[count++] = System.nanoTime() - startNs;
-        } while (count < ROUND_TRIPS && System.nanoTime() - endNs < 0);
+        } while (count < MIN_ROUND_TRIPS || (count < ROUND_TRIPS && System.nanoTime() - endNs < 0));
         send(0);
         Arrays.sort(timesNs, 0, count);
         return timesNs[count / 2];
     }
 
     void echo() {
+        openReceives();
         while (receive() > 0) {
             send(SMALL_BYTES);
         }
     }
 
-    /** Sends bulk data for a while. The window opens slowly, so that a very slow link is not given a long queue. */
-    void sendBulk() {
-        step = "a large message to " + out.peer();
-        long endNs = System.nanoTime() + BULK_NS;
-        int open = 0;
-        int window = 1;
-        do {
-            for (; open < window && System.nanoTime() - endNs < 0; open++) {
-                out.post(sendMemory, BULK_BYTES);
-            }
-            await(out);
-            window = Math.min(window + 1, WINDOW);
-        } while (--open > 0 || System.nanoTime() - endNs < 0);
-        // One for each receive that the peer has open, so that none is left.
-        for (int i = 0; i < WINDOW; i++) {
-            send(0);
+    /** Follows {@link #ping} and {@link #echo}. The peer runs {@link #receiveBulk}. */
+    FlowRates sendBulk(boolean compareFlows, long roundTripNs) {
+        List<Channel> flows = new ArrayList<>(List.of(out));
+        int count = compareFlows && FlowProbe.usesTcp(engine) ? FlowRates.FLOWS : 1;
+        while (flows.size() < count) {
+            Channel link = engine.connect(0, peerAddress);
+            moreLinks.add(link);
+            flows.add(link);
+            link.post(sendMemory, SMALL_BYTES);
         }
+        flows.subList(1, count).forEach(this::await);
+        FlowRates rates = new FlowProbe(engine, sendMemory, timeout, roundTripNs).measure(flows);
+        send(0);
+        return rates;
     }
 
-    /** Takes the peer's {@link #sendBulk}, and returns its rate in bytes per second. */
-    long receiveBulk() {
-        step = "a large message from " + out.peer();
-        for (int i = 0; i < WINDOW; i++) {
-            in().post(receiveMemory, BULK_BYTES);
-        }
-        long startNs = System.nanoTime();
-        long fromNs = startNs;
-        long toNs = startNs;
-        long bytes = 0;
-        for (int open = WINDOW; open > 0; ) {
-            if (await(in()) == 0) {
-                open--;
-                continue;
+    /** Takes the peer's {@link #sendBulk}, up to its empty message. */
+    void receiveBulk() {
+        List<Channel> flows = new ArrayList<>(List.of(in()));
+        for (Deadline deadline = Deadline.after(timeout); !deadline.passed(); YieldingIdleStrategy.INSTANCE.idle()) {
+            Channel accepted = acceptor.accept();
+            if (accepted != null) {
+                moreLinks.add(accepted);
+                flows.add(accepted);
+                fillWindow(accepted);
             }
-            in().post(receiveMemory, BULK_BYTES);
-            if (toNs - startNs < BULK_NS / 2) {
-                fromNs = toNs;
-                bytes = 0;
+            for (Channel flow : flows) {
+                long sizeBytes = flow.poll();
+                if (sizeBytes == 0) {
+                    return;
+                } else if (sizeBytes != Channel.PENDING) {
+                    flow.post(receiveMemory, BULK_BYTES);
+                    deadline = Deadline.after(timeout);
+                }
             }
-            toNs = System.nanoTime();
-            bytes += BULK_BYTES;
         }
-        return (long) (bytes * 1e9 / Math.max(1, toNs - fromNs));
+        throw new WaitTimeoutException(
+                "data from " + out.peer() + " did not get through within " + Deadline.after(timeout));
     }
 
     @Override
     public void close() {
+        moreLinks.forEach(Channel::close);
         out.close();
         if (in != null) {
             in.close();
@@ -163,9 +169,24 @@ public final class LinkProbe implements AutoCloseable {
         await(out);
     }
 
+    /** Receives stay open ahead of the messages, or each round trip would include the wait for one. */
+    private void openReceives() {
+        if (!receiving) {
+            receiving = true;
+            fillWindow(in());
+        }
+    }
+
+    private void fillWindow(Channel link) {
+        for (int i = 0; i < WINDOW; i++) {
+            link.post(receiveMemory, BULK_BYTES);
+        }
+    }
+
     private long receive() {
+        long sizeBytes = await(in());
         in().post(receiveMemory, BULK_BYTES);
-        return await(in());
+        return sizeBytes;
     }
 
     private Channel in() {
@@ -182,7 +203,7 @@ public final class LinkProbe implements AutoCloseable {
                 return sizeBytes;
             }
             if (deadline.passed()) {
-                throw new WaitTimeoutException(step + " did not get through within " + deadline);
+                throw new WaitTimeoutException("a message did not get through within " + deadline);
             }
             // It measures round trips, so it never sleeps.
             YieldingIdleStrategy.INSTANCE.idle();
