@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import signal
 import time
@@ -51,6 +52,10 @@ class Servers:
 
     def log(self, index: int) -> str:
         return self._job.errors(index)
+
+    def input_bytes(self, index: int) -> int:
+        """What a server has summed for the groups that have ended."""
+        return sum(map(int, re.findall(r"ended after (\d+) bytes", self.log(index))))
 
     def kill(self, index: int) -> None:
         os.kill(self._job.process_ids()[index], signal.SIGKILL)

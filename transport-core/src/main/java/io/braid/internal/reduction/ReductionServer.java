@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.Option;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.spi.FixedAddressEngine;
@@ -19,6 +20,7 @@ import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -37,6 +39,7 @@ public final class ReductionServer implements AutoCloseable {
 
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(10);
     private static final long RETRY_NS = 100_000_000;
+    private static final int MAX_LOOPS = 64;
     private static final int MAX_WAITING_SUMS = 1024;
 
     /** A rank that has not said which group it belongs to, or that has been refused and is being told why. */
@@ -80,6 +83,7 @@ public final class ReductionServer implements AutoCloseable {
 
     /**
      * The settings for a server's engine. Its event loops move the bytes, since no thread could poll hundreds of links.
+     * That is most of its work, so each core has a loop. None spins, as that would take the core from the sums.
      *
      * @throws UsageException if nothing would keep strangers out
      */
@@ -88,7 +92,11 @@ public final class ReductionServer implements AutoCloseable {
             throw new UsageException("a reduction server would admit anybody: set BRAID_JOB_SECRET to the text that its"
                     + " jobs have, or set BRAID_TLS_CERT, BRAID_TLS_KEY and BRAID_TLS_CA");
         }
-        return config.isSet(TcpOptions.PROGRESS) ? config : config.with(Map.of(TcpOptions.PROGRESS, "threads"));
+        String loops = Integer.toString(Math.min(Runtime.getRuntime().availableProcessors(), MAX_LOOPS));
+        Map<Option<?>, String> defaults =
+                new HashMap<>(Map.of(TcpOptions.PROGRESS, "threads", TcpOptions.THREADS, loops, TcpOptions.SPIN, "0"));
+        defaults.keySet().removeIf(config::isSet);
+        return config.with(defaults);
     }
 
     /** The engine must have been opened with {@link #engineConfig}, and the caller closes it after this server. */
