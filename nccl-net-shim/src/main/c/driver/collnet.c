@@ -43,7 +43,8 @@ struct collnet collnet_open(const struct net *net) {
     MUST(coll.abi >= 11 ? coll.v11->init(&coll.context, 1, net_log) : coll.v6->init(net_log));
     int device_count = -1;
     MUST(coll.v6->devices(&device_count));
-    if (device_count != 0) {
+    const char *enabled = getenv("NCCL_COLLNET_ENABLE");
+    if (device_count != 0 && (enabled == NULL || strcmp(enabled, "0") != 0)) {
         unsigned char ours[256] = {0}, theirs[256] = {0};
         MUST(coll.v6->properties(net->device, ours));
         MUST(net->v6->properties(net->device, theirs));
@@ -90,7 +91,7 @@ bool collnet_test(const struct collnet *coll, void *request) {
     return done;
 }
 
-bool collnet_is_chosen(const struct net *net, size_t size_bytes) {
+bool collnet_is_chosen(const struct net *net, bool connected, size_t size_bytes) {
     static const int VERSIONS[] = {2, 2, 3, 4, 4, 5, 6};
     enum { ALGORITHMS = 7, PROTOCOLS = 3 };
     int version = VERSIONS[net->abi - NET_OLDEST_ABI];
@@ -107,8 +108,12 @@ bool collnet_is_chosen(const struct net *net, size_t size_bytes) {
     MUST(version >= 5 ? tuner.v6->init(&context, 1, 4, 4, net_log, NULL, NULL)
                       : tuner.v2->init(4, 4, net_log, &context));
     float costs[ALGORITHMS][PROTOCOLS] = {[TUNER_RING] = {9, 9, 9}};
+    for (int i = 0; !connected && i < PROTOCOLS; i++) {
+        costs[TUNER_COLLNET_DIRECT][i] = costs[TUNER_COLLNET_CHAIN][i] = TUNER_UNAVAILABLE;
+    }
     int algorithm = -1, protocol = -1, channels = 0;
-    MUST(version == 2 ? tuner.v2->choose(context, TUNER_ALLREDUCE, size_bytes, 1, 0, 1, &algorithm, &protocol, &channels)
+    MUST(version == 2
+             ? tuner.v2->choose(context, TUNER_ALLREDUCE, size_bytes, connected, 0, 1, &algorithm, &protocol, &channels)
          : version == 3
              ? tuner.v3->choose(context, TUNER_ALLREDUCE, size_bytes, 1, *costs, ALGORITHMS, PROTOCOLS, &channels)
              : tuner.v4->choose(context, TUNER_ALLREDUCE, size_bytes, 1, *costs, ALGORITHMS, PROTOCOLS, 0, &channels));

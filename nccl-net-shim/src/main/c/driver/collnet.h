@@ -31,6 +31,6 @@ void *collnet_allreduce(const struct collnet *coll, void *input, void *output, s
 bool collnet_test(const struct collnet *coll, void *request);
 
 /* Whether an allreduce of this size may use CollNet, by the newest tuner that a NCCL with this ABI knows. */
-bool collnet_is_chosen(const struct net *net, size_t size_bytes);
+bool collnet_is_chosen(const struct net *net, bool connected, size_t size_bytes);
 
 #endif

@@ -137,7 +137,7 @@ void run_collnet(struct run *run) {
     collnet_close(&proxy.coll);
     if (report_begin(run, cpu)) {
         size_t from_bytes = 1;
-        while (from_bytes < (size_t)1 << 40 && !collnet_is_chosen(&run->net, from_bytes)) {
+        while (from_bytes < (size_t)1 << 40 && !collnet_is_chosen(&run->net, operations > 0, from_bytes)) {
             from_bytes *= 2;
         }
         printf(",\"connected\":%s,\"tuner_from_bytes\":%zu,\"operation_seconds\":[", operations ? "true" : "false",

@@ -39,8 +39,11 @@ static net_result listen_v11(void *context UNUSED, int device, void *handle, voi
 }
 
 static net_result connect_ranks(void **handles, int rank_count, int rank, void *listener, void **comm) {
-    return write_output(CALL(JAVA_COLL_CONNECT, POINTER(listener), POINTER(handles), {.i = rank_count}, {.i = rank}),
-                        comm);
+    jlong result = CALL(JAVA_COLL_CONNECT, POINTER(listener), POINTER(handles), {.i = rank_count}, {.i = rank});
+    if (result < JAVA_FIRST_VALUE) {
+        tuner_note_refused_connect();
+    }
+    return write_output(result, comm);
 }
 
 /*

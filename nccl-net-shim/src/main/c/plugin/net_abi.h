@@ -30,4 +30,7 @@ net_result close_any(void *resource);
 /* Whether BRAID_REDUCERS is set. */
 bool has_reduction_servers(void);
 
+/* CollNet's connect has said why the servers go unused, so the tuner need not. */
+void tuner_note_refused_connect(void);
+
 #endif

@@ -32,7 +32,11 @@ public final class TestServer implements AutoCloseable {
     private final AtomicReference<Channel> starved = new AtomicReference<>();
 
     public TestServer(ReductionServer.Limits limits) throws IOException {
-        Config config = ReductionServer.engineConfig(Config.of(Map.of("BRAID_JOB_SECRET", SECRET)));
+        this(limits, Map.of("BRAID_JOB_SECRET", SECRET));
+    }
+
+    public TestServer(ReductionServer.Limits limits, Map<String, String> variables) throws IOException {
+        Config config = ReductionServer.engineConfig(Config.of(variables));
         engine = Engines.openForFixedAddresses(config);
         int port = Ranks.freePort();
         address = "127.0.0.1:" + port;

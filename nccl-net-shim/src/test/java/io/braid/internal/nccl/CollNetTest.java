@@ -58,6 +58,16 @@ class CollNetTest extends PluginFixture {
                 .doesNotContain("WARN");
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {7, 12})
+    void shouldWarnWhenNcclLeavesCollNetOff(int abi) throws Exception {
+        Map<String, String> variables = Map.of("BRAID_REDUCERS", "127.0.0.1:1", "NCCL_COLLNET_ENABLE", "0");
+
+        assertThat(tree.drive(variables, RUN + " --abi " + abi))
+                .contains("\"connected\":false", "off the reduction servers", "NCCL_COLLNET_ENABLE=1")
+                .containsOnlyOnce("WARN");
+    }
+
     /** After 3 welcomes, a server sends 48 results for an operation. Without its last, only one rank is still in it. */
     @ParameterizedTest
     @CsvSource({"20, 7", "50, 10"})

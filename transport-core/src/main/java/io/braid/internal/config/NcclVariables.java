@@ -54,7 +54,9 @@ final class NcclVariables {
         notNeeded("NCCL_SOCKET_RETRY_CNT", REDIALS);
         notNeeded("NCCL_SOCKET_RETRY_SLEEP_MSEC", REDIALS);
         notNeeded("NCCL_SOCKET_MIN_TASKSIZE", "Braid sizes each chunk by its stream's measured rate");
-        notNeeded("NCCL_COLLNET_ENABLE", "Braid is a plain net plugin, and loads with or without it");
+        if (Config.given(variables, GroupOptions.REDUCERS) == null) {
+            notNeeded("NCCL_COLLNET_ENABLE", "only reduction servers use it, and BRAID_REDUCERS names none");
+        }
         notNeeded(
                 "NCCL_QUEUE_SKIP",
                 "Braid hands a stream to the event loop near its queue, and never redials to pick a queue;"

@@ -22,14 +22,18 @@ final class StreamCounts {
         this.workerCount = workerCount;
     }
 
-    /** One for each route. */
-    synchronized List<StreamCount> forLink(List<Route> routes, long peerId) {
+    /**
+     * One for each route.
+     *
+     * @param withServer whether one end serves many clients, whose links alone keep its threads busy
+     */
+    synchronized List<StreamCount> forLink(List<Route> routes, long peerId, boolean withServer) {
         List<StreamCount> counts = new ArrayList<>();
         for (Route route : routes) {
             if (configured != OptionTypes.AUTO) {
                 counts.add(StreamCount.fixed((configured + routes.size() - 1 - counts.size()) / routes.size()));
             } else if (route.isSameHost()) {
-                counts.add(StreamCount.fixed(withinHost()));
+                counts.add(StreamCount.fixed(withServer ? 1 : withinHost()));
             } else {
                 StreamCountController controller = controllers.get(route.device());
                 if (controller == null) {

@@ -127,7 +127,13 @@ public final class TcpEngine implements NegotiatingEngine {
         PortRange range = config.get(TcpOptions.PORT_RANGE);
         ports = new DevicePorts(this.devices, device -> openPort(device, range));
         fixedAddresses = new FixedAddresses(
-                new FixedAddressContext(linkContext, links, admission, inbound, outbound, this::open),
+                new FixedAddressContext(
+                        linkContext,
+                        links,
+                        admission,
+                        inbound,
+                        outbound,
+                        (address, routes, offer) -> open(address, routes, offer, true)),
                 sockets,
                 socketOptions);
     }
@@ -209,7 +215,7 @@ public final class TcpEngine implements NegotiatingEngine {
         List<Endpoint> endpoints =
                 multiInterface ? listener.endpoints() : listener.endpoints().subList(0, 1);
         List<Route> routes = RoutePlanner.plan(ports.all(), chosen, endpoints);
-        return open(listener, routes, offer).channel();
+        return open(listener, routes, offer, false).channel();
     }
 
     @Override
@@ -222,8 +228,8 @@ public final class TcpEngine implements NegotiatingEngine {
         return fixedAddresses.connectTo(remote, secret, ports.all());
     }
 
-    private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer) {
-        List<StreamCount> counts = streamCounts.forLink(routes, listener.processId());
+    private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer, boolean withServer) {
+        List<StreamCount> counts = streamCounts.forLink(routes, listener.processId(), withServer);
         SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), counts);
         links.sending.add(link);
         return link;

@@ -22,6 +22,7 @@ import io.braid.internal.wire.ListenerAddress;
 import io.braid.internal.wire.Secret;
 import io.braid.testing.Ranks;
 import io.braid.testing.TestServer;
+import io.braid.testing.Variables;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
@@ -220,6 +221,33 @@ class ReductionTest {
         });
 
         assertThat(warnings).singleElement().asString().contains("use the ring", "BRAID_JOB_SECRET");
+    }
+
+    /** A server with both asks for both. One with only a certificate ignores the secret that a launcher made up. */
+    @ParameterizedTest
+    @CsvSource({
+        "TLS, TLS BRAID_JOB_SECRET=any, ''",
+        "TLS BRAID_JOB_SECRET=ours, TLS BRAID_JOB_SECRET=ours, ''",
+        "TLS BRAID_JOB_SECRET=ours, TLS, another secret",
+        "TLS, '', TLS",
+        "BRAID_JOB_SECRET=ours, TLS BRAID_JOB_SECRET=ours, TLS",
+        "BRAID_JOB_SECRET=ours, '', another secret"
+    })
+    void shouldAdmitByCertificateAndSecret(String server, String job, String refusal) throws Exception {
+        servers.add(new TestServer(AMPLE, Variables.parse(server)));
+        Settings settings = Ranks.on("epoll").with("BRAID_REDUCERS", servers.get(0).address);
+        for (Map.Entry<String, String> entry : Variables.parse(job).entrySet()) {
+            settings = settings.with(entry.getKey(), entry.getValue());
+        }
+
+        Ranks.run(2, settings.with("BRAID_REDUCERS_MIN", "1"), ReductionTest::assertExactSum);
+
+        if (refusal.isEmpty()) {
+            assertThat(servers.get(0).totals().bytesReceived).isGreaterThan(4L * MIB);
+        } else {
+            assertThat(warnings).singleElement().asString().contains("use the ring", refusal);
+            assertThat(servers.get(0).totals().bytesReceived).isZero();
+        }
     }
 
     @Test

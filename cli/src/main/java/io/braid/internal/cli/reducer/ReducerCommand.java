@@ -25,8 +25,8 @@ import picocli.CommandLine.Spec;
         name = "reducer",
         description = {
             "Run a reduction server, which sums the large allreduces of any number of jobs.",
-            "It admits the jobs that have its BRAID_JOB_SECRET or a certificate that it trusts. They name it in"
-                    + " BRAID_REDUCERS."
+            "It needs BRAID_JOB_SECRET, the BRAID_TLS_* settings or both, and admits the jobs that match them. They"
+                    + " name it in BRAID_REDUCERS."
         })
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 public final class ReducerCommand implements Runnable {

@@ -4,6 +4,17 @@ package io.braid.internal.collective.reduce;
 public final class Float16 {
     private static final int FLOAT_INFINITY = 0x7f80_0000;
 
+    /** Made on first use. A look-up is several times as fast as the conversion, whose branches depend on the data. */
+    private static final class Float16Table {
+        static final float[] VALUES = new float[1 << 16];
+
+        static {
+            for (int bits = 0; bits < VALUES.length; bits++) {
+                VALUES[bits] = fromFloat16((short) bits);
+            }
+        }
+    }
+
     private Float16() {}
 
     public static float fromFloat16(short bits) {
@@ -22,11 +33,12 @@ public final class Float16 {
         if (magnitude >= (127 + 16) << 23) {
             return (short) (magnitude > FLOAT_INFINITY ? 0x7e00 : sign | 0x7c00);
         }
-        if (magnitude < (127 - 14) << 23) {
-            // The last bit of 0.5f is worth the smallest float16, so the addition does the rounding.
-            return (short) (sign | (Float.floatToRawIntBits(Math.abs(value) + 0.5f) & 0x7ff));
-        }
-        return (short) (sign | (magnitude - (112 << 23) + 0xfff + ((magnitude >>> 13) & 1)) >>> 13);
+        // The addition does the rounding, as the last bit of its sum is worth the result's. So subnormal values, which
+        // are common among gradients, need no branch.
+        int exponent = Math.max(magnitude & FLOAT_INFINITY, (127 - 14) << 23);
+        int addend = exponent + (13 << 23);
+        int significand = Float.floatToRawIntBits(Math.abs(value) + Float.intBitsToFloat(addend)) - addend;
+        return (short) (sign | (((exponent - ((127 - 14) << 23)) >>> 13) + significand));
     }
 
     public static float fromBfloat16(short bits) {
@@ -40,7 +52,7 @@ public final class Float16 {
 
     static void widenFloat16(short[] from, float scale, float[] to, int count) {
         for (int i = 0; i < count; i++) {
-            to[i] = fromFloat16(from[i]) * scale;
+            to[i] = Float16Table.VALUES[from[i] & 0xffff] * scale;
         }
     }
 
