@@ -103,7 +103,8 @@ class ReducerIT {
         });
 
         servers.get(0).process.destroy();
-        assertThat(servers.get(0).finish().err()).contains("has ended after " + 3 * (4 << 20) + " bytes");
+        // The last server has summed the last round's 12.6 MB, but for the few pieces that came before the freeze.
+        assertThat(servers.get(0).finish().err()).containsPattern("has ended after 1[12]\\d{6} bytes");
     }
 
     /** Returns the settings of a job that uses the servers. */

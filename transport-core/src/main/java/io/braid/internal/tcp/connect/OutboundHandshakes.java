@@ -80,7 +80,7 @@ public final class OutboundHandshakes {
     /** Ports whose own address has failed as a source, so that the kernel chooses where it may. */
     private final Set<ListeningPort> unfitAsSource = new HashSet<>();
 
-    private final StandbyConnections standbys = new StandbyConnections();
+    private final StandbyConnections standbys;
 
     public OutboundHandshakes(
             EventLoop loop, SocketProvider sockets, SocketOptions socketOptions, @Nullable TlsContext tls) {
@@ -88,6 +88,7 @@ public final class OutboundHandshakes {
         this.sockets = sockets;
         this.socketOptions = socketOptions;
         this.tls = tls;
+        this.standbys = new StandbyConnections(loop);
     }
 
     /**
