@@ -32,6 +32,7 @@ class Encrypted:
 def one_stream(timing: Timing, certificate: str, key: str) -> Sample:
     """Java compiles the program as it starts it, so the JIT is limited as in the plugin to leave it the cores."""
     java = ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{timing.tree}/lib/braid/*"]
+    java += ["--add-exports", "java.base/sun.nio.ch=ALL-UNNAMED"]
     arguments = [certificate, key, str(timing.warm_up_s), str(timing.seconds)]
     with Job() as job:
         job.start([*two_cores(), *java, str(ROOT / "bench/programs/TlsStream.java"), *arguments])

@@ -1,3 +1,4 @@
+import com.sun.jna.Function;
 import io.netty.internal.tcnative.Buffer;
 import io.netty.internal.tcnative.CertificateVerifier;
 import io.netty.internal.tcnative.Library;
@@ -15,15 +16,19 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import sun.nio.ch.SelChImpl;
 
 /**
  * What one TLS 1.3 connection of tcnative's BoringSSL carries over loopback, with a thread at each end and none of
- * Braid's code. Arguments: the certificate, its key, and the seconds of warm-up and of measuring. It prints GB/s.
+ * Braid's code. Like Braid there, both threads poll and the flow is not paced: sleeping or BBR would halve the rate.
+ * Arguments: the certificate, its key, and the seconds of warm-up and of measuring. It prints GB/s.
  */
 final class TlsStream {
     /** As much as the plugin's driver has in flight, so that the caches help both alike. */
     private static final int PAYLOAD_BYTES = 4 << 20;
 
+    private static final int IPPROTO_TCP = 6;
+    private static final int TCP_CONGESTION = 13;
     private static final int WRITE_BYTES = 128 << 10;
     private static final int WIRE_BYTES = 2 * WRITE_BYTES;
 
@@ -35,8 +40,9 @@ final class TlsStream {
     private final long payloadAddress = Buffer.address(payload);
     private final long wireAddress = Buffer.address(wire);
 
-    private TlsStream(SocketChannel socket, long context, boolean server) {
+    private TlsStream(SocketChannel socket, long context, boolean server) throws IOException {
         this.socket = socket;
+        socket.configureBlocking(false);
         ssl = SSL.newSSL(context, server);
         bio = SSL.bioNewByteBuffer(ssl, WRITE_BYTES);
     }
@@ -55,7 +61,7 @@ final class TlsStream {
         });
         ServerSocketChannel listener =
                 ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
-        TlsStream sender = new TlsStream(SocketChannel.open(listener.getLocalAddress()), context, false);
+        TlsStream sender = new TlsStream(connectUnpaced(listener), context, false);
         TlsStream receiver = new TlsStream(listener.accept(), context, true);
         SSL.setKeyMaterial(receiver.ssl, SSL.parseX509Chain(load(args[0])), SSL.parsePrivateKey(load(args[1]), null));
         Thread sending = new Thread(sender::sendForEver);
@@ -64,6 +70,16 @@ final class TlsStream {
         receiver.shakeHands();
         receiver.receive(Double.parseDouble(args[2]));
         System.out.println(receiver.receive(Double.parseDouble(args[3])));
+    }
+
+    private static SocketChannel connectUnpaced(ServerSocketChannel listener) throws IOException {
+        SocketChannel socket = SocketChannel.open();
+        Object[] arguments = {((SelChImpl) socket).getFDVal(), IPPROTO_TCP, TCP_CONGESTION, "reno", "reno".length()};
+        if (Function.getFunction("c", "setsockopt").invokeInt(arguments) != 0) {
+            throw new IOException("the kernel refuses the congestion control reno");
+        }
+        socket.connect(listener.getLocalAddress());
+        return socket;
     }
 
     /** Returns a BIO with the file's content. */
@@ -130,13 +146,19 @@ final class TlsStream {
     }
 
     private void read() throws IOException {
-        if (socket.read(wire.clear()) < 0) {
-            throw new EOFException();
+        wire.clear();
+        while (wire.position() == 0) {
+            if (socket.read(wire) < 0) {
+                throw new EOFException();
+            }
         }
         SSL.bioSetByteBuffer(bio, wireAddress, wire.position(), false);
     }
 
     private void write(int sizeBytes) throws IOException {
-        socket.write(wire.limit(sizeBytes).position(0));
+        wire.limit(sizeBytes).position(0);
+        while (wire.hasRemaining()) {
+            socket.write(wire);
+        }
     }
 }
