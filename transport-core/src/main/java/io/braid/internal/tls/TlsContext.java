@@ -4,7 +4,6 @@ import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TlsOptions;
-import io.braid.internal.config.syntax.Text;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import java.io.IOException;
@@ -15,11 +14,14 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Opens an engine's sessions, with the credentials that its files last held in a usable state. Thread-safe. */
 public final class TlsContext implements AutoCloseable {
     /** Files that were of no use may have been so only for want of a descriptor. */
     private static final long RETRY_NS = 1_000_000_000;
+
+    private static @Nullable String loadFailure;
 
     private final Config config;
     private final boolean boringSsl;
@@ -120,22 +122,32 @@ public final class TlsContext implements AutoCloseable {
         if (wanted == TlsOptions.Provider.JDK) {
             return false;
         }
-        try {
-            BoringSsl.load();
+        String problem = whyNoBoringSsl();
+        if (problem == null) {
             return true;
-        } catch (Exception | LinkageError e) {
-            String problem = "BoringSSL cannot load (" + Text.shown(e.toString()) + ")";
-            if (wanted == TlsOptions.Provider.BORINGSSL) {
-                throw new UsageException("BRAID_TLS_PROVIDER=boringssl, but " + problem + ": put"
-                        + " netty-tcnative-boringssl-static for this machine on the class path, or use"
-                        + " BRAID_TLS_PROVIDER=jdk");
-            }
-            Log.once(
-                    Level.WARNING,
-                    problem + ", so the JDK's TLS serves, which is slower. BRAID_TLS_PROVIDER=jdk chooses it without"
-                            + " this line");
-            return false;
         }
+        if (wanted == TlsOptions.Provider.BORINGSSL) {
+            throw new UsageException("BRAID_TLS_PROVIDER=boringssl, but " + problem + ": put"
+                    + " netty-tcnative-boringssl-static for this machine on the class path, or use"
+                    + " BRAID_TLS_PROVIDER=jdk");
+        }
+        Log.once(
+                Level.WARNING,
+                problem + ", so the JDK's TLS serves, which is slower. BRAID_TLS_PROVIDER=jdk chooses it without"
+                        + " this line");
+        return false;
+    }
+
+    /** Null once it is loaded. A failure is kept, since each attempt unpacks the library and logs again. */
+    private static synchronized @Nullable String whyNoBoringSsl() {
+        if (loadFailure == null) {
+            try {
+                BoringSsl.load();
+            } catch (Exception | LinkageError e) {
+                loadFailure = "BoringSSL cannot load (" + e + ")";
+            }
+        }
+        return loadFailure;
     }
 
     /** By a handshake in memory, which also shows that the library can use the key, and loads what later ones need. */
