@@ -9,6 +9,7 @@ import io.braid.Link;
 import io.braid.Listener;
 import io.braid.Settings;
 import io.braid.Transport;
+import io.braid.testing.Needs;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -56,6 +57,20 @@ class StatIT {
         }
         CliProcess.await("the sweep", () -> processes().isEmpty());
         assertThat(files()).isEmpty();
+    }
+
+    @Test
+    void shouldSeeAProcessOfAnotherContainerThatHasTheSamePid() throws Exception {
+        String asPidOne = "unshare --pid --kill-child --mount-proc ";
+        Needs.that(CliProcess.shell(asPidOne + "true").status() == 0, "process namespaces need root");
+        String braid = "exec env BRAID_STATS_DIR='" + folder + "' " + asPidOne + "'" + CliProcess.BRAID + "' ";
+        String server = "ip link set lo up && " + braid + "reducer --listen 127.0.0.1:9400";
+        try (CliProcess job =
+                new CliProcess(Map.of("BRAID_JOB_SECRET", "stat"), List.of("unshare", "--net", "sh", "-c", server))) {
+            CliProcess.await(
+                    "the other pid 1",
+                    () -> CliProcess.shell(braid + "stat").out().startsWith("pid 1 "));
+        }
     }
 
     @Test

@@ -10,7 +10,6 @@ import io.braid.internal.stats.CounterFileLayout.StreamField;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.concurrent.ThreadLocalRandom;
 import org.agrona.collections.Long2LongHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -57,8 +56,7 @@ final class CounterPublisher implements StatsSink {
         this.engine = engine;
         this.job = job;
         jobName = job.jobName();
-        String unique = Long.toHexString(ThreadLocalRandom.current().nextLong());
-        path = folder.path().resolve(ProcessHandle.current().pid() + "-" + unique + StatsFolder.SUFFIX);
+        path = folder.newFile();
         file = CounterFile.create(path, FIRST_CAPACITY);
         nowNs = startNs;
     }

@@ -18,6 +18,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * One user's private folder of counters files. Its parent is shared, so whatever stands under its name counts only if
@@ -34,6 +35,9 @@ public record StatsFolder(Path path) {
 
     private static final long DRAFT_LIFE_MS = 60_000;
     private static final int USER_ID = userId();
+
+    /** Starts the names of this process's files. Containers that share the folder may have the same process ids. */
+    private static final String OWN_PREFIX = ProcessHandle.current().pid() + "-" + pidNamespace() + "-";
 
     /** Where this user's processes would publish, in the order of their preference. */
     public static List<StatsFolder> candidates(Config config) {
@@ -56,6 +60,11 @@ public record StatsFolder(Path path) {
         liveFiles();
     }
 
+    Path newFile() {
+        return path.resolve(
+                OWN_PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong()) + SUFFIX);
+    }
+
     /** The files of other running processes. Those of dead ones are removed on the way. */
     public List<Path> liveFiles() throws IOException {
         Map<String, Object> status = Files.readAttributes(path, "unix:isDirectory,uid,mode", NOFOLLOW_LINKS);
@@ -65,11 +74,10 @@ public record StatsFolder(Path path) {
             throw new IOException(path + " is not a folder of mode 700 that belongs to user " + USER_ID);
         }
         // Closing any descriptor of a file drops this process's lock on it, so its own files must not be opened.
-        String ownPrefix = ProcessHandle.current().pid() + "-";
         List<Path> live = new ArrayList<>();
         try (DirectoryStream<Path> files = Files.newDirectoryStream(path)) {
             for (Path file : files) {
-                if (!file.getFileName().toString().startsWith(ownPrefix) && survivesSweep(file)) {
+                if (!file.getFileName().toString().startsWith(OWN_PREFIX) && survivesSweep(file)) {
                     live.add(file);
                 }
             }
@@ -106,6 +114,14 @@ public record StatsFolder(Path path) {
             return channel.tryLock(0, Long.MAX_VALUE, true) == null;
         } catch (OverlappingFileLockException e) {
             return false; // Another thread here holds the lock that it got for the same test.
+        }
+    }
+
+    private static String pidNamespace() {
+        try {
+            return Files.getAttribute(Path.of("/proc/self/ns/pid"), "unix:ino").toString();
+        } catch (IOException | RuntimeException e) {
+            return "0";
         }
     }
 
