@@ -1,3 +1,4 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
@@ -9,7 +10,13 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
+import java.util.TreeMap;
+import java.util.jar.Attributes;
+import java.util.jar.JarFile;
+import java.util.jar.Manifest;
+import java.util.regex.Pattern;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import javax.xml.parsers.DocumentBuilderFactory;
@@ -24,6 +31,11 @@ import org.w3c.dom.Document;
 final class ListComponents {
     private static final String TABLE_PLACE = "<!-- jars -->\n";
 
+    /** C libraries that are linked into a jar's native part, by the attribute of its manifest that gives their version. */
+    private static final Map<String, String> LINKED_IN =
+            new TreeMap<>(Map.of("BoringSSL-Revision", "boringssl", "Apr-Version", "apr"));
+
+    /** One that is not from Maven has an empty group. */
     private record Component(String group, String name, String version, List<String> licenses, List<Component> inside) {
         String json(String moreFields) {
             return "{\"type\": \"library\", \"group\": %s, \"name\": %s, \"version\": %s, \"purl\": %s,\n"
@@ -38,7 +50,7 @@ final class ListComponents {
         }
 
         String purl() {
-            return "pkg:maven/" + group + "/" + name + "@" + version;
+            return (group.isEmpty() ? "pkg:generic" : "pkg:maven/" + group) + "/" + name + "@" + version;
         }
     }
 
@@ -109,7 +121,26 @@ final class ListComponents {
                 }
             }
         }
+        inside.addAll(linkedIn(zip));
         return new Component(group, name, version, licenses, inside);
+    }
+
+    private static List<Component> linkedIn(ZipFile zip) throws IOException {
+        Attributes manifest = new Manifest(zip.getInputStream(zip.getEntry(JarFile.MANIFEST_NAME))).getMainAttributes();
+        ZipEntry noticeFile = zip.getEntry("META-INF/NOTICE.txt");
+        String notice = noticeFile == null ? "" : new String(zip.getInputStream(noticeFile).readAllBytes(), UTF_8);
+        List<Component> parts = new ArrayList<>();
+        LINKED_IN.forEach((attribute, name) -> {
+            if (manifest.getValue(attribute) != null) {
+                List<String> licenses = Pattern.compile("LICENSE\\." + name + "\\.txt \\((.+)\\)")
+                        .matcher(notice)
+                        .results()
+                        .map(found -> found.group(1))
+                        .toList();
+                parts.add(new Component("", name, manifest.getValue(attribute), licenses, List.of()));
+            }
+        });
+        return parts;
     }
 
     /** Those of the POM, or else of its parent, if Maven has fetched that. */
@@ -137,8 +168,8 @@ final class ListComponents {
 
     private static String row(String file, Component component, String texts) {
         String licenses = component.licenses.isEmpty() ? "not stated in the jar" : String.join("; ", component.licenses);
-        return "| `%s` | %s:%s %s | %s | %s |\n"
-                .formatted(file, component.group, component.name, component.version, licenses, texts);
+        String name = component.group.isEmpty() ? component.name : component.group + ":" + component.name;
+        return "| `%s` | %s %s | %s | %s |\n".formatted(file, name, component.version, licenses, texts);
     }
 
     private static Document parse(InputStream in) throws Exception {

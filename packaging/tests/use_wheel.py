@@ -22,20 +22,43 @@ def check_loads(library: str) -> None:
     assert net.devices(ctypes.byref(count)) == 0 and count.value == 1, library
 
 
-LOGGER = Logger(lambda: None)
-os.environ.update(NCCL_SOCKET_IFNAME="lo", LD_LIBRARY_PATH="/opt/other")
-before = dict(os.environ)
-braid_nccl.enable()
-braid_nccl.enable()
+def check_enables_as_the_shell_does() -> None:
+    script = 'eval "$(braid env)" && exec python -c "import json, os; print(json.dumps(dict(os.environ)))"'
+    in_shell = json.loads(subprocess.check_output(["sh", "-c", script]))
+    braid_nccl.enable()
+    braid_nccl.enable()
+    assert dict(os.environ, PWD="") == dict(in_shell, PWD=""), (os.environ, in_shell)
 
-changed = {f"export {name}={value}" for name, value in os.environ.items() if before.get(name) != value}
-printed = subprocess.check_output(["braid", "env"], env=before, text=True)
-assert changed == set(printed.replace("'", "").splitlines()), (changed, printed)
+
+def has_tuner(library: str) -> bool:
+    dlsym = ctypes.CDLL(None).dlsym
+    dlsym.restype = ctypes.c_void_p
+    return dlsym(ctypes.c_void_p(ctypes.CDLL(library)._handle), b"ncclTunerPlugin_v4") is not None
+
+
+LOGGER = Logger(lambda: None)
+os.environ.update(NCCL_SOCKET_IFNAME="lo", LD_LIBRARY_PATH="/opt/a user's $libraries", BRAID_JAVA_HOME="/nonexistent")
+try:
+    braid_nccl.enable()
+except OSError as error:
+    assert "BRAID_JAVA_HOME" in str(error), error
+assert "NCCL_NET" not in os.environ
+del os.environ["BRAID_JAVA_HOME"]
+
+check_enables_as_the_shell_does()
+assert "NCCL_COLLNET_ENABLE" not in os.environ
 
 # The second is what NCCL 2.28 opens once it has forgotten NCCL_NET_PLUGIN.
-for name in (f"libnccl-net-{os.environ['NCCL_NET_PLUGIN']}.so", "libnccl-net.so"):
+names = (f"libnccl-net-{os.environ['NCCL_NET_PLUGIN']}.so", "libnccl-net.so")
+for name in names:
+    assert not has_tuner(name), name
     check_loads(name)
     subprocess.run([braid_nccl.HOME / "libexec/braid-plugin-driver", "start", "--plugin", name], check=True)
 
-assert json.loads((braid_nccl.HOME / "braid.cdx.json").read_text())["bomFormat"] == "CycloneDX"
+os.environ["BRAID_REDUCERS"] = "127.0.0.1:9400"
+check_enables_as_the_shell_does()
+assert os.environ["NCCL_COLLNET_ENABLE"] == "1" and all(has_tuner(name) for name in names)
+
+bill = json.loads((braid_nccl.HOME / "braid.cdx.json").read_text())
+assert {"boringssl", "apr"} <= {part["name"] for jar in bill["components"] for part in jar.get("components", [])}
 print("the wheel works")

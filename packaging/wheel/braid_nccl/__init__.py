@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import shlex
+import subprocess
 from pathlib import Path
 
 __all__ = ["HOME", "enable"]
@@ -11,21 +13,19 @@ HOME = Path(__file__).resolve().parent / "tree"
 
 
 def enable() -> None:
-    """Makes NCCL use Braid in this process and in those that it starts, as `braid env` does for a shell.
+    """Makes NCCL use Braid in this process and in those that it starts, by setting what `braid env` prints.
 
-    Call it before the first communicator is made. It starts no JVM; NCCL's first use of the plugin does.
+    Call it before the first communicator is made, and after any change to BRAID_REDUCERS. It raises OSError, and
+    changes nothing, if Braid cannot run here.
     """
-    libraries = str(HOME / "lib")
-    if ":" in libraries or ";" in libraries:
-        raise OSError(f"LD_LIBRARY_PATH cannot hold {libraries}: install Braid in a path with no ':' or ';'")
+    command = subprocess.run([HOME / "bin" / "braid", "env"], stdin=subprocess.DEVNULL, capture_output=True)
+    if command.returncode != 0:
+        raise OSError(f"`braid env` ended with status {command.returncode}: {os.fsdecode(command.stderr).strip()}")
     # The loader has read LD_LIBRARY_PATH already, but it finds a loaded library by its name. This one answers to
-    # NCCL's default name, which NCCL 2.28 and 2.29 fall back on, and loads the plugin under the name given below.
-    ctypes.CDLL(os.path.join(libraries, "libnccl-net.so"))
-    inherited = os.environ.get("LD_LIBRARY_PATH")
-    others = [folder for folder in inherited.split(":") if folder != libraries] if inherited else []
-    os.environ.update(
-        NCCL_NET="Braid",
-        NCCL_NET_PLUGIN="braid",
-        NCCL_NET_PLUGIN_REF_COUNT="1",
-        LD_LIBRARY_PATH=":".join([libraries, *others]),
-    )
+    # NCCL's default name, which NCCL 2.28 and 2.29 fall back on, and loads the plugin under its own name too.
+    ctypes.CDLL(str(HOME / "lib" / "libnccl-net.so"))
+    words = shlex.split(os.fsdecode(command.stdout))
+    for export, assignment in zip(words, words[1:]):
+        if export == "export":
+            name, _, value = assignment.partition("=")
+            os.environ[name] = value
