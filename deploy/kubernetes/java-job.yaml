@@ -1,0 +1,72 @@
+# A Java program that calls Communicator.fromEnvironment(), as four ranks. See docs/kubernetes.md.
+apiVersion: v1
+kind: Service
+metadata:
+  name: java-trainer
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app: java-trainer}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: java-trainer
+spec:
+  completionMode: Indexed
+  completions: 4
+  parallelism: 4
+  backoffLimit: 0
+  template:
+    metadata:
+      labels: {app: java-trainer}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9477"}
+    spec:
+      subdomain: java-trainer
+      restartPolicy: Never
+      enableServiceLinks: false
+      # The metrics sidecar reads the counters in /dev/shm, which only their owner may do.
+      securityContext:
+        runAsUser: 1000
+        runAsGroup: 1000
+        fsGroup: 1000
+        runAsNonRoot: true
+      # Ranks and servers each need a node's network link to themselves.
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchExpressions: [{key: app, operator: In, values: [reducer, java-trainer, torch-trainer]}]
+      volumes:
+        - {name: tls, secret: {secretName: training-tls, defaultMode: 0440}}
+        - {name: shm, emptyDir: {medium: Memory}}
+      initContainers:
+        - name: metrics
+          restartPolicy: Always
+          image: registry.example.com/braid
+          command: [braid, stat, --listen, "0.0.0.0:9477"]
+          ports: [{name: metrics, containerPort: 9477}]
+          volumeMounts: [{name: shm, mountPath: /dev/shm}]
+      containers:
+        - name: trainer
+          image: registry.example.com/java-trainer
+          command: [java, -jar, /app/trainer.jar]
+          resources:
+            requests: {cpu: "4", memory: 4Gi}
+          env:
+            - name: BRAID_RANK
+              valueFrom:
+                fieldRef: {fieldPath: "metadata.annotations['batch.kubernetes.io/job-completion-index']"}
+            - {name: BRAID_WORLD_SIZE, value: "4"}
+            - {name: BRAID_RENDEZVOUS, value: "java-trainer-0.java-trainer:29500"}
+            # Remove this to run without reducers.yaml.
+            - name: BRAID_REDUCERS
+              value: reducer-0.reducer:9400,reducer-1.reducer:9400,reducer-2.reducer:9400,reducer-3.reducer:9400
+            - {name: BRAID_JOB_NAME, value: java-trainer}
+            - {name: BRAID_TLS_CERT, value: /tls/tls.crt}
+            - {name: BRAID_TLS_KEY, value: /tls/tls.key}
+            - {name: BRAID_TLS_CA, value: /tls/tls.crt}
+          volumeMounts:
+            - {name: tls, mountPath: /tls, readOnly: true}
+            - {name: shm, mountPath: /dev/shm}
