@@ -31,6 +31,9 @@
     <netty.classifier>linux-x86_64</netty.classifier>
     <tcnative.version>2.0.86.Final</tcnative.version>
     <released.api.folder>${project.build.directory}/released-api</released.api.folder>
+    <!-- Failsafe ignores -DskipTests by itself. -->
+    <skipTests>false</skipTests>
+    <skipITs>${skipTests}</skipITs>
   </properties>
 
   <dependencyManagement>
