@@ -63,7 +63,8 @@ public final class Communicator implements AutoCloseable {
 
     /**
      * Joins the job that {@code braid run}, torchrun, Open MPI's {@code mpirun}, MPICH's {@code mpiexec} or Slurm's
-     * {@code srun} started, and waits for its other ranks. With {@code BRAID_JOIN=on} it waits instead for a running job's {@link #grow}.
+     * {@code srun} started, and waits for its other ranks. With {@code BRAID_JOIN=on} it waits instead for a running
+     * job's {@link #grow}.
      *
      * @throws io.braid.WaitTimeoutException after {@code BRAID_JOIN_TIMEOUT}, with the ranks that are missing
      */
@@ -273,7 +274,10 @@ public final class Communicator implements AutoCloseable {
         return run(bytes.allGather(data));
     }
 
-    /** Starts {@link #allGatherBytes}. The future is like that of {@link Operation#toCompletableFuture}. */
+    /**
+     * Starts {@link #allGatherBytes}, which borrows the array until it ends. The future is like that of {@link
+     * Operation#toCompletableFuture}.
+     */
     public CompletableFuture<byte[][]> allGatherBytesAsync(byte[] data) {
         return start(bytes.allGather(data));
     }
@@ -283,7 +287,10 @@ public final class Communicator implements AutoCloseable {
         return run(bytes.broadcast(data, root));
     }
 
-    /** Starts {@link #broadcastBytes}. The future is like that of {@link Operation#toCompletableFuture}. */
+    /**
+     * Starts {@link #broadcastBytes}, which borrows the array until it ends. The future is like that of {@link
+     * Operation#toCompletableFuture}.
+     */
     public CompletableFuture<byte[]> broadcastBytesAsync(byte @Nullable [] data, int root) {
         return start(bytes.broadcast(data, root));
     }
@@ -326,7 +333,7 @@ public final class Communicator implements AutoCloseable {
         run(bytes.send(data, destination));
     }
 
-    /** Starts {@link #sendBytes}. */
+    /** Starts {@link #sendBytes}, which borrows the array until it ends. */
     public Operation sendBytesAsync(byte[] data, int destination) {
         return start(bytes.send(data, destination));
     }
@@ -367,7 +374,7 @@ public final class Communicator implements AutoCloseable {
      *
      * @param wait for how long rank 0 waits for the first of them; with zero, it costs one small collective
      * @return empty, on every rank, if none has come
-     * @throws io.braid.UsageException unless {@code BRAID_RENDEZVOUS} and {@code BRAID_JOB_SECRET} are set
+     * @throws io.braid.UsageException unless {@code BRAID_RENDEZVOUS} is set, and either the job's secret or TLS
      */
     public Optional<Communicator> grow(Duration wait) {
         Group grown = lateJoin.grow(

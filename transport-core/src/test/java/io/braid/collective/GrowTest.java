@@ -7,7 +7,11 @@ import io.braid.Settings;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.testing.Ranks;
+import io.braid.testing.Variables;
 import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
@@ -86,6 +90,50 @@ class GrowTest {
                     .isInstanceOf(WaitTimeoutException.class);
 
             assertThat(world.grow(Duration.ofMillis(200))).isEmpty();
+        });
+    }
+
+    @Test
+    void shouldEndRankZerosWaitWhenARankIsLost() throws Exception {
+        Ranks.run(3, job.with("BRAID_JOIN_TIMEOUT", "10s"), world -> {
+            world.barrier();
+            if (world.rank() == 2) {
+                world.close();
+                return;
+            }
+            assertThatThrownBy(() -> world.grow(LONG)).isInstanceOf(RankLostException.class);
+            try (Communicator rest = world.shrink()) {
+                assertThat(rest.previousRanks()).containsExactly(0, 1);
+            }
+        });
+    }
+
+    @Test
+    void shouldLeaveNoPortOpenOnceClosed() throws Exception {
+        Ranks.run(1, job, world -> {
+            world.close();
+
+            assertThatThrownBy(() -> world.grow(Duration.ZERO)).hasMessageContaining("closed");
+            assertThatThrownBy(() -> new Socket(InetAddress.getLoopbackAddress(), port).close())
+                    .isInstanceOf(ConnectException.class);
+        });
+    }
+
+    @Test
+    void shouldTakeAProcessInByItsCertificateAlone() throws Exception {
+        Settings secured = Variables.apply("TLS", job.with("BRAID_JOB_SECRET", ""));
+        Ranks.each(2, side -> {
+            if (side == 1) {
+                try (Communicator world = Communicator.fromSettings(secured.with("BRAID_JOIN", "on"))) {
+                    checkGrown(world, 9);
+                }
+                return;
+            }
+            Ranks.run(2, secured, world -> {
+                try (Communicator grown = world.grow(LONG).orElseThrow()) {
+                    checkGrown(grown, world.rank() + 1);
+                }
+            });
         });
     }
 

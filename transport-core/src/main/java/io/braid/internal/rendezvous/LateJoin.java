@@ -8,6 +8,7 @@ import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.GroupConfig;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.config.syntax.Text;
 import io.braid.internal.os.SourceAddress;
@@ -153,7 +154,7 @@ public final class LateJoin {
      */
     public @Nullable Group grow(Group group, Deadline deadline, Function<String, List<String>> allGather) {
         RendezvousAddress address = address(config);
-        List<String> heard = group.rank() == 0 ? awaitNewcomers(address, deadline) : List.of();
+        List<String> heard = group.rank() == 0 ? awaitNewcomers(group, address, deadline) : List.of();
         List<String> newcomers =
                 allGather.apply(String.join("\n", heard)).get(0).lines().toList();
         if (newcomers.isEmpty()) {
@@ -197,10 +198,16 @@ public final class LateJoin {
         }
     }
 
-    private List<String> awaitNewcomers(RendezvousAddress address, Deadline deadline) {
+    private List<String> awaitNewcomers(Group group, RendezvousAddress address, Deadline deadline) {
         PairSource source = engine == null ? listen(address) : listener;
         List<String> heard = new ArrayList<>();
+        group.signalOnFailure(wakeup);
         while (source != null && engine != null) {
+            // The collective that follows reports this, and the other ranks may be waiting in shrink.
+            if (group.driver().isStopped()) {
+                close();
+                break;
+            }
             for (LinkPair pair; waiting.size() < MAX_WAITING && (pair = source.poll()) != null; ) {
                 waiting.put(new MessageLink(pair, 1), null);
             }
@@ -272,9 +279,9 @@ public final class LateJoin {
     private static RendezvousAddress address(Config config) {
         String given = config.get(GroupOptions.RENDEZVOUS);
         String secret = GroupOptions.jobSecret(config);
-        if (given.isEmpty() || secret.isEmpty()) {
-            throw new UsageException("joining a running job needs BRAID_RENDEZVOUS and BRAID_JOB_SECRET: set both, to"
-                    + " the same values on the job's ranks and on the process that joins");
+        if (given.isEmpty() || (secret.isEmpty() && !TlsOptions.isOn(config))) {
+            throw new UsageException("joining a running job needs BRAID_RENDEZVOUS, and BRAID_JOB_SECRET or TLS: set"
+                    + " them alike on the job's ranks and on the process that joins");
         }
         return new RendezvousAddress(HostPort.parse(GroupOptions.RENDEZVOUS.name(), given), secret, false, false);
     }

@@ -13,6 +13,7 @@ import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -50,6 +51,7 @@ final class FailureDetector implements Agent, GroupHealth {
     private final PeerLinks links;
     private final Wakeup driverWakeup;
     private final Wakeup wakeup = new Wakeup();
+    private final WaitList failureWaiters = new WaitList();
     private final AgentThread thread;
     private final List<Neighbour> neighbours = new ArrayList<>();
     private final AtomicReference<@Nullable GroupFailure> failure = new AtomicReference<>();
@@ -101,7 +103,12 @@ final class FailureDetector implements Agent, GroupHealth {
         if (failure.compareAndSet(null, reason)) {
             wakeup.signal();
             driverWakeup.signal();
+            failureWaiters.signalAll();
         }
+    }
+
+    void signalOnFailure(Wakeup waiter) {
+        failureWaiters.add(waiter);
     }
 
     @Override

@@ -128,6 +128,11 @@ public final class Group {
         return driver;
     }
 
+    /** For a rank that waits outside any operation. It asks {@link ProgressDriver#isStopped} after this call. */
+    public void signalOnFailure(Wakeup wakeup) {
+        detector.signalOnFailure(wakeup);
+    }
+
     /** Runs an operation to its end, or ends the group. */
     public void run(QueuedOperation operation) {
         driver.run(operation, config.operationTimeout(), "BRAID_OPERATION_TIMEOUT");
