@@ -288,6 +288,10 @@ class ProcessesTest {
         Matcher loss = Pattern.compile("lost rank " + lostRank + " at ([0-9]+) .* failed: rank " + lostRank + " ")
                 .matcher(output);
         assertThat(loss.find()).as(output).isTrue();
+        assertThat(output.substring(loss.end()).lines().findFirst().orElseThrow())
+                .as("one cure, and no brackets within brackets")
+                .containsOnlyOnce("Read the")
+                .doesNotContainPattern("\\([^)]*\\(");
         return Long.parseLong(loss.group(1));
     }
 }

@@ -30,8 +30,8 @@ public final class BackendOptions {
             "BRAID_BACKEND_TIMEOUT",
             OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofHours(1)),
             "10s",
-            "How long each step of moving a link to UCX or Aeron may take, the trial round trip included; 0 waits for"
-                    + " ever. After it, auto keeps the link on TCP, and a backend chosen by name fails it.");
+            "How long each step of moving a link to UCX or Aeron may take; 0 waits for ever. After that"
+                    + " time the link stays on TCP if BRAID_BACKEND is auto, and fails otherwise.");
 
     public static final Option<String> UCX_HOME = new Option<>(
             "BRAID_UCX_HOME",

@@ -52,8 +52,8 @@ public final class GroupOptions {
             "BRAID_JOB_SECRET",
             OptionTypes.secret(),
             "",
-            "Text that all ranks share, and that keeps other jobs out of the rendezvous. If unset, the launcher's job"
-                    + " id serves.");
+            "Text that all ranks share, and that keeps other jobs out of the rendezvous and of reduction"
+                    + " servers. If unset, the rendezvous uses the launcher's job id.");
 
     public static final Option<String> JOB_SECRET_FILE = new Option<>(
             "BRAID_JOB_SECRET_FILE",
@@ -73,8 +73,8 @@ public final class GroupOptions {
             "BRAID_JOIN_HOSTS",
             OptionTypes.text(),
             "",
-            "The hosts, with commas between them, on which a joining process looks for the job besides that of"
-                    + " BRAID_RENDEZVOUS, and at the same port. Needed if the first host may be lost.");
+            "More hosts, separated by commas, on which a joining process looks for rank 0, at the port of"
+                    + " BRAID_RENDEZVOUS. Set it if the job must survive the loss of its first host.");
 
     public static final Option<Duration> JOIN_TIMEOUT = new Option<>(
             "BRAID_JOIN_TIMEOUT",
@@ -93,21 +93,21 @@ public final class GroupOptions {
             "BRAID_SEGMENT_BYTES",
             OptionTypes.size(4096, 16 << 20),
             "512KiB",
-            "The largest message of a pipelined collective. The same on all ranks.");
+            "The size of the segments into which a large collective is cut. It must be the same on all" + " ranks.");
 
     public static final Option<Integer> SEGMENTS = new Option<>(
             "BRAID_SEGMENTS",
             OptionTypes.integerOrAuto(1, 64),
             "auto",
-            "Segments that a pipelined collective keeps in flight; its scratch memory holds twice as many. With auto,"
-                    + " 8, or 2 when all ranks are on one host. The same on all ranks.");
+            "How many segments a large collective keeps in flight. With auto, 8, or 2 when all ranks are on"
+                    + " one host. It must be the same on all ranks.");
 
     public static final Option<Boolean> COMPILER_DIRECTIVE = new Option<>(
             "BRAID_COMPILER_DIRECTIVE",
             OptionTypes.flag(),
             "on",
-            "Where ranks have fewer than two cores each, keeps HotSpot's C2 compiler to Braid's arithmetic, so that"
-                    + " collectives reach their speed sooner. It names only Braid's classes.");
+            "With fewer than two cores for each rank, keeps HotSpot's slow C2 compiler off most of Braid's"
+                    + " classes, so that collectives reach their speed sooner. Other classes are not affected.");
 
     public static final Option<List<HostPort>> REDUCERS = new Option<>(
             "BRAID_REDUCERS",
@@ -119,8 +119,9 @@ public final class GroupOptions {
             "BRAID_REDUCERS_MIN",
             OptionTypes.integerOrAuto(1, MAX_REDUCERS),
             "auto",
-            "The fewest reduction servers that are worth using, for servers whose links are faster than the ranks'."
-                    + " With auto, enough to beat the ring over equal links. The same on all ranks.");
+            "Use the reduction servers only if there are at least this many. With auto, as many as it takes"
+                    + " to beat the ring when all links are equally fast. Lower it if the servers' links are faster."
+                    + " It must be the same on all ranks.");
 
     public static final List<Option<?>> ALL = List.of(
             RANK,

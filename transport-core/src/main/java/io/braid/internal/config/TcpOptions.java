@@ -34,14 +34,15 @@ public final class TcpOptions {
             "BRAID_STREAMS",
             OptionTypes.integerOrAuto(1, 64),
             "auto",
-            "Streams of a link that carries bulk data. With auto, one until trials show that more carry more.");
+            "The number of streams of a link that carries bulk data. With auto, a link starts with one, and"
+                    + " adds more while that makes it faster.");
 
     public static final Option<Duration> PEER_TIMEOUT = new Option<>(
             "BRAID_PEER_TIMEOUT",
             OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
             "2min",
-            "How long a peer may be frozen or unreachable before its links fail; 0 waits for ever. A peer that is"
-                    + " merely late never counts.");
+            "How long a peer may be frozen or unreachable before its links fail; 0 waits for ever. It does"
+                    + " not apply to a peer that is alive and only late with its call.");
 
     public static final Option<Duration> LINGER = new Option<>(
             "BRAID_LINGER",
@@ -60,20 +61,23 @@ public final class TcpOptions {
             "BRAID_MULTI_INTERFACE",
             OptionTypes.flag(),
             "on",
-            "Lets one link stripe over up to four interfaces, where a subnet or a route joins one at each end.");
+            "Lets a link use up to four network interfaces at once. Each must share a subnet with one of"
+                    + " the peer's, or have a route to it.");
 
     public static final Option<Progress> PROGRESS = new Option<>(
             "BRAID_PROGRESS",
             OptionTypes.choice(Progress.class),
             "auto",
-            "Who moves the bytes while the caller polls: the caller, Braid's threads, or with auto the threads for"
-                    + " bulk data when cores are spare.");
+            "Which thread reads and writes the sockets while the program polls a request: the program's own"
+                    + " (caller), or an event loop (threads). With auto, event loops move bulk data if there are spare"
+                    + " cores.");
 
     public static final Option<Integer> THREADS = new Option<>(
             "BRAID_THREADS",
             OptionTypes.integerOrAuto(1, 64),
             "auto",
-            "Event loops for bulk data, shared by all links. With auto, started as the load needs, up to the spare cores.");
+            "The number of event loops for bulk data, shared by all links. With auto, they start as the"
+                    + " load grows, up to the number of spare cores.");
 
     public static final Option<Duration> SPIN = new Option<>(
             "BRAID_SPIN",
@@ -104,27 +108,29 @@ public final class TcpOptions {
             "BRAID_INLINE_BYTES",
             OptionTypes.size(0, 65_536),
             "32KiB",
-            "Messages up to this size are copied and sent without waiting for their receive. So are larger ones on a"
-                    + " long link that needs it, unless this is 0.");
+            "Messages up to this size are copied and sent at once, without waiting for the peer to post its"
+                    + " receive. Unless this is 0, a link with a long round trip does that for larger ones too.");
 
     public static final Option<Long> CHUNK_BYTES = new Option<>(
             "BRAID_CHUNK_BYTES",
             OptionTypes.size(4096, 16 * MIB),
             "1MiB",
-            "The largest chunk. Below it, each chunk is sized by its stream's measured rate.");
+            "The size of the largest chunk. Slower streams get smaller chunks, so that all chunks of a"
+                    + " message arrive together.");
 
     public static final Option<ZeroCopy> ZERO_COPY = new Option<>(
             "BRAID_ZERO_COPY",
             OptionTypes.choice(ZeroCopy.class),
             "auto",
-            "How large chunks avoid the kernel's send copy. With auto, splice within a host, and MSG_ZEROCOPY on"
-                    + " routes where the kernel then really saves the copy.");
+            "How large chunks are sent without the kernel copying them. With auto, by splice within a host,"
+                    + " and by MSG_ZEROCOPY on routes where that is seen to avoid the copy.");
 
     public static final Option<Long> ZERO_COPY_MIN_BYTES = new Option<>(
             "BRAID_ZERO_COPY_MIN_BYTES",
             OptionTypes.size(1, 1024 * MIB),
             "32KiB",
-            "The smallest chunk sent without a copy. Unless this is set, only streams above 100 MB/s do that.");
+            "The smallest chunk that is sent without a copy. If this is unset, streams slower than 100 MB/s"
+                    + " always copy.");
 
     public static final Option<Long> SEND_BUFFER_BYTES = new Option<>(
             "BRAID_SEND_BUFFER_BYTES", OptionTypes.size(0, 1024 * MIB), "0", "SO_SNDBUF; 0 lets the kernel tune it.");
@@ -151,8 +157,8 @@ public final class TcpOptions {
             "BRAID_CONGESTION",
             OptionTypes.text(),
             "auto",
-            "TCP congestion control, such as cubic or bbr. With auto, the system's choice, but an unpaced one within"
-                    + " a host, where pacing only costs time.");
+            "TCP congestion control, such as cubic or bbr. With auto, the system's default between hosts."
+                    + " Within a host, where pacing packets only costs time, auto picks one that does not pace.");
 
     public static final Option<Sockets> SOCKETS = new Option<>(
             "BRAID_SOCKETS",

@@ -79,9 +79,9 @@ public final class RdmaPorts {
         if (usable.isEmpty()) {
             return null;
         }
-        return "this node has active RDMA (" + names(usable) + "), and NCCL prefers any plugin to its own InfiniBand"
-                + " transport, which has GPUDirect and is faster there: if every node of the job has RDMA, set"
-                + " NCCL_NET_PLUGIN=none and unset NCCL_NET; keep Braid on every rank of a mixed job";
+        return "this node has active RDMA (" + names(usable) + "). NCCL prefers any plugin to its own"
+                + " InfiniBand transport, which is faster. If every node of the job has RDMA, set NCCL_NET_PLUGIN=none"
+                + " and unset NCCL_NET. If only some have, keep Braid on every rank";
     }
 
     /** The ports' names, as UCX_NET_DEVICES and NCCL_IB_HCA take them. */

@@ -279,13 +279,11 @@ public abstract class LinkEnd<S extends Stream> {
             return;
         }
         if (backoff.hasAnswered(dial.path()) && backoff.refused(heardNs, nowNs)) {
-            failAsPeerLost("its port refuses connections (" + cause
-                    + "), so its process has ended or has closed its transport."
-                    + " Look at the peer's log; if it is still running, check for a firewall that rejects");
+            failAsPeerLost("its port refuses connections, so its process has ended or has closed its transport."
+                    + " Read the peer's log; if it still runs, look for a firewall that rejects. Last error: " + cause);
         } else if (!isAdmitted() && backoff.areAllRefusing(pathCount()) && backoff.refused(heardNs, nowNs)) {
-            failAsPeerLost("its port refuses connections (" + cause
-                    + ") and has never answered. The peer's process has ended, a firewall rejects, or"
-                    + " that address leads to another host. Look at the peer's log, and at NCCL_SOCKET_IFNAME");
+            failAsPeerLost("its port refuses connections and has never answered. Its process has ended, a firewall"
+                    + " rejects, or the address leads to another host: check NCCL_SOCKET_IFNAME. Last error: " + cause);
         }
     }
 
@@ -325,9 +323,8 @@ public abstract class LinkEnd<S extends Stream> {
             onOwnPause(nowNs);
         } else if (timeoutNs > 0 && nowNs - heardNs > timeoutNs) {
             failAsPeerLost("nothing was heard for " + Deadline.describe(nowNs - heardNs)
-                    + (lastError.isEmpty() ? "" : " (last error: " + lastError + ")")
-                    + ", so the peer is frozen or unreachable. Check its host, the route and any firewall, or raise"
-                    + " BRAID_PEER_TIMEOUT");
+                    + ", which is longer than BRAID_PEER_TIMEOUT. The peer is frozen or unreachable: check its host, the"
+                    + " route and any firewall" + (lastError.isEmpty() ? "" : ". Last error: " + lastError));
             return;
         }
         long waitNs = Math.min(tick(nowNs), options.heartbeatNs());

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
 import io.braid.internal.spi.LinkRole;
+import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
 import org.jspecify.annotations.Nullable;
@@ -116,7 +117,7 @@ final class PieceLink {
                 onMessage((int) size);
             }
         } catch (BraidException e) {
-            endReason = String.valueOf(e.getMessage());
+            endReason = Exceptions.firstSentence(e);
             events++;
         }
         return events;

@@ -10,6 +10,7 @@ import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
 import io.braid.internal.spi.FixedAddressEngine.WrongServerException;
 import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import java.io.IOException;
@@ -138,7 +139,8 @@ final class RendezvousClient implements RendezvousParticipant {
         } catch (BraidException e) {
             throw new RankLostException(
                     0,
-                    "rank 0 was lost at the rendezvous " + endpoint + " (" + e.getMessage() + "): see that rank's log");
+                    "rank 0 was lost at the rendezvous " + endpoint + ": " + Exceptions.firstSentence(e)
+                            + ". Read the log of rank 0");
         }
     }
 

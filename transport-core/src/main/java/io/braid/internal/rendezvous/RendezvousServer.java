@@ -7,6 +7,7 @@ import io.braid.internal.rendezvous.RendezvousMessage.Kind;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
 import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import java.io.IOException;
@@ -150,8 +151,8 @@ final class RendezvousServer implements RendezvousParticipant {
                 throw fail(
                         Kind.LOST,
                         known.rank(),
-                        "rank " + known.rank() + " was lost at the rendezvous " + port.endpoint() + " ("
-                                + e.getMessage() + "): see that rank's log");
+                        "rank " + known.rank() + " was lost at the rendezvous " + port.endpoint() + ": "
+                                + Exceptions.firstSentence(e) + ". Read the log of rank " + known.rank());
             }
         }
         return null;

@@ -29,4 +29,9 @@ public final class Exceptions {
         StackTraceElement[] trace = cause.getStackTrace();
         return cause + (trace.length == 0 ? "" : " at " + trace[0]);
     }
+
+    /** What went wrong without the advice that follows, for a message that quotes it and has advice of its own. */
+    public static String firstSentence(Throwable error) {
+        return String.valueOf(error.getMessage()).split("\\. ", 2)[0];
+    }
 }

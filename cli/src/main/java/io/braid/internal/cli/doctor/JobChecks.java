@@ -20,7 +20,8 @@ import java.util.stream.IntStream;
 /** Turns what all ranks reported into findings, as {@code ownRank} should see them beside its own. */
 record JobChecks(List<RankReport> reports, List<PairResult> pairs, int ownRank) {
     /** Ranks that differ in one of these cannot work together. */
-    private static final Set<String> MUST_AGREE = Set.of("NCCL_NET", "BRAID_SEGMENT_BYTES", "BRAID_SEGMENTS");
+    private static final Set<String> MUST_AGREE =
+            Set.of("NCCL_NET", "BRAID_SEGMENT_BYTES", "BRAID_SEGMENTS", "BRAID_REDUCERS", "BRAID_REDUCERS_MIN");
 
     private static final Fact UNSET = new Fact("unset");
 

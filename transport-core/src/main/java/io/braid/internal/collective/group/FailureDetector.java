@@ -12,6 +12,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
+import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
@@ -253,7 +254,8 @@ final class FailureDetector implements Agent, GroupHealth {
     }
 
     private GroupFailure lossOf(Peer peer, BraidException fault) {
-        return GroupFailure.lost(peer.id(), "was lost (rank " + rank + " saw: " + fault.getMessage() + ")", fault);
+        return GroupFailure.lost(
+                peer.id(), "was lost. Rank " + rank + " saw: " + Exceptions.firstSentence(fault), fault);
     }
 
     private final class Neighbour {

@@ -49,7 +49,8 @@ public record GroupFailure(
         BraidException exception = switch (kind) {
             case LOST ->
                 new RankLostException(
-                        rank, message + "; see that rank's log, and restart the job or shrink() the group");
+                        rank,
+                        message + ". Read the log of rank " + rank + ", then restart the job or shrink() the group");
             case MISMATCH -> new RankMismatchException(message);
             case CLOSED -> new UsageException(message);
             case TIMEOUT -> new WaitTimeoutException(message);
