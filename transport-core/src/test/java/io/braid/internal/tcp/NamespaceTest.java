@@ -65,6 +65,18 @@ class NamespaceTest {
     }
 
     @Test
+    void shouldStripeAndFailOverUnderTls() throws Exception {
+        try (PeerProcess a = host("a", "TLS NCCL_SOCKET_IFNAME=lab");
+                PeerProcess b = host("b", "TLS NCCL_SOCKET_IFNAME=lab")) {
+            link(a, b);
+            moveUntil(a, b, "both carry data", () -> bytes(a, "lab1") > 0 && bytes(a, "lab0") > 0);
+
+            Program.run(0, LAB_SETTINGS, NETLAB, "loss", 100, "lab0");
+            moveUntil(a, b, "lab0 is given up", () -> bytes(a, "lab0") == 0);
+        }
+    }
+
+    @Test
     void shouldConnectTwoHundredLinksThroughAFirewallThatAdmitsOnePort() throws Exception {
         String rules = "add table inet wall; add chain inet wall in { type filter hook input priority 0; };"
                 + " add rule inet wall in tcp flags & (syn | ack) == syn tcp dport != 40000 drop";
