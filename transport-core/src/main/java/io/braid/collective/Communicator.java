@@ -108,7 +108,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Whether operations can still run: false once the group has failed, or this communicator is closed. */
     public boolean isUsable() {
-        return !group.driver().isStopped();
+        return !group.isStopped();
     }
 
     /** This rank's counters and the times of its operations so far. Any thread may ask, also after a failure. */

@@ -204,7 +204,7 @@ public final class LateJoin {
         group.signalOnFailure(wakeup);
         while (source != null && engine != null) {
             // The collective that follows reports this, and the other ranks may be waiting in shrink.
-            if (group.driver().isStopped()) {
+            if (group.isStopped()) {
                 close();
                 break;
             }

@@ -128,7 +128,12 @@ public final class Group {
         return driver;
     }
 
-    /** For a rank that waits outside any operation. It asks {@link ProgressDriver#isStopped} after this call. */
+    /** Whether it has failed or is closed. */
+    public boolean isStopped() {
+        return driver.isStopped();
+    }
+
+    /** For a rank that waits outside any operation. It asks {@link #isStopped} after this call. */
     public void signalOnFailure(Wakeup wakeup) {
         detector.signalOnFailure(wakeup);
     }
