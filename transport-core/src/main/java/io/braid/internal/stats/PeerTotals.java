@@ -55,6 +55,11 @@ public final class PeerTotals {
             }
         }
 
+        /** Until a peer answers, it is known only by its address. That row must not keep the place of a named one. */
+        private boolean neverConnected() {
+            return bytes == 0 && statesSeen == 1 << Waiting.CONNECTION.ordinal();
+        }
+
         private void write(CounterFile file, int id) {
             file.describe(id, CounterFileLayout.PEER_TYPE, name);
             file.setBytes(id, bytes);
@@ -99,7 +104,7 @@ public final class PeerTotals {
     void dropDeparted(long nowNs) {
         for (int i = rows.size() - 1; i >= 0; i--) {
             Row row = rows.get(i);
-            if (nowNs - row.seenNs > KEEP_NS) {
+            if (nowNs - row.seenNs > (row.neverConnected() ? 0 : KEEP_NS)) {
                 rows.remove(i);
                 (row.sends ? sending : receiving).remove(row.name);
             }

@@ -149,6 +149,23 @@ class CounterPublisherTest {
     }
 
     @Test
+    void shouldListAPeerByItsAddressOnlyUntilItAnswers() throws IOException {
+        engine.link.peer = "10.0.0.7:4242";
+        engine.link.waiting = Waiting.CONNECTION;
+        publisher.publish(SECOND);
+        assertThat(CounterSnapshot.read(file()).peers())
+                .extracting(CounterSnapshot.Peer::name)
+                .containsExactly("10.0.0.7:4242");
+
+        engine.link.peer = "host (10.0.0.7:4242)";
+        engine.link.waiting = Waiting.NOTHING;
+        publisher.publish(2 * SECOND);
+        assertThat(CounterSnapshot.read(file()).peers())
+                .extracting(CounterSnapshot.Peer::name)
+                .containsExactly("host");
+    }
+
+    @Test
     void shouldCountPeersBeyondTheLimitAsOneAndFindRoomForThemInAFullFile() throws IOException {
         for (int peer = 1; peer <= 300; peer++) {
             engine.link.peer = "host" + peer / 2;
