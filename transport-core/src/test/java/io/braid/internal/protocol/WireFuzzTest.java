@@ -147,7 +147,7 @@ public class WireFuzzTest {
         }
     }
 
-    private static void feed(SimulatedEnd<?> host, byte[] bytes, int turnBytes) {
+    static void feed(SimulatedEnd<?> host, byte[] bytes, int turnBytes) {
         UnsafeBuffer wire = new UnsafeBuffer(Memory.allocate(bytes.length), bytes.length);
         wire.putBytes(0, bytes);
         for (int at = 0; at < bytes.length && !host.sockets.isEmpty(); at += turnBytes) {
@@ -159,7 +159,7 @@ public class WireFuzzTest {
         Memory.free(wire.addressOffset());
     }
 
-    private static byte[] frame(int type, int flags, int length, long a, long b, long c) {
+    static byte[] frame(int type, int flags, int length, long a, long b, long c) {
         return ByteBuffer.allocate(FrameHeader.HEADER_BYTES)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(type | flags << 8)
