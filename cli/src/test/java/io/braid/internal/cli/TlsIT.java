@@ -81,7 +81,8 @@ class TlsIT {
 
         try (CliProcess driver = CliProcess.driver(variables, "idle", "--links", "2", "--seconds", "120")) {
             CliProcess.await(
-                    "a link's cipher", () -> braid(variables, "stat", "--all").out().contains("by tcp with TLS_"));
+                    "a link's cipher",
+                    () -> braid(variables, "stat", "--all").out().contains("by tcp with TLS_"));
             driver.process.descendants().forEach(ProcessHandle::destroyForcibly);
         }
     }

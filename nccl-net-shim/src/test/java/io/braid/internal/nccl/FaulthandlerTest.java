@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
+import io.braid.testing.Repeats;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
@@ -14,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Python's faulthandler replaces the handler of SIGSEGV, which the JVM needs for its safepoints. */
 class FaulthandlerTest extends PluginFixture {
     /** Of each kind. */
-    private static final int RUNS = Integer.getInteger("faulthandler.runs", 50);
+    private static final int RUNS = Integer.getInteger("faulthandler.runs", Repeats.of(50));
 
     private static String python;
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.braid.UsageException;
 import io.braid.testing.Fuzzing;
+import io.braid.testing.Repeats;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,7 +21,7 @@ class SettingsFuzzTest {
                 seeds.add(((char) i + value).getBytes(UTF_8));
             }
         }
-        Fuzzing.run(Target.class, 20_000, scratch, seeds);
+        Fuzzing.run(Target.class, Repeats.of(20_000), scratch, seeds);
     }
 
     /** The first byte picks a variable, and the rest is its value and the name of an unknown one. */

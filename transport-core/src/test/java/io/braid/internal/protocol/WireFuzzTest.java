@@ -13,6 +13,7 @@ import io.braid.internal.wire.ListenerAddressTest;
 import io.braid.internal.wire.MalformedException;
 import io.braid.internal.wire.Secret;
 import io.braid.testing.Fuzzing;
+import io.braid.testing.Repeats;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
@@ -48,7 +49,7 @@ public class WireFuzzTest {
     void shouldNeitherCrashNorWriteOutOfBounds(@TempDir Path scratch) throws Exception {
         Fuzzing.run(
                 WireFuzzTest.class,
-                60_000,
+                Repeats.of(60_000),
                 scratch,
                 List.of(
                         seed(0, ListenerAddressTest.LARGEST.encode()),

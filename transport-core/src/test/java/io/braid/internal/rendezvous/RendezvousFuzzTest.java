@@ -8,6 +8,7 @@ import io.braid.internal.wire.MalformedException;
 import io.braid.internal.wire.Secret;
 import io.braid.internal.wire.SharedSecret;
 import io.braid.testing.Fuzzing;
+import io.braid.testing.Repeats;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -29,7 +30,7 @@ class RendezvousFuzzTest {
                 RankInfo.of(1, 2, "::1", new byte[50], "terms").toText().getBytes(UTF_8),
                 "tcp://[::1]:29400".getBytes(UTF_8),
                 "gpu[01-04,7],login".getBytes(UTF_8));
-        Fuzzing.run(Target.class, 20_000, scratch, seeds);
+        Fuzzing.run(Target.class, Repeats.of(20_000), scratch, seeds);
     }
 
     private static byte[] bytes(RendezvousMessage message) {

@@ -10,6 +10,7 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
 import io.braid.testing.Ranks;
+import io.braid.testing.Repeats;
 import io.braid.testing.SeededDelays;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -61,7 +62,7 @@ class HandOverTest {
 
     @Test
     void shouldDeliverEveryMessageHoweverTheCallersComeAndGo() throws InterruptedException {
-        int count = 1500;
+        int count = Repeats.of(1500);
         CheckedTraffic[] ends = {
             new CheckedTraffic(near.connect(0, acceptor.address()), true, HandOverTest::sizeOf),
             new CheckedTraffic(TcpFixture.accept(acceptor), false, HandOverTest::sizeOf)

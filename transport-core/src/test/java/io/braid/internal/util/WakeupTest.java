@@ -3,6 +3,7 @@ package io.braid.internal.util;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Ranks;
+import io.braid.testing.Repeats;
 import io.braid.testing.SeededDelays;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -63,7 +64,7 @@ class WakeupTest {
     @ParameterizedTest
     @ValueSource(ints = {2, 4})
     void shouldLoseNoSignalWhenThreadsTakeTurns(int threads) throws InterruptedException {
-        int turns = 20_000;
+        int turns = Repeats.of(20_000);
         AtomicInteger turn = new AtomicInteger();
         WaitList turnChanged = new WaitList();
         Ranks.each(threads, own -> {
