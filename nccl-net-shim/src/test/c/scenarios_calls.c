@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -200,18 +201,31 @@ void deleted_folder(const char *plugin) {
     EXPECT(stat(".", &after) == 0 && after.st_ino == before.st_ino, "the host is in another folder");
 }
 
+/* Other descriptors come at times of their own, such as the counters' file. */
+static int ip_sockets(void) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 1024; descriptor++) {
+        int domain;
+        socklen_t size = sizeof domain;
+        count += getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0
+                 && (domain == AF_INET || domain == AF_INET6);
+    }
+    return count;
+}
+
 void other_wire_version(const char *plugin) {
     enum { VERSION_OFFSET = 4 };
     struct handle handle;
     void *listener, *comm;
     traffic_load(plugin);
     MUST(net_listen(&traffic_net, &handle, &listener));
-    long descriptors = footprint_now().descriptors;
+    int sockets = ip_sockets();
+    EXPECT(sockets > 0, "the listener has no socket");
     handle.bytes[VERSION_OFFSET]++;
     REFUSED(net_connect(&traffic_net, &handle, &comm), NET_INVALID_USAGE);
     EXPECT(net_warned("version", ""), "the warning does not speak of versions");
-    /* A connection would stay, while the JVM's own threads hold a file only for a moment. */
-    for (int looks = 1; sleep_seconds(0.1), footprint_now().descriptors > descriptors; looks++) {
+    /* A connection would stay, while a query about an interface holds its socket only for a moment. */
+    for (int looks = 1; sleep_seconds(0.1), ip_sockets() > sockets; looks++) {
         EXPECT(looks < 10, "the handle was dialled");
     }
 }
