@@ -69,9 +69,7 @@ public final class ClusterScenarios {
     private void encrypt(String pem) {
         Map<String, String> tls = Map.of(
                 "BRAID_TLS_CERT", pem, "BRAID_TLS_KEY", pem, "BRAID_TLS_CA", pem, "BRAID_TLS_PROVIDER", "boringssl");
-        print(
-                "with TLS",
-                BraidSpark.run(numbers, tls, (world, partition) -> sum(world, partition.next())));
+        print("with TLS", BraidSpark.run(numbers, tls, (world, partition) -> sum(world, partition.next())));
         print(
                 "BoringSSL",
                 numbers.map(number -> isLoaded("libio_braid_internal_shaded_netty_tcnative"))

@@ -93,7 +93,7 @@ public final class GroupOptions {
             "BRAID_SEGMENT_BYTES",
             OptionTypes.size(4096, 16 << 20),
             "512KiB",
-            "The size of the segments into which a large collective is cut. It must be the same on all" + " ranks.");
+            "The size of the segments into which a large collective is cut. It must be the same on all ranks.");
 
     public static final Option<Integer> SEGMENTS = new Option<>(
             "BRAID_SEGMENTS",

@@ -402,7 +402,7 @@ public abstract class LinkEnd<S extends Stream> {
         } else if (!isEnded()) {
             closedByPeer = true;
             failAsPeerLost("the peer closed the link after " + theirs.messages()
-                    + " messages. Check that both ends post the same" + " number, and look at the peer's log");
+                    + " messages. Check that both ends post the same number, and look at the peer's log");
         }
     }
 
