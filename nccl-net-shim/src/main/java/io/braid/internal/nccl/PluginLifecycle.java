@@ -4,11 +4,9 @@ import io.braid.UsageException;
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
-import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
-import io.braid.internal.tls.TlsContext;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Version;
 import java.nio.charset.StandardCharsets;
@@ -80,7 +78,7 @@ final class PluginLifecycle {
     }
 
     /** The first definition of a name wins, as in getenv. */
-    static Map<String, String> parseEnvironment(byte[] environment) {
+    private static Map<String, String> parseEnvironment(byte[] environment) {
         Map<String, String> variables = new HashMap<>();
         for (String entry : new String(environment, StandardCharsets.UTF_8).split("\0", -1)) {
             int equals = entry.indexOf('=');
@@ -104,15 +102,6 @@ final class PluginLifecycle {
         };
     }
 
-    private static String encryption(Config config) {
-        if (!TlsOptions.isOn(config)) {
-            return "";
-        }
-        try (TlsContext tls = new TlsContext(config)) {
-            return ", over " + tls.describe();
-        }
-    }
-
     private static Engine start(byte[] environment, boolean sharedJvm) {
         // Service look-ups go by this loader, and the threads that the engine starts inherit it.
         Thread.currentThread().setContextClassLoader(PluginLifecycle.class.getClassLoader());
@@ -120,7 +109,6 @@ final class PluginLifecycle {
         requireLibraries();
         Config config = Config.of(parseEnvironment(environment));
         NativeMethods.setLinger(config.get(TcpOptions.LINGER).toNanos());
-        String encryption = encryption(config);
         Engine started = Engines.open(config);
         StringBuilder interfaces = new StringBuilder();
         int index = 0;
@@ -129,7 +117,9 @@ final class PluginLifecycle {
             interfaces.append(" <").append(device.address().getHostAddress()).append('>');
             NativeMethods.describe(index++, device);
         }
-        Log.info("using Braid " + Version.CURRENT + " on " + interfaces + encryption + ", with "
+        String tls = started.fixedAddresses().describeTls();
+        Log.info("using Braid " + Version.CURRENT + " on " + interfaces + (tls == null ? "" : ", over " + tls)
+                + ", with "
                 + (sharedJvm ? "the host's " : "") + "Java " + System.getProperty("java.version") + " from "
                 + System.getProperty("java.home"));
         String rdmaWarning = RdmaPorts.ncclWarning(config);

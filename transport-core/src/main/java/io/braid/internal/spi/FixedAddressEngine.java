@@ -76,4 +76,8 @@ public interface FixedAddressEngine extends Engine {
      * WrongServerException}, or another {@link BraidException} that says why nobody answered.
      */
     PairSource connectTo(InetSocketAddress remote, String secret);
+
+    /** The TLS version, cipher and library of all its connections, for the user; null without TLS. */
+    @Nullable
+    String describeTls();
 }

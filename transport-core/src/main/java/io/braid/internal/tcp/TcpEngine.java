@@ -243,6 +243,11 @@ public final class TcpEngine implements NegotiatingEngine {
     }
 
     @Override
+    public @Nullable String describeTls() {
+        return tls == null ? null : tls.describe();
+    }
+
+    @Override
     public void report(StatsSink sink) {
         synchronized (totals) {
             for (TcpLink<?> link : links.all()) {
