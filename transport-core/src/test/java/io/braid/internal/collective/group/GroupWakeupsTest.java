@@ -163,7 +163,11 @@ class GroupWakeupsTest {
         DelayingEngine failing = engines.get(0);
         failing.failAccepts = true;
 
-        assertThatThrownBy(() -> groups[1].run(groups[1].planner().send(view(new int[100_000]), 0)))
+        // The send opens the link that rank 0 cannot accept, and may complete as soon as it is copied.
+        assertThatThrownBy(() -> {
+                    groups[1].run(groups[1].planner().send(view(new int[1]), 0));
+                    barrier(groups[1]);
+                })
                 .hasMessageContaining("rank 0 cannot go on: accept 1 found no descriptor");
         long startNs = System.nanoTime();
         int attempts = failing.failedAccepts.get();
