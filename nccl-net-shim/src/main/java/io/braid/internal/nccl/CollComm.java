@@ -152,7 +152,7 @@ final class CollComm extends Resource {
     /** Runs a vote, or else does what the proxy leaves undone and sleeps. */
     private void step() {
         long[] vote;
-        long timerNs = ReductionClient.NO_TIMER_NS;
+        long timerNs = Wakeup.NO_TIMER_NS;
         synchronized (this) {
             if (failure == null && !(requests.isAnyOpen() && client.isRunning())) {
                 timerNs = advance() ? 0 : client.signalOnProgress(wakeup);

@@ -1,5 +1,6 @@
 package io.braid.internal.config;
 
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.config.syntax.Quantity;
 import io.braid.internal.config.syntax.Text;
@@ -19,7 +20,6 @@ public final class OptionTypes {
 
     static final int MAX_CPU = 8191;
 
-    private static final int MAX_PORT = 65_535;
     private static final int MAX_LISTED_CPUS = 1024;
     private static final List<String> YES = List.of("on", "true", "yes", "y", "1", "enable", "enabled");
     private static final List<String> NO = List.of("off", "false", "no", "n", "0", "disable", "disabled");
@@ -250,13 +250,13 @@ public final class OptionTypes {
             if (word.indexOf(',') >= 0) {
                 throw new IllegalArgumentException("a comma could mean two ports or all between them");
             }
-            int[] ends = span(word, new Count(1, MAX_PORT, false));
+            int[] ends = span(word, new Count(1, HostPort.MAX_PORT, false));
             return new PortRange(ends[0], ends[1]);
         }
 
         @Override
         public String allowed() {
-            return "any, or a port or a range such as 40000-40009, within 1 to " + MAX_PORT;
+            return "any, or a port or a range such as 40000-40009, within 1 to " + HostPort.MAX_PORT;
         }
     }
 

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Decides when the receiver acknowledges and grants. Each ACK costs a system call at both ends, so few are sent. */
 final class Acknowledger {
-    /** How long a grant may wait for a ride on an acknowledgement. */
+    /** How long a grant may wait to share a frame with an acknowledgement. */
     static final long GRANT_DELAY_NS = 100_000;
 
     private static final int ACK_EVERY_MESSAGES = 32;

@@ -33,7 +33,7 @@ final class Outbox extends RequestWindow {
         private long smallCopy;
     }
 
-    /** A part of a message that went down with a stream. */
+    /** A part of a message that was lost with a stream. */
     static final class LostChunk implements Comparable<LostChunk> {
         final Message message;
         long offset;

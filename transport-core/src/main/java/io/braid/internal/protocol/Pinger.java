@@ -26,7 +26,7 @@ final class Pinger {
         return outbox.cleared < outbox.posted && announced <= outbox.cleared;
     }
 
-    /** The request for a grant, or the grant, may have gone down with a stream. */
+    /** The request for a grant, or the grant, may have been lost with a stream. */
     void forgetGrantRequest() {
         announced = 0;
     }

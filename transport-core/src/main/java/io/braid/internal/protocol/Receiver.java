@@ -53,7 +53,7 @@ public final class Receiver extends LinkEnd<InStream> {
      *
      * @param knownPaths how many ways back to the sender are known by now
      */
-    public @Nullable InStream onJoined(int streamId, boolean express, int knownPaths, long nowNs) {
+    public @Nullable InStream onJoined(int streamId, boolean primary, int knownPaths, long nowNs) {
         if (isEnded() || Stream.find(streams, streamId) != null || endedPositions.containsKey(streamId)) {
             return null;
         }
@@ -62,9 +62,9 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         pathCount = knownPaths;
         heardNs = nowNs;
-        InStream stream = new InStream(streamId, express, nowNs);
+        InStream stream = new InStream(streamId, primary, nowNs);
         streams.add(stream);
-        // The last grant may have gone down with another stream.
+        // The last grant may have been lost with another stream.
         if (inbox.posted > 0) {
             acknowledger.acknowledge(stream);
         }
@@ -397,7 +397,7 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     public boolean isFlushed() {
-        // The last acknowledgement may have gone down with the streams, and a sender that lives is about to redial.
+        // The last acknowledgement may have been lost with the streams, and a sender that lives is about to redial.
         return !acknowledger.isAnyDue() && (hasWorkingStream() || isEnded() || !hadBulk || backoff.isFailing(0));
     }
 

@@ -27,9 +27,6 @@ import org.jspecify.annotations.Nullable;
  * order, so those are the same bits. A vote is an allreduce with MIN, which the caller runs on the ranks' own links.
  */
 public final class ReductionClient {
-    /** What {@link #signalOnProgress} returns if only a signal can bring news. */
-    public static final long NO_TIMER_NS = Long.MAX_VALUE;
-
     /** Pieces get smaller with more servers, to keep about this much in flight. */
     private static final int WINDOW_BYTES = 8 << 20;
 
@@ -230,7 +227,7 @@ public final class ReductionClient {
             joins.forEach(join -> join.signalOnProgress(wakeup));
             return Math.max(0, joinDeadline.remainingNs());
         }
-        return NO_TIMER_NS;
+        return Wakeup.NO_TIMER_NS;
     }
 
     /** Leaves the servers and frees the memory. Idempotent. */

@@ -25,8 +25,6 @@ public final class Rendezvous implements AutoCloseable {
             TcpOptions.ZERO_COPY, "off",
             TcpOptions.PROGRESS, "caller");
 
-    private static final Duration LONGEST = Duration.ofDays(36_500);
-
     private final Config config;
     private final Job job;
     private @Nullable FixedAddressEngine engine;
@@ -100,7 +98,6 @@ public final class Rendezvous implements AutoCloseable {
     private void awaitRanks() {
         if (job.size() > 1) {
             Duration timeout = GroupConfig.joinTimeout(config);
-            timeout = timeout.compareTo(LONGEST) < 0 ? timeout : LONGEST;
             RendezvousAddress address = job.address();
             engine = Engines.openForFixedAddresses(config.with(ENGINE_SETTINGS));
             participant = job.rank() == 0

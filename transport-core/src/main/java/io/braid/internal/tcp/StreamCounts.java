@@ -22,18 +22,23 @@ final class StreamCounts {
         this.workerCount = workerCount;
     }
 
-    /**
-     * One for each route.
-     *
-     * @param withServer whether one end serves many clients, whose links alone keep its threads busy
-     */
-    synchronized List<StreamCount> forLink(List<Route> routes, long peerId, boolean withServer) {
+    /** One for each route. */
+    List<StreamCount> forLink(List<Route> routes, long peerId) {
+        return choose(routes, peerId, withinHost());
+    }
+
+    /** For a link with a server, whose many clients keep its threads busy with one stream each. */
+    List<StreamCount> forFixedAddress(List<Route> routes, long peerId) {
+        return choose(routes, peerId, 1);
+    }
+
+    private synchronized List<StreamCount> choose(List<Route> routes, long peerId, int withinHost) {
         List<StreamCount> counts = new ArrayList<>();
         for (Route route : routes) {
             if (configured != OptionTypes.AUTO) {
                 counts.add(StreamCount.fixed((configured + routes.size() - 1 - counts.size()) / routes.size()));
             } else if (route.isSameHost()) {
-                counts.add(StreamCount.fixed(withServer ? 1 : withinHost()));
+                counts.add(StreamCount.fixed(withinHost));
             } else {
                 StreamCountController controller = controllers.get(route.device());
                 if (controller == null) {

@@ -133,7 +133,8 @@ public final class TcpEngine implements NegotiatingEngine {
                         admission,
                         inbound,
                         outbound,
-                        (address, routes, offer) -> open(address, routes, offer, true)),
+                        (address, routes, offer) -> open(
+                                address, routes, offer, streamCounts.forFixedAddress(routes, address.processId()))),
                 sockets,
                 socketOptions);
     }
@@ -215,7 +216,8 @@ public final class TcpEngine implements NegotiatingEngine {
         List<Endpoint> endpoints =
                 multiInterface ? listener.endpoints() : listener.endpoints().subList(0, 1);
         List<Route> routes = RoutePlanner.plan(ports.all(), chosen, endpoints);
-        return open(listener, routes, offer, false).channel();
+        return open(listener, routes, offer, streamCounts.forLink(routes, listener.processId()))
+                .channel();
     }
 
     @Override
@@ -228,8 +230,7 @@ public final class TcpEngine implements NegotiatingEngine {
         return fixedAddresses.connectTo(remote, secret, ports.all());
     }
 
-    private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer, boolean withServer) {
-        List<StreamCount> counts = streamCounts.forLink(routes, listener.processId(), withServer);
+    private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer, List<StreamCount> counts) {
         SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), counts);
         links.sending.add(link);
         return link;

@@ -4,9 +4,9 @@ import java.time.Duration;
 
 /** The end of a wait. */
 public final class Deadline {
-    private static final Duration LONGEST = Duration.ofDays(36_500);
+    /** A century, which stands for any longer wait. Unlike {@code ChronoUnit.FOREVER}, it can be added to. */
+    public static final Duration LONGEST = Duration.ofDays(36_500);
 
-    /** A century from now. */
     public static final Deadline NEVER = after(LONGEST);
 
     private final long lengthNs;

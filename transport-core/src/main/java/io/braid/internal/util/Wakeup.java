@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * learn also which of them signalled, give each its own {@link #child}.
  */
 public final class Wakeup implements AutoCloseable {
+    /** The timeout of a wait that only a signal can end. */
+    public static final long NO_TIMER_NS = Long.MAX_VALUE;
+
     private final AtomicInteger signalled = new AtomicInteger();
     private final @Nullable Wakeup parent;
     private volatile @Nullable Thread sleeper;

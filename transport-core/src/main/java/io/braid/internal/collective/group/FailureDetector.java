@@ -199,7 +199,7 @@ final class FailureDetector implements Agent, GroupHealth {
     }
 
     private long signalOnSent() {
-        long timerNs = PeerLink.NO_TIMER_NS;
+        long timerNs = Wakeup.NO_TIMER_NS;
         for (Neighbour neighbour : neighbours) {
             timerNs = Math.min(timerNs, neighbour.signalOnProgress(neighbour.out));
         }
@@ -208,7 +208,7 @@ final class FailureDetector implements Agent, GroupHealth {
 
     private long signalOnReceived() {
         links.signalOnIncoming(wakeup);
-        long timerNs = PeerLink.NO_TIMER_NS;
+        long timerNs = Wakeup.NO_TIMER_NS;
         for (Neighbour neighbour : neighbours) {
             timerNs = Math.min(timerNs, neighbour.signalOnProgress(neighbour.in));
         }
@@ -317,7 +317,7 @@ final class FailureDetector implements Agent, GroupHealth {
         }
 
         long signalOnProgress(PeerLink link) {
-            return departed ? PeerLink.NO_TIMER_NS : link.signalOnProgress(wakeup);
+            return departed ? Wakeup.NO_TIMER_NS : link.signalOnProgress(wakeup);
         }
 
         private boolean isReachable() {

@@ -4,8 +4,8 @@ import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;
 import io.braid.internal.reduction.ReductionSettings;
+import io.braid.internal.util.Deadline;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,8 +24,6 @@ public record GroupConfig(
         Duration joinTimeout,
         Duration operationTimeout,
         @Nullable ReductionSettings servers) {
-
-    private static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();
 
     /** Within a host the caches decide; between hosts, having enough in flight to fill the link. */
     private static final int SEGMENTS_ON_ONE_HOST = 2;
@@ -48,11 +46,23 @@ public record GroupConfig(
                 ReductionSettings.of(config));
     }
 
+    GroupConfig withLocalRank(int rank) {
+        return new GroupConfig(
+                segmentBytes,
+                segmentsInFlight,
+                rank,
+                oversubscribed,
+                limitsCompiler,
+                joinTimeout,
+                operationTimeout,
+                servers);
+    }
+
     public static Duration joinTimeout(Config config) {
         return orForever(config.get(GroupOptions.JOIN_TIMEOUT));
     }
 
     private static Duration orForever(Duration timeout) {
-        return timeout.isZero() ? FOREVER : timeout;
+        return timeout.isZero() ? Deadline.LONGEST : timeout;
     }
 }

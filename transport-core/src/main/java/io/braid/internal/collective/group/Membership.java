@@ -14,18 +14,6 @@ public record Membership(int rank, List<byte[]> addresses, List<Integer> previou
 
     /** For a process that has its number on its host already. */
     public Membership withLocalRank(int localRank) {
-        return new Membership(
-                rank,
-                addresses,
-                previousRanks,
-                new GroupConfig(
-                        config.segmentBytes(),
-                        config.segmentsInFlight(),
-                        localRank,
-                        config.oversubscribed(),
-                        config.limitsCompiler(),
-                        config.joinTimeout(),
-                        config.operationTimeout(),
-                        config.servers()));
+        return new Membership(rank, addresses, previousRanks, config.withLocalRank(localRank));
     }
 }

@@ -83,7 +83,7 @@ final class OperationExecutor {
 
     /** As {@link PeerLink#signalOnProgress}, for every link that an operation waits on, and the grace period. */
     long signalOnProgress(Wakeup wakeup) {
-        long timerNs = graceDeadline == null ? PeerLink.NO_TIMER_NS : graceDeadline.remainingNs();
+        long timerNs = graceDeadline == null ? Wakeup.NO_TIMER_NS : graceDeadline.remainingNs();
         for (int i = 0; i < links.size(); i++) {
             if (links.get(i).isBusy()) {
                 timerNs = Math.min(timerNs, links.get(i).signalOnProgress(wakeup));

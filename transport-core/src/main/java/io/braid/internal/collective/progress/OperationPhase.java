@@ -26,7 +26,7 @@ public interface OperationPhase {
 
     /** As {@link PeerLink#signalOnProgress}, for links of its own that lead to no peer. */
     default long signalOnProgress(Wakeup wakeup) {
-        return PeerLink.NO_TIMER_NS;
+        return Wakeup.NO_TIMER_NS;
     }
 
     /** Runs {@code count} phases, at least one, in turn, and makes each when it is due. */
@@ -55,7 +55,7 @@ public interface OperationPhase {
 
             @Override
             public long signalOnProgress(Wakeup wakeup) {
-                return current == null ? PeerLink.NO_TIMER_NS : current.signalOnProgress(wakeup);
+                return current == null ? Wakeup.NO_TIMER_NS : current.signalOnProgress(wakeup);
             }
         };
     }

@@ -74,7 +74,7 @@ final class OperationQueue {
     /** As {@link OperationPhase#signalOnProgress}, for the running collective. */
     long signalOnProgress(Wakeup wakeup) {
         QueuedOperation running = collectives.first();
-        return running == null ? PeerLink.NO_TIMER_NS : running.signalOnProgress(wakeup);
+        return running == null ? Wakeup.NO_TIMER_NS : running.signalOnProgress(wakeup);
     }
 
     /** Advances the first operation of each list, and tells whether any moved. */

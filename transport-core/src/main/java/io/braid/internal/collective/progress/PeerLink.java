@@ -10,9 +10,6 @@ import org.jspecify.annotations.Nullable;
  * its {@link #fault}, because the peer at its other end is often not the one to blame. One thread at a time.
  */
 public final class PeerLink {
-    /** What {@link #signalOnProgress} returns if only a signal can bring news. */
-    public static final long NO_TIMER_NS = Long.MAX_VALUE;
-
     /** How often a peer is probed while its link is awaited. */
     private static final long PROBE_INTERVAL_NS = 1_000_000_000;
 
@@ -116,18 +113,18 @@ public final class PeerLink {
     /**
      * Has {@code wakeup} signalled when {@link #isReady}, {@link #poll} or {@link #fault} has news.
      *
-     * @return how long the caller may sleep before a probe is due, 0 if there is news now, or {@link #NO_TIMER_NS}
+     * @return how long the caller may sleep before a probe is due, 0 if there is news now, or {@link Wakeup#NO_TIMER_NS}
      */
     public long signalOnProgress(Wakeup wakeup) {
         if (state == State.AWAITED) {
             return signalOnAdmitted(wakeup);
         }
         if (channel == null || fault != null || state == State.CLOSED) {
-            return NO_TIMER_NS;
+            return Wakeup.NO_TIMER_NS;
         }
         channel.signalOnProgress(wakeup);
         // An admission that came before that call is not signalled.
-        return state == State.CONNECTING && wasAdmitted() ? 0 : NO_TIMER_NS;
+        return state == State.CONNECTING && wasAdmitted() ? 0 : Wakeup.NO_TIMER_NS;
     }
 
     /** Hands back the memory of open requests. */
@@ -177,7 +174,7 @@ public final class PeerLink {
         if (probe != null) {
             return probe.signalOnProgress(wakeup);
         }
-        return sound ? Math.max(0, probeAtNs - System.nanoTime()) : NO_TIMER_NS;
+        return sound ? Math.max(0, probeAtNs - System.nanoTime()) : Wakeup.NO_TIMER_NS;
     }
 
     /** A peer that has gone would never connect, and with no link to it nothing else would tell. */

@@ -25,7 +25,7 @@ public final class PathProbation<S extends StripedStream> implements StreamPool.
     private static final int MAX_DOUBLINGS = 5;
 
     /** A path that has worked for this long starts afresh. */
-    private static final long FORGIVEN_AFTER_NS = 20_000_000_000L;
+    private static final long FAILURES_KEPT_NS = 20_000_000_000L;
 
     /** One failure may come from a busy host. */
     private static final int REPORT_AT_FAILURES = 2;
@@ -40,7 +40,7 @@ public final class PathProbation<S extends StripedStream> implements StreamPool.
         long stalledNs;
 
         boolean hasFailedLately(long nowNs) {
-            return failures > 0 && nowNs - failedNs < FORGIVEN_AFTER_NS;
+            return failures > 0 && nowNs - failedNs < FAILURES_KEPT_NS;
         }
 
         boolean isStalling(long nowNs) {

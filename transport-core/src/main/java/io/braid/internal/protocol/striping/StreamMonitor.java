@@ -13,7 +13,7 @@ import java.util.List;
  * <p>A stream is blamed only while the peer is heard on others: a frozen peer costs no stream.
  */
 public final class StreamMonitor<S extends StripedStream> {
-    /** What the monitor asks of the actions. */
+    /** What the monitor asks of the sender. */
     public interface Actions<S> {
         /** Closes a stream that has drained. */
         void close(S stream);

@@ -100,7 +100,7 @@ public final class SendingLink implements LinkSide {
     private void replace(OutStream stream) {
         link.locked(end -> {
             if (!stream.isAborted()) {
-                stream.drain("its TLS key has served its time");
+                stream.drain("its TLS key has encrypted as much as it may");
             }
         });
     }
