@@ -82,6 +82,10 @@
             <goals>
               <goal>test-jar</goal>
             </goals>
+            <configuration>
+              <!-- Also with -Dmaven.test.skip, as the other modules cannot be resolved without it. -->
+              <skip>false</skip>
+            </configuration>
           </execution>
         </executions>
       </plugin>
