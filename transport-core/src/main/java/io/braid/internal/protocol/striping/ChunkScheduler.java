@@ -41,6 +41,9 @@ public final class ChunkScheduler<S extends StripedStream> {
     /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
     private static final double CPU_BOUND_BYTES_PER_NS = 0.3;
 
+    /** The caller writes an inline message of up to this size in about the time that handing it to a worker takes. */
+    private static final int MAX_CALLER_INLINE_BYTES = 16 << 10;
+
     /** Messages that follow each other this closely keep a worker awake. */
     private static final long STEADY_NS = 300_000;
 
@@ -68,7 +71,7 @@ public final class ChunkScheduler<S extends StripedStream> {
 
     /** Workers copy the larger inline messages side by side, but waking one costs more than it saves. */
     public @Nullable S inlineStream(long sizeBytes, long nowNs) {
-        if (hasWorkers && sizeBytes >= MIN_CHUNK_BYTES) {
+        if (hasWorkers && sizeBytes > MAX_CALLER_INLINE_BYTES) {
             boolean steady = nowNs - largeInlineNs < STEADY_NS;
             largeInlineNs = nowNs;
             for (int i = 0; steady && i < streams.size(); i++) {
