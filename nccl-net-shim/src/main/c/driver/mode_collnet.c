@@ -111,6 +111,20 @@ static void tear_down(struct proxy *proxy, size_t memory_bytes) {
     MUST(proxy->coll.v6->deregister_region(proxy->coll.comm, second_region));
 }
 
+/* The smallest allreduce that the tuner leaves to CollNet, to the byte; 2^40 if there is none. */
+static size_t least_chosen_bytes(const struct net *net, bool connected) {
+    size_t refused = 0, chosen = (size_t)1 << 40;
+    while (chosen - refused > 1) {
+        size_t middle = (refused + chosen) / 2;
+        if (collnet_is_chosen(net, connected, middle)) {
+            chosen = middle;
+        } else {
+            refused = middle;
+        }
+    }
+    return chosen;
+}
+
 void run_collnet(struct run *run) {
     const struct options *options = &run->options;
     struct proxy proxy = {.run = run, .coll = collnet_open(&run->net)};
@@ -136,10 +150,7 @@ void run_collnet(struct run *run) {
     }
     collnet_close(&proxy.coll);
     if (report_begin(run, cpu)) {
-        size_t from_bytes = 1;
-        while (from_bytes < (size_t)1 << 40 && !collnet_is_chosen(&run->net, operations > 0, from_bytes)) {
-            from_bytes *= 2;
-        }
+        size_t from_bytes = least_chosen_bytes(&run->net, operations > 0);
         printf(",\"connected\":%s,\"tuner_from_bytes\":%zu,\"operation_seconds\":[", operations ? "true" : "false",
                from_bytes);
         for (int i = 0; i < operations; i++) {

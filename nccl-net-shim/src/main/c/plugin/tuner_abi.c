@@ -9,7 +9,7 @@
 #include "log.h"
 #include "net_abi.h"
 
-/* As ReductionSettings.MIN_ALLREDUCE_BYTES. */
+/* CollNetTest holds this equal to ReductionSettings.MIN_ALLREDUCE_BYTES. A tuner may run where no JVM has started. */
 #define MIN_ALLREDUCE_BYTES (1 << 20)
 
 /* About where NCCL itself changes from LL to Simple on TCP. */
