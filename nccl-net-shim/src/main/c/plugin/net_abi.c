@@ -10,10 +10,10 @@
 #include "log.h"
 
 /* Set once an init has failed and was reported as a success. Every call that needs Java then fails. */
-static atomic_bool holds_place;
+static atomic_bool hides_failed_init;
 
 /* NCCL answers a failed init with its own sockets, which do not encrypt, unless NCCL_NET forbids that. */
-static bool must_hold_place(void) {
+static bool must_hide_failed_init(void) {
     char value[8];
     if (environment_read("NCCL_NET", value, sizeof value) && strcasecmp(value, "Braid") == 0) {
         return false;
@@ -25,7 +25,7 @@ static bool must_hold_place(void) {
 
 static jlong init(net_logger logger, bool finalized_later) {
     jlong result = jni_bridge_init(logger, finalized_later);
-    if (result >= 0 || !must_hold_place()) {
+    if (result >= 0 || !must_hide_failed_init()) {
         return result;
     }
     log_line(LOG_START_FAILURE, "TLS is set and the plugin has not started, so every connection will fail: NCCL's own "
@@ -34,7 +34,7 @@ static jlong init(net_logger logger, bool finalized_later) {
         devices[0] = (struct device){.name = "none", .speed_mbps = 10000};
         device_count = 1;
     }
-    holds_place = true;
+    hides_failed_init = true;
     return JAVA_NOTHING;
 }
 
@@ -52,12 +52,12 @@ static net_result init_v11(void **context, uint64_t communicator_id UNUSED, stru
 }
 
 static net_result count_devices(int *count) {
-    *count = holds_place || jni_bridge_is_ready() ? device_count : 0;
+    *count = hides_failed_init || jni_bridge_is_ready() ? device_count : 0;
     return *count > 0 ? NET_SUCCESS : NET_INVALID_USAGE;
 }
 
 static bool is_device(int index) {
-    if (!holds_place && !jni_bridge_is_ready()) {
+    if (!hides_failed_init && !jni_bridge_is_ready()) {
         return false;
     }
     if (index < 0 || index >= device_count) {

@@ -36,7 +36,6 @@ final class CollComm extends Resource {
     };
 
     private static final ReduceOp[] OPS = {ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MAX, ReduceOp.MIN};
-    private static final int SLOT_MASK = (1 << ResourceTable.REQUEST_BITS) - 1;
 
     private final long contextId;
     private final Group group;
@@ -96,7 +95,7 @@ final class CollComm extends Resource {
     }
 
     synchronized long test(long requestId) {
-        int slot = (int) requestId & SLOT_MASK;
+        int slot = ResourceTable.slotOf(requestId);
         if (!requests.isOpen(slot)) {
             Log.warn("test was given a request that it had already reported as done");
             return ResultCodes.INVALID_ARGUMENT;

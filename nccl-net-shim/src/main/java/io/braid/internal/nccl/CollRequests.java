@@ -7,7 +7,7 @@ import io.braid.internal.util.Memory;
 
 /** A {@link CollComm}'s open allreduces: cuts them into pieces, and puts the results in place. Allocates nothing. */
 final class CollRequests {
-    private static final int CAPACITY = 1 << ResourceTable.REQUEST_BITS;
+    private static final int CAPACITY = ResourceTable.REQUEST_SLOTS;
 
     /** NCCL keeps only eight calls open, so each is cut over all servers, unless its pieces would get too small. */
     private static final int MIN_PIECE_BYTES = 8 << 10;

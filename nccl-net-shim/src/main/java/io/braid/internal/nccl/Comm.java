@@ -12,10 +12,7 @@ import java.util.Map;
  * may register memory meanwhile.
  */
 final class Comm extends Resource {
-    /** NCCL keeps at most 32 open. Past this many, a post answers "try again". */
-    static final int MAX_OPEN_REQUESTS = 1 << ResourceTable.REQUEST_BITS;
-
-    private static final int SLOT_MASK = MAX_OPEN_REQUESTS - 1;
+    private static final int SLOT_MASK = ResourceTable.REQUEST_SLOTS - 1;
     private static final int HOST_MEMORY = 1;
     private static final long FREE = -2;
     private static final long MAX_IMMEDIATE_BYTES = 64 << 10;
@@ -27,7 +24,7 @@ final class Comm extends Resource {
     private final Channel channel;
 
     /** Per request: FREE, Channel.PENDING, or the size of a message that test has yet to report. */
-    private final long[] slots = new long[MAX_OPEN_REQUESTS];
+    private final long[] slots = new long[ResourceTable.REQUEST_SLOTS];
 
     private int nextToPost;
     private int nextToFinish;
@@ -75,7 +72,7 @@ final class Comm extends Resource {
 
     /** NCCL tests only the oldest request, but any order works: the channel finishes them in the order of posting. */
     long test(long requestId) {
-        int slot = (int) requestId & SLOT_MASK;
+        int slot = ResourceTable.slotOf(requestId);
         while (slots[slot] == Channel.PENDING) {
             if (!finishOldest()) {
                 return failure != 0 ? failure : ResultCodes.NOTHING;

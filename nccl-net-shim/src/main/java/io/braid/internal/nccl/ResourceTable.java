@@ -20,9 +20,12 @@ import org.jspecify.annotations.Nullable;
  * the id of a request, which therefore also finds its comm.
  */
 final class ResourceTable {
-    static final int REQUEST_BITS = 8;
+    private static final int REQUEST_BITS = 8;
     private static final int INDEX_BITS = 20;
     private static final int MAX_OPEN = 1 << INDEX_BITS;
+
+    /** The requests that one comm can have open. NCCL keeps at most 32; past this many, a post answers "try again". */
+    static final int REQUEST_SLOTS = 1 << REQUEST_BITS;
 
     /** Written under the class's lock, and assigned again after each addition to publish it. */
     private static volatile @Nullable Resource[] table = new Resource[64];
@@ -37,6 +40,10 @@ final class ResourceTable {
         int index = indexOf(id);
         Resource found = index < current.length ? current[index] : null;
         return found != null && (found.id() ^ id) >>> REQUEST_BITS == 0 ? found : null;
+    }
+
+    static int slotOf(long requestId) {
+        return (int) requestId & (REQUEST_SLOTS - 1);
     }
 
     /** Gives {@code resource} its id, or releases it and throws if there is none left. */
