@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "scenarios.h"
@@ -11,6 +12,16 @@
         name(argv[2]);                 \
         return 0;                      \
     }
+
+int count_ip_sockets(void) {
+    int count = 0;
+    for (int descriptor = 3; descriptor < 1024; descriptor++) {
+        int domain;
+        count += getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0
+                 && (domain == AF_INET || domain == AF_INET6);
+    }
+    return count;
+}
 
 int main(int argc, char **argv) {
     EXPECT(argc == 3, "usage: test-host SCENARIO PLUGIN");

@@ -2,7 +2,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,9 +9,6 @@
 
 /* The compiler's scratch memory adds some 20 MiB, once; a leak of one link's buffers per round would add far more. */
 enum { MEMORY_SLACK_BYTES = 32 << 20 };
-
-/* For what is set up once, late: a socket that the JDK makes for the counters' file. */
-enum { ONCE_ONLY = 2 };
 
 /* Twice, since NCCL may try again, and neither attempt may harm the host. */
 void try_init(const char *plugin) {
@@ -32,26 +28,36 @@ static void *use_one_link(void *unused) {
     return unused;
 }
 
+static bool has_grown(struct footprint before, struct footprint after) {
+    return after.threads > before.threads || after.descriptors > before.descriptors
+           || after.rss_bytes > before.rss_bytes + MEMORY_SLACK_BYTES;
+}
+
+/* A leak shows in every batch of rounds. What is set up once but late, such as a pipe to splice through, does not. */
 static void expect_no_leak(void (*round)(const char *), const char *plugin, int warmup_count, int count) {
+    enum { MAX_BATCHES = 5 };
     for (int i = 0; i < warmup_count; i++) {
         round(plugin);
     }
-    sleep_seconds(0.2);
-    struct footprint before = footprint_now(), after;
-    for (int i = 0; i < count; i++) {
-        round(plugin);
+    for (int batch = 0; batch < MAX_BATCHES; batch++) {
+        sleep_seconds(0.2);
+        struct footprint before = footprint_now(), after;
+        for (int i = 0; i < count; i++) {
+            round(plugin);
+        }
+        /* Sockets are closed in the background. */
+        double deadline = now_seconds() + (batch + 1) * 0.5;
+        do {
+            sleep_seconds(0.05);
+            after = footprint_now();
+        } while (has_grown(before, after) && now_seconds() < deadline);
+        printf("threads %ld to %ld, descriptors %ld to %ld, resident KiB %ld to %ld\n", before.threads, after.threads,
+               before.descriptors, after.descriptors, before.rss_bytes >> 10, after.rss_bytes >> 10);
+        if (!has_grown(before, after)) {
+            return;
+        }
     }
-    /* Sockets are closed in the background. */
-    double deadline = now_seconds() + 5;
-    do {
-        sleep_seconds(0.05);
-        after = footprint_now();
-    } while (after.descriptors > before.descriptors + ONCE_ONLY && now_seconds() < deadline);
-    printf("threads %ld to %ld, descriptors %ld to %ld, resident KiB %ld to %ld\n", before.threads, after.threads,
-           before.descriptors, after.descriptors, before.rss_bytes >> 10, after.rss_bytes >> 10);
-    EXPECT(after.threads <= before.threads + ONCE_ONLY && after.descriptors <= before.descriptors + ONCE_ONLY
-               && after.rss_bytes <= before.rss_bytes + MEMORY_SLACK_BYTES,
-           "something leaks");
+    fail("something leaks");
 }
 
 /* Each communicator has a proxy thread of its own, and leaves a listener and a pending connect behind. */
@@ -201,31 +207,20 @@ void deleted_folder(const char *plugin) {
     EXPECT(stat(".", &after) == 0 && after.st_ino == before.st_ino, "the host is in another folder");
 }
 
-/* Other descriptors come at times of their own, such as the counters' file. */
-static int ip_sockets(void) {
-    int count = 0;
-    for (int descriptor = 0; descriptor < 1024; descriptor++) {
-        int domain;
-        socklen_t size = sizeof domain;
-        count += getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0
-                 && (domain == AF_INET || domain == AF_INET6);
-    }
-    return count;
-}
-
 void other_wire_version(const char *plugin) {
     enum { VERSION_OFFSET = 4 };
     struct handle handle;
     void *listener, *comm;
     traffic_load(plugin);
     MUST(net_listen(&traffic_net, &handle, &listener));
-    int sockets = ip_sockets();
+    /* Other descriptors come at times of their own, such as the counters' file. */
+    int sockets = count_ip_sockets();
     EXPECT(sockets > 0, "the listener has no socket");
     handle.bytes[VERSION_OFFSET]++;
     REFUSED(net_connect(&traffic_net, &handle, &comm), NET_INVALID_USAGE);
     EXPECT(net_warned("version", ""), "the warning does not speak of versions");
     /* A connection would stay, while a query about an interface holds its socket only for a moment. */
-    for (int looks = 1; sleep_seconds(0.1), ip_sockets() > sockets; looks++) {
+    for (int looks = 1; sleep_seconds(0.1), count_ip_sockets() > sockets; looks++) {
         EXPECT(looks < 10, "the handle was dialled");
     }
 }

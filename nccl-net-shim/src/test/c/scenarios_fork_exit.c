@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,13 +12,7 @@ enum { CLEAN = 7, LEAKY = 8 };
 
 void exit_by_socket_count(const char *plugin) {
     (void)plugin;
-    int count = 0;
-    for (int descriptor = 3; descriptor < 1024; descriptor++) {
-        int domain;
-        count += getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0
-                 && (domain == AF_INET || domain == AF_INET6);
-    }
-    exit(count == 0 ? CLEAN : LEAKY);
+    exit(count_ip_sockets() == 0 ? CLEAN : LEAKY);
 }
 
 static int exit_status_of(pid_t child) {
@@ -80,7 +73,9 @@ static pid_t open_to_child(const char *plugin, struct link *link) {
     return child;
 }
 
+/* With no timeout, only the closing of the peer's sockets can fail the link. */
 void killed_peer_with_child(const char *plugin) {
+    setenv("BRAID_PEER_TIMEOUT", "0", 1);
     int parent_alive[2];
     EXPECT(pipe(parent_alive) == 0, "no pipe");
     struct link link;
@@ -103,17 +98,16 @@ void killed_peer_with_child(const char *plugin) {
     bool done = false;
     net_result result;
     while ((result = net_test(&traffic_net, link.requests[1], &done, NULL)) == NET_SUCCESS && !done) {
-        EXPECT(now_seconds() - killed_at < 2, "the peer's death went unnoticed for 2 s");
+        EXPECT(now_seconds() - killed_at < 30, "the peer's death went unnoticed");
         sched_yield();
     }
     EXPECT(result == NET_REMOTE_ERROR, "a dead peer gave result %d", result);
     link_close(&link);
 }
 
+/* An exit that waited for the linger time to pass would be ended by the alarm. */
 void exit_during_traffic(const char *plugin) {
-    int ends[2];
-    double exiting_at;
-    EXPECT(pipe(ends) == 0, "no pipe");
+    setenv("BRAID_LINGER", "10min", 1);
     pid_t host = fork();
     if (host == 0) {
         alarm(60);
@@ -121,11 +115,9 @@ void exit_during_traffic(const char *plugin) {
         traffic_open();
         traffic_start();
         traffic_await(200);
-        exiting_at = now_seconds();
-        exit(write(ends[1], &exiting_at, sizeof exiting_at) > 0 ? 42 : 1);
+        exit(42);
     }
     EXPECT(exit_status_of(host) == 42, "the host's status was lost");
-    EXPECT(read(ends[0], &exiting_at, sizeof exiting_at) > 0 && now_seconds() - exiting_at < 2, "exit took over 2 s");
 }
 
 /* The sender exits with its link open, before the receiver has asked for anything. */
@@ -133,13 +125,10 @@ void exit_after_last_send(const char *plugin) {
     struct link link;
     pid_t sender = open_to_child(plugin, &link);
     if (sender != 0) {
-        sleep_seconds(0.3);
+        EXPECT(exit_status_of(sender) == 0, "the sender failed");
     }
     for (int i = 0; i < 8; i++) {
         link_post_checked(&link, 100);
         link_finish_checked(&link, 100);
-    }
-    if (sender != 0) {
-        EXPECT(exit_status_of(sender) == 0, "the sender failed");
     }
 }

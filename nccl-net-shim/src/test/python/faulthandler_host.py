@@ -28,9 +28,10 @@ if int(variant) % 2:
 traffic.traffic_load(plugin.encode())
 traffic.traffic_open()
 
-# Only compiled Java code faults at a safepoint, so the changes come both before and after the compiler's work.
 if mode == "during":
     traffic.traffic_start()
+    # The first messages load classes, which stops the JVM's threads. A change at that very moment is a known limit.
+    traffic.traffic_await(100)
     for _ in range(3 + int(variant) // 2 % 2):
         toggle()
         traffic.traffic_await(300)

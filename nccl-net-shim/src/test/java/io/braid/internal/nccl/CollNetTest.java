@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.braid.internal.reduction.ReductionServer;
 import io.braid.internal.reduction.ReductionSettings;
 import io.braid.testing.Program;
-import io.braid.testing.Ranks;
 import io.braid.testing.TestServer;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -92,12 +94,16 @@ class CollNetTest extends PluginFixture {
     @Test
     void shouldLeaveAllRanksOnTheRingWithTooFewServersOrOneMissing() throws Exception {
         Map<String, String> variables = start(1);
-        String missing = "127.0.0.1:" + Ranks.freePort();
-        variables.merge("BRAID_REDUCERS", "," + missing, String::concat);
+        // Bound, so that no other test gets the port, but not listening.
+        try (Socket refusing = new Socket()) {
+            refusing.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+            String missing = "127.0.0.1:" + refusing.getLocalPort();
+            variables.merge("BRAID_REDUCERS", "," + missing, String::concat);
 
-        assertThat(tree.drive(variables, RUN))
-                .contains("\"connected\":false", "use the ring", missing)
-                .containsOnlyOnce("WARN");
+            assertThat(tree.drive(variables, RUN))
+                    .contains("\"connected\":false", "use the ring", missing)
+                    .containsOnlyOnce("WARN");
+        }
         variables.remove("BRAID_REDUCERS_MIN");
         assertThat(tree.drive(variables, RUN + " --ranks 3"))
                 .contains("\"connected\":false", "3 ranks need 3 servers")

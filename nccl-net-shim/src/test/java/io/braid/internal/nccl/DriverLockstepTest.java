@@ -2,7 +2,6 @@ package io.braid.internal.nccl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.testing.Program;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -23,17 +22,5 @@ class DriverLockstepTest extends PluginFixture {
                 .contains("\"bytes\":" + 3 * buffers * 1_200_000 + ",\"verified\":true")
                 .containsPattern("\"operation_seconds\":\\[[0-9.]+,[0-9.]+,[0-9.]+]")
                 .containsPattern("\"slowest_operation_seconds\":[0-9.]*[1-9]");
-    }
-
-    @ParameterizedTest
-    @CsvSource({
-        "ring --inflight 1,    --inflight 1 would stall a ring: use 2 or more",
-        "ring --buffer 2G,     --buffer 2G is not allowed",
-        "fanin --servers 2,    --servers 2 leaves no worker among 2 ranks",
-        "fanin --operations 0, --operations 0 is not allowed",
-    })
-    void shouldRefuseTrafficThatCannotRun(String arguments, String complaint) throws Exception {
-        assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" --plugin x " + arguments, StagedTree.DRIVER))
-                .contains(complaint);
     }
 }

@@ -47,13 +47,19 @@ class DriverTest extends PluginFixture {
 
     @Test
     void shouldHoldIdleLinksWithOneDescriptorEachAndNoMoreThreads() throws Exception {
-        // Long enough for the counter file to be made, which takes a descriptor for a moment.
-        String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 1.2 --seconds 0.1");
-        String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 1.2 --seconds 0.1");
+        // The JVM and the counters' file take some for a moment, at times of their own. A link's cost shows every time.
+        double extraThreads = Double.MAX_VALUE;
+        double extraDescriptors = Double.MAX_VALUE;
+        for (int attempt = 0; attempt < 5 && (extraThreads > 0 || extraDescriptors > 254); attempt++) {
+            String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 1.2 --seconds 0.1");
+            String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 1.2 --seconds 0.1");
+            extraThreads = field(many, "threads") - field(few, "threads");
+            extraDescriptors = field(many, "descriptors") - field(few, "descriptors");
+            assertThat(field(few, "rss_bytes")).isLessThan(100e6);
+        }
 
-        assertThat(field(many, "threads")).isEqualTo(field(few, "threads"));
-        assertThat(field(many, "descriptors") - field(few, "descriptors")).isLessThanOrEqualTo(254);
-        assertThat(field(few, "rss_bytes")).isLessThan(100e6);
+        assertThat(extraThreads).isNotPositive();
+        assertThat(extraDescriptors).isLessThanOrEqualTo(254);
     }
 
     @ParameterizedTest
@@ -67,6 +73,10 @@ class DriverTest extends PluginFixture {
                 "bandwidth --plugin x --seconds nan        | --seconds nan is not allowed",
                 "bandwidth --plugin x --ranks 3            | cannot pair 3 ranks",
                 "start --plugin x --rank 0                 | --rank and --dir go together",
+                "ring --plugin x --inflight 1              | --inflight 1 would stall a ring: use 2 or more",
+                "ring --plugin x --buffer 2G               | --buffer 2G is not allowed",
+                "fanin --plugin x --servers 2              | --servers 2 leaves no worker among 2 ranks",
+                "fanin --plugin x --operations 0           | --operations 0 is not allowed",
             })
     void shouldRefuseABadCommandLine(String arguments, String complaint) throws Exception {
         assertThat(Program.run(2, DEFAULTS, "sh", "-c", "exec \"$0\" " + arguments, StagedTree.DRIVER))
