@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import secrets
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -22,6 +23,11 @@ def jars(tree: Path) -> str:
     return f"{tree.absolute()}/lib/braid/*"
 
 
+def _open_mpi(program: str) -> str:
+    """Where Debian has MPICH too, the plain name may be either's."""
+    return shutil.which(f"{program}.openmpi") or program
+
+
 @functools.cache
 def _compile_once(cure: str, *command: str | Path) -> None:
     BUILD.mkdir(parents=True, exist_ok=True)
@@ -37,7 +43,8 @@ def build_java(name: str, class_path: str) -> None:
 
 
 def build_mpi(name: str) -> None:
-    _compile_once("install libopenmpi-dev", "mpicxx", *CXX_FLAGS, "-o", BUILD / name, SOURCES / f"{name}.cc")
+    compiler = _open_mpi("mpicxx")
+    _compile_once("install libopenmpi-dev", compiler, *CXX_FLAGS, "-o", BUILD / name, SOURCES / f"{name}.cc")
 
 
 def build_gloo(name: str) -> None:
@@ -64,7 +71,7 @@ def start_mpi(job: Job, command: Sequence[str], lab: Lab | None) -> None:
     interface = "lab0" if lab else "lo"
     settings = {"pml": "ob1", "btl": "tcp,self", "plm": "rsh" if lab else "isolated"}
     settings |= {"btl_tcp_if_include": interface, "oob_tcp_if_include": interface}
-    launcher = [*(lab.on(0) if lab else ()), "mpirun", "--allow-run-as-root", "-n", "2"]
+    launcher = [*(lab.on(0) if lab else ()), _open_mpi("mpirun"), "--allow-run-as-root", "-n", "2"]
     if lab:
         # Each host would bind its one rank to the same first core.
         launcher += ["--host", "10.213.0.1,10.213.0.2", "--bind-to", "none"]
