@@ -42,6 +42,10 @@ public final class ElasticTrainer {
 
     /** Trains up to step {@code arguments[0]}, starting from the checkpoint {@code arguments[1]} if that exists. */
     public static void main(String[] arguments) throws IOException {
+        if (arguments.length != 2 || !arguments[0].matches("\\d{1,18}")) {
+            System.err.println("usage: ElasticTrainer STEPS CHECKPOINT, such as: ElasticTrainer 50000 checkpoint");
+            System.exit(2);
+        }
         ElasticTrainer trainer = new ElasticTrainer(Communicator.fromEnvironment());
         CountDownLatch finished = new CountDownLatch(1);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {

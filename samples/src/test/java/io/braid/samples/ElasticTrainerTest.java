@@ -56,6 +56,14 @@ class ElasticTrainerTest {
         });
     }
 
+    @Test
+    void shouldShowItsUsageBeforeItJoinsAGroup() throws Exception {
+        String classPath = System.getProperty("java.class.path");
+
+        assertThat(Program.run(2, Map.of(), Program.JAVA, "-cp", classPath, ElasticTrainer.class.getName(), "many"))
+                .contains("usage: ElasticTrainer STEPS CHECKPOINT");
+    }
+
     private void start(int port, Map<String, String> variables) throws IOException {
         ProcessBuilder builder = new ProcessBuilder(
                         Program.JAVA,
