@@ -9,11 +9,16 @@ import io.braid.Link;
 import io.braid.Listener;
 import io.braid.Settings;
 import io.braid.Transport;
+import io.braid.internal.config.Config;
+import io.braid.internal.stats.StatsFolder;
 import io.braid.testing.Needs;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +52,11 @@ class StatIT {
                 List<JsonObject> processes = processes();
                 return processes.size() == 2
                         && processes.stream()
-                                .allMatch(process -> objects(process, "links").size() >= 2);
+                                .map(process -> objects(process, "links"))
+                                .allMatch(links -> links.size() >= 2
+                                        && links.stream()
+                                                .noneMatch(link ->
+                                                        objects(link, "streams").isEmpty()));
             });
             JsonObject link = objects(processes().get(0), "links").get(0);
             assertThat(objects(link, "streams").get(0).get("interface").getAsString())
@@ -70,6 +79,28 @@ class StatIT {
             CliProcess.await(
                     "the other pid 1",
                     () -> CliProcess.shell(braid + "stat").out().startsWith("pid 1 "));
+        }
+    }
+
+    @Test
+    void shouldSayThatARunningProcessIsOfAnotherRelease() throws Exception {
+        StatsFolder own = StatsFolder.candidates(Config.of(variables())).get(0);
+        own.prepare();
+        Path file = own.path().resolve("4711-0.counters");
+        long firstReleasesMagic = 0x4252_4149_4453_0001L;
+        try (FileChannel counters = FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
+            counters.lock();
+            counters.write(
+                    ByteBuffer.allocate(1 << 16).order(ByteOrder.nativeOrder()).putLong(0, firstReleasesMagic));
+
+            CliProcess.Result table = braid(variables(), "stat").assertStatus(0);
+            CliProcess.Result metrics =
+                    braid(variables(), "stat", "--prometheus").assertStatus(0);
+
+            assertThat(table.out()).contains("the release that the job runs on").doesNotContain("No running process");
+            assertThat(metrics.out()).contains("braid_processes 0");
+            assertThat(List.of(table.err(), metrics.err()))
+                    .allSatisfy(err -> assertThat(err).contains(file + ": not a counters file of this release"));
         }
     }
 

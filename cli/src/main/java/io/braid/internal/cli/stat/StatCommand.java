@@ -61,6 +61,9 @@ public final class StatCommand implements Callable<Integer> {
     @Nullable
     String listen;
 
+    /** Whether the latest reading passed over a running process, as it does one of another release. */
+    private boolean skippedProcess;
+
     @Override
     public Integer call() throws InterruptedException {
         // No other setting matters here, so a wrong one must not keep the user from looking.
@@ -101,13 +104,14 @@ public final class StatCommand implements Callable<Integer> {
 
     private List<CounterSnapshot> read(List<StatsFolder> folders) {
         List<CounterSnapshot> processes = new ArrayList<>();
+        skippedProcess = false;
         for (StatsFolder folder : folders) {
             try {
                 for (Path file : folder.liveFiles()) {
                     try {
                         processes.add(CounterSnapshot.read(file));
                     } catch (IOException e) {
-                        skip(file, e);
+                        skippedProcess |= skip(file, e);
                     }
                 }
             } catch (IOException e) {
@@ -118,19 +122,26 @@ public final class StatCommand implements Callable<Integer> {
         return processes;
     }
 
-    private static void skip(Path path, IOException reason) {
-        if (!(reason instanceof NoSuchFileException)) {
-            Log.once(Level.WARNING, "skipping " + path + ": " + reason.getMessage());
+    /** Warns and returns true, unless the path is simply gone. */
+    private static boolean skip(Path path, IOException reason) {
+        if (reason instanceof NoSuchFileException) {
+            return false;
         }
+        Log.once(Level.WARNING, "skipping " + path + ": " + reason.getMessage());
+        return true;
     }
 
     private List<String> nothingFound(List<StatsFolder> folders) {
         String which = pids.isEmpty()
                 ? ""
                 : pids.stream().map(String::valueOf).collect(Collectors.joining(" or ", " with pid ", ""));
-        return List.of(
-                "No running process" + which + " has counters in "
-                        + folders.stream().map(f -> f.path().toString()).collect(Collectors.joining(" or ")) + ".",
-                "Run this as the job's user, in its container, with its BRAID_STATS_DIR.");
+        String where = folders.stream().map(f -> f.path().toString()).collect(Collectors.joining(" or "));
+        return skippedProcess
+                ? List.of(
+                        "No process" + which + " has counters in " + where + " that this command can read.",
+                        "Use the braid command of the release that the job runs on.")
+                : List.of(
+                        "No running process" + which + " has counters in " + where + ".",
+                        "Run this as the job's user, in its container, with its BRAID_STATS_DIR.");
     }
 }
