@@ -64,7 +64,7 @@ class DoctorIT {
         assertThat(result.assertStatus(0).out())
                 .contains("ok    NCCL would load", "passed a message between two processes", "lo is chosen, because")
                 .containsPattern("BRAID_STREAMS=3 +" + conf)
-                .doesNotContain("BRAID_PEER_TIMEOUT", "hush-hush");
+                .doesNotContain("BRAID_PEER_TIMEOUT", "hush-hush", "libhdfs");
     }
 
     @Test
@@ -90,6 +90,19 @@ class DoctorIT {
         assertThat(problems(report))
                 .contains("fail: NCCL_NET=Socket", "fail: NCCL_SOCKET_IFNAME=nosuch0", "fail: BRAID_STREAMS=")
                 .contains("fail: the plugin does not work", "warn: BRAID_STREEMS");
+    }
+
+    @Test
+    void shouldFailAJobWhoseRanksNameDifferentReductionServers() throws Exception {
+        // The doctor dials no server.
+        String rank = "BRAID_REDUCERS=127.0.0.1:940$RANK exec \"$0\" doctor --json";
+
+        JsonObject report = braid("run", "-n2", "--no-prefix", "sh", "-c", rank, CliProcess.BRAID)
+                .assertStatus(1)
+                .json();
+
+        assertThat(problems(report))
+                .containsPattern("fail: BRAID_REDUCERS differs: 127.0.0.1:9400 on rank 0 .*; 127.0.0.1:9401 on rank 1");
     }
 
     @Test

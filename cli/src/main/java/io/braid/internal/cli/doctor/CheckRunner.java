@@ -84,7 +84,9 @@ final class CheckRunner {
     void checkNode(InstallTree tree) throws InterruptedException {
         findings.addAll(NcclChecks.confFiles(nccl, libraries, ROOT));
         findings.addAll(new NcclChecks(tree, nccl, loader, libraries).run());
-        findings.addAll(new PluginCheck(tree, nccl).run(libraries));
+        PluginCheck plugin = new PluginCheck(tree, nccl);
+        findings.addAll(plugin.run(libraries));
+        plugin.otherJava(config, Path.of(System.getProperty("java.home"))).ifPresent(findings::add);
         try {
             InterfaceSelector.Choice choice = InterfaceSelector.choose(config);
             devices = choice.devices();

@@ -4,14 +4,19 @@ import static io.braid.internal.cli.doctor.Finding.Area.NCCL;
 
 import io.braid.internal.cli.doctor.system.NcclEnvironment;
 import io.braid.internal.cli.doctor.system.NcclLibrary;
+import io.braid.internal.cli.doctor.system.SystemFiles;
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.cli.text.Units;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.PluginOptions;
 import io.braid.internal.config.TcpOptions;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -41,6 +46,21 @@ record PluginCheck(InstallTree tree, NcclEnvironment nccl) {
         return abis.isEmpty()
                 ? List.of(load(List.of()))
                 : findings.stream().distinct().toList();
+    }
+
+    /**
+     * Only the bundled Java can share a process with a second JVM.
+     *
+     * @param commandsJava the one that runs this command, which is another if the bundled one does not run here
+     */
+    Optional<Finding> otherJava(Config config, Path commandsJava) {
+        String java =
+                config.isSet(PluginOptions.JAVA_HOME) ? config.get(PluginOptions.JAVA_HOME) : commandsJava.toString();
+        if (SystemFiles.path(java).map(SystemFiles::real).equals(Optional.of(SystemFiles.real(tree.runtime())))) {
+            return Optional.empty();
+        }
+        return Optional.of(NCCL.info("the plugin runs on the Java at " + java + ", not on the bundled one\n"
+                + "a library that starts Java itself, such as libhdfs, must do so before the first communicator"));
     }
 
     private Finding load(List<String> options) throws InterruptedException {

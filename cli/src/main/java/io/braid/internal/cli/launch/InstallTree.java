@@ -32,6 +32,11 @@ public record InstallTree(Path home) {
         return libraries().resolve(PLUGIN_FILE);
     }
 
+    /** The bundled Java. */
+    public Path runtime() {
+        return home.resolve("runtime");
+    }
+
     public Path pluginDriver() {
         return home.resolve("libexec/braid-plugin-driver");
     }

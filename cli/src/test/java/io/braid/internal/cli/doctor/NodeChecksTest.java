@@ -109,6 +109,23 @@ class NodeChecksTest {
     }
 
     @Test
+    void shouldMentionLibhdfsUnlessThePluginRunsOnTheBundledJava() throws IOException {
+        Path bundled = Files.createDirectory(root.resolve("braid/runtime"));
+        Path link = Files.createSymbolicLink(root.resolve("link"), bundled);
+        PluginCheck check =
+                new PluginCheck(new InstallTree(root.resolve("braid")), NcclEnvironment.load(Map.of(), root, 0));
+        Config unset = Config.of(Map.of());
+
+        assertThat(check.otherJava(unset, bundled)).isEmpty();
+        assertThat(check.otherJava(Config.of(Map.of("BRAID_JAVA_HOME", link.toString())), bundled))
+                .isEmpty();
+        assertThat(check.otherJava(Config.of(Map.of("BRAID_JAVA_HOME", "/opt/jdk")), bundled)
+                        .toString())
+                .contains("/opt/jdk", "libhdfs");
+        assertThat(check.otherJava(unset, Path.of("/usr/jdk")).toString()).contains("/usr/jdk", "libhdfs");
+    }
+
+    @Test
     void shouldWarnOfEachTightLimit() throws IOException {
         write("proc/self/limits", "Max open files   1024   1024   files\nMax locked memory   65536   65536   bytes\n");
         write("proc/sys/net/ipv4/tcp_wmem", "4096\t16384\t262144\n");

@@ -46,7 +46,7 @@ public final class SystemFiles {
         return paths;
     }
 
-    static Optional<Path> path(String name) {
+    public static Optional<Path> path(String name) {
         try {
             return Optional.of(Path.of(name).toAbsolutePath());
         } catch (InvalidPathException e) {
