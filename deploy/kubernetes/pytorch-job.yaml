@@ -66,6 +66,9 @@ spec:
             - name: BRAID_REDUCERS
               value: reducer-0.reducer:9400,reducer-1.reducer:9400,reducer-2.reducer:9400,reducer-3.reducer:9400
             - {name: BRAID_JOB_NAME, value: torch-trainer}
+            # PyTorch needs a user name and a writable home for its caches, and the image may not know user 1000.
+            - {name: USER, value: trainer}
+            - {name: HOME, value: /tmp}
             - {name: BRAID_TLS_CERT, value: /tls/tls.crt}
             - {name: BRAID_TLS_KEY, value: /tls/tls.key}
             - {name: BRAID_TLS_CA, value: /tls/tls.crt}
