@@ -16,7 +16,6 @@ import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import org.agrona.concurrent.IdleStrategy;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -304,7 +303,7 @@ public final class BridgedChannel implements Channel, ProgressTask {
     public boolean awaitAck(Deadline deadline) {
         boolean interrupted = false;
         try (Wakeup onControl = new Wakeup()) {
-            IdleStrategy polling = new PollingIdleStrategy(onControl);
+            PollingIdleStrategy polling = new PollingIdleStrategy(onControl);
             while (!pollAck(onControl)) {
                 if (deadline.passed()) {
                     return false;

@@ -1,14 +1,13 @@
 package io.braid.internal.bridge.progress;
 
 import io.braid.internal.util.Wakeup;
-import org.agrona.concurrent.IdleStrategy;
 
 /**
  * How a thread waits for an open request on a data path. Neither backend gives it anything to sleep on, and both
  * move data only while they are called, so the thread polls: it spins at first, and then pauses for a share of the time
  * since anything moved. Unlike Agrona's back-off, a signal ends a pause. One thread at a time.
  */
-public final class PollingIdleStrategy implements IdleStrategy {
+public final class PollingIdleStrategy {
     static final long MAX_PAUSE_NS = 2_000_000;
 
     private static final long SPIN_NS = 200_000;
@@ -23,16 +22,6 @@ public final class PollingIdleStrategy implements IdleStrategy {
         this.wakeup = wakeup;
     }
 
-    @Override
-    public void idle(int workCount) {
-        if (workCount > 0) {
-            reset();
-        } else {
-            idle();
-        }
-    }
-
-    @Override
     public void idle() {
         long idleNs = System.nanoTime() - lastWorkNs;
         if (idleNs < SPIN_NS) {
@@ -42,8 +31,7 @@ public final class PollingIdleStrategy implements IdleStrategy {
         }
     }
 
-    @Override
-    public void reset() {
+    void reset() {
         lastWorkNs = System.nanoTime();
     }
 }

@@ -159,7 +159,7 @@ public final class ProgressAgent implements Agent {
     }
 
     private final class UntilNextStep implements IdleStrategy {
-        private final IdleStrategy polling = new PollingIdleStrategy(wakeup);
+        private final PollingIdleStrategy polling = new PollingIdleStrategy(wakeup);
 
         @Override
         public void idle(int workCount) {
