@@ -93,10 +93,14 @@ final class CliProcess implements AutoCloseable {
         return new String(Files.readAllBytes(out), StandardCharsets.UTF_8);
     }
 
+    String err() throws IOException {
+        return new String(Files.readAllBytes(err), StandardCharsets.UTF_8);
+    }
+
     Result finish() throws Exception {
         try (CliProcess self = this) {
             boolean ended = process.waitFor(150, TimeUnit.SECONDS);
-            String errors = new String(Files.readAllBytes(err), StandardCharsets.UTF_8);
+            String errors = err();
             assertThat(ended).as("still running after: %s%s", out(), errors).isTrue();
             return new Result(process.exitValue(), out(), errors);
         }

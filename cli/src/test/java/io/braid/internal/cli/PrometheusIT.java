@@ -5,11 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Needs;
+import io.braid.testing.Ranks;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
@@ -30,12 +30,14 @@ class PrometheusIT {
     @Test
     void shouldServeARunningJobOnLoopbackWithEveryMetricThatTheRulesAndTheManualName() throws Exception {
         Map<String, String> variables = Map.of("BRAID_STATS_DIR", folder.toString(), "BRAID_JOB_NAME", "a \"b\" \\c");
-        int port = freePort();
+        int port = Ranks.freePort();
+        Pattern sent = Pattern.compile("braid_peer_bytes_total.*peer=\"rank 0 at [^(]+\",direction=\"send\"} [1-9]");
         String text;
         try (CliProcess job = CliProcess.start(variables, "allreduce -g 2 -b 1M -e 1M -w 0 -n 1000000".split(" "));
                 CliProcess server = CliProcess.start(variables, "stat", "--listen", Integer.toString(port))) {
             String rankOne = "braid_operation_duration_seconds_count{job=\"a \\\"b\\\" \\\\c\",rank=\"1\"";
             CliProcess.await("rank 1's operations", () -> scrape(port).contains(rankOne));
+            CliProcess.await("rank 1's bytes", () -> sent.matcher(scrape(port)).find());
             try (Socket silent = new Socket(InetAddress.getLoopbackAddress(), port)) {
                 silent.getOutputStream().write('G');
                 text = scrape(port);
@@ -50,7 +52,7 @@ class PrometheusIT {
                     .contains(rankOne);
         }
 
-        assertThat(text).containsPattern("braid_peer_bytes_total.*peer=\"rank 0 at [^(]+\",direction=\"send\"} [1-9]");
+        assertThat(text).containsPattern(sent);
         List<String> served = names(text.replaceAll("(?m)^braid.*", ""));
         assertThat(served).containsAll(names(Files.readString(ALERTS)));
         assertThat(names(Files.readString(ROOT.resolve("docs/monitoring.md")))).containsAll(served);
@@ -90,12 +92,6 @@ class PrometheusIT {
             return new String(body.readAllBytes(), UTF_8);
         } catch (ConnectException notYet) {
             return "";
-        }
-    }
-
-    private static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
         }
     }
 }

@@ -19,6 +19,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -85,8 +86,7 @@ class ReducerIT {
                                         .get(0),
                                 "links")
                         .isEmpty());
-        servers.get(0).process.destroy();
-        assertThat(servers.get(0).finish().err()).contains("has ended after " + (8 << 20) + " bytes");
+        assertLogsInTime("has ended after " + (8 << 20) + " bytes");
     }
 
     @Test
@@ -102,9 +102,19 @@ class ReducerIT {
             }
         });
 
-        servers.get(0).process.destroy();
         // The last server has summed the last round's 12.6 MB, but for the few pieces that came before the freeze.
-        assertThat(servers.get(0).finish().err()).containsPattern("has ended after 1[12]\\d{6} bytes");
+        assertLogsInTime("has ended after 1[12]\\d{6} bytes");
+    }
+
+    /** The first server hears of a group's end only after its ranks have left. */
+    private void assertLogsInTime(String regex) throws Exception {
+        CliProcess server = servers.get(0);
+        try {
+            CliProcess.await(
+                    regex, () -> Pattern.compile(regex).matcher(server.err()).find());
+        } catch (AssertionError late) {
+            throw new AssertionError("the server logged: " + server.err(), late);
+        }
     }
 
     /** Returns the settings of a job that uses the servers. */

@@ -89,13 +89,13 @@ class RunIT {
     }
 
     @Test
-    void shouldRestartAFailedRankToJoinAndReportWhatWasAsked(@TempDir Path marks) throws Exception {
-        String script = "cd \"$1\"; if [ $RANK = 1 ]; then until [ -e again ]; do sleep 0.1; done; sleep $2;"
-                + " elif [ -n \"$BRAID_JOIN\" ]; then touch again; sleep 0.2; exit $3; else exit 7; fi";
+    void shouldRestartAFailedRankToJoinAndReportWhatWasAsked(@TempDir Path first, @TempDir Path second)
+            throws Exception {
+        String script = "cd \"$1\"; if [ $RANK = 1 ]; then until [ -e again ]; do sleep 0.1; done;"
+                + " elif [ -n \"$BRAID_JOIN\" ]; then touch again; exit $2; else exit 7; fi";
 
-        Result replaced = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "0", "0");
-        Result failedAgain =
-                braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", marks.toString(), "1", "8");
+        Result replaced = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", first.toString(), "0");
+        Result failedAgain = braid("run", "-n2", "--max-restarts=1", "sh", "-c", script, "sh", second.toString(), "8");
         Result survived = braid("run", "-n2", "--allow-failures", "sh", "-c", "exit $RANK");
 
         assertThat(failedAgain.assertStatus(8).err()).containsOnlyOnce("starting rank 0 again");
@@ -105,7 +105,7 @@ class RunIT {
 
     @Test
     void shouldKillRanksThatOutlastTheGracePeriodAndNoOthers() throws Exception {
-        String script = "trap 'sleep $((RANK * 3)); echo saved; exit' TERM; echo ready; sleep 300 & wait";
+        String script = "trap '[ $RANK = 0 ] || sleep 4; echo saved; exit' TERM; echo ready; sleep 300 & wait";
         try (CliProcess job = CliProcess.start(Map.of(), "run", "-n2", "--grace-period=1s", "sh", "-c", script)) {
             CliProcess.await("the ranks", () -> job.out().lines().count() == 2);
 

@@ -190,8 +190,8 @@ class BridgeHandOverTest {
         Link link = link();
         Future<?> sender = sleepers.submit(link.sender::awaitFailure);
         Thread.sleep(UNTIL_IDLE_MS);
-        far.backend.nextFailure.set(new IllegalStateException("a bug"));
         link.receiver.post(1);
+        far.backend.nextFailure.set(new IllegalStateException("a bug"));
 
         assertFails(sender, PeerLostException.class, "127.0.0.1");
         assertThatThrownBy(link.receiver::awaitAll).hasMessageContaining("a bug");
