@@ -3,8 +3,8 @@ package io.braid;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
+import io.braid.testing.CapturedLog;
 import io.braid.testing.Payloads;
 import io.braid.testing.Variables;
 import java.nio.ByteBuffer;
@@ -12,7 +12,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -34,6 +33,7 @@ class LinkTest {
     private static final Duration WAIT = Duration.ofSeconds(60);
     private static final int MIB = 1 << 20;
 
+    private final CapturedLog log = new CapturedLog();
     private final Settings settings;
     private Transport near;
     private Transport far;
@@ -59,6 +59,7 @@ class LinkTest {
     void close() {
         near.close();
         far.close();
+        log.close();
     }
 
     @Test
@@ -127,22 +128,16 @@ class LinkTest {
 
     @Test
     void shouldKeepItsStreamsWhenPollingStopsAndStarts() throws InterruptedException {
-        List<String> log = new CopyOnWriteArrayList<>();
-        Log.Sink previous = Log.redirect((level, line) -> log.add(line));
-        try {
-            for (int i = 0; i < 10; i++) {
-                Request receive = in.receive(ByteBuffer.allocateDirect(8));
-                out.send(Payloads.of(i, 8));
-                while (!receive.poll()) {
-                    Thread.onSpinWait();
-                }
-                Thread.sleep(20);
+        for (int i = 0; i < 10; i++) {
+            Request receive = in.receive(ByteBuffer.allocateDirect(8));
+            out.send(Payloads.of(i, 8));
+            while (!receive.poll()) {
+                Thread.onSpinWait();
             }
-        } finally {
-            Log.redirect(previous);
+            Thread.sleep(20);
         }
 
-        assertThat(log).noneMatch(line -> line.startsWith("stream "));
+        assertThat(log.lines()).noneMatch(line -> line.startsWith("stream "));
     }
 
     @Test

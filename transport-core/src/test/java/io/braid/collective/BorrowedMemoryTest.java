@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.UsageException;
+import io.braid.testing.Await;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import io.braid.testing.Ranks;
@@ -79,9 +80,10 @@ class BorrowedMemoryTest {
             operations.add(world.receiveAsync(watched(10, arrays), world.rank()));
             world.close();
 
-            System.gc();
-
-            assertThat(arrays).allMatch(array -> array.get() == null);
+            Await.until("the arrays are collected", () -> {
+                System.gc();
+                return arrays.stream().allMatch(array -> array.get() == null);
+            });
             assertThat(operations.get(1)).hasToString("send(FLOAT32[10]) to rank " + other);
         });
     }

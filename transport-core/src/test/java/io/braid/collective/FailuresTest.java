@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
-import io.braid.testing.Needs;
+import io.braid.testing.Await;
+import io.braid.testing.Descriptors;
 import io.braid.testing.Ranks;
-import java.io.File;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;
@@ -211,15 +211,14 @@ class FailuresTest {
 
     @OnBothSockets
     void shouldFreeEverythingWhenTasksAreKilledAndFormAgain(String sockets) throws Exception {
-        Needs.that(new File("/proc/self/fd").isDirectory(), "counting descriptors needs /proc");
         killOneTask(sockets, true);
         long threads = braidThreads();
-        int descriptors = new File("/proc/self/fd").list().length;
+        long descriptors = Descriptors.count();
         for (int attempt = 0; attempt < 4; attempt++) {
             killOneTask(sockets, attempt % 2 == 0);
         }
-        assertThat(braidThreads()).isLessThanOrEqualTo(threads);
-        assertThat(new File("/proc/self/fd").list()).hasSizeLessThanOrEqualTo(descriptors);
+        Await.until("the threads have ended", () -> braidThreads() <= threads);
+        Await.until("the descriptors are closed", () -> Descriptors.count() <= descriptors);
     }
 
     /** As Spark does it: by an interrupt, or by a close from another thread. */

@@ -81,7 +81,7 @@ class ProcessesTest {
 
     @Test
     void shouldJoinUnderTorchrunWhoseStoreHoldsTheMasterPort() throws Exception {
-        try (ServerSocket store = storeBeforeAFreePort()) {
+        try (ServerSocket store = new ServerSocket(Ranks.freePort() - 1, 1, InetAddress.getLoopbackAddress())) {
             for (int rank : new int[] {1, 0}) {
                 start(
                         java("once"),
@@ -218,18 +218,6 @@ class ProcessesTest {
             }
         } finally {
             Program.run(0, Map.of("LAB_NAME", lab), netlab, "down");
-        }
-    }
-
-    private static ServerSocket storeBeforeAFreePort() throws IOException {
-        for (int attempt = 0; ; attempt++) {
-            try {
-                return new ServerSocket(Ranks.freePort() - 1, 1, InetAddress.getLoopbackAddress());
-            } catch (IOException e) {
-                if (attempt == 20) {
-                    throw e;
-                }
-            }
         }
     }
 

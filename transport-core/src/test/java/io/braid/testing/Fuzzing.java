@@ -29,7 +29,7 @@ public final class Fuzzing {
         }
         Path log = scratch.resolve("jazzer.log");
         Process jazzer = new ProcessBuilder(
-                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        Program.JAVA,
                         "-ea",
                         "-Xmx512m",
                         "-XX:+UseSerialGC",

@@ -4,10 +4,14 @@ import io.braid.Settings;
 import io.braid.collective.Communicator;
 import io.braid.collective.Exchange;
 import java.io.IOException;
+import java.net.BindException;
+import java.net.DatagramSocket;
 import java.net.InetAddress;
-import java.net.ServerSocket;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.CompletionService;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -23,6 +27,13 @@ public final class Ranks {
     public interface Body<T> {
         void run(T argument) throws Exception;
     }
+
+    /** The range ends below the ports that launchers derive. No spare of a rendezvous is a multiple of the step away. */
+    private static final int FIRST_PORT = 10_000;
+
+    private static final int PORT_STEP = 8;
+    private static final int PORT_COUNT = 1200;
+    private static final List<DatagramSocket> RESERVATIONS = new ArrayList<>();
 
     private Ranks() {}
 
@@ -45,19 +56,20 @@ public final class Ranks {
     }
 
     /** Runs the body for each number below {@code size} at once. The first failure ends the others. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The completion service hands them out again.
     public static void each(int size, Body<Integer> body) throws InterruptedException {
         ExecutorService threads = Executors.newFixedThreadPool(size);
         CompletionService<Integer> results = new ExecutorCompletionService<>(threads);
-        List<Object> futures = new ArrayList<>();
+
         for (int i = 0; i < size; i++) {
             int rank = i;
-            futures.add(results.submit(() -> {
+            results.submit(() -> {
                 body.run(rank);
                 return rank;
-            }));
+            });
         }
         try {
-            for (int i = 0; i < futures.size(); i++) {
+            for (int i = 0; i < size; i++) {
                 results.take().get();
             }
         } catch (ExecutionException e) {
@@ -80,10 +92,23 @@ public final class Ranks {
         };
     }
 
-    /** A loopback port that was free a moment ago. */
-    public static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
+    /**
+     * A free TCP port that stays free, as do its neighbours and its spares. The kernel gives none of this range to a
+     * socket by itself, and a UDP socket of the same number reserves it among the test JVMs for as long as this one runs.
+     */
+    public static synchronized int freePort() throws IOException {
+        int start = new Random().nextInt(PORT_COUNT);
+        for (int attempt = 0; ; attempt++) {
+            int port = FIRST_PORT + PORT_STEP * ((start + attempt) % PORT_COUNT);
+            try (Socket probe = new Socket()) {
+                RESERVATIONS.add(new DatagramSocket(port, InetAddress.getLoopbackAddress()));
+                probe.bind(new InetSocketAddress(port));
+                return port;
+            } catch (BindException taken) {
+                if (attempt == PORT_COUNT) {
+                    throw taken;
+                }
+            }
         }
     }
 }

@@ -2,13 +2,12 @@ package io.braid.internal.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.testing.Variables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,12 +23,7 @@ class NcclVariablesTest {
             QUEUE_SKIP TX_CPU_START RX_CPU_START""".split("\\s+")).map(name -> "NCCL_" + name).toList();
 
     private static Config config(String assignments) {
-        Map<String, String> variables = new HashMap<>();
-        for (String assignment : assignments.split(" ", -1)) {
-            String[] parts = assignment.split("=", 2);
-            variables.put(parts[0], parts[1]);
-        }
-        return Config.of(variables);
+        return Config.of(Variables.parse(assignments));
     }
 
     @ParameterizedTest

@@ -16,15 +16,15 @@ import io.braid.internal.Engines;
 import io.braid.internal.collective.reduce.Float16;
 import io.braid.internal.config.Config;
 import io.braid.internal.spi.FixedAddressEngine;
-import io.braid.internal.util.Log;
 import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.ListenerAddress;
 import io.braid.internal.wire.Secret;
+import io.braid.testing.Await;
+import io.braid.testing.CapturedLog;
 import io.braid.testing.Ranks;
 import io.braid.testing.TestServer;
 import io.braid.testing.Variables;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.ByteBuffer;
@@ -35,12 +35,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -53,22 +51,12 @@ class ReductionTest {
     private static final ReductionServer.Limits AMPLE = new ReductionServer.Limits(256 * MIB, 64 * MIB);
 
     private final List<TestServer> servers = new ArrayList<>();
-    private final List<String> warnings = new CopyOnWriteArrayList<>();
-    private Log.Sink usualLog;
-
-    @BeforeEach
-    void listen() {
-        usualLog = Log.redirect((level, line) -> {
-            if (level == Level.WARNING && line.contains("reduction server")) {
-                warnings.add(line);
-            }
-        });
-    }
+    private final CapturedLog log = new CapturedLog();
 
     @AfterEach
     void stop() {
         servers.forEach(TestServer::close);
-        Log.redirect(usualLog);
+        log.close();
     }
 
     @Test
@@ -91,7 +79,7 @@ class ReductionTest {
             assertThat(server.totals().bytesReceived).isBetween(5L * MIB, 6L * MIB);
             awaitEmpty(server);
         }
-        assertThat(warnings).isEmpty();
+        assertThat(warnings()).isEmpty();
     }
 
     /** The values are small and whole, so every order gives the same result. */
@@ -146,7 +134,7 @@ class ReductionTest {
             }
         });
 
-        assertThat(warnings).singleElement().asString().contains("lost", servers.get(1).address, "the other 2");
+        assertThat(warnings()).singleElement().asString().contains("lost", servers.get(1).address, "the other 2");
         awaitEmpty(servers.get(0));
     }
 
@@ -166,7 +154,7 @@ class ReductionTest {
             }
         });
 
-        assertThat(warnings).singleElement().asString().contains("use the ring", servers.get(0).address, reason);
+        assertThat(warnings()).singleElement().asString().contains("use the ring", servers.get(0).address, reason);
     }
 
     @Test
@@ -179,14 +167,14 @@ class ReductionTest {
             assertExactSum(world);
         });
 
-        assertThat(warnings).singleElement().asString().contains(servers.get(0).address, "the other 1");
+        assertThat(warnings()).singleElement().asString().contains(servers.get(0).address, "the other 1");
     }
 
     @Test
     void shouldUseTheRingWithTooFewServers() throws Exception {
         Ranks.run(4, start(2, AMPLE), ReductionTest::assertExactSum);
 
-        assertThat(warnings).singleElement().asString().contains("4 ranks need 3 servers", "names 2");
+        assertThat(warnings()).singleElement().asString().contains("4 ranks need 3 servers", "names 2");
         assertThat(servers.get(0).totals().linksOpened).isZero();
     }
 
@@ -204,7 +192,7 @@ class ReductionTest {
                 awaitEmpty(servers.get(0));
             });
 
-            assertThat(warnings).singleElement().asString().contains("use the ring", closed, "refused", mute);
+            assertThat(warnings()).singleElement().asString().contains("use the ring", closed, "refused", mute);
         }
     }
 
@@ -220,7 +208,7 @@ class ReductionTest {
             }
         });
 
-        assertThat(warnings).singleElement().asString().contains("use the ring", "BRAID_JOB_SECRET");
+        assertThat(warnings()).singleElement().asString().contains("use the ring", "BRAID_JOB_SECRET");
     }
 
     /** A server with both asks for both. One with only a certificate ignores the secret that a launcher made up. */
@@ -235,17 +223,14 @@ class ReductionTest {
     })
     void shouldAdmitByCertificateAndSecret(String server, String job, String refusal) throws Exception {
         servers.add(new TestServer(AMPLE, Variables.parse(server)));
-        Settings settings = Ranks.on("epoll").with("BRAID_REDUCERS", servers.get(0).address);
-        for (Map.Entry<String, String> entry : Variables.parse(job).entrySet()) {
-            settings = settings.with(entry.getKey(), entry.getValue());
-        }
+        Settings settings = Variables.apply(job, Ranks.on("epoll").with("BRAID_REDUCERS", servers.get(0).address));
 
         Ranks.run(2, settings.with("BRAID_REDUCERS_MIN", "1"), ReductionTest::assertExactSum);
 
         if (refusal.isEmpty()) {
             assertThat(servers.get(0).totals().bytesReceived).isGreaterThan(4L * MIB);
         } else {
-            assertThat(warnings).singleElement().asString().contains("use the ring", refusal);
+            assertThat(warnings()).singleElement().asString().contains("use the ring", refusal);
             assertThat(servers.get(0).totals().bytesReceived).isZero();
         }
     }
@@ -279,9 +264,9 @@ class ReductionTest {
             }
         });
 
-        assertThat(warnings).hasSize(2);
-        assertThat(warnings.get(0)).contains("4 ranks needs 12 MiB", "raise --group-memory");
-        assertThat(warnings.get(1)).contains("2 ranks needs 7 MiB", "raise --memory");
+        assertThat(warnings()).hasSize(2);
+        assertThat(warnings().get(0)).contains("4 ranks needs 12 MiB", "raise --group-memory");
+        assertThat(warnings().get(1)).contains("2 ranks needs 7 MiB", "raise --memory");
     }
 
     @Test
@@ -307,7 +292,7 @@ class ReductionTest {
             assertThat(pair[0].problem()).contains("rank 1 has left");
             pair[0].close();
             awaitEmpty(servers.get(0));
-            assertThat(warnings).isEmpty();
+            assertThat(warnings()).isEmpty();
         }
     }
 
@@ -363,6 +348,12 @@ class ReductionTest {
         assertThat(String.valueOf(objection)).contains(words.isEmpty() ? "null" : words);
     }
 
+    private List<String> warnings() {
+        return log.warnings().stream()
+                .filter(line -> line.contains("reduction server"))
+                .toList();
+    }
+
     private Settings start(int count, ReductionServer.Limits limits) throws IOException {
         for (int i = 0; i < count; i++) {
             servers.add(new TestServer(limits));
@@ -389,10 +380,8 @@ class ReductionTest {
         }
     }
 
-    private static void awaitEmpty(TestServer server) throws InterruptedException {
-        while (server.server.usedBytes() > 0) {
-            Thread.sleep(10);
-        }
+    private static void awaitEmpty(TestServer server) {
+        Await.until("the server has freed its memory", () -> server.server.usedBytes() == 0);
     }
 
     private static void assertExactSum(Communicator world) {

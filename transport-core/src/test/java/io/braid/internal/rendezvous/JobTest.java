@@ -6,13 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.HostPort;
-import io.braid.internal.util.Log;
+import io.braid.testing.CapturedLog;
+import io.braid.testing.Variables;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -106,16 +103,12 @@ class JobTest {
 
     @Test
     void shouldWarnWhenItsOwnVariablesMakeAJobOfOneAmongSeveralProcesses() {
-        List<String> logged = new ArrayList<>();
-        Log.Sink before = Log.redirect((level, line) -> logged.add(line));
-        try {
+        try (CapturedLog log = new CapturedLog()) {
             assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=1 PMI_RANK=0 PMI_SIZE=31")
                             .size())
                     .isOne();
-        } finally {
-            Log.redirect(before);
+            assertThat(log.lines()).singleElement().asString().contains("a job of its own", "PMI_SIZE=31");
         }
-        assertThat(logged).singleElement().asString().contains("a job of its own", "PMI_SIZE=31");
     }
 
     @Test
@@ -148,12 +141,6 @@ class JobTest {
     }
 
     private static Job job(String assignments) {
-        Map<String, String> variables = new HashMap<>();
-        for (String assignment : assignments.strip().split(" ", -1)) {
-            variables.put(
-                    assignment.substring(0, assignment.indexOf('=')),
-                    assignment.substring(assignment.indexOf('=') + 1));
-        }
-        return Job.require(Config.of(variables));
+        return Job.require(Config.of(Variables.parse(assignments.strip())));
     }
 }

@@ -13,11 +13,12 @@ import io.braid.collective.RankLostException;
 import io.braid.internal.config.Config;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Threads;
+import io.braid.testing.Await;
+import io.braid.testing.CapturedLog;
 import io.braid.testing.Certificates;
-import io.braid.testing.Needs;
+import io.braid.testing.Descriptors;
 import io.braid.testing.Ranks;
 import io.braid.testing.Variables;
-import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.BindException;
@@ -35,7 +36,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
@@ -251,11 +251,9 @@ class RendezvousTest {
 
     @Test
     void shouldAdmitRealRanksAmongUnknownClientsAndLeakNothing() throws Exception {
-        Needs.that(new File("/proc/self/fd").isDirectory(), "counting descriptors needs /proc");
         Ranks.each(2, rank -> join(settings(rank, 2)).close());
-        int descriptors = new File("/proc/self/fd").list().length;
-        List<String> logged = new CopyOnWriteArrayList<>();
-        Log.Sink before = Log.redirect((level, line) -> logged.add(line));
+        long descriptors = Descriptors.count();
+        CapturedLog log = new CapturedLog();
         List<Socket> lingering = new ArrayList<>();
         try {
             Ranks.each(2, rank -> {
@@ -267,17 +265,17 @@ class RendezvousTest {
                 }
             });
         } finally {
-            Log.redirect(before);
+            log.close();
             lingering.forEach(RendezvousTest::close);
         }
-        assertThat(logged.stream().filter(line -> line.contains("not Braid peers")))
+        assertThat(log.lines().stream().filter(line -> line.contains("not Braid peers")))
                 .as("the 1st, the 10th and the 100th")
                 .hasSize(3);
-        assertThat(logged.stream().filter(line -> !line.contains("not Braid peers")))
+        assertThat(log.lines().stream().filter(line -> !line.contains("not Braid peers")))
                 .singleElement()
                 .asString()
                 .contains("an earlier release");
-        assertThat(new File("/proc/self/fd").list()).hasSizeLessThanOrEqualTo(descriptors);
+        Await.until("the descriptors are closed", () -> Descriptors.count() <= descriptors);
     }
 
     @Test

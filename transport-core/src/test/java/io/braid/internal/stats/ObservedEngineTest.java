@@ -5,15 +5,13 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.spi.Engine;
-import io.braid.internal.util.Log;
+import io.braid.testing.Await;
+import io.braid.testing.CapturedLog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -21,8 +19,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class ObservedEngineTest {
     private final ScriptedEngine inner = new ScriptedEngine();
-    private final List<String> log = new CopyOnWriteArrayList<>();
-    private Log.Sink previousSink;
+    private final CapturedLog log = new CapturedLog();
     private Config config;
     private StatsFolder folder;
 
@@ -31,21 +28,20 @@ class ObservedEngineTest {
 
     @BeforeEach
     void setUp() {
-        previousSink = Log.redirect((level, line) -> log.add(line));
         config = Config.of(Map.of("BRAID_STATS_DIR", parent.toString()));
         folder = StatsFolder.candidates(config).get(0);
     }
 
     @AfterEach
     void restoreLog() {
-        Log.redirect(previousSink);
+        log.close();
     }
 
     @Test
     void shouldGiveEachEngineAFileAndRemoveItAtTheEnd() throws Exception {
         Engine closed = ObservedEngine.around(inner, config);
         Engine flushed = ObservedEngine.around(new ScriptedEngine(), config);
-        await(() -> fileCount() == 2);
+        Await.until("both have a file", () -> fileCount() == 2);
 
         closed.close();
         assertThat(fileCount()).isEqualTo(1);
@@ -63,7 +59,9 @@ class ObservedEngineTest {
         engine.close();
 
         assertThat(inner.closed).isTrue();
-        assertThat(log).filteredOn(line -> line.contains(" bytes_sent=123456 ")).hasSize(1);
+        assertThat(log.lines())
+                .filteredOn(line -> line.contains(" bytes_sent=123456 "))
+                .hasSize(1);
     }
 
     @Test
@@ -72,7 +70,8 @@ class ObservedEngineTest {
         Files.createSymbolicLink(folder.path(), target);
 
         try (Engine engine = ObservedEngine.around(inner, config)) {
-            await(() -> log.stream().anyMatch(line -> line.contains("set BRAID_STATS_DIR")));
+            Await.until(
+                    "it has warned", () -> log.lines().stream().anyMatch(line -> line.contains("set BRAID_STATS_DIR")));
         }
 
         assertThat(target.toFile().listFiles()).containsExactly(bystander.toFile());
@@ -102,12 +101,5 @@ class ObservedEngineTest {
     private int fileCount() {
         String[] names = folder.path().toFile().list((in, name) -> name.endsWith(StatsFolder.SUFFIX));
         return names == null ? 0 : names.length;
-    }
-
-    private static void await(BooleanSupplier condition) throws InterruptedException {
-        for (int i = 0; i < 1500 && !condition.getAsBoolean(); i++) {
-            Thread.sleep(20);
-        }
-        assertThat(condition.getAsBoolean()).isTrue();
     }
 }

@@ -13,6 +13,7 @@ import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import io.braid.internal.wire.MalformedException;
 import io.braid.internal.wire.Secret;
+import io.braid.testing.Await;
 import io.braid.testing.Ranks;
 import io.braid.testing.SeededDelays;
 import java.io.IOException;
@@ -81,14 +82,15 @@ class AdmissionTest {
                     CheckedTraffic.pass(sending, new CheckedTraffic(in, false, number -> 100_000), 3);
                     in.close();
                 }
-                assertThatThrownBy(() -> TcpFixture.until("the link fails", () -> sending.advanceTo(Long.MAX_VALUE)))
+                assertThatThrownBy(() -> Await.until("the link fails", () -> sending.advanceTo(Long.MAX_VALUE)))
                         .as("seed %d", seed)
                         .isInstanceOf(PeerLostException.class)
                         .hasMessageMatching(".*(closed the link|no open listener|has just been closed).*");
                 out.close();
             }
-            assertThat(TcpFixture.report(near).streams).isZero();
-            assertThat(TcpFixture.report(engine).streams).isZero();
+            Await.until(
+                    "no stream is left",
+                    () -> TcpFixture.report(near).streams + TcpFixture.report(engine).streams == 0);
         }
     }
 

@@ -2,6 +2,7 @@ package io.braid.internal.tcp;
 
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
+import io.braid.testing.Await;
 import io.braid.testing.Payloads;
 import java.nio.ByteBuffer;
 import java.util.function.LongToIntFunction;
@@ -61,7 +62,7 @@ final class CheckedTraffic {
     /** Runs both ends until {@code more} further messages have arrived. More are left in flight. */
     static void pass(CheckedTraffic out, CheckedTraffic in, int more) {
         long goal = in.finished + more;
-        TcpFixture.until(more + " more messages arrive", () -> {
+        Await.until(more + " more messages arrive", () -> {
             long before = in.finished;
             for (int i = 0; i < 100 && in.finished == before; i++) {
                 out.advanceTo(Long.MAX_VALUE);

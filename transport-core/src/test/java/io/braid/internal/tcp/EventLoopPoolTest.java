@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.testing.Await;
 import io.braid.testing.Program;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,7 +32,7 @@ class EventLoopPoolTest {
             CheckedTraffic out = new CheckedTraffic(engine.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);
             CheckedTraffic in = new CheckedTraffic(TcpFixture.accept(acceptor), false, CheckedTraffic.MIXED);
             System.out.println("loops without bulk data: " + (TcpFixture.braidThreads() - 1));
-            TcpFixture.until("all loops have started", () -> {
+            Await.until("all loops have started", () -> {
                 CheckedTraffic.pass(out, in, 20);
                 return TcpFixture.braidThreads() > 4;
             });

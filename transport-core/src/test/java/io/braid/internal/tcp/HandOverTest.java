@@ -18,6 +18,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
@@ -47,7 +48,7 @@ class HandOverTest {
     private Engine far;
     private Acceptor acceptor;
 
-    @org.junit.jupiter.api.BeforeEach
+    @BeforeEach
     void open() {
         near = TcpFixture.engine(variables);
         far = TcpFixture.engine(variables);

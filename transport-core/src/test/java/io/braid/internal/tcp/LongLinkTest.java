@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.testing.Await;
+import io.braid.testing.TimeLimit;
 import java.io.IOException;
 import java.time.Duration;
 import org.junit.jupiter.api.AfterEach;
@@ -21,19 +23,24 @@ class LongLinkTest {
     private CheckedTraffic in;
 
     @BeforeEach
-    void runUntilSendsFinishAhead() throws IOException {
+    void holdTheRelayBehindASendThatHasFinished() throws IOException {
         try (Acceptor acceptor = far.listen(0)) {
             relay = new Relay(acceptor.address());
             relay.delayNs = 5_000_000;
             out = new CheckedTraffic(near.connect(0, relay.address()), true, number -> BULK_BYTES);
             in = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> BULK_BYTES);
         }
-        TcpFixture.until("sends finish ahead", () -> {
+        Await.until("a send finishes ahead", () -> {
             long count = in.finished + 1;
             in.advanceTo(count);
-            boolean ahead = out.advanceTo(count);
-            TcpFixture.until("the message arrives", () -> out.advanceTo(count) && in.advanceTo(count));
-            return ahead;
+            // While the relay holds it, only a copy can finish the send.
+            relay.heldUntilNs = System.nanoTime() + 8_000_000_000L;
+            if (out.advanceTo(count)) {
+                return true;
+            }
+            relay.heldUntilNs = System.nanoTime();
+            Await.until("the message arrives", () -> out.advanceTo(count) && in.advanceTo(count));
+            return false;
         });
     }
 
@@ -46,29 +53,22 @@ class LongLinkTest {
 
     @Test
     void shouldDeliverABulkSendThatHasFinishedOnceAStalledNetworkRecovers() {
-        long count = out.finished + 1;
-        near.flush();
-        relay.heldUntilNs = System.nanoTime() + 2_000_000_000;
-        TcpFixture.until("the send finishes", () -> out.advanceTo(count));
-
         near.close();
 
         assertThat(System.nanoTime() - relay.heldUntilNs)
                 .as("the close has not waited for it")
                 .isNegative();
-        TcpFixture.until("the message arrives", () -> in.advanceTo(count));
+        // Longer than the sender waits for a silent stream.
+        relay.heldUntilNs = System.nanoTime() + 1_400_000_000;
+        Await.until("the message arrives", () -> in.advanceTo(out.finished));
     }
 
     @Test
     void shouldCloseAtOnceWhenSendsAreUnfinished() {
-        relay.heldUntilNs = System.nanoTime() + 5_000_000_000L;
         for (int i = 0; i < 1000; i++) {
             out.advanceTo(Long.MAX_VALUE);
         }
-        long startNs = System.nanoTime();
 
-        out.channel.close();
-
-        assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(2));
+        assertThat(TimeLimit.timeOf(out.channel::close)).isLessThan(Duration.ofSeconds(2));
     }
 }

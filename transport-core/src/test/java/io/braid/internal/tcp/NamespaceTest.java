@@ -2,6 +2,7 @@ package io.braid.internal.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.testing.Await;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import java.io.IOException;
@@ -167,10 +168,10 @@ class NamespaceTest {
             assertThat(b.answer()).isEqualTo("ok");
             moveUntil(a, b, "the link works", () -> true);
 
-            b.signal("STOP");
+            b.freeze();
             Program.run(0, LAB_SETTINGS, NETLAB, "reset", "all");
             Thread.sleep(1500);
-            b.signal("CONT");
+            b.resume();
 
             moveUntil(a, b, "the link works again", () -> true);
         }
@@ -222,7 +223,7 @@ class NamespaceTest {
     }
 
     private void moveUntil(PeerProcess from, PeerProcess to, String what, BooleanSupplier holds) {
-        TcpFixture.until(what, () -> {
+        Await.until(what, () -> {
             moved += 40;
             from.tell("move " + moved + " 1000000");
             assertThat(to.ask("move " + moved + " 1000000")).isEqualTo("ok");

@@ -3,13 +3,16 @@ package io.braid.internal.tcp;
 import io.braid.BraidException;
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
+import io.braid.testing.Await;
 import io.braid.testing.Program;
 import io.braid.testing.Variables;
 import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.io.PrintStream;
@@ -19,6 +22,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -67,7 +71,23 @@ final class PeerProcess implements AutoCloseable {
         return "connect " + HexFormat.of().formatHex(address);
     }
 
-    void signal(String name) throws IOException, InterruptedException {
+    /** Returns once all its threads have stopped, which on a busy host is well after the signal. */
+    void freeze() throws IOException, InterruptedException {
+        signal("STOP");
+        Await.until("the peer has stopped", () -> {
+            File[] threads = new File("/proc/" + process.pid() + "/task").listFiles();
+            return threads == null
+                    || Arrays.stream(threads)
+                            .allMatch(thread -> ProcFiles.field(thread + "/status", "State:")
+                                    .startsWith("T"));
+        });
+    }
+
+    void resume() throws IOException, InterruptedException {
+        signal("CONT");
+    }
+
+    private void signal(String name) throws IOException, InterruptedException {
         Program.run(0, Map.of(), "sh", "-c", "kill -" + name + " " + process.pid());
     }
 
@@ -120,7 +140,7 @@ final class PeerProcess implements AutoCloseable {
                 case "address" -> HexFormat.of().formatHex(acceptor.address());
                 case "connect" -> {
                     Channel channel = engine.connect(0, HexFormat.of().parseHex(words[1]));
-                    TcpFixture.until("it is connected", channel::isConnected);
+                    Await.until("it is connected", channel::isConnected);
                     yield adopt(channel, true);
                 }
                 case "accept" -> adopt(TcpFixture.accept(acceptor), false);
@@ -158,7 +178,7 @@ final class PeerProcess implements AutoCloseable {
 
         private FixedAddressEngine.LinkPair takePair() {
             FixedAddressEngine.LinkPair[] pair = new FixedAddressEngine.LinkPair[1];
-            TcpFixture.until("a pair of links is ready", () -> (pair[0] = fixedAddress.poll()) != null);
+            Await.until("a pair of links is ready", () -> (pair[0] = fixedAddress.poll()) != null);
             return pair[0];
         }
 
@@ -172,7 +192,7 @@ final class PeerProcess implements AutoCloseable {
 
         private String move(long upTo, int sizeBytes) {
             traffic = traffic != null ? traffic : new CheckedTraffic(first, sending, number -> sizeBytes);
-            TcpFixture.until(upTo + " messages have moved", () -> traffic.advanceTo(upTo));
+            Await.until(upTo + " messages have moved", () -> traffic.advanceTo(upTo));
             return "ok";
         }
     }

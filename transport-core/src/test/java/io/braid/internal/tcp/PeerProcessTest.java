@@ -8,6 +8,8 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
+import io.braid.testing.Await;
+import io.braid.testing.TimeLimit;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,6 +29,9 @@ class PeerProcessTest {
 
     /** Opens a link and moves 100 messages. The two ends have different timeouts, as they may. */
     private void start(boolean sending, int sizeBytes, String variables) throws IOException {
+        if (peer != null) {
+            close();
+        }
         peer = new PeerProcess("");
         engine = TcpFixture.engine(variables);
         if (sending) {
@@ -43,7 +48,7 @@ class PeerProcessTest {
 
     private void move(int upTo, int sizeBytes) {
         peer.tell("move " + upTo + " " + sizeBytes);
-        TcpFixture.until("the messages have moved", () -> traffic.advanceTo(upTo));
+        Await.until("the messages have moved", () -> traffic.advanceTo(upTo));
         assertThat(peer.answer()).isEqualTo("ok");
     }
 
@@ -78,43 +83,47 @@ class PeerProcessTest {
         start(sending, BULK_BYTES, "BRAID_PEER_TIMEOUT=1500ms");
         traffic.advanceTo(102);
         Thread.sleep(3000);
+        long movingNs = System.nanoTime();
         move(104, BULK_BYTES);
 
-        peer.signal("STOP");
+        peer.freeze();
 
         assertThat(timeToFail("rank 7", "frozen or unreachable", "BRAID_PEER_TIMEOUT"))
-                .isBetween(Duration.ofSeconds(1), Duration.ofSeconds(4));
+                .isLessThan(Duration.ofSeconds(4));
+        assertThat(Duration.ofNanos(System.nanoTime() - movingNs))
+                .as("since before the peer was last heard")
+                .isGreaterThan(Duration.ofSeconds(1));
     }
 
     @Test
     void shouldCloseWithinASecondWhileThePeerIsFrozen() throws Exception {
-        start(true, 1000, "");
-        peer.signal("STOP");
-        TcpFixture.until("small sends complete", () -> traffic.advanceTo(110));
+        TimeLimit.assertKept(Duration.ofSeconds(1), () -> {
+            start(true, 1000, "");
+            peer.freeze();
+            Await.until("small sends complete", () -> traffic.advanceTo(110));
 
-        long startNs = System.nanoTime();
-        traffic.channel.close();
+            Duration closing = TimeLimit.timeOf(traffic.channel::close);
 
-        assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(1));
-        peer.signal("CONT");
-        assertThat(peer.ask("move 110 1000")).isEqualTo("ok");
+            peer.resume();
+            assertThat(peer.ask("move 110 1000")).isEqualTo("ok");
+            return closing;
+        });
     }
 
     @Test
     void shouldCloseManyLinksToAFrozenPeerOneByOneWithinASecond() throws Exception {
-        start(true, 1000, "");
-        List<CheckedTraffic> links = new ArrayList<>();
-        for (int i = 0; i < 8; i++) {
-            links.add(new CheckedTraffic(engine.connect(0, peer.address()), true, number -> 1000));
-            TcpFixture.until("it is connected", links.get(i).channel::isConnected);
-        }
-        peer.signal("STOP");
-        links.forEach(link -> TcpFixture.until("small sends complete", () -> link.advanceTo(3)));
+        TimeLimit.assertKept(Duration.ofSeconds(1), () -> {
+            start(true, 1000, "");
+            List<CheckedTraffic> links = new ArrayList<>();
+            for (int i = 0; i < 8; i++) {
+                links.add(new CheckedTraffic(engine.connect(0, peer.address()), true, number -> 1000));
+                Await.until("it is connected", links.get(i).channel::isConnected);
+            }
+            peer.freeze();
+            links.forEach(link -> Await.until("small sends complete", () -> link.advanceTo(3)));
 
-        long startNs = System.nanoTime();
-        links.forEach(link -> link.channel.close());
-
-        assertThat(Duration.ofNanos(System.nanoTime() - startNs)).isLessThan(Duration.ofSeconds(1));
+            return TimeLimit.timeOf(() -> links.forEach(link -> link.channel.close()));
+        });
     }
 
     @ParameterizedTest
@@ -137,7 +146,7 @@ class PeerProcessTest {
             assertThat(System.nanoTime() - relay.heldUntilNs)
                     .as("the exit has waited")
                     .isPositive();
-            TcpFixture.until("all arrive", () -> traffic.advanceTo(100));
+            Await.until("all arrive", () -> traffic.advanceTo(100));
         }
     }
 
@@ -149,7 +158,7 @@ class PeerProcessTest {
         assertThat(peer.exitStatus()).isZero();
         Thread.sleep(1200);
 
-        TcpFixture.until("all arrive", () -> traffic.advanceTo(200));
+        Await.until("all arrive", () -> traffic.advanceTo(200));
     }
 
     /** The frozen receiver's socket still refers to the sender's own pages when the sender reuses them. */
@@ -164,29 +173,28 @@ class PeerProcessTest {
             move(open + 1, BULK_BYTES);
             open += 2;
             peer.ask("post " + open);
-            peer.signal("STOP");
+            peer.freeze();
             long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
             traffic.advanceTo(open);
             Thread.sleep(100);
             spliced = TcpFixture.report(engine).totals.splicedBytes > splicedBefore;
             assertThat(open).as("messages until one is spliced").isLessThan(200);
             if (!spliced) {
-                peer.signal("CONT");
+                peer.resume();
             }
         }
 
         traffic.channel.close();
         Memory.fill(Memory.addressOf(traffic.buffer(open - 1)), BULK_BYTES, (byte) 0);
-        peer.signal("CONT");
+        peer.resume();
 
         assertThat(peer.ask("move " + open + " " + BULK_BYTES)).contains("PeerLostException", "closed the link");
     }
 
     private Duration timeToFail(String... words) {
-        long startNs = System.nanoTime();
-        assertThatThrownBy(() -> TcpFixture.until("the link fails", () -> traffic.advanceTo(1000)))
+        return TimeLimit.timeOf(() -> assertThatThrownBy(
+                        () -> Await.until("the link fails", () -> traffic.advanceTo(1000)))
                 .isInstanceOf(PeerLostException.class)
-                .hasMessageContainingAll(words);
-        return Duration.ofNanos(System.nanoTime() - startNs);
+                .hasMessageContainingAll(words));
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.testing.TimeLimit;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -55,13 +56,12 @@ class RecoveryTest {
     }
 
     @Test
-    void shouldPauseForLessThanASecondWhenAllStreamsAreReset() {
-        relay.hops.forEach(Relay.RelayedConnection::reset);
-        long resetNs = System.nanoTime();
+    void shouldPauseForLessThanASecondWhenAllStreamsAreReset() throws Exception {
+        TimeLimit.assertKept(Duration.ofSeconds(1), () -> {
+            relay.hops.forEach(Relay.RelayedConnection::reset);
+            return TimeLimit.timeOf(() -> CheckedTraffic.pass(out, in, 9));
+        });
 
-        CheckedTraffic.pass(out, in, 9);
-
-        assertThat(Duration.ofNanos(System.nanoTime() - resetNs)).isLessThan(Duration.ofSeconds(1));
         assertThat(TcpFixture.report(near).totals.redials).isPositive();
     }
 

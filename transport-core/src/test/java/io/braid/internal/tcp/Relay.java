@@ -146,6 +146,7 @@ final class Relay implements AutoCloseable {
     @Override
     public void close() throws IOException {
         server.close();
+        heldUntilNs = System.nanoTime();
         hops.forEach(RelayedConnection::reset);
     }
 }

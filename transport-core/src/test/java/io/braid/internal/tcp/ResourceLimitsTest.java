@@ -10,6 +10,8 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.ListenerAddress;
+import io.braid.testing.Await;
+import io.braid.testing.Descriptors;
 import io.braid.testing.Needs;
 import java.io.File;
 import java.io.IOException;
@@ -70,14 +72,14 @@ class ResourceLimitsTest {
     void shouldNeedOneDescriptorAnEndAndNoThreadForLinksWithSmallMessages() {
         exchange(8, 1, false);
         long threads = TcpFixture.braidThreads();
-        int descriptors = TcpFixture.openDescriptors();
+        long descriptors = Descriptors.count();
 
         for (int i = 0; i < 256; i++) {
             exchange(1000, 3, false);
         }
 
         assertThat(TcpFixture.braidThreads()).isLessThanOrEqualTo(threads);
-        assertThat(TcpFixture.openDescriptors()).isLessThanOrEqualTo(descriptors + 2 * 256);
+        assertThat(Descriptors.count()).isLessThanOrEqualTo(descriptors + 2 * 256);
     }
 
     @ParameterizedTest
@@ -94,7 +96,7 @@ class ResourceLimitsTest {
         };
         round.run();
         long threads = TcpFixture.braidThreads();
-        int descriptors = TcpFixture.openDescriptors();
+        long descriptors = Descriptors.count();
 
         for (int i = 0; i < 20; i++) {
             round.run();
@@ -103,8 +105,8 @@ class ResourceLimitsTest {
             exchange(8, 1, true);
         }
 
-        TcpFixture.until("the threads have ended", () -> TcpFixture.braidThreads() <= threads);
-        TcpFixture.until("the descriptors are closed", () -> TcpFixture.openDescriptors() <= descriptors);
+        Await.until("the threads have ended", () -> TcpFixture.braidThreads() <= threads);
+        Await.until("the descriptors are closed", () -> Descriptors.count() <= descriptors);
     }
 
     @ParameterizedTest
@@ -178,7 +180,11 @@ class ResourceLimitsTest {
             assertThat(peer.answer()).isEqualTo("ok");
             CheckedTraffic traffic =
                     new CheckedTraffic(peerSends ? TcpFixture.accept(own) : first, !peerSends, number -> 200_000);
-            move(peer, traffic, 100);
+            Await.until("the link has widened", () -> {
+                move(peer, traffic);
+                return Integer.parseInt(peer.ask("streams")) > 1;
+            });
+            move(peer, traffic);
             assertThat(Integer.parseInt(peer.ask("streams"))).isBetween(2, 1 + 128 / 4);
 
             String answer = "ok";
@@ -188,20 +194,21 @@ class ResourceLimitsTest {
             }
 
             assertThat(answer).contains("128 file descriptors", "ulimit -n");
-            move(peer, traffic, 200);
+            move(peer, traffic);
         }
     }
 
-    private static void move(PeerProcess peer, CheckedTraffic traffic, int upTo) {
+    private static void move(PeerProcess peer, CheckedTraffic traffic) {
+        long upTo = traffic.finished + 100;
         peer.tell("move " + upTo + " 200000");
-        TcpFixture.until("the messages have moved", () -> traffic.advanceTo(upTo));
+        Await.until("the messages have moved", () -> traffic.advanceTo(upTo));
         assertThat(peer.answer()).isEqualTo("ok");
     }
 
     private void exchange(int sizeBytes, int count, boolean close) {
         Channel out = engine.connect(0, acceptor.address());
         Channel in = TcpFixture.accept(acceptor);
-        TcpFixture.until("it is connected", out::isConnected);
+        Await.until("it is connected", out::isConnected);
         spin(out, in, sizeBytes, count);
         if (close) {
             out.close();

@@ -12,7 +12,8 @@ import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.util.Deadline;
-import io.braid.internal.util.Log;
+import io.braid.testing.Await;
+import io.braid.testing.CapturedLog;
 import io.braid.testing.Needs;
 import io.braid.testing.Variables;
 import io.netty.channel.epoll.Epoll;
@@ -22,8 +23,6 @@ import java.lang.reflect.Proxy;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -70,24 +69,22 @@ class SettingsEffectTest {
     @Test
     void shouldPinItsLoopsAndWarnOfACpuThatIsMissing() {
         long cpu = ProcFiles.leadingNumber(ProcFiles.field("/proc/self/status", "Cpus_allowed_list:"), 0);
-        List<String> log = new CopyOnWriteArrayList<>();
-        Log.Sink previous = Log.redirect((level, line) -> log.add(line));
-        try (Engine engine = TcpFixture.engine("BRAID_STREAMS=3 BRAID_SEND_CPUS=" + cpu + " BRAID_RECEIVE_CPUS=8000")) {
+        try (CapturedLog log = new CapturedLog();
+                Engine engine =
+                        TcpFixture.engine("BRAID_STREAMS=3 BRAID_SEND_CPUS=" + cpu + " BRAID_RECEIVE_CPUS=8000")) {
             Acceptor acceptor = engine.listen(0);
             CheckedTraffic out = new CheckedTraffic(engine.connect(0, acceptor.address()), true, CheckedTraffic.MIXED);
 
             CheckedTraffic.pass(out, new CheckedTraffic(TcpFixture.accept(acceptor), false, CheckedTraffic.MIXED), 100);
 
-            TcpFixture.until(
+            Await.until(
                     "a loop is pinned",
                     () -> Arrays.stream(new File("/proc/self/task").listFiles())
                             .anyMatch(task ->
                                     ProcFiles.field(task + "/status", "Name:").equals("braid-io-0")
                                             && ProcFiles.field(task + "/status", "Cpus_allowed_list:")
                                                     .equals("" + cpu)));
-            TcpFixture.until("the other has warned", () -> log.stream().anyMatch(line -> line.contains("CPU 8000")));
-        } finally {
-            Log.redirect(previous);
+            Await.until("the other has warned", () -> log.lines().stream().anyMatch(line -> line.contains("CPU 8000")));
         }
     }
 

@@ -6,16 +6,13 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.testing.Await;
 import io.braid.testing.Variables;
-import java.io.File;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.BooleanSupplier;
 
 /** What the tests of the TCP engine share. */
 final class TcpFixture {
-    private static final long TIMEOUT_NS = 60_000_000_000L;
 
     private TcpFixture() {}
 
@@ -29,30 +26,14 @@ final class TcpFixture {
 
     static Channel accept(Acceptor acceptor) {
         Channel[] accepted = new Channel[1];
-        until("a link is accepted", () -> (accepted[0] = acceptor.accept()) != null);
+        Await.until("a link is accepted", () -> (accepted[0] = acceptor.accept()) != null);
         return accepted[0];
     }
 
     static long finish(Channel channel) {
         long[] size = new long[1];
-        until("a request finishes", () -> (size[0] = channel.poll()) != Channel.PENDING);
+        Await.until("a request finishes", () -> (size[0] = channel.poll()) != Channel.PENDING);
         return size[0];
-    }
-
-    static void until(String what, BooleanSupplier holds) {
-        long startNs = System.nanoTime();
-        for (int attempt = 0; !holds.getAsBoolean(); attempt++) {
-            if (System.nanoTime() - startNs > TIMEOUT_NS) {
-                throw new AssertionError("waited a minute until " + what);
-            }
-            if (attempt > 100) {
-                LockSupport.parkNanos(100_000);
-            }
-        }
-    }
-
-    static int openDescriptors() {
-        return new File("/proc/self/fd").list().length;
     }
 
     static long braidThreads() {

@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
-import io.braid.internal.util.Log;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.ListenerAddress;
 import io.braid.internal.wire.Secret;
+import io.braid.testing.Await;
+import io.braid.testing.CapturedLog;
+import io.braid.testing.Descriptors;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
@@ -18,15 +20,13 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 
 class UnknownClientsTest {
-    private final List<String> log = new CopyOnWriteArrayList<>();
-    private final Log.Sink previousSink = Log.redirect((level, line) -> log.add(line));
+    private final CapturedLog log = new CapturedLog();
     private final Engine near = TcpFixture.engine("");
     private final Engine far = TcpFixture.engine("");
     private final Acceptor acceptor = far.listen(0);
@@ -36,15 +36,15 @@ class UnknownClientsTest {
     void close() {
         near.close();
         far.close();
-        Log.redirect(previousSink);
+        log.close();
     }
 
     @Test
     @EnabledOnOs(OS.LINUX)
     void shouldAdmitPeersAmidUnknownClientsAndThenDropThose() throws IOException {
         connectRaw().close();
-        TcpFixture.until("the health check is counted", () -> TcpFixture.report(far).totals.strangers == 1);
-        int descriptors = TcpFixture.openDescriptors();
+        Await.until("the health check is counted", () -> TcpFixture.report(far).totals.strangers == 1);
+        long descriptors = Descriptors.count();
         List<Socket> lingering = new ArrayList<>();
         lingering.add(connectRaw("GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".getBytes(StandardCharsets.US_ASCII)));
         lingering.add(connectRaw(Arrays.copyOf(hello(address.processId()), 40)));
@@ -68,8 +68,8 @@ class UnknownClientsTest {
             assertThat(answerOn(socket)).isEmpty();
         }
         assertThat(acceptor.accept()).isNull();
-        TcpFixture.until("all descriptors are back", () -> TcpFixture.openDescriptors() <= descriptors);
-        assertThat(log).hasSizeLessThan(6);
+        Await.until("all descriptors are back", () -> Descriptors.count() <= descriptors);
+        assertThat(log.lines()).hasSizeLessThan(6);
     }
 
     @Test
@@ -77,8 +77,7 @@ class UnknownClientsTest {
         Channel out = near.connect(
                 0, new ListenerAddress(address.processId(), new Secret(1, 2), address.endpoints()).encode());
 
-        assertThatThrownBy(() -> TcpFixture.until("it fails", out::isConnected))
-                .hasMessageContaining("no open listener");
+        assertThatThrownBy(() -> Await.until("it fails", out::isConnected)).hasMessageContaining("no open listener");
         assertThat(acceptor.accept()).isNull();
     }
 
@@ -87,8 +86,7 @@ class UnknownClientsTest {
         Channel out = near.connect(
                 0, new ListenerAddress(address.processId() + 1, address.token(), address.endpoints()).encode());
 
-        assertThatThrownBy(() -> TcpFixture.until("it fails", out::isConnected))
-                .hasMessageContaining("process has ended");
+        assertThatThrownBy(() -> Await.until("it fails", out::isConnected)).hasMessageContaining("process has ended");
     }
 
     @Test
@@ -97,7 +95,7 @@ class UnknownClientsTest {
         later[4] = 77;
 
         assertThat(Greeting.version(answerOn(connectRaw(later)))).isEqualTo(Greeting.VERSION);
-        assertThat(log).anyMatch(line -> line.contains("wire version 77"));
+        assertThat(log.lines()).anyMatch(line -> line.contains("wire version 77"));
     }
 
     private byte[] hello(long processId) {

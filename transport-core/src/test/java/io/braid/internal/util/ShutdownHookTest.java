@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Program;
 import java.util.Map;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 
@@ -23,7 +24,7 @@ class ShutdownHookTest {
                         System.out.println("late registration: " + late.register());
                     })
                     .register();
-            java.util.concurrent.Phaser both = new java.util.concurrent.Phaser(2);
+            Phaser both = new Phaser(2);
             for (int i = 0; i < 2; i++) {
                 new ShutdownHook(ShutdownHook.Phase.GROUPS, () -> {
                             both.arriveAndAwaitAdvance();
