@@ -56,6 +56,14 @@ class ReducerIT {
     }
 
     @Test
+    void shouldNameAnAddressThatIsNotThisHosts() throws Exception {
+        assertThat(braid(SECRET, "reducer", "--listen", "203.0.113.77:9400")
+                        .assertStatus(2)
+                        .err())
+                .contains("203.0.113.77:9400", "no interface has that address", "0.0.0.0");
+    }
+
+    @Test
     void shouldTurnCollNetOnOnlyWithServers() throws Exception {
         assertThat(braid(Map.of("BRAID_REDUCERS", "127.0.0.1:1"), "env").out())
                 .contains("export NCCL_COLLNET_ENABLE=1");

@@ -35,6 +35,10 @@ class TlsIT {
         String key = Files.readString(made.resolve("tls.key"));
         assertThat(braid("cert", made.toString()).assertStatus(2).err()).contains("exists", "--force");
         assertThat(made.resolve("tls.key")).hasContent(key);
+        assertThat(CliProcess.shell("cd '" + folder + "' && \"$braid\" cert ''")
+                        .assertStatus(2)
+                        .err())
+                .contains("name is empty");
     }
 
     @Test

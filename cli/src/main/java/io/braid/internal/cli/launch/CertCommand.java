@@ -52,6 +52,10 @@ public final class CertCommand implements Runnable {
         if (days < 1 || days > MAX_DAYS) {
             throw new UsageException("--days " + days + " is not allowed: use 1 to " + MAX_DAYS);
         }
+        // An unset shell variable must not put a private key into the working folder.
+        if (folder.toString().isEmpty()) {
+            throw new UsageException("the folder's name is empty: name a folder, or . for this one");
+        }
         Path certificate = folder.toAbsolutePath().resolve("tls.crt");
         Path key = certificate.resolveSibling("tls.key");
         for (Path file : List.of(certificate, key)) {

@@ -5,6 +5,7 @@ import io.braid.internal.Engines;
 import io.braid.internal.cli.text.ArgumentConverter;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.reduction.ReductionServer;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
@@ -13,6 +14,7 @@ import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Wakeup;
 import java.lang.System.Logger.Level;
 import java.net.BindException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -66,9 +68,10 @@ public final class ReducerCommand implements Runnable {
                 groupMemoryBytes == null ? memoryBytes / 2 : checked("--group-memory", groupMemoryBytes));
         Config config = ReductionServer.engineConfig(Config.of(System.getenv()));
         InetSocketAddress local = new InetSocketAddress(address.host(), address.port());
-        if (local.isUnresolved()) {
-            throw new UsageException("cannot listen at " + address + ", as the name does not resolve: give an address"
-                    + " of this host, or 0.0.0.0");
+        if (local.isUnresolved() || !isOfThisHost(local.getAddress())) {
+            String reason = local.isUnresolved() ? "the name does not resolve" : "no interface has that address";
+            throw new UsageException(
+                    "cannot listen at " + address + ", as " + reason + ": give an address of this host, or 0.0.0.0");
         }
         Log.redirect(ReducerCommand::log);
         try (Engine engine = Engines.openForServing(config);
@@ -79,6 +82,12 @@ public final class ReducerCommand implements Runnable {
         } catch (BindException e) {
             throw new UsageException("cannot listen at " + address + " (" + e.getMessage() + "): give a free port");
         }
+    }
+
+    private static boolean isOfThisHost(InetAddress address) {
+        return address.isAnyLocalAddress()
+                || address.isLoopbackAddress()
+                || InterfaceSelector.withAddress(address) != null;
     }
 
     private static long checked(String flag, long sizeBytes) {
