@@ -2,6 +2,7 @@ package io.braid.internal.tcp;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.Errno;
 import io.braid.internal.os.InterfaceSelector;
@@ -48,7 +49,7 @@ final class FixedAddresses {
             if (isTaken(e)) {
                 throw new BindException(Exceptions.reason(e));
             }
-            throw failure("listen on port " + local.getPort(), e);
+            throw failure("listen at " + new HostPort(local.getAddress().getHostAddress(), local.getPort()), e);
         }
         FixedAddressServer server = new FixedAddressServer(context, port, new SharedSecret(secret));
         port.setFixedHandler(server);
