@@ -1,6 +1,9 @@
 package io.braid.collective;
 
 import io.braid.Settings;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 
 public final class Communicator implements AutoCloseable {
     private Communicator() {}
@@ -36,6 +39,25 @@ public final class Communicator implements AutoCloseable {
     public Operation receiveAsync(Tensor a, int b) { throw null; }
     public Communicator split(int a, int b) { throw null; }
     public Communicator shrink() { throw null; }
+    public int localRank() { throw null; }
+    public boolean isUsable() { throw null; }
+    public Metrics metrics() { throw null; }
+    public void allToAll(Tensor a, long[] b, Tensor c, long[] d) { throw null; }
+    public Operation allToAllAsync(Tensor a, long[] b, Tensor c, long[] d) { throw null; }
+    public void gather(Tensor a, Tensor b, int c) { throw null; }
+    public Operation gatherAsync(Tensor a, Tensor b, int c) { throw null; }
+    public void scatter(Tensor a, Tensor b, int c) { throw null; }
+    public Operation scatterAsync(Tensor a, Tensor b, int c) { throw null; }
+    public byte[][] allGatherBytes(byte[] a) { throw null; }
+    public CompletableFuture<byte[][]> allGatherBytesAsync(byte[] a) { throw null; }
+    public byte[] broadcastBytes(byte[] a, int b) { throw null; }
+    public CompletableFuture<byte[]> broadcastBytesAsync(byte[] a, int b) { throw null; }
+    public void sendBytes(byte[] a, int b) { throw null; }
+    public Operation sendBytesAsync(byte[] a, int b) { throw null; }
+    public byte[] receiveBytes(int a) { throw null; }
+    public CompletableFuture<byte[]> receiveBytesAsync(int a) { throw null; }
+    public Optional<Communicator> grow(Duration a) { throw null; }
+    public int[] previousRanks() { throw null; }
     public void close() { throw null; }
     public String toString() { throw null; }
 }

@@ -7,6 +7,7 @@ public enum DataType {
     BFLOAT16,
     INT32,
     INT64,
-    INT8;
+    INT8,
+    UINT8;
     public int sizeBytes() { throw null; }
 }

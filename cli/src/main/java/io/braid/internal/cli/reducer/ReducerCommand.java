@@ -50,7 +50,8 @@ public final class ReducerCommand implements Runnable {
             converter = ArgumentConverter.Size.class,
             description = "The most that all groups together may hold (default: a quarter of the machine's or"
                     + " container's memory).")
-    long memoryBytes = Runtime.getRuntime().maxMemory();
+    @Nullable
+    Long memoryBytes;
 
     @Option(
             names = "--group-memory",
@@ -63,9 +64,10 @@ public final class ReducerCommand implements Runnable {
     @Override
     public void run() {
         HostPort address = HostPort.parse("--listen", listen);
+        long totalBytes =
+                checked("--memory", memoryBytes == null ? Runtime.getRuntime().maxMemory() : memoryBytes);
         ReductionServer.Limits limits = new ReductionServer.Limits(
-                checked("--memory", memoryBytes),
-                groupMemoryBytes == null ? memoryBytes / 2 : checked("--group-memory", groupMemoryBytes));
+                totalBytes, groupMemoryBytes == null ? totalBytes / 2 : checked("--group-memory", groupMemoryBytes));
         Config config = ReductionServer.engineConfig(Config.of(System.getenv()));
         InetSocketAddress local = new InetSocketAddress(address.host(), address.port());
         if (local.isUnresolved() || !isOfThisHost(local.getAddress())) {
