@@ -9,6 +9,7 @@ import io.braid.WaitTimeoutException;
 import io.braid.testing.Await;
 import io.braid.testing.Descriptors;
 import io.braid.testing.Ranks;
+import io.braid.testing.Slow;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.time.Duration;
@@ -210,6 +211,7 @@ class FailuresTest {
     }
 
     @OnBothSockets
+    @Slow
     void shouldFreeEverythingWhenTasksAreKilledAndFormAgain(String sockets) throws Exception {
         killOneTask(sockets, true);
         long threads = braidThreads();

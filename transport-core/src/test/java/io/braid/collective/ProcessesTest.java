@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import io.braid.testing.Ranks;
+import io.braid.testing.Slow;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -34,6 +35,7 @@ class ProcessesTest {
     }
 
     @OnBothSockets
+    @Slow
     void shouldNameAKilledRankOnEveryOtherWithinFiveSeconds(String sockets) throws Exception {
         int size = sockets.equals("epoll") ? 5 : 3;
         int idle = size == 5 ? 1 : -1;
@@ -55,6 +57,7 @@ class ProcessesTest {
     }
 
     @Test
+    @Slow
     void shouldWaitForAFrozenRankUntilThePeerTimeout() throws Exception {
         startJob(3, rank -> "loop", Map.of("BRAID_PEER_TIMEOUT", "4s"));
         long frozenMs = System.currentTimeMillis();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.braid.Settings;
 import io.braid.internal.collective.reduce.Float16;
 import io.braid.testing.Ranks;
+import io.braid.testing.Slow;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -21,6 +22,7 @@ class ResultsTest {
     private static final long SEED = Long.getLong("collectives.seed", 1);
 
     @OnBothSockets
+    @Slow
     void shouldMatchTheReferenceForRandomRankCountsLengthsAndTypes(String sockets) throws Exception {
         Random random = new Random(SEED * 31 + sockets.length());
         for (int size : new int[] {1, 2, 3, 4, 5 + random.nextInt(3), 8 + random.nextInt(6)}) {
@@ -44,6 +46,7 @@ class ResultsTest {
     }
 
     @Test
+    @Slow
     void shouldRunSixtyFourRanks() throws Exception {
         Ranks.run(64, Ranks.on("epoll"), world -> {
             for (RandomOperation.Kind kind : RandomOperation.Kind.values()) {

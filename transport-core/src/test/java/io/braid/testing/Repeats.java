@@ -4,7 +4,12 @@ package io.braid.testing;
 public final class Repeats {
     private Repeats() {}
 
-    public static int of(int inCi) {
-        return Needs.IN_CI ? inCi : inCi / 5;
+    public static int of(int inFullRun) {
+        return isFullRun() ? inFullRun : inFullRun / 5;
+    }
+
+    /** A full run also has the {@link Slow} tests. */
+    static boolean isFullRun() {
+        return Needs.IN_CI || Boolean.getBoolean("tests.all");
     }
 }

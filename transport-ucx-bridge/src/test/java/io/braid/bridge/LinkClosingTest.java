@@ -2,6 +2,7 @@ package io.braid.bridge;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.testing.Slow;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -33,6 +34,7 @@ class LinkClosingTest extends TwoProcessFixture {
     }
 
     @Test
+    @Slow
     void shouldDeliverCompletedSendsOfSenderThatExitsWithoutClosing() throws Exception {
         try (BridgeProcess leaving = start()) {
             leaving.linkTo(receiver);
@@ -48,6 +50,7 @@ class LinkClosingTest extends TwoProcessFixture {
 
     /** The receiver is frozen for longer than a close waits. */
     @Test
+    @Slow
     void shouldDeliverCompletedSendsToReceiverThatPausesThroughCloseAndExit() throws Exception {
         try (BridgeProcess leaving = start()) {
             leaving.linkTo(receiver);
@@ -120,6 +123,7 @@ class LinkClosingTest extends TwoProcessFixture {
     }
 
     @Test
+    @Slow
     void shouldCloseWhileSenderIsFrozenAndNameDeadSender() throws Exception {
         try (BridgeProcess victim = start()) {
             victim.linkTo(receiver);
@@ -143,6 +147,7 @@ class LinkClosingTest extends TwoProcessFixture {
     }
 
     @Test
+    @Slow
     void shouldNotDeliverCancelledSendToReceiverThatWasFrozenAndNameDeadReceiver() throws Exception {
         try (BridgeProcess victim = start()) {
             sender.linkTo(victim);

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonObject;
 import io.braid.internal.cli.CliProcess.Result;
 import io.braid.testing.Needs;
+import io.braid.testing.Slow;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -93,6 +94,7 @@ class DoctorIT {
     }
 
     @Test
+    @Slow
     void shouldFailAJobWhoseRanksNameDifferentReductionServers() throws Exception {
         // The doctor dials no server.
         String rank = "BRAID_REDUCERS=127.0.0.1:940$RANK exec \"$0\" doctor --json";
@@ -106,6 +108,7 @@ class DoctorIT {
     }
 
     @Test
+    @Slow
     void shouldNameTheBlockedPairTheSlowPairAndWhatDiffers() throws Exception {
         String lab = "doctor-" + ProcessHandle.current().pid();
         List<CliProcess> nodes = new ArrayList<>();
@@ -139,6 +142,7 @@ class DoctorIT {
     }
 
     @Test
+    @Slow
     void shouldFindSlowFlowsOneWayAndLossTheOther() throws Exception {
         String lab = "flows-" + ProcessHandle.current().pid();
         try {

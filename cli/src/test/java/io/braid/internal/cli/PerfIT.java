@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.gson.JsonObject;
 import io.braid.internal.cli.CliProcess.Result;
+import io.braid.testing.Slow;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
@@ -25,6 +26,7 @@ class PerfIT {
     }
 
     @Test
+    @Slow
     void shouldCheckEveryOperationTypeAndReductionOnAnOddNumberOfRanks() throws Exception {
         Result result = braid("perf -g 3 -b 1000 -e 1000 -n 1 -w 0 -d all -o all -r 2 --json".split(" "));
 

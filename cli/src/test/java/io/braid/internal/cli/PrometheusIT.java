@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Needs;
 import io.braid.testing.Ranks;
+import io.braid.testing.Slow;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
@@ -28,6 +29,7 @@ class PrometheusIT {
     Path folder;
 
     @Test
+    @Slow
     void shouldServeARunningJobOnLoopbackWithEveryMetricThatTheRulesAndTheManualName() throws Exception {
         Map<String, String> variables = Map.of("BRAID_STATS_DIR", folder.toString(), "BRAID_JOB_NAME", "a \"b\" \\c");
         int port = Ranks.freePort();

@@ -9,6 +9,7 @@ import io.braid.collective.Communicator;
 import io.braid.collective.ReduceOp;
 import io.braid.testing.Certificates;
 import io.braid.testing.Ranks;
+import io.braid.testing.Slow;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -71,6 +72,7 @@ class ReducerIT {
     }
 
     @Test
+    @Slow
     void shouldServeByCertificateAloneShowInStatAndKeepNothingOfAJob() throws Exception {
         Settings settings = start(1, Certificates.shared());
         Map<String, String> stats = Map.of("BRAID_STATS_DIR", folder.toString());
@@ -98,6 +100,7 @@ class ReducerIT {
     }
 
     @Test
+    @Slow
     void shouldGoOnWhenOneServerIsKilledAndAnotherFreezes() throws Exception {
         Ranks.run(3, start(3, SECRET).with("BRAID_PEER_TIMEOUT", "3s"), world -> {
             for (int round = 0; round < 3; round++) {

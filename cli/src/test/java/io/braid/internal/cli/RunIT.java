@@ -5,6 +5,7 @@ import static io.braid.internal.cli.CliProcess.shell;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.cli.CliProcess.Result;
+import io.braid.testing.Slow;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,6 +62,7 @@ class RunIT {
     }
 
     @Test
+    @Slow
     void shouldStopTheOthersTenSecondsAfterAFailureUnlessToldToKeepGoing() throws Exception {
         String script = "case $RANK in 0) sleep %d; echo survived;; 1) exit 7;; 2) sleep 4; echo saved; exit 9;; esac";
         try (CliProcess patient =
@@ -133,6 +135,7 @@ class RunIT {
     }
 
     @Test
+    @Slow
     void shouldObeyASignalWhileItsReaderTakesNothing() throws Exception {
         Process job = new ProcessBuilder(CliProcess.BRAID, "run", "yes").start();
         try {

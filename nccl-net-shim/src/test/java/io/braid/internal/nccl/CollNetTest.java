@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.braid.internal.reduction.ReductionServer;
 import io.braid.internal.reduction.ReductionSettings;
 import io.braid.testing.Program;
+import io.braid.testing.Slow;
 import io.braid.testing.TestServer;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -73,6 +74,7 @@ class CollNetTest extends PluginFixture {
     /** After 3 welcomes, a server sends 48 results for an operation. Without its last, only one rank is still in it. */
     @ParameterizedTest
     @CsvSource({"20, 7", "50, 10"})
+    @Slow
     void shouldGoOnExactlyWhenAServerDies(int sends, int abi) throws Exception {
         Map<String, String> variables = start(2);
         servers.get(1).dieAfter(sends);

@@ -2,6 +2,7 @@ package io.braid.internal.nccl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.testing.Slow;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -15,6 +16,7 @@ class DriverLockstepTest extends PluginFixture {
         "fanin --ranks 2, 2",
         "fanin --ranks 5 --servers 2 --links 2 --inflight 1, 6",
     })
+    @Slow
     void shouldPassOnEveryByteOfEveryOperation(String mode, int buffers) throws Exception {
         String output = tree.drive(DEFAULTS, mode + " --verify --size 70001 --buffer 1200000 --operations 3");
 

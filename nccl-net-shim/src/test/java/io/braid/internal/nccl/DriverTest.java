@@ -3,6 +3,7 @@ package io.braid.internal.nccl;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Program;
+import io.braid.testing.Slow;
 import java.nio.file.Path;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -46,6 +47,7 @@ class DriverTest extends PluginFixture {
     }
 
     @Test
+    @Slow
     void shouldHoldIdleLinksWithOneDescriptorEachAndNoMoreThreads() throws Exception {
         // The JVM and the counters' file take some for a moment, at times of their own. A link's cost shows every time.
         double extraThreads = Double.MAX_VALUE;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import io.braid.testing.Repeats;
+import io.braid.testing.Slow;
 import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
@@ -36,6 +37,7 @@ class FaulthandlerTest extends PluginFixture {
     }
 
     @Test
+    @Slow
     void shouldSurviveChangesBetweenTransfersUnderForcedSafepoints() throws Exception {
         String forced = "-XX:+UnlockDiagnosticVMOptions -XX:+SafepointALot -XX:GuaranteedSafepointInterval=5";
         survive(Map.of("BRAID_JAVA_OPTS", forced), "between");

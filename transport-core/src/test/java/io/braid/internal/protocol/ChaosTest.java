@@ -3,6 +3,7 @@ package io.braid.internal.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Program;
+import io.braid.testing.Slow;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,6 +37,7 @@ class ChaosTest {
             trusting any refusal         | LinkEnd   | backoff.hasAnswered(dial.path())              | true
             finishing a send when queued | Outbox    | messages.at(next).inline                      | next < assigned
             """)
+    @Slow
     void shouldCatchAPlantedBug(String bug, String type, String right, String wrong, @TempDir Path planted)
             throws Exception {
         Path source = Path.of("src/main/java/io/braid/internal/protocol", type + ".java");

@@ -9,6 +9,7 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
 import io.braid.testing.Await;
+import io.braid.testing.Slow;
 import io.braid.testing.TimeLimit;
 import java.io.IOException;
 import java.time.Duration;
@@ -79,6 +80,7 @@ class PeerProcessTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
+    @Slow
     void shouldOutwaitALatePeerButNotAFrozenOne(boolean sending) throws Exception {
         start(sending, BULK_BYTES, "BRAID_PEER_TIMEOUT=1500ms");
         traffic.advanceTo(102);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.testing.Slow;
 import io.braid.testing.TimeLimit;
 import java.io.IOException;
 import java.time.Duration;
@@ -80,6 +81,7 @@ class RecoveryTest {
     }
 
     @Test
+    @Slow
     void shouldReplaceOneSilentStreamAndThenAll() {
         relay.hops.get(0).swallow();
         CheckedTraffic.pass(out, in, 30);

@@ -13,6 +13,7 @@ import io.braid.internal.wire.ListenerAddress;
 import io.braid.testing.Await;
 import io.braid.testing.Descriptors;
 import io.braid.testing.Needs;
+import io.braid.testing.Slow;
 import java.io.File;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -43,6 +44,7 @@ class ResourceLimitsTest {
     }
 
     @Test
+    @Slow
     void shouldCarryAMessageBeyondTwoGiB() {
         long size = (2L << 30) + 4099;
         long from = Memory.allocate(size);
