@@ -86,7 +86,12 @@ def shaped() -> Iterator[Scenario]:
 
 
 def healthy_switch() -> Iterator[Scenario]:
-    for name, rate, words in (("400M", "400mbit", "400 Mbit/s"), ("1G", "1gbit", "1 Gbit/s")):
+    # At 10 Gbit/s a small machine's cores are the limit, so the comparison is one of CPU time.
+    for name, rate, words in (
+        ("400M", "400mbit", "400 Mbit/s"),
+        ("1G", "1gbit", "1 Gbit/s"),
+        ("10G", "10gbit", "10 Gbit/s"),
+    ):
         for label, title, workload, wanted in (
             (f"ring-{name}-2", "lock-step ring of 2 hosts", Lockstep("ring", 2, rate), 0.98),
             (f"ring-{name}-4", "lock-step ring of 4 hosts", Lockstep("ring", 4, rate), 0.98),

@@ -40,6 +40,8 @@ final class Comm extends Resource {
         this.channel = channel;
         this.sending = sending;
         Arrays.fill(slots, FREE);
+        // NCCL's proxy thread tests the oldest request of each connection in every turn of its loop.
+        channel.promisePolling();
     }
 
     boolean isConnected() {

@@ -139,8 +139,13 @@ public abstract class LinkEnd<S extends Stream> {
         return requests.hasFinished() || (handedBack && mustThrow());
     }
 
+    /** Whether a request is posted and not yet taken. For the posting thread. */
+    public final boolean hasOpenRequests() {
+        return requests.openCount() > 0;
+    }
+
     private boolean mustThrow() {
-        return requests.openCount() > 0 || !(closedByPeer || hasUndelivered());
+        return hasOpenRequests() || !(closedByPeer || hasUndelivered());
     }
 
     /** Whether messages have arrived that no receive has taken yet. */

@@ -49,6 +49,12 @@ public interface Channel extends AutoCloseable {
     }
 
     /**
+     * Promises that the caller keeps polling for as long as a request is open, so that a backend need not step in when
+     * it pauses. Requests still make progress if the promise is broken, but later. It comes before the first request.
+     */
+    default void promisePolling() {}
+
+    /**
      * Announces that the caller stops polling and is about to sleep. {@code wakeup} is signalled as soon as {@link
      * #poll} has something to report, which may be at once, and when the link is admitted. So a caller that waits for
      * admission asks {@link #isConnected} after this call. Any number of wake-ups may wait, each is signalled once, and

@@ -9,6 +9,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
+import io.braid.testing.Await;
 import io.braid.testing.Ranks;
 import io.braid.testing.Repeats;
 import io.braid.testing.SeededDelays;
@@ -22,6 +23,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -61,8 +63,9 @@ class HandOverTest {
         far.close();
     }
 
-    @Test
-    void shouldDeliverEveryMessageHoweverTheCallersComeAndGo() throws InterruptedException {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void shouldDeliverEveryMessageHoweverTheCallersComeAndGo(boolean promising) throws InterruptedException {
         int count = Repeats.of(1500);
         CheckedTraffic[] ends = {
             new CheckedTraffic(near.connect(0, acceptor.address()), true, HandOverTest::sizeOf),
@@ -71,6 +74,9 @@ class HandOverTest {
         Ranks.each(2, side -> {
             SeededDelays delays = new SeededDelays(side);
             CheckedTraffic end = ends[side];
+            if (promising) {
+                end.channel.promisePolling();
+            }
             Wakeup wakeup = new Wakeup();
             // One message at a time, or later ones would make up for a lost signal.
             for (int message = 1; message <= count; message++) {
@@ -85,6 +91,33 @@ class HandOverTest {
             }
         });
         assertThat(ends).allMatch(end -> end.finished == count);
+    }
+
+    @Test
+    void shouldStepInOnlyLateForACallerThatHasPromisedToPoll() {
+        ByteBuffer memory = ByteBuffer.allocateDirect(16);
+        long address = Memory.addressOf(memory);
+        Channel out = near.connect(0, acceptor.address());
+        Channel in = TcpFixture.accept(acceptor);
+        in.keepReachable(memory);
+        in.promisePolling();
+        long[] delaysNs = new long[9];
+        for (int i = 0; i < delaysNs.length; i++) {
+            long value = i + 1;
+            memory.putLong(0, value);
+            long postedNs = System.nanoTime();
+            in.post(address + 8, 8);
+            out.post(address, 8);
+            TcpFixture.finish(out);
+            Await.until("the message arrives with no poll", () -> memory.getLong(8) == value);
+            delaysNs[i] = System.nanoTime() - postedNs;
+            assertThat(TcpFixture.finish(in)).isEqualTo(8);
+        }
+        if (!variables.contains("BRAID_PROGRESS=threads")) {
+            // A read that was under way as the receive was posted may take a message early. A slow host only adds time.
+            Arrays.sort(delaysNs);
+            assertThat(delaysNs[delaysNs.length / 2]).isGreaterThan(30_000_000);
+        }
     }
 
     @Test

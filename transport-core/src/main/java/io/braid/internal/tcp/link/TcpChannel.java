@@ -16,6 +16,7 @@ final class TcpChannel implements NegotiatingEngine.Offered {
     private final OutOfLine posting = this::postNow;
     private final OutOfLine polling = (first, second) -> pollNow();
     private volatile byte[] answer = Greeting.NO_ATTACHMENT;
+    private volatile boolean pollingPromised;
 
     /** @param callerTransfers whether a poll reads and writes the sockets, or only collects results */
     TcpChannel(TcpLink<?> link, boolean callerTransfers) {
@@ -44,6 +45,11 @@ final class TcpChannel implements NegotiatingEngine.Offered {
     }
 
     @Override
+    public void promisePolling() {
+        pollingPromised = callerTransfers;
+    }
+
+    @Override
     public void post(long address, long sizeBytes) {
         OutOfLine.call(posting, address, sizeBytes);
     }
@@ -55,6 +61,9 @@ final class TcpChannel implements NegotiatingEngine.Offered {
             end.post(address, sizeBytes, nowNs);
         } finally {
             link.lock.unlock();
+        }
+        if (pollingPromised) {
+            link.caller.onCall(nowNs, true);
         }
         link.runDeferred();
         if (callerTransfers && end.needsInput()) {
@@ -79,7 +88,7 @@ final class TcpChannel implements NegotiatingEngine.Offered {
             return end.take();
         }
         long nowNs = System.nanoTime();
-        link.caller.onPoll(nowNs);
+        link.caller.onCall(nowNs, pollingPromised);
         if (nowNs - end.dueNs() >= 0) {
             link.pollStreams(nowNs, true);
             link.tickIfDue();
@@ -87,7 +96,12 @@ final class TcpChannel implements NegotiatingEngine.Offered {
             link.pollStreams(nowNs, false);
             link.runDeferred();
         }
-        return end.take();
+        long sizeBytes = end.take();
+        if (pollingPromised && !end.hasOpenRequests()) {
+            // Completed sends may still have to be written, and no poll is coming for that.
+            link.caller.onCall(nowNs, false);
+        }
+        return sizeBytes;
     }
 
     @Override

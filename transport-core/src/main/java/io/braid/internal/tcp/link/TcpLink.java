@@ -37,7 +37,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
 
     final SpinLock lock = new SpinLock();
     final LinkEnd<S> end;
-    final CallerPollTracker caller = new CallerPollTracker();
+    final CallerPollTracker caller = new CallerPollTracker(System.nanoTime());
     final PeerLabel label;
 
     /** That of the latest stream; empty without TLS. */
@@ -127,7 +127,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
 
     /** On the main loop: whether a caller is polling, and so serves the streams that no worker does. */
     boolean leaveToCaller() {
-        if (caller.check()) {
+        if (caller.check(System.nanoTime())) {
             timer.runSoon();
             for (TcpStream<S> stream : streams) {
                 if (!stream.isOffloaded()) {
@@ -141,7 +141,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     /** Hands the caller's streams to the main loop. The thread must look at what it waits for after this call. */
     void beforeSleep(Wakeup wakeup) {
         waiters.add(wakeup);
-        if (caller.onSleep()) {
+        if (caller.onSleep(System.nanoTime())) {
             timer.runSoon();
         }
     }

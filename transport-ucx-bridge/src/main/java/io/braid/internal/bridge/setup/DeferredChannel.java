@@ -26,6 +26,7 @@ final class DeferredChannel implements Channel {
     private @Nullable Object owner;
     private @Nullable String label;
     private LinkRole role = LinkRole.DATA;
+    private boolean pollingPromised;
 
     /** @param handshake signalled if the caller ends the link first */
     DeferredChannel(Channel tcp, Wakeup handshake) {
@@ -43,6 +44,9 @@ final class DeferredChannel implements Channel {
         }
         if (label != null) {
             target.labelPeer(label, role);
+        }
+        if (pollingPromised) {
+            target.promisePolling();
         }
         try {
             registered.forEach(range -> target.register(range.address(), range.sizeBytes()));
@@ -117,6 +121,11 @@ final class DeferredChannel implements Channel {
     public long poll() {
         Channel target = current();
         return target == null ? PENDING : target.poll();
+    }
+
+    @Override
+    public void promisePolling() {
+        either(() -> pollingPromised = true, Channel::promisePolling);
     }
 
     @Override
