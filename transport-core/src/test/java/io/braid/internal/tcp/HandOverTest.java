@@ -103,7 +103,7 @@ class HandOverTest {
         in.promisePolling();
         long[] delaysNs = new long[9];
         for (int i = 0; i < delaysNs.length; i++) {
-            long value = i + 1;
+            long value = i + 1L;
             memory.putLong(0, value);
             long postedNs = System.nanoTime();
             in.post(address + 8, 8);

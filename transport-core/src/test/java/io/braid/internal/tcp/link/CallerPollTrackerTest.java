@@ -41,7 +41,7 @@ class CallerPollTrackerTest {
     @Test
     void shouldRelieveACallerThatBreaksItsPromise() {
         for (int turn = 1; turn <= 50; turn++) {
-            poll(turn * 7 * STEP_NS, true);
+            poll(turn * 7L * STEP_NS, true);
             stayAway(43 * MS);
             assertThat(takeOvers).isEqualTo(turn);
         }
@@ -50,7 +50,7 @@ class CallerPollTrackerTest {
     @Test
     void shouldSoonRelieveACallerThatOwesNoMorePolls() {
         for (int turn = 1; turn <= 50; turn++) {
-            poll(turn * 7 * STEP_NS, true);
+            poll(turn * 7L * STEP_NS, true);
             poll(STEP_NS, false);
             stayAway(14 * MS);
             assertThat(takeOvers).isEqualTo(turn);
