@@ -458,11 +458,13 @@ public final class Sender extends LinkEnd<OutStream> {
 
         @Override
         public void abort(OutStream stream, String cause) {
+            pool.onStreamGivenUp(stream.path());
             onStreamError(stream, cause);
         }
 
         @Override
         public void replace(OutStream stream, String cause) {
+            pool.onStreamGivenUp(stream.path());
             redials++;
             stream.drain(cause);
         }

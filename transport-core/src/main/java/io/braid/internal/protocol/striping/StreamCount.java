@@ -29,6 +29,9 @@ public interface StreamCount {
      */
     default void onAcknowledged(long bytes, long peerTotalBytes, long nowNs) {}
 
+    /** A stream of the path was too slow or silent, and another will take its place. */
+    default void onStreamGivenUp() {}
+
     /**
      * Comes every few milliseconds while the path is busy.
      *

@@ -54,6 +54,10 @@ public final class StreamCountController {
     private volatile int openStreams = 1;
     private int streamsBeforeTrials = 1;
 
+    // What has happened in the current trial.
+    private boolean streamGivenUp;
+    private boolean repeated;
+
     // What the trials since the last rest have shown.
     private boolean capsSeen;
     private double flowBytesPerNs;
@@ -70,7 +74,11 @@ public final class StreamCountController {
             case RESTING -> considerTrial(epoch, limit);
             case TRYING_MORE -> {
                 double gain = epoch.gainOver(reference);
-                if (reference.streams == 1 && gain >= SIGNIFICANT && !(schedule.isSteady() && gain >= PLAIN)) {
+                if (gain < SIGNIFICANT && streamGivenUp && !capsSeen && !repeated) {
+                    // Waiting for one slow stream can fill a short epoch, and a long rest would follow the verdict.
+                    repeated = true;
+                    meter.restart();
+                } else if (reference.streams == 1 && gain >= SIGNIFICANT && !(schedule.isSteady() && gain >= PLAIN)) {
                     startTrial(Phase.CONFIRMING, epoch, 1);
                 } else {
                     judgeMore(reference, epoch, limit);
@@ -142,6 +150,8 @@ public final class StreamCountController {
 
     private void startTrial(Phase trial, Epoch against, int count) {
         phase = trial;
+        streamGivenUp = false;
+        repeated = false;
         schedule.onTrial(meter.totalBusyNs());
         reference.set(against);
         openStreams = Math.max(openStreams, count);
@@ -185,6 +195,13 @@ public final class StreamCountController {
         public void onAcknowledged(long bytes, long peerTotalBytes, long nowNs) {
             synchronized (StreamCountController.this) {
                 meter.onAcknowledged(link, bytes, peerTotalBytes, nowNs);
+            }
+        }
+
+        @Override
+        public void onStreamGivenUp() {
+            synchronized (StreamCountController.this) {
+                streamGivenUp = true;
             }
         }
 

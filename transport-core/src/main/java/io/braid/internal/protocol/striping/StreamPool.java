@@ -114,6 +114,11 @@ public final class StreamPool {
         }
     }
 
+    /** See {@link StreamCount#onStreamGivenUp}. */
+    public void onStreamGivenUp(int path) {
+        paths[path].count.onStreamGivenUp();
+    }
+
     /** Comes before {@link #maintain} in each tick. */
     public void tick(long nowNs) {
         busyNs = busyPaths != 0 ? nowNs : busyNs;
