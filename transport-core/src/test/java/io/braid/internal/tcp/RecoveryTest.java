@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
+import io.braid.testing.Await;
 import io.braid.testing.Slow;
 import io.braid.testing.TimeLimit;
 import java.io.IOException;
@@ -85,6 +86,11 @@ class RecoveryTest {
     void shouldReplaceOneSilentStreamAndThenAll() {
         relay.hops.get(0).swallow();
         CheckedTraffic.pass(out, in, 30);
+        // Messages can get past a silent stream before it is given up.
+        Await.until("the silent stream is given up", () -> {
+            CheckedTraffic.pass(out, in, 1);
+            return TcpFixture.report(near).totals.redials > 0;
+        });
         relay.hops.forEach(Relay.RelayedConnection::swallow);
         CheckedTraffic.pass(out, in, 30);
 
