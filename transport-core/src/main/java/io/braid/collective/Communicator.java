@@ -36,7 +36,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Every rank starts the same collectives in the same order, blocking or not, and they run in that order. Ranks that
  * disagree on operation, type or length all get a {@link RankMismatchException} that shows both sides. Sends and
  * receives run beside the collectives, and match in order for each pair of ranks. Results have the same bits on every
- * rank, and in every run with the same number of ranks and settings.
+ * rank, and in every run with the same number of ranks and settings. Only which NaN results from two different NaNs can
+ * differ between runs.
  *
  * <p>Failures are unchecked {@link io.braid.BraidException}s. A bad argument starts nothing and harms nothing. Any
  * other failure, a blocking call's interruption and {@code BRAID_OPERATION_TIMEOUT} included, ends the communicator on
