@@ -9,8 +9,8 @@ from . import plugin_workloads
 from .contenders import Contender, tuned
 from .netlab import DEFAULT_LINK, link_gb_per_s
 from .plugin_workloads import Bandwidth, Lockstep
-from .scenario import Scenario, no_peers, socket_on_its_defaults
-from .targets import Target, at_most, faster_than, share_of
+from .scenario import STARTS, Scenario, no_peers, socket_as_in_clouds, socket_on_its_defaults
+from .targets import Target, at_most, faster_than, share_of, worst_share_of, worst_start_against
 
 SIXTEEN_SOCKETS = "1x16"
 
@@ -54,7 +54,7 @@ def uneven_targets(rate: str = DEFAULT_LINK) -> list[Target]:
 
 
 def shaped() -> Iterator[Scenario]:
-    for profile, words in (("capped", "Capped flows"), ("uneven", "Every fourth flow slow")):
+    for profile, words in (("capped", "Capped flows"), ("uneven", "One flow in four slow")):
         for links in (1, 2):
             for size in ("128K", "512K", "1M"):
                 uneven = profile == "uneven"
@@ -70,7 +70,7 @@ def shaped() -> Iterator[Scenario]:
     for name, title, size, variables in (
         ("2mbit-128K", "Slow flows of 2 Mbit/s, one link, 128 KiB", "128K", {"LAB_SLOW": "2mbit"}),
         ("2mbit-512K", "Slow flows of 2 Mbit/s, one link, 512 KiB", "512K", {"LAB_SLOW": "2mbit"}),
-        ("thirds", "1 Gbit/s, flows of 150 Mbit/s, every third 10, 512 KiB", "512K", thirds),
+        ("thirds", "1 Gbit/s, flows of 150 Mbit/s, one in three 10, 512 KiB", "512K", thirds),
     ):
         workload = Bandwidth("uneven", size, lab_variables=variables)
         targets = uneven_targets(variables.get("LAB_LINK", DEFAULT_LINK))
@@ -85,11 +85,41 @@ def shaped() -> Iterator[Scenario]:
     )
 
 
+def first_seconds() -> Iterator[Scenario]:
+    caps = {"LAB_FLOW": "100mbit", "LAB_SLOW": "10mbit"}
+    link = link_gb_per_s("800mbit")
+    for profile, words, targets in (
+        ("capped", "flows capped at 100", [worst_share_of(link, 0.9)]),
+        ("uneven", "flows capped at 100, one in four at 10", [worst_share_of(link, 0.75), share_of(link, 0.85)]),
+        ("policed", "flows policed at 100", [worst_share_of(link, 0.75)]),
+    ):
+        yield Scenario(
+            f"first-{profile}",
+            f"Ring of 3 hosts at 800 Mbit/s, {words}",
+            Lockstep("ring", 3, "800mbit", profile, caps),
+            targets,
+            socket_as_in_clouds,
+            rounds=STARTS,
+            seconds=2,
+            repeats_peers=False,
+            caption="the first 200 MB",
+        )
+    yield Scenario(
+        "first-bursts",
+        "Two links that stop and go, one flow in four slow, from 1 s to 4 s",
+        plugin_workloads.bursts,
+        [worst_share_of(link_gb_per_s(), 0.93)],
+        rounds=STARTS,
+        seconds=4,
+    )
+
+
 def healthy_switch() -> Iterator[Scenario]:
     # At 10 Gbit/s a small machine's cores are the limit, so the comparison is one of CPU time.
     for name, rate, words in (
         ("400M", "400mbit", "400 Mbit/s"),
         ("1G", "1gbit", "1 Gbit/s"),
+        ("3G", "3gbit", "3 Gbit/s"),
         ("10G", "10gbit", "10 Gbit/s"),
     ):
         for label, title, workload, wanted in (
@@ -103,17 +133,14 @@ def healthy_switch() -> Iterator[Scenario]:
                 workload,
                 [faster_than(wanted, "NCCL's Socket")],
                 socket_on_its_defaults,
+                rounds=STARTS,
                 seconds=3,
                 caption="25 MiB, from the first operation",
             )
 
 
 def many_ranks() -> Iterator[Scenario]:
-    targets = [
-        faster_than(1, "the best peer"),
-        at_most("streams", 16, "{} streams a link", worst_run=True),
-        at_most("redials", 16, "{} redials a link", worst_run=True),
-    ]
+    targets = [faster_than(1, "the best peer"), worst_start_against(1, "1x8", "slowest_link_gb_per_s")]
     # The ring changes hosts at every hop, so all of its links cross the shaped one.
     for name, title, workload in (
         ("ring", "Ring, 8 processes a side, 512 KiB", Bandwidth("uneven", pattern="ring", hosts=(0, 1) * 8)),
@@ -123,7 +150,7 @@ def many_ranks() -> Iterator[Scenario]:
             Bandwidth("uneven", "128K", pattern="across", hosts=(0,) * 8 + (1,) * 8),
         ),
     ):
-        yield Scenario(name, title, workload, targets, for_many_links, rounds=5, warm_up_s=3, seconds=2)
+        yield Scenario(name, title, workload, targets, for_many_links, rounds=STARTS, warm_up_s=2, seconds=2)
 
 
 def changing_long_and_multiple_links() -> Iterator[Scenario]:
@@ -220,6 +247,6 @@ def with_streaming_details(scenario: Scenario) -> Scenario:
 
 SCENARIOS = [
     with_streaming_details(scenario)
-    for group in (shaped, healthy_switch, loopback, many_ranks, changing_long_and_multiple_links)
+    for group in (first_seconds, shaped, healthy_switch, loopback, many_ranks, changing_long_and_multiple_links)
     for scenario in group()
 ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 import pwd
 import statistics
@@ -48,7 +50,7 @@ class Bandwidth:
     def __call__(self, timing: Timing, who: Contender) -> Sample:
         if not self.profile:
             return iperf(None, both_ways=False) if who == IPERF else self._run(timing, who, None, [])
-        # Every run gets a new lab, so that each meets the slow flows in the same order.
+        # Every run gets a new lab, which draws its slow flows anew.
         with Lab(self.profile, self.lab_variables) as lab:
             if who == IPERF:
                 network = (self.profile, str(self.lab_variables), self.pattern != "oneway")
@@ -127,11 +129,13 @@ def tightening_caps(timing: Timing, who: Contender) -> Sample:
 
 @dataclass(frozen=True)
 class Lockstep:
-    """The driver's `ring` or `fanin` on a healthy switch, a rank on each host. The value is what one rank sends."""
+    """The driver's `ring` or `fanin` on a switch, a rank on each host. The value is what one rank sends."""
 
     mode: str
     hosts: int
     rate: str
+    profile: str = "switch"
+    lab_variables: Mapping[str, str] = field(default_factory=dict)
     buffer_bytes: int = 25 << 20
 
     def __call__(self, timing: Timing, who: Contender) -> Sample:
@@ -141,8 +145,9 @@ class Lockstep:
         least_s = self.buffer_bytes * buffers_sent / 1e9 / link_gb_per_s(self.rate)
         operations = max(2, round(timing.seconds / least_s))
         arguments = [self.mode, *shape, "--buffer", str(self.buffer_bytes), "--operations", str(operations)]
-        with Lab.switch(self.hosts, self.rate) as lab:
-            timeout_s = timing.timeout_s(self.hosts) + 5 * operations * least_s
+        with Lab(self.profile, {"LAB_HOSTS": str(self.hosts), "LAB_LINK": self.rate, **self.lab_variables}) as lab:
+            # One slow flow carries an eightieth of the link.
+            timeout_s = timing.timeout_s(self.hosts) + (100 if self.profile == "uneven" else 20) * operations * least_s
             result = run_driver(timing.tree, who, DriverRun(arguments, timeout_s, lab, lab.hosts()))
             dials, retransmissions = lab.dials(), lab.retransmissions()
         return {
@@ -155,6 +160,23 @@ class Lockstep:
             "retransmissions": retransmissions,
             STOLEN: result[STOLEN],
         }
+
+
+def bursts(timing: Timing, who: Contender) -> Sample:
+    """Two links send 25 MiB and pause for as long. The value is their rate while they send, from the first second on."""
+    buffer_bytes = 25 << 20
+    pause_s = buffer_bytes / 1e9 / link_gb_per_s()
+    operations = math.ceil(timing.seconds / (2 * pause_s))
+    arguments = ["bursts", "--links", "2", "--buffer", str(buffer_bytes), "--operations", str(operations)]
+    with Lab("uneven") as lab:
+        run = DriverRun([*arguments, "--pause", f"{pause_s:f}"], 50 * timing.seconds, lab)
+        result = run_driver(timing.tree, who, run)
+        dials = lab.dials()
+    seconds = result["operation_seconds"]
+    ends_s = itertools.accumulate(each + pause_s for each in seconds)
+    later = [each for each, end_s in zip(seconds, ends_s) if end_s - pause_s > 1] or seconds
+    rate = len(later) * buffer_bytes / 1e9 / sum(later)
+    return {"value": rate, **operation_times(seconds), "dials": dials, STOLEN: result[STOLEN]}
 
 
 def ping_pong(timing: Timing, who: Contender) -> Sample:

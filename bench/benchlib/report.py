@@ -29,6 +29,11 @@ def sample_line(scenario: Scenario, sample: Sample) -> str:
     return ", ".join([f"{number(sample['value'])} {scenario.unit}", *rest])
 
 
+def judged(scenario: Scenario, outcome: Outcome) -> list[Contender]:
+    """A scenario's own variants are only there to be compared with."""
+    return [who for who in outcome.braids() if who.tuning not in dict(scenario.variants)]
+
+
 def verdict(scenario: Scenario, outcome: Outcome, who: Contender) -> str:
     marks = {True: "", False: "MISSED: ", None: "not judged: "}
     parts = [marks[met] + words for words, met in (target(outcome, who) for target in scenario.targets)]
@@ -42,7 +47,7 @@ def overview(measured: Measured) -> str:
     rows = []
     for scenario, outcome in measured:
         best = next((f"{figure(outcome.median(peer))}, {peer}" for peer in outcome.best_tunings()), "")
-        for who in outcome.braids():
+        for who in judged(scenario, outcome):
             name = scenario.name if who.tuning == "default" else f"{scenario.name}, {who.tuning}"
             raw = outcome.summary(IPERF) or ""
             rows.append([name, scenario.unit, outcome.summary(who), best, raw, verdict(scenario, outcome, who)])
@@ -55,11 +60,12 @@ def details(scenario: Scenario, outcome: Outcome) -> str:
     everything = [sample for samples in outcome.samples.values() for sample in samples]
     keys = list({key: None for sample in everything for key in sample if key not in ("value", "round")})
     rows = [
-        [who, len(samples), outcome.summary(who)]
+        [who, len(samples), outcome.summary(who), figure(outcome.worst(who))]
         + [number(found.median) if (found := outcome.summary(who, key)) else "" for key in keys]
         for who, samples in outcome.samples.items()
     ]
-    header = ["Network", "Runs", scenario.unit, *(COLUMNS.get(key, key.replace("_", " ").capitalize()) for key in keys)]
+    header = ["Network", "Runs", scenario.unit, "Worst"]
+    header += [COLUMNS.get(key, key.replace("_", " ").capitalize()) for key in keys]
     failures = "".join(f"\n\nFailed: {' '.join(failure.split())[:300]}" for failure in outcome.failures)
     return f"## {scenario.name}: {scenario.title}\n\n{table(header, rows)}{failures}"
 

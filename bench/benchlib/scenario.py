@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .contenders import Contender
+from .contenders import Contender, tuned
 from .scenario_outcome import Sample
 from .targets import Target
 
@@ -24,6 +24,9 @@ class Timing:
         return self.warm_up_s + self.seconds + 8 + 1.5 * ranks
 
 
+# Whatever adapts is judged by the worst of so many starts.
+STARTS = 20
+
 Workload = Callable[[Timing, Contender], Sample]
 Tunings = Callable[[Contender], list[Contender]]
 
@@ -34,6 +37,11 @@ def no_peers(_peer: Contender) -> list[Contender]:
 
 def socket_on_its_defaults(peer: Contender) -> list[Contender]:
     return [peer] if peer.network == "Socket" else []
+
+
+def socket_as_in_clouds(peer: Contender) -> list[Contender]:
+    """Also with the defaults that it takes on AWS and on Google Cloud, where it knows the network card."""
+    return tuned(peer, [(2, 8), (4, 1)]) if peer.network == "Socket" else []
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,8 @@ class Scenario:
     tunings: Tunings = no_peers
     # Peers that the workload itself provides.
     references: Sequence[Contender] = ()
+    # Braid with other settings, by name.
+    variants: Sequence[tuple[str, Mapping[str, str]]] = ()
     unit: str = "GB/s"
     rounds: int = 3
     search_rounds: int = 1

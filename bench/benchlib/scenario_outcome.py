@@ -37,6 +37,10 @@ class Outcome:
     def median(self, who: Contender, key: str = "value") -> float:
         return summarize([sample[key] for sample in self.samples[who]]).median
 
+    def worst(self, who: Contender, key: str = "value") -> float:
+        """`key` names a figure in the scenario's unit."""
+        return (max if self.lower_is_better else min)(sample[key] for sample in self.samples[who])
+
     def most(self, who: Contender, key: str) -> float:
         return max(sample[key] for sample in self.samples[who])
 

@@ -66,7 +66,7 @@ class Runner:
                 continue
             saved[scenario.name] = outcome = self.run_scenario(scenario)
             measured.append((scenario, outcome))
-            for who in outcome.braids():
+            for who in report.judged(scenario, outcome):
                 print(f"{scenario.name:20} {who!s:21} => {report.verdict(scenario, outcome, who)}", flush=True)
             everything = [(each, saved[each.name]) for each in self.scenarios if each.name in saved]
             result_files.save(arguments.out, self.name, everything)
@@ -80,7 +80,7 @@ class Runner:
         arguments, outcome = self.arguments, Outcome(scenario.lower_is_better)
         rounds = arguments.rounds or (1 if arguments.quick else scenario.rounds)
         search_rounds = min(scenario.search_rounds, rounds)
-        braids = contenders.braids(arguments.tree, arguments.variant, arguments.baseline)
+        braids = contenders.braids(arguments.tree, [*scenario.variants, *arguments.variant], arguments.baseline)
         tunings = [*scenario.references, *(tuning for peer in self.peers for tuning in scenario.tunings(peer))]
         for index, who in alternate(braids + tunings, search_rounds):
             self.run_once(scenario, outcome, index, who)

@@ -18,6 +18,7 @@ class Summary:
     low: float
     high: float
     runs: int
+    least: float
 
     def __str__(self) -> str:
         spread = f" ({figure(self.low)} to {figure(self.high)})" if self.runs > 1 else ""
@@ -28,7 +29,7 @@ def summarize(values: Sequence[float]) -> Summary:
     low, high = min(values), max(values)
     if len(values) >= 5:
         low, _, high = statistics.quantiles(values, n=4, method="inclusive")
-    return Summary(statistics.median(values), low, high, len(values))
+    return Summary(statistics.median(values), low, high, len(values), min(values))
 
 
 def figure(value: float) -> str:

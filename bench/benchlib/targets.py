@@ -21,6 +21,28 @@ def share_of(limit_gb_per_s: float, wanted: float, what: str = "the link") -> Ta
     return judge
 
 
+def worst_share_of(limit_gb_per_s: float, wanted: float) -> Target:
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        worst, median = outcome.worst(who) / limit_gb_per_s, outcome.median(who) / limit_gb_per_s
+        words = f"the worst start has {worst:.1%} of the link (at least {wanted:.0%}), the median {median:.1%}"
+        return words, worst >= wanted
+
+    return judge
+
+
+def worst_start_against(wanted: float, tuning: str, key: str = "value") -> Target:
+    """Against the median start of whoever has that tuning."""
+
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        other = next((each for each in outcome.samples if each.tuning == tuning), None)
+        if not other:
+            return f"no run with {tuning}", None
+        ratio = outcome.worst(who, key) / max(outcome.median(other, key), 1e-9)
+        return f"the worst start has {ratio:.2f} times the median of {other} (at least {wanted:g})", ratio >= wanted
+
+    return judge
+
+
 def at_most(key: str, limit: float, words: str, worst_run: bool = False) -> Target:
     """`words` has a place for the figure."""
 
@@ -44,7 +66,7 @@ def faster_than(
         if not ratios:
             return f"no run of {what}", None
         ratio = min(ratios, key=lambda each: each.median)
-        return f"{ratio} times {what} (at least {wanted:g})", ratio.median >= wanted
+        return f"{ratio} times {what} (at least {wanted:g}), at worst {ratio.least:.3f}", ratio.median >= wanted
 
     return judge
 

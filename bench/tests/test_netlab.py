@@ -141,12 +141,30 @@ class NetlabTest(unittest.TestCase):
         self.assertIn("reset", (self.probe(), self.probe()))
 
     def test_a_switch_and_a_direct_link_do_not_mix(self):
-        with self.assertRaisesRegex(LabError, "LAB_HOSTS is '3': give 2, or use the profile switch"):
-            Lab("capped", {"LAB_HOSTS": "3"}).__enter__()
         with self.assertRaisesRegex(LabError, "LAB_RTT_MS is '20': give 0"):
             Lab("switch", {"LAB_RTT_MS": "20"}).__enter__()
-        with Lab("switch") as lab, self.assertRaisesRegex(LabError, "the profile is 'capped': give switch"):
-            lab.netlab("shape", "capped")
+        with Lab("capped") as lab, self.assertRaisesRegex(LabError, "the profile is 'switch': give another"):
+            lab.netlab("shape", "switch")
+
+    def test_a_shaper_queues_what_a_policer_drops(self):
+        for profile in ("capped", "policed"):
+            with self.subTest(profile), Lab(profile, {"LAB_HOSTS": "3", "LAB_FLOW": "8mbit"}) as self.lab:
+                sink = self.start(2, SINK, "10.213.0.3")
+                sink.stdout.readline()
+                for host in (0, 1):
+                    self.start(host, SOURCE, "10.213.0.3")
+                # Either lets a first burst through.
+                self.assertGreater(float(sink.stdout.readline()), 0.3)
+                rules = subprocess.getoutput(f"ip netns exec {self.lab.name}-c nft list ruleset")
+                self.assertEqual("drop" in rules, profile == "policed")
+                self.assertTrue(profile == "capped" or self.lab.retransmissions() > 0)
+
+    def test_each_host_draws_its_own_slow_flows(self):
+        with Lab("uneven", {"LAB_HOSTS": "3"}) as lab:
+            listings = [subprocess.getoutput(f"tc -n {lab.name}-{host} class show dev lab0") for host in "abc"]
+        slow = [frozenset(line.split()[2] for line in each.splitlines() if "ceil 25Mbit" in line) for each in listings]
+        self.assertEqual(len(set(slow)), 3)
+        self.assertTrue(all(150 < len(each) < 360 for each in slow), slow)
 
     def test_a_bad_rate_is_named_and_leaves_nothing(self):
         lab = Lab("capped", {"LAB_LINK": "fast"})

@@ -40,8 +40,8 @@ def chart_texts(measured_by_command):
 
 class StatisticsTest(unittest.TestCase):
     def test_spread_is_the_extremes_of_few_runs_and_the_quartiles_of_many(self):
-        self.assertEqual(summarize([3, 1, 9]), Summary(3, 1, 9, 3))
-        self.assertEqual(summarize([1, 2, 3, 4, 100]), Summary(3, 2, 4, 5))
+        self.assertEqual(summarize([3, 1, 9]), Summary(3, 1, 9, 3, 1))
+        self.assertEqual(summarize([1, 2, 3, 4, 100]), Summary(3, 2, 4, 5, 1))
 
     def test_figures_keep_three_digits(self):
         self.assertEqual([figure(x) for x in (0.24849, 2, 99.97, 12345.6)], ["0.248", "2.00", "100", "12346"])
@@ -53,7 +53,7 @@ class StatisticsTest(unittest.TestCase):
 class OutcomeTest(unittest.TestCase):
     def test_ratios_pair_runs_of_the_same_round(self):
         found = outcome({BRAID: [2, 100, 8], SOCKET: [1, None, 4]})
-        self.assertEqual(found.speedup(BRAID, SOCKET), Summary(2, 2, 2, 2))
+        self.assertEqual(found.speedup(BRAID, SOCKET), Summary(2, 2, 2, 2, 2))
 
     def test_a_lower_time_counts_as_faster(self):
         found = outcome({BRAID: [10], SOCKET: [20], WIDE: [40]}, lower_is_better=True)
@@ -75,7 +75,7 @@ class OutcomeTest(unittest.TestCase):
         found.samples[BRAID][0] |= {"later": 8, "cpu_seconds_per_gb": 3}
         found.samples[SOCKET][0] |= {"later": 4, "cpu_seconds_per_gb": 2}
         slower = targets.faster_than(1, "it", key="later")(found, BRAID)
-        self.assertEqual(slower, ("0.500 times it (at least 1)", False))
+        self.assertEqual(slower, ("0.500 times it (at least 1), at worst 0.500", False))
         self.assertEqual(targets.no_more_cpu_than("it")(found, BRAID), ("1.50 times the CPU of it (at most 1)", False))
 
     def test_results_survive_json(self):
@@ -92,7 +92,8 @@ class OutputTest(unittest.TestCase):
         baseline = Contender("Braid", None, contenders.BASELINE)
         found = outcome({BRAID: [10, 30], baseline: [20, 60], SOCKET: [40, 120]}, lower_is_better=True)
         text = report.markdown([(scenario("pingpong"), found)], "a machine")
-        self.assertIn("4.00 (4.00 to 4.00) times NCCL's Socket (at least 1); 2.00 (2.00 to 2.00) times as good", text)
+        self.assertIn("4.00 (4.00 to 4.00) times NCCL's Socket (at least 1), at worst 4.000; ", text)
+        self.assertIn("; 2.00 (2.00 to 2.00) times as good", text)
         self.assertEqual(text.count("as the baseline"), 1)
 
     def test_one_chart_has_a_panel_for_each_charted_scenario_of_every_command(self):
@@ -127,7 +128,7 @@ class SelectionTest(unittest.TestCase):
     def test_a_whole_name_wins_over_a_beginning(self):
         self.assertEqual([each.name for each in select(SCENARIOS, ["long"])], ["long"])
         self.assertEqual([each.name for each in select(SCENARIOS, ["lon"])], ["long", "long-window"])
-        with self.assertRaisesRegex(ValueError, "no scenario begins with 'x': there are capped-1-128K, "):
+        with self.assertRaisesRegex(ValueError, "no scenario begins with 'x': there are first-capped, "):
             select(SCENARIOS, ["x"])
 
 

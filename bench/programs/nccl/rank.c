@@ -1,6 +1,7 @@
 #include "rank.h"
 
 #include <dlfcn.h>
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,8 +47,16 @@ double now_s(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* Whole numbers below 4096, which float32 adds exactly. */
-static float element(size_t index) { return (float)((uint32_t)(index * 2654435761u) >> 20); }
+/* Noise in 31 of its bits. The exponent stays far from both ends of its range, so that sums stay finite and normal. */
+static float element(size_t index) {
+    uint64_t hash = (index + 1) * 0x9e3779b97f4a7c15u;
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15u;
+    union {
+        uint32_t bits;
+        float value;
+    } noise = {((uint32_t)(hash >> 32) & 0xbfffffffu) + (64u << 23)};
+    return noise.value;
+}
 
 void cuda_open(void) {
     void *library = need(dlopen("libcuda.so.1", RTLD_NOW));
@@ -103,7 +112,9 @@ void rank_check_last_result(struct rank *self, int ranks, size_t bytes) {
     float factor = (float)(ranks * (ranks + 1) / 2);
     CHECK(cuda.download(self->host, self->output, bytes));
     for (size_t i = 0; i < bytes / sizeof(float); i++) {
-        if (self->host[i] != factor * element(i + shift)) {
+        /* The order of the additions changes the last bits. */
+        float error = self->host[i] / (factor * element(i + shift)) - 1;
+        if (!(error < ranks * FLT_EPSILON && error > -ranks * FLT_EPSILON)) {
             fail("WRONG RESULT on rank %d: element %zu of %zu bytes is %g and should be %g", self->index, i, bytes,
                  self->host[i], factor * element(i + shift));
         }

@@ -25,6 +25,9 @@ void link_register(struct link *link, int slot_count, size_t slot_bytes) {
     link->slot_count = slot_count;
     link->slot_bytes = slot_bytes > 0 ? slot_bytes : 1;
     link->slots = allocate_pages(ring_bytes(link));
+    if (link->sending) {
+        pattern_fill(link->slots, ring_bytes(link), link->seed);
+    }
     MUST(net_register(link->net, link->comm, link->slots, ring_bytes(link), &link->region));
 }
 

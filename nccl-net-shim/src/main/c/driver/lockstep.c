@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 bool lockstep_poll_sends(struct link *link) {
     int size_bytes;
@@ -71,6 +72,10 @@ void lockstep_run(const struct run *run, struct lockstep *lockstep) {
     double cpu_before = cpu_seconds(), polling_cpu_before = thread_cpu_seconds();
     for (lockstep->operation = 0; lockstep->operation < run->options.operations; lockstep->operation++) {
         seconds[lockstep->operation] = run_operation(lockstep);
+        double pause = run->options.pause_seconds;
+        if (pause > 0) {
+            nanosleep(&(struct timespec){(time_t)pause, (long)((pause - (double)(time_t)pause) * 1e9)}, NULL);
+        }
     }
     double polling_cpu = thread_cpu_seconds() - polling_cpu_before;
     report(run, lockstep, seconds, cpu_seconds() - cpu_before, polling_cpu);

@@ -4,7 +4,7 @@ int main(int argc, char **argv) {
     static void (*const MODES[MODE_COUNT])(struct run *) = {
         [MODE_CHECK] = run_check, [MODE_BANDWIDTH] = run_bandwidth, [MODE_PINGPONG] = run_pingpong,
         [MODE_RING] = run_ring,   [MODE_FANIN] = run_fanin,         [MODE_IDLE] = run_idle,
-        [MODE_START] = run_start, [MODE_COLLNET] = run_collnet};
+        [MODE_START] = run_start, [MODE_COLLNET] = run_collnet,     [MODE_BURSTS] = run_bursts};
     struct run run = {.options = options_parse(argc, argv)};
     run.rank = bootstrap_join(&run.options);
 

@@ -18,6 +18,7 @@ void run_bandwidth(struct run *run);
 void run_pingpong(struct run *run);
 void run_ring(struct run *run);
 void run_fanin(struct run *run);
+void run_bursts(struct run *run);
 void run_collnet(struct run *run);
 void run_idle(struct run *run);
 void run_start(struct run *run);

@@ -11,7 +11,8 @@
 
 enum { MAX_RANKS = 256, MAX_LINKS = 4096, MAX_INTERVALS = 100000, MAX_OPERATIONS = 100000, DAY_SECONDS = 86400 };
 
-const char *const MODE_NAMES[] = {"check", "bandwidth", "pingpong", "ring", "fanin", "collnet", "idle", "start"};
+const char *const MODE_NAMES[] = {"check",  "bandwidth", "pingpong", "ring", "fanin",
+                                  "bursts", "collnet",   "idle",     "start"};
 const char *const PATTERN_NAMES[] = {"oneway", "both", "across", "ring", "alltoall"};
 
 static const char HELP[] =
@@ -25,6 +26,7 @@ static const char HELP[] =
     "  pingpong   median and 99th percentile of a round trip (2 ranks)\n"
     "  ring       the traffic of a ring allreduce: each rank passes on what it received\n"
     "  fanin      workers shard a buffer over servers, which answer a part once they have it from all\n"
+    "  bursts     rank 0 sends a buffer over all its links, again and again (2 ranks)\n"
     "  collnet    float32 allreduces through the plugin's CollNet table, and teardown with open requests\n"
     "  idle       threads, descriptors, CPU and memory with open, silent links\n"
     "  start      time from dlopen to the first message\n"
@@ -42,13 +44,14 @@ static const char HELP[] =
     "  --links N           links per pair and direction (1)\n"
     "  --size BYTES        message size, such as 4096, 512K or 1MiB (512K; pingpong 8)\n"
     "  --inflight N        open requests per link, up to 32 (8)\n"
-    "  --buffer BYTES      ring, fanin and collnet: each rank's data in one operation (25M)\n"
+    "  --buffer BYTES      ring, fanin, bursts and collnet: each rank's data in one operation (25M)\n"
     "  --operations N      the same modes: how many, all timed; replaces --warmup and --seconds (10)\n"
+    "  --pause SECONDS     the same modes: idle time after each operation, not timed (0)\n"
     "  --servers N         fanin: how many of the ranks, the last ones, are servers (half)\n"
     "  --warmup SECONDS    before measuring (1); rank 0 then says 'measuring' on standard error\n"
     "  --seconds SECONDS   length of the measurement (3)\n"
     "  --interval SECONDS  bandwidth: also give the rate in each such interval\n"
-    "  --verify            bandwidth, ring, fanin and collnet: check every byte\n"
+    "  --verify            bandwidth and the modes with a buffer: check every byte\n"
     "  --help              show this text\n"
     "\n"
     "The plugin's warnings go to standard error, and with NCCL_DEBUG=INFO all its lines do.\n";
@@ -106,7 +109,7 @@ static int choice(const char *what, const char *text, const char *const *names, 
 }
 
 static bool is_lockstep(enum mode mode) {
-    return mode == MODE_RING || mode == MODE_FANIN || mode == MODE_COLLNET;
+    return mode == MODE_RING || mode == MODE_FANIN || mode == MODE_BURSTS || mode == MODE_COLLNET;
 }
 
 static void check_together(const struct options *options) {
@@ -119,7 +122,8 @@ static void check_together(const struct options *options) {
     if (options->rank >= options->ranks) {
         refuse("--rank %d is not below --ranks %d", options->rank, options->ranks);
     }
-    if ((options->mode == MODE_CHECK || options->mode == MODE_PINGPONG) && options->ranks != 2) {
+    bool paired = options->mode == MODE_CHECK || options->mode == MODE_PINGPONG || options->mode == MODE_BURSTS;
+    if (paired && options->ranks != 2) {
         refuse("%s runs on 2 ranks, not %d", MODE_NAMES[options->mode], options->ranks);
     }
     if (options->servers >= options->ranks) {
@@ -147,7 +151,7 @@ struct options options_parse(int argc, char **argv) {
         {"pattern", 1, NULL, 'g'}, {"links", 1, NULL, 'l'},    {"size", 1, NULL, 'b'},     {"inflight", 1, NULL, 'f'},
         {"warmup", 1, NULL, 'w'},  {"seconds", 1, NULL, 's'},  {"interval", 1, NULL, 'i'}, {"verify", 0, NULL, 'v'},
         {"buffer", 1, NULL, 'B'},  {"servers", 1, NULL, 'S'},  {"operations", 1, NULL, 'o'},
-        {"help", 0, NULL, 'h'},    {0}};
+        {"pause", 1, NULL, 'z'},   {"help", 0, NULL, 'h'},     {0}};
     struct options options = {.timeout_seconds = 60, .ranks = 2, .rank = -1, .links = 1, .inflight = 8,
                               .buffer_bytes = 25 << 20, .operations = 10, .warmup_seconds = 1, .seconds = 3};
     for (int flag; (flag = getopt_long(argc, argv, ":h", FLAGS, NULL)) != -1;) {
@@ -165,6 +169,7 @@ struct options options_parse(int argc, char **argv) {
         case 'b': options.size_bytes = size("size"); break;
         case 'B': options.buffer_bytes = size("buffer"); break;
         case 'o': options.operations = integer("operations", 1, MAX_OPERATIONS); break;
+        case 'z': options.pause_seconds = seconds("pause", 0); break;
         case 'S': options.servers = integer("servers", 1, MAX_RANKS - 1); break;
         case 'f': options.inflight = integer("inflight", 1, NET_MAX_REQUESTS); break;
         case 'w': options.warmup_seconds = seconds("warmup", 0); break;

@@ -11,6 +11,7 @@ enum mode {
     MODE_PINGPONG,
     MODE_RING,
     MODE_FANIN,
+    MODE_BURSTS,
     MODE_COLLNET,
     MODE_IDLE,
     MODE_START,
@@ -41,6 +42,7 @@ struct options {
     int inflight;
     size_t buffer_bytes;
     int operations;
+    double pause_seconds;
     int servers;
     double warmup_seconds;
     double seconds;

@@ -77,7 +77,10 @@ void release_pages(void *pages, size_t size_bytes) {
 }
 
 static uint64_t pattern_word(uint64_t seed, size_t offset) {
-    return (seed + 1) * UINT64_C(0x9e3779b97f4a7c15) + offset * UINT64_C(0x0101010301050107);
+    /* Noise, so that nothing on the way can carry it in fewer bytes. */
+    uint64_t word = (seed + 1) * UINT64_C(0x9e3779b97f4a7c15) + offset * UINT64_C(0x0101010301050107);
+    word = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return word ^ word >> 29;
 }
 
 void pattern_fill(void *data, size_t size_bytes, uint64_t seed) {
