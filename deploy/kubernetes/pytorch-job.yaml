@@ -62,6 +62,8 @@ spec:
             requests: {cpu: "8", memory: 32Gi}
             limits: {nvidia.com/gpu: 1}
           env:
+            # Without it, a pod that lacks Braid would send in clear through NCCL's own sockets.
+            - {name: NCCL_NET, value: Braid}
             # Remove this to run without reducers.yaml.
             - name: BRAID_REDUCERS
               value: reducer-0.reducer:9400,reducer-1.reducer:9400,reducer-2.reducer:9400,reducer-3.reducer:9400
