@@ -1,6 +1,8 @@
 package io.braid.internal.util;
 
 import io.braid.UsageException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
 import org.jspecify.annotations.Nullable;
 
 /** Words for exceptions. */
@@ -9,11 +11,14 @@ public final class Exceptions {
 
     /** The system's reason, without the name of the call and the number that Netty puts in front. */
     public static String reason(Exception cause) {
-        String message = cause.getMessage();
+        // A file system's message starts with the path, and may have nothing else.
+        String message = cause instanceof FileSystemException file ? file.getReason() : cause.getMessage();
         if (message == null) {
-            return cause.getClass().getSimpleName();
+            return cause instanceof AccessDeniedException
+                    ? "Permission denied"
+                    : cause.getClass().getSimpleName();
         }
-        return message.substring(message.lastIndexOf(':') + 1).strip();
+        return message.replaceFirst("^\\S+\\(\\.*\\) failed[^:]*:", "").strip();
     }
 
     /** For an argument of the public API, which {@code name} describes. */
