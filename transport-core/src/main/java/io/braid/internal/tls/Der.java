@@ -46,11 +46,20 @@ final class Der {
     /** For a sequence that the JDK has encoded, and that is so known to be well formed. */
     static byte[] firstElement(byte[] sequence) {
         int start = contentStart(sequence, 0);
-        int content = contentStart(sequence, start);
-        int length = content == start + 2
-                ? sequence[start + 1]
-                : new BigInteger(1, sequence, start + 2, content - start - 2).intValueExact();
-        return Arrays.copyOfRange(sequence, start, content + length);
+        return Arrays.copyOfRange(sequence, start, end(sequence, start).intValueExact());
+    }
+
+    static boolean startsWithWholeSequence(byte[] bytes) {
+        return bytes.length >= 2
+                && bytes[0] == SEQUENCE
+                && contentStart(bytes, 0) <= bytes.length
+                && end(bytes, 0).compareTo(BigInteger.valueOf(bytes.length)) <= 0;
+    }
+
+    private static BigInteger end(byte[] bytes, int tagIndex) {
+        int content = contentStart(bytes, tagIndex);
+        int length = Math.min(tagIndex + 2, content - 1);
+        return new BigInteger(1, bytes, length, content - length).add(BigInteger.valueOf(content));
     }
 
     private static int contentStart(byte[] bytes, int tagIndex) {

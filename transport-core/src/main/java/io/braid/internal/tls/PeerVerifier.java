@@ -6,24 +6,32 @@ import static io.braid.internal.tls.TlsCredentials.whyNotValid;
 import io.braid.internal.config.syntax.Text;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
+import java.security.cert.CertPathBuilder;
 import java.security.cert.CertPathValidator;
+import java.security.cert.CertStore;
+import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
+import java.security.cert.CollectionCertStoreParameters;
+import java.security.cert.PKIXBuilderParameters;
+import java.security.cert.PKIXCertPathBuilderResult;
 import java.security.cert.PKIXParameters;
 import java.security.cert.TrustAnchor;
+import java.security.cert.X509CertSelector;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Collectors;
 
-/**
- * Admits the certificates that chain to a trusted one, by the JDK's PKIX validation. It follows one path through what
- * the peer has sent and searches no further, so the work is linear whatever a stranger sends. Thread-safe.
- */
+/** Admits the certificates from which the JDK's PKIX builder finds a path to a trusted one. Thread-safe. */
 final class PeerVerifier {
     private static final int MAX_REMEMBERED = 4096;
 
@@ -63,54 +71,106 @@ final class PeerVerifier {
 
     /** Returns until when the first certificate is admitted, or throws why it is not. */
     Instant validate(List<X509Certificate> chain, String whose) throws TlsException {
-        List<X509Certificate> unused = new ArrayList<>(chain);
-        List<X509Certificate> path = new ArrayList<>();
-        Instant until = Instant.MAX;
-        String detail = "";
-        for (X509Certificate last = unused.remove(0); last != null; last = takeIssuer(unused, last)) {
-            String notValid = whyNotValid(last);
-            if (notValid != null) {
-                throw new TlsException(whose + " certificate " + notValid);
-            }
-            path.add(last);
-            until = earlier(until, last);
-            if (path.size() == 1 && trusted.contains(last)) {
-                return until;
-            }
-            for (X509Certificate anchor : trusted) {
-                if (isNamedAsIssuer(anchor, last)) {
-                    String problem = whyNotAnchored(path, anchor);
-                    if (problem == null) {
-                        return earlier(until, anchor);
-                    }
-                    detail = " (" + problem + ")";
+        X509Certificate leaf = chain.get(0);
+        String notValid = whyNotValid(leaf);
+        if (notValid != null) {
+            throw new TlsException(whose + " certificate " + notValid);
+        }
+        if (trusted.contains(leaf)) {
+            return leaf.getNotAfter().toInstant();
+        }
+        Map<X509Certificate, X509Certificate> signers = signers(chain);
+        if (!signers.containsKey(leaf)) {
+            boolean named =
+                    trusted.stream().anyMatch(anchor -> chain.stream().anyMatch(each -> isNamedAsIssuer(anchor, each)));
+            throw new TlsException(whose + " certificate " + describe(leaf) + " does not chain to BRAID_TLS_CA"
+                    + (named ? " (the names fit, but a signature does not)" : "")
+                    + ". Give all nodes the same CA, and put any intermediate certificates in BRAID_TLS_CERT");
+        }
+        try {
+            return buildPath(leaf, signers.keySet());
+        } catch (GeneralSecurityException e) {
+            throw new TlsException(whose + " certificate " + explain(leaf, signers, e));
+        }
+    }
+
+    /** Returns the first expiry on the path. */
+    private Instant buildPath(X509Certificate leaf, Set<X509Certificate> candidates) throws GeneralSecurityException {
+        X509CertSelector target = new X509CertSelector();
+        target.setCertificate(leaf);
+        // PKIX does not look at an anchor's own dates.
+        Set<TrustAnchor> anchors = trusted.stream()
+                .filter(anchor -> whyNotValid(anchor) == null)
+                .map(anchor -> new TrustAnchor(anchor, null))
+                .collect(Collectors.toSet());
+        PKIXBuilderParameters parameters = new PKIXBuilderParameters(anchors, target);
+        parameters.setRevocationEnabled(false);
+        parameters.setMaxPathLength(TlsCredentials.MAX_CHAIN_LENGTH);
+        parameters.addCertStore(CertStore.getInstance("Collection", new CollectionCertStoreParameters(candidates)));
+        PKIXCertPathBuilderResult found =
+                (PKIXCertPathBuilderResult) CertPathBuilder.getInstance("PKIX").build(parameters);
+        Instant until = earlier(Instant.MAX, found.getTrustAnchor().getTrustedCert());
+        for (Certificate each : found.getCertPath().getCertificates()) {
+            until = earlier(until, (X509Certificate) each);
+        }
+        return until;
+    }
+
+    /**
+     * The certificates whose signatures lead back to a trusted one, each with a signer. The builder gets no others: it
+     * tries every order of certificates that share a name, so a stranger could make it try thousands of paths.
+     */
+    private Map<X509Certificate, X509Certificate> signers(List<X509Certificate> chain) {
+        Map<X509Certificate, X509Certificate> signers = new HashMap<>();
+        // Valid ones first, so that a refusal does not blame an expired certificate that has a successor.
+        Queue<X509Certificate> issuers = new PriorityQueue<>(Comparator.comparing(each -> whyNotValid(each) != null));
+        issuers.addAll(trusted);
+        while (!issuers.isEmpty()) {
+            X509Certificate issuer = issuers.remove();
+            for (X509Certificate each : chain) {
+                if (!signers.containsKey(each) && !trusted.contains(each) && hasSigned(issuer, each)) {
+                    signers.put(each, issuer);
+                    issuers.add(each);
                 }
             }
         }
-        throw new TlsException(whose + " certificate " + describe(chain.get(0)) + " does not chain to BRAID_TLS_CA"
-                + detail + ". Give all nodes the same CA, and put any intermediate certificates in BRAID_TLS_CERT");
+        return signers;
     }
 
-    /** Null if the path leads to the anchor. PKIX does not look at an anchor's own dates. */
-    private static @Nullable String whyNotAnchored(List<X509Certificate> path, X509Certificate anchor) {
+    /** The builder says only that it has found no path. The validator says what is wrong with one. */
+    private static String explain(
+            X509Certificate leaf, Map<X509Certificate, X509Certificate> signers, GeneralSecurityException noPath) {
+        List<X509Certificate> path = new ArrayList<>();
+        for (X509Certificate each = leaf; each != null; each = signers.get(each)) {
+            String notValid = whyNotValid(each);
+            if (notValid != null) {
+                return notValid;
+            }
+            path.add(each);
+        }
+        GeneralSecurityException cause = noPath;
         try {
-            PKIXParameters parameters = new PKIXParameters(Set.of(new TrustAnchor(anchor, null)));
+            PKIXParameters parameters = new PKIXParameters(Set.of(new TrustAnchor(path.remove(path.size() - 1), null)));
             parameters.setRevocationEnabled(false);
             CertPathValidator.getInstance("PKIX")
                     .validate(CertificateFactory.getInstance("X.509").generateCertPath(path), parameters);
-            return whyNotValid(anchor);
         } catch (GeneralSecurityException e) {
-            return Text.shown(String.valueOf(e.getMessage()));
+            cause = e;
         }
+        return describe(leaf) + " does not chain to BRAID_TLS_CA (" + Text.shown(String.valueOf(cause.getMessage()))
+                + "). Issue the certificates again without that fault";
     }
 
-    private static @Nullable X509Certificate takeIssuer(List<X509Certificate> candidates, X509Certificate issued) {
-        for (int index = 0; index < candidates.size(); index++) {
-            if (isNamedAsIssuer(candidates.get(index), issued)) {
-                return candidates.remove(index);
-            }
+    private static boolean hasSigned(X509Certificate issuer, X509Certificate issued) {
+        if (!isNamedAsIssuer(issuer, issued)) {
+            return false;
         }
-        return null;
+        try {
+            issued.verify(issuer.getPublicKey());
+            return true;
+        } catch (GeneralSecurityException e) {
+            return false;
+        }
     }
 
     private static boolean isNamedAsIssuer(X509Certificate issuer, X509Certificate issued) {

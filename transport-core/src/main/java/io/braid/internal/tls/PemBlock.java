@@ -54,12 +54,17 @@ final class PemBlock {
         return label.startsWith("ENCRYPTED") || body.contains("ENCRYPTED");
     }
 
-    /** @throws IllegalArgumentException if it is not Base64; the message shows none of it */
+    /** @throws IllegalArgumentException if it is not Base64, or a part is missing; the message shows none of it */
     byte[] decode() {
+        byte[] der;
         try {
-            return Base64.getDecoder().decode(body.replaceAll("\\s", ""));
+            der = Base64.getDecoder().decode(body.replaceAll("\\s", ""));
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("its " + label + " is not Base64");
         }
+        if (!Der.startsWithWholeSequence(der)) {
+            throw new IllegalArgumentException("a part of its " + label + " is missing");
+        }
+        return der;
     }
 }

@@ -13,6 +13,7 @@ import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.Text;
 import java.io.ByteArrayInputStream;
 import java.math.BigInteger;
+import java.security.AlgorithmParameters;
 import java.security.GeneralSecurityException;
 import java.security.KeyFactory;
 import java.security.PrivateKey;
@@ -23,9 +24,11 @@ import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.security.interfaces.ECPublicKey;
 import java.security.interfaces.RSAPublicKey;
+import java.security.spec.ECGenParameterSpec;
 import java.security.spec.PKCS8EncodedKeySpec;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +39,9 @@ public final class TlsCredentials {
     static final int MAX_CHAIN_LENGTH = 8;
 
     private static final int MIN_RSA_BITS = 2048;
-    private static final Set<Integer> CURVE_BITS = Set.of(256, 384);
+
+    /** The object identifiers of P-256 and P-384. Other curves have as many bits. */
+    private static final Set<String> CURVES = Set.of("1.2.840.10045.3.1.7", "1.3.132.0.34");
 
     /** This process's own certificate comes first. */
     final List<X509Certificate> chain;
@@ -141,8 +146,15 @@ public final class TlsCredentials {
             for (PemBlock block : PemBlock.find(SettingFiles.read(config, option), PemBlock.CERTIFICATE)) {
                 certificates.add(parse(block.decode()));
             }
-        } catch (IllegalArgumentException | CertificateException e) {
+        } catch (IllegalArgumentException e) {
             throw damaged(config, option, e);
+        } catch (CertificateException e) {
+            throw unusable(
+                    config,
+                    option,
+                    "has a certificate that Java does not accept (" + Text.shown(String.valueOf(e.getMessage()))
+                            + "): issue it again. Every issuer needs a name, such as cert-manager's commonName, and"
+                            + " every EC key a named curve");
         }
         if (certificates.isEmpty()) {
             throw unusable(
@@ -154,7 +166,7 @@ public final class TlsCredentials {
         return certificates;
     }
 
-    /** Also moves the key's certificate to the front of the chain. */
+    /** Also moves the key's certificate to the front of the chain: of several, the valid one that lasts longest. */
     private static PrivateKey readKey(Config config, List<X509Certificate> chain) {
         PemBlock block;
         byte[] der;
@@ -165,34 +177,49 @@ public final class TlsCredentials {
             if (block.isEncrypted()) {
                 throw unusable(config, KEY, "has a passphrase: remove that with `openssl pkey`");
             }
+            if (block.label.startsWith("OPENSSH")) {
+                throw unusable(config, KEY, "is in OpenSSH's format: convert it with `ssh-keygen -p -m PKCS8 -f`");
+            }
             der = block.decode();
         } catch (IllegalArgumentException e) {
             throw damaged(config, KEY, e);
         }
-        for (int index = 0; index < chain.size(); index++) {
-            PrivateKey key = keyOf(chain.get(index).getPublicKey(), block.label, der);
+        List<X509Certificate> candidates = new ArrayList<>(chain);
+        candidates.sort(Comparator.comparing((X509Certificate each) -> whyNotValid(each) == null)
+                .thenComparing(X509Certificate::getNotAfter)
+                .reversed());
+        for (X509Certificate candidate : candidates) {
+            PrivateKey key = keyOf(candidate.getPublicKey(), der);
             if (key != null) {
-                chain.add(0, chain.remove(index));
+                chain.add(0, chain.remove(chain.indexOf(candidate)));
                 return key;
             }
         }
-        checkKeyType(config, chain.get(0).getPublicKey());
+        // A key of a kind that Java cannot sign with matches nothing.
+        X509Certificate own = chain.stream()
+                .filter(each -> each.getBasicConstraints() < 0)
+                .findFirst()
+                .orElse(chain.get(0));
+        checkKeyType(config, own.getPublicKey());
         throw unusable(
                 config,
                 KEY,
-                "does not match the certificate " + describe(chain.get(0))
+                "does not match the certificate " + describe(own)
                         + " in BRAID_TLS_CERT: name the key that was made with it");
     }
 
-    /** Null unless {@code der} is the private half of this public key. */
-    private static @Nullable PrivateKey keyOf(PublicKey expected, String label, byte[] der) {
+    /** Null unless {@code der} is the private half of this public key. Tools mix up the labels, so any form counts. */
+    private static @Nullable PrivateKey keyOf(PublicKey expected, byte[] der) {
         // The older forms are what PKCS#8 wraps, and the public key names the same algorithm and curve.
-        byte[] pkcs8 = label.equals(PemBlock.PRIVATE_KEY)
-                ? der
-                : Der.sequence(
-                        Der.integer(BigInteger.ZERO),
-                        Der.firstElement(expected.getEncoded()),
-                        Der.value(Der.OCTET_STRING, der));
+        byte[] wrapped = Der.sequence(
+                Der.integer(BigInteger.ZERO),
+                Der.firstElement(expected.getEncoded()),
+                Der.value(Der.OCTET_STRING, der));
+        PrivateKey key = keyOfPkcs8(expected, der);
+        return key != null ? key : keyOfPkcs8(expected, wrapped);
+    }
+
+    private static @Nullable PrivateKey keyOfPkcs8(PublicKey expected, byte[] pkcs8) {
         try {
             PrivateKey key =
                     KeyFactory.getInstance(expected.getAlgorithm()).generatePrivate(new PKCS8EncodedKeySpec(pkcs8));
@@ -233,12 +260,24 @@ public final class TlsCredentials {
         int bits = key instanceof RSAPublicKey rsa
                 ? rsa.getModulus().bitLength()
                 : key instanceof ECPublicKey ec ? ec.getParams().getOrder().bitLength() : 0;
-        if (key.getAlgorithm().equals("RSA") ? bits < MIN_RSA_BITS : !CURVE_BITS.contains(bits)) {
+        String curve = key instanceof ECPublicKey ec ? curveOf(ec) : "";
+        if (key.getAlgorithm().equals("RSA") ? bits < MIN_RSA_BITS : !CURVES.contains(curve)) {
             throw unusable(
                     config,
                     CERT,
                     "has a key of the kind " + key.getAlgorithm() + (bits == 0 ? "" : " with " + bits + " bits")
+                            + (key instanceof ECPublicKey ec ? " on " + ec.getParams() : "")
                             + ": use EC on P-256 or P-384, or RSA with at least " + MIN_RSA_BITS + " bits");
+        }
+    }
+
+    private static String curveOf(ECPublicKey key) {
+        try {
+            AlgorithmParameters parameters = AlgorithmParameters.getInstance("EC");
+            parameters.init(key.getParams());
+            return parameters.getParameterSpec(ECGenParameterSpec.class).getName();
+        } catch (GeneralSecurityException e) {
+            return "";
         }
     }
 

@@ -17,10 +17,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Base64;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -65,7 +68,24 @@ class TlsFilesTest {
             head -n 3 ec.key >cut.key
             sed '2s/^./*/' ec.key >spoilt.key
             sed 3d root.crt >short.crt
+            sed 's/PRIVATE KEY/RSA PRIVATE KEY/' rsa.key >pkcs8-as-rsa.key
+            openssl ec -in ec.key | sed 's/EC PRIVATE KEY/PRIVATE KEY/' >sec1-as-pkcs8.key
+            sed 's/PRIVATE KEY/OPENSSH PRIVATE KEY/' ec.key >ssh.key
+            sed 3d rsa.key >short.key
+            openssl req -x509 -key ec.key -subj / -addext subjectAltName=critical,DNS:node.test -out nameless.crt
+            issue k1 root basicConstraints=CA:FALSE ec -pkeyopt ec_paramgen_curve:secp256k1
+            cat root.crt k1.crt >k1-last.crt
+            again() { # NAME ISSUER DAYS OUTPUT
+                openssl req -new -subj "/CN=$1" -key $1.key -out again
+                echo basicConstraints=CA:$([ $1 = middle ] && echo TRUE || echo FALSE) >extension
+                openssl x509 -req -in again -CA $2.crt -CAkey $2.key -set_serial $RANDOM -days $3 -extfile extension -out $4.crt
+            }
+            again middle root -1 expired-middle
+            again ec middle -1 expired-ec
+            cat ec.crt expired-middle.crt >expired-chain.crt
+            mkdir rekeyed; (cd rekeyed; cp ../root.* .; issue middle root basicConstraints=CA:TRUE $p256)
             mkdir other; (cd other; issue root self basicConstraints=CA:TRUE $p256)
+            again middle other/root 9 cross-signed-middle
             """;
 
     @TempDir
@@ -100,6 +120,8 @@ class TlsFilesTest {
         "ec.crt, ec.key, middle.crt, 2",
         "rsa.crt, rsa.key, root.crt, 9",
         "rsa.crt, pkcs1.key, root.crt, 9",
+        "rsa.crt, pkcs8-as-rsa.key, root.crt, 9",
+        "chain.crt, sec1-as-pkcs8.key, root.crt, 2",
         "p384.crt, p384.key, root.crt, 9",
         "root.crt, root.key, root.crt, 9"
     })
@@ -134,6 +156,10 @@ class TlsFilesTest {
         "chain.crt, ec.key, short.crt, short.crt is damaged",
         "expired.pem, expired.pem, root.crt, (self-signed) expired at",
         "chain.crt, ec.key, expired.pem, expired.pem has no valid certificate",
+        "rsa.crt, short.key, root.crt, a part of its PRIVATE KEY is missing",
+        "chain.crt, ssh.key, root.crt, is in OpenSSH's format",
+        "nameless.crt, ec.key, root.crt, Every issuer needs a name",
+        "k1-last.crt, k1.key, root.crt, on secp256k1",
         "weak.crt, weak.key, root.crt, RSA with 1024 bits",
         "p521.crt, p521.key, root.crt, EC with 521 bits",
         "ed25519.crt, ed25519.key, root.crt, use EC on P-256 or P-384",
@@ -169,6 +195,7 @@ class TlsFilesTest {
         "ec.crt, ec.key, root.crt, put any intermediate certificates",
         "chain.crt, ec.key, other/root.crt, does not chain to BRAID_TLS_CA (",
         "underling-chain.crt, underling.key, root.crt, not a CA certificate",
+        "expired-chain.crt, ec.key, root.crt, \"CN=root\") expired at",
         "rsa.crt, rsa.key, middle.crt, does not chain"
     })
     void shouldNotAdmitWhatDoesNotChain(String certificate, String key, String ca, String complaint) {
@@ -178,9 +205,30 @@ class TlsFilesTest {
     }
 
     @Test
+    void shouldFindTheValidPathAmongRenewedCertificatesInAnyOrder() throws Exception {
+        List<String> names = Arrays.asList(
+                "ec", "expired-ec", "middle", "expired-middle", "cross-signed-middle", "rekeyed/middle", "root");
+        Random random = new Random(1);
+        for (int round = 0; round < 40; round++) {
+            Collections.shuffle(names, random);
+            StringBuilder chain = new StringBuilder();
+            for (String name : names) {
+                chain.append(Files.readString(folder.resolve(name + ".crt")));
+            }
+            Files.writeString(folder.resolve("shuffled.crt"), chain);
+
+            assertThat(TlsCredentials.read(config("shuffled.crt", "ec.key", "root.crt", "auto"))
+                            .admittedUntil())
+                    .as("%s", names)
+                    .isAfter(Instant.now().plus(Duration.ofDays(1)));
+        }
+    }
+
+    @Test
     void shouldNotAdmitWhatAnExpiredCaHasSigned() throws Exception {
         Program.run(0, Map.of(), "bash", "-ec", """
                 cd "$0"
+                openssl req -new -subj /CN=orphan -key underling.key -out request
                 openssl x509 -req -in request -CA expired.pem -CAkey expired.pem -set_serial 1 -out orphan.crt
                 cat expired.pem root.crt >mixed.crt
                 """, folder);
