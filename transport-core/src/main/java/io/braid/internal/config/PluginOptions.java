@@ -14,7 +14,13 @@ public final class PluginOptions {
     public static final Option<String> JAVA_OPTS = new Option<>(
             "BRAID_JAVA_OPTS", OptionTypes.text(), "", "More options for the plugin's JVM, separated by spaces.");
 
-    public static final List<Option<?>> ALL = List.of(JAVA_HOME, JAVA_OPTS);
+    public static final Option<String> COMMAND_JAVA_OPTS = new Option<>(
+            "BRAID_COMMAND_JAVA_OPTS",
+            OptionTypes.text(),
+            "",
+            "More options for the JVM of the `braid` command, separated by spaces.");
+
+    public static final List<Option<?>> ALL = List.of(JAVA_HOME, JAVA_OPTS, COMMAND_JAVA_OPTS);
 
     private PluginOptions() {}
 }

@@ -27,7 +27,7 @@ final class ElementBuffer {
             }
         } catch (OutOfMemoryError e) {
             throw new UsageException("no memory for two buffers of " + Units.bytes(sizeBytes)
-                    + ": lower -e, or raise the limit with JAVA_TOOL_OPTIONS=-XX:MaxDirectMemorySize=SIZE");
+                    + ": lower -e, or raise the limit with BRAID_COMMAND_JAVA_OPTS=-XX:MaxDirectMemorySize=SIZE");
         }
     }
 

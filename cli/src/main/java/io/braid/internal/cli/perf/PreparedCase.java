@@ -65,7 +65,7 @@ sealed interface PreparedCase {
                 input = new byte[Math.toIntExact(benchmark.count())];
             } catch (OutOfMemoryError e) {
                 throw new UsageException("no room on the heap for " + Units.bytes(benchmark.count())
-                        + ": lower -e, or raise the limit with JAVA_TOOL_OPTIONS=-XmxSIZE");
+                        + ": lower -e, or raise the limit with BRAID_COMMAND_JAVA_OPTS=-XmxSIZE");
             }
         }
 
