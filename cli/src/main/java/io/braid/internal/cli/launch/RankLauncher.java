@@ -103,8 +103,9 @@ final class RankLauncher {
 
     /** Undoes what bin/braid has set for this JVM alone. */
     private static void restoreCallersVariables(Map<String, String> environment) {
-        for (String name : List.of("LC_ALL", "MALLOC_ARENA_MAX")) {
-            String callers = System.getProperty("braid.caller." + name);
+        for (String name :
+                List.of("LC_ALL", "MALLOC_ARENA_MAX", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS")) {
+            String callers = environment.remove("_braid_caller_" + name);
             if (callers != null) {
                 environment.compute(name, (key, ours) -> callers.isEmpty() ? null : callers);
             }
