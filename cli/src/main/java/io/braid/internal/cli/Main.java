@@ -41,6 +41,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CertCommand.class,
             DoctorCommand.class,
             StatCommand.class,
+            CompletionCommand.class,
             CommandLine.HelpCommand.class
         })
 public final class Main implements CommandLine.IVersionProvider {

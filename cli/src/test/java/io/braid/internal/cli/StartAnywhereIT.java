@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.cli.CliProcess.Result;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,7 +48,33 @@ class StartAnywhereIT {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"BRAID_JAVA_HOME=/none", "JDK_JAVA_OPTIONS=-XX:+NoSuchFlag"})
+    @ValueSource(strings = {"JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS"})
+    void shouldLeaveAnotherProgramsJavaOptionsToTheRanks(String name) throws Exception {
+        String options = "-javaagent:/no/such.jar -Da='$(b) \"c\" *'";
+
+        Result result = CliProcess.braid(Map.of(name, options), "run", "env").assertStatus(0);
+
+        assertThat(result.out()).contains("[0] " + name + "=" + options + "\n").doesNotContain("braid_caller");
+        assertThat(result.err()).isEmpty();
+    }
+
+    @Test
+    void shouldCompleteCommandsAndOptionsInBash() throws Exception {
+        String script = """
+                source <("$0" completion)
+                COMP_WORDS=(braid stat --fr) COMP_CWORD=2 COMP_LINE='braid stat --fr'
+                _complete_braid
+                echo "${COMPREPLY[@]}"
+                """;
+
+        assertThat(new CliProcess(Map.of(), List.of("bash", "-c", script, CliProcess.BRAID))
+                        .finish()
+                        .out())
+                .isEqualTo("--from\n");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"BRAID_JAVA_HOME=/none", "BRAID_COMMAND_JAVA_OPTS=-XX:+NoSuchFlag"})
     void shouldMakeEvalFailWhenEnvFails(String cause) throws Exception {
         shell("eval \"$(" + cause + " \"$braid\" env)\"").assertStatus(1);
     }
