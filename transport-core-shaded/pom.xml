@@ -22,6 +22,43 @@
       <groupId>io.braid</groupId>
       <artifactId>transport-core</artifactId>
     </dependency>
+    <!-- One jar serves both architectures, whichever builds it. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <version>${netty.version}</version>
+      <classifier>linux-x86_64</classifier>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <version>${tcnative.version}</version>
+      <classifier>linux-x86_64</classifier>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-native-epoll</artifactId>
+      <version>${netty.version}</version>
+      <classifier>linux-aarch_64</classifier>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-tcnative-boringssl-static</artifactId>
+      <version>${tcnative.version}</version>
+      <classifier>linux-aarch_64</classifier>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- Named here, so that it stays in the published POM. -->
     <dependency>
       <groupId>net.java.dev.jna</groupId>
@@ -117,6 +154,38 @@
           </execution>
         </executions>
       </plugin>
+      <!-- An automatic module could not require jdk.unsupported and JNA, so its users would need flags. -->
+      <plugin>
+        <groupId>org.moditect</groupId>
+        <artifactId>moditect-maven-plugin</artifactId>
+        <version>1.2.2.Final</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>add-module-info</goal>
+            </goals>
+            <configuration>
+              <overwriteExistingFiles>true</overwriteExistingFiles>
+              <module>
+                <moduleInfoSource>
+                  module io.braid {
+                    requires com.sun.jna;
+                    requires java.logging;
+                    requires jdk.management;
+                    requires jdk.net;
+                    requires jdk.unsupported;
+                    exports io.braid;
+                    exports io.braid.collective;
+                    opens io.braid.internal.os to com.sun.jna;
+                    uses io.braid.internal.backend.BackendProvider;
+                  }
+                </moduleInfoSource>
+              </module>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <!-- The API is that of transport-core, and so are its sources and Javadoc. -->
       <plugin>
         <artifactId>maven-antrun-plugin</artifactId>
@@ -204,6 +273,7 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <useModulePath>false</useModulePath>
           <trimStackTrace>false</trimStackTrace>
           <environmentVariables>
             <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>

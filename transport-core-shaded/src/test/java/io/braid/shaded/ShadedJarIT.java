@@ -18,6 +18,7 @@ import java.util.jar.JarFile;
 import java.util.stream.Stream;
 import org.agrona.concurrent.Agent;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -34,10 +35,37 @@ class ShadedJarIT {
                     .toList();
 
             assertThat(files)
-                    .allMatch(
-                            name -> name.matches("io/braid/.*|META-INF/(MANIFEST.MF|LICENSE.*|NOTICE.*|.*io.braid.*)"))
-                    .anyMatch(name -> name.startsWith("META-INF/native/libio_braid_internal_shaded_netty_"));
+                    .allMatch(name -> name.matches(
+                            "io/braid/.*|module-info.class|META-INF/(MANIFEST.MF|LICENSE.*|NOTICE.*|.*io.braid.*)"))
+                    .filteredOn(name -> name.startsWith("META-INF/native/"))
+                    .map(name -> name.replace("META-INF/native/libio_braid_internal_shaded_netty_", ""))
+                    .containsExactlyInAnyOrder(
+                            "transport_native_epoll_x86_64.so",
+                            "transport_native_epoll_aarch_64.so",
+                            "tcnative_linux_x86_64.so",
+                            "tcnative_linux_aarch_64.so");
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"BRAID_SOCKETS=epoll BRAID_ZERO_COPY=splice", "TLS BRAID_TLS_PROVIDER=boringssl"})
+    void shouldRunOnTheModulePathWithNoFlag(String settings, @TempDir Path folder) throws Exception {
+        Needs.that(System.getProperty("os.name").equals("Linux"), "the native libraries need Linux");
+        String libraries = JAR + File.pathSeparator + Program.origin(Native.class);
+        Path module = Files.writeString(folder.resolve("module-info.java"), "module user { requires io.braid; }");
+        String echo = "src/test/java/io/braid/shaded/Echo.java";
+        Program.run(0, Map.of(), Program.JAVA + "c", "-p", libraries, "-d", folder, module, echo);
+
+        String output = Program.run(
+                0,
+                Variables.parse(settings),
+                Program.JAVA,
+                "-p",
+                libraries + File.pathSeparator + folder,
+                "-m",
+                "user/" + Echo.class.getName());
+
+        assertThat(output).contains("exact: true").doesNotContain("Exception", "Error");
     }
 
     @ParameterizedTest(name = "{0} sockets, JNA {1}")

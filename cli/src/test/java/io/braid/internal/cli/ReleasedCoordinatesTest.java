@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import javax.xml.parsers.DocumentBuilderFactory;
 import javax.xml.xpath.XPath;
+import javax.xml.xpath.XPathConstants;
 import javax.xml.xpath.XPathFactory;
 import org.junit.jupiter.api.Test;
 import org.w3c.dom.Document;
@@ -31,7 +32,7 @@ class ReleasedCoordinatesTest {
         String module = xpath.evaluate("/project/properties/module.name", pom);
         lines.add(group + ":" + xpath.evaluate("/project/artifactId", pom)
                 + (module.isEmpty() ? "" : " module=" + module));
-        NodeList children = pom.getElementsByTagName("module");
+        NodeList children = (NodeList) xpath.evaluate("//modules/module", pom, XPathConstants.NODESET);
         for (int i = 0; i < children.getLength(); i++) {
             describe(folder.resolve(children.item(i).getTextContent()), lines);
         }
