@@ -8,6 +8,10 @@ import com.google.gson.JsonObject;
 import io.braid.internal.cli.CliProcess.Result;
 import io.braid.testing.Needs;
 import io.braid.testing.Slow;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -65,7 +69,7 @@ class DoctorIT {
         assertThat(result.assertStatus(0).out())
                 .contains("ok    NCCL would load", "passed a message between two processes", "lo is chosen, because")
                 .containsPattern("BRAID_STREAMS=3 +" + conf)
-                .doesNotContain("BRAID_PEER_TIMEOUT", "hush-hush", "libhdfs");
+                .doesNotContain("BRAID_PEER_TIMEOUT", "hush-hush", "libhdfs", "is not a setting");
     }
 
     @Test
@@ -95,16 +99,24 @@ class DoctorIT {
 
     @Test
     @Slow
-    void shouldFailAJobWhoseRanksNameDifferentReductionServers() throws Exception {
-        // The doctor dials no server.
-        String rank = "BRAID_REDUCERS=127.0.0.1:940$RANK exec \"$0\" doctor --json";
+    void shouldFailAJobWhoseRanksNameDifferentReductionServersAndWarnOfOneThatIsDown() throws Exception {
+        InetAddress loopback = InetAddress.getLoopbackAddress();
+        try (ServerSocket listening = new ServerSocket(0, 8, loopback);
+                Socket notListening = new Socket()) {
+            notListening.bind(new InetSocketAddress(loopback, 0));
+            String up = "127.0.0.1:" + listening.getLocalPort();
+            String down = "127.0.0.1:" + notListening.getLocalPort();
+            String rank = "shift $RANK; BRAID_REDUCERS=$1 exec \"$0\" doctor --json";
 
-        JsonObject report = braid("run", "-n2", "--no-prefix", "sh", "-c", rank, CliProcess.BRAID)
-                .assertStatus(1)
-                .json();
+            JsonObject report = braid("run", "-n2", "--no-prefix", "sh", "-c", rank, CliProcess.BRAID, up, down)
+                    .assertStatus(1)
+                    .json();
 
-        assertThat(problems(report))
-                .containsPattern("fail: BRAID_REDUCERS differs: 127.0.0.1:9400 on rank 0 .*; 127.0.0.1:9401 on rank 1");
+            assertThat(problems(report))
+                    .containsPattern("fail: BRAID_REDUCERS differs: " + up + " on rank 0 .*; " + down + " on rank 1")
+                    .containsPattern("warn: rank 1 .*cannot reach 1 of 1 reduction server: " + down + " .*refused");
+            assertThat(report.toString()).contains("reached 1 reduction server");
+        }
     }
 
     @Test
@@ -123,9 +135,9 @@ class DoctorIT {
 
             assertThat(problems(report))
                     .containsPattern("fail: rank 1 \\(.*10.214.0.11\\) cannot connect to rank 2 ")
-                    .containsPattern("warn: rank 2 \\(.*\\) to rank 0 \\(.*\\) is slow")
+                    .containsPattern("warn: .*rank 2 \\(.*\\) to rank 0 \\(.*\\) is slow")
                     .containsPattern("rank 2 \\(.*\\) to rank 0 .* between interfaces of 10 Gbit/s")
-                    .containsPattern("fail: rank 2 \\(.*\\) to rank 0 .*, below --min-rate 20.0 Mbit/s")
+                    .containsPattern("fail: .*rank 2 \\(.*\\) to rank 0 .*, below --min-rate 20.0 Mbit/s")
                     .containsPattern("fail: rank 1 \\(.*\\): BRAID_PEER_TIMEOUT=soon")
                     .contains("BRAID_STREAMS differs: auto on ranks 0-1; 1 on rank 2")
                     .doesNotContain("BRAID_CHUNK_BYTES");

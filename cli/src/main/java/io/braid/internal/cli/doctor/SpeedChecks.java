@@ -8,6 +8,7 @@ import io.braid.internal.cli.doctor.probe.PairResult;
 import io.braid.internal.cli.text.Units;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.LongSummaryStatistics;
@@ -36,6 +37,9 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
     private static final String BAD_LINK = "look for a bad cable, a busy node, a rate limit or a congested path";
 
     private record Fault(Level level, Predicate<PairResult> test, Function<PairResult, String> text, String cure) {}
+
+    /** The directions from one host, or those to it. */
+    private record Side(String name, Predicate<PairResult> has) {}
 
     List<Finding> findings() {
         List<Finding> findings = new ArrayList<>();
@@ -124,21 +128,48 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
         return String.format(Locale.ROOT, "%.1f", value);
     }
 
-    /** Names the slowest few that have the fault. */
+    /** Names the slowest few. Where most directions from a host or to it have the fault, they share one line. */
     private Optional<Finding> find(List<PairResult> group, Fault fault) {
-        List<PairResult> faulty = group.stream().filter(fault.test).toList();
+        List<PairResult> faulty =
+                new ArrayList<>(group.stream().filter(fault.test).toList());
         if (faulty.isEmpty()) {
             return Optional.empty();
         }
         List<String> lines = new ArrayList<>();
-        for (PairResult pair : faulty.subList(0, Math.min(MAX_NAMED, faulty.size()))) {
-            lines.add(reports.get(pair.from()).name(pair.from()) + " to "
-                    + reports.get(pair.to()).name(pair.to()) + " " + fault.text.apply(pair));
+        while (!faulty.isEmpty() && lines.size() < MAX_NAMED) {
+            PairResult slowest = faulty.get(0);
+            List<PairResult> named = List.of(slowest);
+            String sum = "";
+            for (Side side : sidesOf(slowest)) {
+                List<PairResult> alike = faulty.stream().filter(side.has).toList();
+                long all = group.stream().filter(side.has).count();
+                if (alike.size() > named.size() && alike.size() * 2L > all) {
+                    named = alike;
+                    sum = alike.size() + " of " + all + " directions " + side.name + ", such as: ";
+                }
+            }
+            lines.add(sum + reports.get(slowest.from()).name(slowest.from()) + " to "
+                    + reports.get(slowest.to()).name(slowest.to()) + " " + fault.text.apply(slowest));
+            faulty.removeAll(new HashSet<>(named));
         }
-        if (faulty.size() > MAX_NAMED) {
-            lines.add("and " + (faulty.size() - MAX_NAMED) + " more; --json lists every pair");
+        if (!faulty.isEmpty()) {
+            lines.add("and " + faulty.size() + " more; --json lists every pair");
         }
         return Optional.of(new Finding(JOB, fault.level, String.join("\n", lines), fault.cure));
+    }
+
+    private List<Side> sidesOf(PairResult pair) {
+        return List.of(
+                new Side("from " + host(pair.from()), other -> onOneNode(pair.from(), other.from())),
+                new Side("to " + host(pair.to()), other -> onOneNode(pair.to(), other.to())));
+    }
+
+    private boolean onOneNode(int rank, int other) {
+        return reports.get(rank).sharesNodeWith(reports.get(other));
+    }
+
+    private String host(int rank) {
+        return reports.get(rank).host() + " (" + reports.get(rank).address() + ")";
     }
 
     private static String gets(PairResult pair) {
@@ -179,7 +210,7 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
     }
 
     private boolean sharesNode(PairResult pair) {
-        return reports.get(pair.from()).sharesNodeWith(reports.get(pair.to()));
+        return onOneNode(pair.from(), pair.to());
     }
 
     private static String span(List<PairResult> pairs, ToLongFunction<PairResult> figure, LongFunction<String> unit) {

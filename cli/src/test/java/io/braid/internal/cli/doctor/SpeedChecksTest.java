@@ -46,13 +46,25 @@ class SpeedChecksTest {
     }
 
     @Test
-    void shouldNameOnlyTheSlowestOfManyBadPairs() {
-        List<Finding> findings = check("abcdefgh", (from, to) -> FlowRates.only((from == 5 ? 20 : 30) * MBIT));
+    void shouldSumUpSlowDirectionsByHostAndNameTheRest() {
+        List<Finding> findings = check(
+                "aabbccdd",
+                (from, to) -> FlowRates.only((to >= 6 ? 2_000 : from == 0 && to == 2 ? 2_500 : 9_000) * MBIT));
+
+        assertThat(findings.get(0).message().lines())
+                .satisfiesExactly(
+                        line -> assertThat(line).startsWith("12 of 12 directions to d (d), such as: rank 0"),
+                        line -> assertThat(line).startsWith("rank 0 (a, a) to rank 2 (b, b) is slow"));
+    }
+
+    @Test
+    void shouldNameOnlyTheSlowestOfManyBadHosts() {
+        List<Finding> findings = check("abcdefghij", (from, to) -> FlowRates.only((from == 5 ? 20 : 30) * MBIT));
 
         assertThat(findings.get(0).message())
                 .hasLineCount(9)
-                .startsWith("rank 5 (f, f) to rank 0")
-                .endsWith("and 48 more; --json lists every pair");
+                .startsWith("9 of 9 directions from f (f)")
+                .endsWith("and 18 more; --json lists every pair");
     }
 
     @ParameterizedTest
