@@ -11,6 +11,11 @@ public interface StatsSink {
     /** One stream of the link reported last. */
     void stream(StreamStats stream);
 
+    /** If not, an engine may leave the streams out, and save a system call for each. */
+    default boolean wantsStreams() {
+        return true;
+    }
+
     /** What a link is waiting for. */
     enum Waiting {
         /** No request is open. */

@@ -350,6 +350,9 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         link.role = label.role();
         link.cipher = cipher;
         sink.link(link);
+        if (!sink.wantsStreams()) {
+            return;
+        }
         for (TcpStream<S> each : current) {
             each.describe(stream);
             sink.stream(stream);

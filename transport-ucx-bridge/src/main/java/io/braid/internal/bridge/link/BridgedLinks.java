@@ -65,6 +65,11 @@ public final class BridgedLinks implements StatsSink {
     }
 
     @Override
+    public boolean wantsStreams() {
+        return Objects.requireNonNull(target).wantsStreams();
+    }
+
+    @Override
     public void stream(StreamStats stream) {
         if (!hidingStreams) {
             Objects.requireNonNull(target).stream(stream);
