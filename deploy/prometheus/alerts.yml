@@ -2,6 +2,28 @@
 groups:
   - name: braid
     rules:
+      # The ranks go in step, so all but the slowest spend the difference waiting. `braid stat` has the same thresholds.
+      - alert: BraidStraggler
+        expr: quantile by (job) (0.75, braid_wait_ratio) - on (job) group_right () braid_wait_ratio > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.job }} waits for rank {{ $labels.rank }} at {{ $labels.instance }}
+            for {{ $value | humanizePercentage }} of its time.
+
+      - alert: BraidLinkSlow
+        expr: |
+          braid_peer_speed_bytes_per_second
+            < on (job) group_left () quantile by (job) (0.75, braid_peer_speed_bytes_per_second) / 3
+          and braid_peer_busy_ratio > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Rank {{ $labels.rank }} of {{ $labels.job }} at {{ $labels.instance }} gets only {{ $value | humanize }}B/s
+            from {{ $labels.peer }}, under a third of what other links get.
+
       - alert: BraidProcessFrozen
         expr: braid_snapshot_age_seconds > 30
         labels: {severity: critical}

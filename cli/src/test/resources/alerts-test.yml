@@ -14,10 +14,22 @@ tests:
       - {series: 'braid_peer_bytes_total{peer="bad"}', values: 0+1448000000x12}
       - {series: 'braid_peer_retransmits_total{peer="good"}', values: 0+5000x12}
       - {series: 'braid_peer_retransmits_total{peer="bad"}', values: 0+20000x12}
+      - {series: 'braid_wait_ratio{job="a",rank="0"}', values: 0.9+0x12}
+      - {series: 'braid_wait_ratio{job="a",rank="1"}', values: 0.2+0x12}
+      - {series: 'braid_wait_ratio{job="a",rank="2"}', values: 0.8+0x12}
+      - {series: 'braid_wait_ratio{job="b",rank="3"}', values: 0.1+0x12}
+      - {series: 'braid_peer_speed_bytes_per_second{job="a",peer="good"}', values: 1000+0x12}
+      - {series: 'braid_peer_speed_bytes_per_second{job="a",peer="bad"}', values: 100+0x12}
+      - {series: 'braid_peer_speed_bytes_per_second{job="a",peer="seldom used"}', values: 100+0x12}
+      - {series: 'braid_peer_busy_ratio{job="a",peer="good"}', values: 0.3+0x12}
+      - {series: 'braid_peer_busy_ratio{job="a",peer="bad"}', values: 0.9+0x12}
+      - {series: 'braid_peer_busy_ratio{job="a",peer="seldom used"}', values: 0.05+0x12}
     promql_expr_test:
       - expr: count by (alertname, rank, peer) (ALERTS{alertstate="firing"})
         eval_time: 12m
         exp_samples:
+          - {labels: '{alertname="BraidStraggler",rank="1"}', value: 1}
+          - {labels: '{alertname="BraidLinkSlow",peer="bad"}', value: 1}
           - {labels: '{alertname="BraidProcessFrozen",rank="1"}', value: 1}
           - {labels: '{alertname="BraidLinkStalled",peer="bad"}', value: 1}
           - {labels: '{alertname="BraidPeerLate",peer="bad"}', value: 1}

@@ -62,6 +62,15 @@ public final class Communicator implements AutoCloseable {
         }
     }
 
+    /** The communicator that takes this one's place, in the metrics too. */
+    private Communicator successor(Group next) {
+        if (group.engine() instanceof ObservedEngine observed) {
+            observed.onSuccessor(
+                    group.driver().times(), next.rank(), next.driver().times());
+        }
+        return new Communicator(next, config);
+    }
+
     /**
      * Joins the job that {@code braid run}, torchrun, Open MPI's {@code mpirun}, MPICH's {@code mpiexec} or Slurm's
      * {@code srun} started, and waits for its other ranks. With {@code BRAID_JOIN=on} it waits instead for a running
@@ -364,7 +373,7 @@ public final class Communicator implements AutoCloseable {
      * @throws io.braid.WaitTimeoutException if a rank lives and does not call it within {@code BRAID_JOIN_TIMEOUT}
      */
     public Communicator shrink() {
-        Communicator rest = new Communicator(group.shrink(), config);
+        Communicator rest = successor(group.shrink());
         lateJoin.close();
         return rest;
     }
@@ -384,7 +393,7 @@ public final class Communicator implements AutoCloseable {
                 text -> Stream.of(allGatherBytes(text.getBytes(UTF_8)))
                         .map(each -> new String(each, UTF_8))
                         .toList());
-        return grown == null ? Optional.empty() : Optional.of(new Communicator(grown, config));
+        return grown == null ? Optional.empty() : Optional.of(successor(grown));
     }
 
     /**

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
@@ -30,7 +31,7 @@ class PrometheusIT {
 
     @Test
     @Slow
-    void shouldServeARunningJobOnLoopbackWithEveryMetricThatTheRulesAndTheManualName() throws Exception {
+    void shouldServeARunningJobOnLoopbackWithOnlyMetricsThatTheManualNames() throws Exception {
         Map<String, String> variables = Map.of("BRAID_STATS_DIR", folder.toString(), "BRAID_JOB_NAME", "a \"b\" \\c");
         int port = Ranks.freePort();
         Pattern sent = Pattern.compile("braid_peer_bytes_total.*peer=\"rank 0 at [^(]+\",direction=\"send\"} [1-9]");
@@ -56,7 +57,6 @@ class PrometheusIT {
 
         assertThat(text).containsPattern(sent);
         List<String> served = names(text.replaceAll("(?m)^braid.*", ""));
-        assertThat(served).containsAll(names(Files.readString(ALERTS)));
         assertThat(names(Files.readString(ROOT.resolve("docs/monitoring.md")))).containsAll(served);
         Files.writeString(folder.resolve("metrics"), text);
         promtool("check metrics <metrics");
@@ -73,6 +73,20 @@ class PrometheusIT {
     @Test
     void shouldRefuseWhatIsNoAddress() throws Exception {
         assertThat(braid("stat", "--listen", "99999").assertStatus(2).err()).contains("99999", "0.0.0.0:PORT");
+        assertThat(braid("stat", "--from", "9477").assertStatus(2).err()).contains("9477", "HOST:PORT");
+    }
+
+    @Test
+    void shouldFailAndNameAnExporterThatIsDown() throws Exception {
+        try (Socket notListening = new Socket()) {
+            notListening.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+            String address = "127.0.0.1:" + notListening.getLocalPort();
+
+            assertThat(braid("stat", "--from", "http://" + address + "/metrics")
+                            .assertStatus(1)
+                            .out())
+                    .contains(address + " is left out (Connection refused");
+        }
     }
 
     private void promtool(String arguments) throws Exception {

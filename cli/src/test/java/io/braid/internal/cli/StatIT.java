@@ -12,6 +12,8 @@ import io.braid.Transport;
 import io.braid.internal.config.Config;
 import io.braid.internal.stats.StatsFolder;
 import io.braid.testing.Needs;
+import io.braid.testing.Program;
+import io.braid.testing.Slow;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -20,6 +22,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -46,6 +49,33 @@ class StatIT {
     }
 
     @Test
+    @Slow
+    void shouldGiveTheSurvivorsOfAShrinkTheRanksThatTheirPeersUse() throws Exception {
+        String classPath = Program.origin(Steps.class) + ":" + CliProcess.HOME + "/lib/braid/*";
+        try (CliProcess job = CliProcess.start(
+                variables(),
+                "run",
+                "-n3",
+                "--keep-going",
+                CliProcess.JAVA,
+                "-cp",
+                classPath,
+                Steps.class.getName(),
+                "0.1")) {
+            CliProcess.await("three ranks", () -> pidsByRank().size() == 3);
+            CliProcess.await(
+                    "their first sum",
+                    () -> braid(variables(), "stat", "--prometheus").out().contains("allReduce"));
+            Map<String, Long> before = pidsByRank();
+
+            ProcessHandle.of(before.get("0")).orElseThrow().destroyForcibly();
+
+            CliProcess.await(
+                    "the new ranks", () -> pidsByRank().equals(Map.of("0", before.get("1"), "1", before.get("2"))));
+        }
+    }
+
+    @Test
     void shouldShowThePluginsLinksAndForgetKilledProcesses() throws Exception {
         try (CliProcess driver = CliProcess.driver(variables(), "idle", "--links", "2", "--seconds", "120")) {
             CliProcess.await("both ranks' links", () -> {
@@ -58,6 +88,7 @@ class StatIT {
                                                 .noneMatch(link ->
                                                         objects(link, "streams").isEmpty()));
             });
+            assertThat(braid(variables(), "stat").out()).hasLineCount(1);
             JsonObject link = objects(processes().get(0), "links").get(0);
             assertThat(objects(link, "streams").get(0).get("interface").getAsString())
                     .isEqualTo("lo");
@@ -78,7 +109,7 @@ class StatIT {
                 new CliProcess(Map.of("BRAID_JOB_SECRET", "stat"), List.of("unshare", "--net", "sh", "-c", server))) {
             CliProcess.await(
                     "the other pid 1",
-                    () -> CliProcess.shell(braid + "stat").out().startsWith("pid 1 "));
+                    () -> CliProcess.shell(braid + "stat --links").out().contains("\npid 1 "));
         }
     }
 
@@ -131,6 +162,14 @@ class StatIT {
 
     private List<JsonObject> processes() throws Exception {
         return objects(braid(variables(), "stat", "--json").assertStatus(0).json(), "processes");
+    }
+
+    private Map<String, Long> pidsByRank() throws Exception {
+        Map<String, Long> pids = new HashMap<>();
+        processes()
+                .forEach(process -> pids.put(
+                        process.get("rank").toString(), process.get("pid").getAsLong()));
+        return pids;
     }
 
     private List<Path> files() throws IOException {

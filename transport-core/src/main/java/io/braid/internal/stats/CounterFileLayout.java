@@ -23,7 +23,7 @@ import org.agrona.concurrent.status.CountersReader;
  * A counter for every figure would take ten times the shared memory, of which containers have little.
  */
 final class CounterFileLayout {
-    static final long MAGIC = 0x4252_4149_4453_0002L;
+    static final long MAGIC = 0x4252_4149_4453_0003L;
     static final int SEQUENCE_OFFSET = 8;
     static final int PID_OFFSET = 16;
     static final int TIME_OFFSET = 24;
@@ -71,10 +71,12 @@ final class CounterFileLayout {
 
     /** The job's label is its name. */
     enum JobField {
-        RANK
+        RANK,
+        ENGINE,
+        WAIT_SHARE
     }
 
-    /** A peer's label is its name. The times are those spent waiting for each thing. */
+    /** A peer's label is its name. The times are those spent waiting for each thing. Shares are in billionths. */
     enum PeerField {
         SENDING,
         REDIALS,
@@ -82,7 +84,9 @@ final class CounterFileLayout {
         CONNECTION_NS,
         NETWORK_NS,
         PEER_NS,
-        CALLER_NS
+        CALLER_NS,
+        BUSY_SHARE,
+        SPEED
     }
 
     /** An operation's label is its method. */

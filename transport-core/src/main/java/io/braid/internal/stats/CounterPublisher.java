@@ -1,5 +1,6 @@
 package io.braid.internal.stats;
 
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink;
@@ -10,6 +11,7 @@ import io.braid.internal.stats.CounterFileLayout.StreamField;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.agrona.collections.Long2LongHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +23,8 @@ final class CounterPublisher implements StatsSink {
     private static final int FIRST_CAPACITY = 64;
     private static final long MISSING = Long.MIN_VALUE;
     private static final ProcessCounter[] TOTALS = ProcessCounter.values();
+
+    private static final AtomicInteger PUBLISHERS = new AtomicInteger();
 
     /** What is remembered of a link, beside its streams' bytes, which go by the streams' ids. */
     private static final long BYTES = -1L << 32;
@@ -38,7 +42,9 @@ final class CounterPublisher implements StatsSink {
     private final String jobName;
     private final String program = JobStats.program();
     private final long launcherRank = JobStats.launcherRank();
-    private final PeerTotals peers = new PeerTotals();
+    private final int number = PUBLISHERS.getAndIncrement();
+    private final PeerTotals peers = new PeerTotals(ProcFiles.hostName());
+    private final WaitSampler sampler;
     private PeerTotals.@Nullable Row peer;
     private CounterFile file;
     private Long2LongHashMap before = new Long2LongHashMap(MISSING);
@@ -59,6 +65,18 @@ final class CounterPublisher implements StatsSink {
         path = folder.newFile();
         file = CounterFile.create(path, FIRST_CAPACITY);
         nowNs = startNs;
+        sampler = new WaitSampler(peers, startNs);
+    }
+
+    /** Looks at the links between two snapshots. */
+    void sample(long timeNs) {
+        sampler.begin(timeNs);
+        engine.report(sampler);
+    }
+
+    /** How long the next look should wait. */
+    long pauseNs() {
+        return sampler.pauseNs();
     }
 
     void publish(long timeNs) throws IOException {
@@ -94,9 +112,9 @@ final class CounterPublisher implements StatsSink {
     public void link(LinkStats link) {
         // Both ends of a link may live in one engine.
         linkKey = (link.id * 2 + (link.sending ? 1 : 0)) * 0x9E37_79B9_7F4A_7C15L + (link.id >>> 63);
+        sampler.link(link);
         peer = link.role == LinkRole.FAILURE_DETECTION ? null : peers.rowOf(link);
         if (peer != null) {
-            peer.onLink(link.waiting, nowNs, elapsedNs);
             peer.bytes += uncounted(BYTES, link.bytes);
             peer.redials += uncounted(REDIALS, link.redials);
         }
@@ -151,6 +169,7 @@ final class CounterPublisher implements StatsSink {
 
     @Override
     public void totals(Totals totals) {
+        sampler.totals(totals);
         file.setBytes(0, totals.bytesSent + totals.bytesReceived);
         for (ProcessCounter total : TOTALS) {
             file.set(0, total, total.of(totals));
@@ -163,13 +182,14 @@ final class CounterPublisher implements StatsSink {
         omittedLinks = 0;
         file.beginSnapshot();
         file.describe(0, CounterFileLayout.PROCESS_TYPE, program);
+        sampler.begin(nowNs);
         engine.report(this);
         writeJob();
     }
 
     /** If these do not fit, the file is about to grow. */
     private void writeJob() {
-        peers.dropDeparted(nowNs);
+        peers.onSnapshot(nowNs, elapsedNs);
         Map<String, OperationTimes.Sums> operations = job.operations.snapshot();
         int count = 1 + peers.size() + operations.size();
         wanted += count;
@@ -178,6 +198,8 @@ final class CounterPublisher implements StatsSink {
         }
         long rank = job.groupRank();
         file.describe(used, CounterFileLayout.JOB_TYPE, jobName);
+        file.set(used, JobField.ENGINE, number);
+        file.set(used, JobField.WAIT_SHARE, sampler.waitShare());
         file.set(used++, JobField.RANK, rank >= 0 ? rank : launcherRank);
         peers.write(file, used);
         used += peers.size();

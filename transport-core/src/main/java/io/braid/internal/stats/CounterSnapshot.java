@@ -28,6 +28,8 @@ import org.agrona.concurrent.status.CountersReader;
  * What a counters file said at one moment. A throughput is in bytes per second over the last half second.
  *
  * @param rank negative if the process has none
+ * @param engine which of the process's engines this is, from 0
+ * @param waitShare the recent share of the time with a request open; negative if it says nothing
  * @param timeMs when it was written, in ms since 1970
  */
 public record CounterSnapshot(
@@ -35,6 +37,8 @@ public record CounterSnapshot(
         String program,
         String job,
         long rank,
+        long engine,
+        double waitShare,
         long timeMs,
         Map<ProcessCounter, Long> totals,
         List<Link> links,
@@ -73,9 +77,21 @@ public record CounterSnapshot(
             long roundTripNs,
             long retransmits) {}
 
-    /** The counts of all data links to a peer or from it, closed ones included. */
+    /**
+     * The counts of all data links to a peer or from it, closed ones included.
+     *
+     * @param busyShare the recent share of the time with data on its way
+     * @param speed bytes per second of that time; 0, as is the share, at the sender, within a host or with too little data
+     */
     public record Peer(
-            String name, boolean sending, long bytes, long redials, long retransmits, Map<Waiting, Long> waitedNs) {}
+            String name,
+            boolean sending,
+            long bytes,
+            long redials,
+            long retransmits,
+            Map<Waiting, Long> waitedNs,
+            double busyShare,
+            long speed) {}
 
     /** For example "python3, rank 3". */
     public String process() {
@@ -135,6 +151,8 @@ public record CounterSnapshot(
         Map<String, OperationTimes.Sums> operations = new TreeMap<>();
         String job = "";
         long rank = -1;
+        long engine = 0;
+        double waitShare = -1;
         for (int id = 1; id < content.getLong(CounterFileLayout.USED_OFFSET); id++) {
             Counter counter = new Counter(counters, id);
             switch (counters.getCounterTypeId(id)) {
@@ -146,6 +164,8 @@ public record CounterSnapshot(
                 case CounterFileLayout.JOB_TYPE -> {
                     job = counter.label();
                     rank = counter.get(JobField.RANK);
+                    engine = counter.get(JobField.ENGINE);
+                    waitShare = counter.get(JobField.WAIT_SHARE) / 1e9;
                 }
                 default -> throw new IllegalArgumentException("a counter of an unknown type");
             }
@@ -155,6 +175,8 @@ public record CounterSnapshot(
                 process.label(),
                 job,
                 rank,
+                engine,
+                waitShare,
                 content.getLong(CounterFileLayout.TIME_OFFSET),
                 totals,
                 links,
@@ -211,7 +233,9 @@ public record CounterSnapshot(
                             Waiting.CONNECTION, get(PeerField.CONNECTION_NS),
                             Waiting.NETWORK, get(PeerField.NETWORK_NS),
                             Waiting.PEER, get(PeerField.PEER_NS),
-                            Waiting.CALLER, get(PeerField.CALLER_NS))));
+                            Waiting.CALLER, get(PeerField.CALLER_NS))),
+                    get(PeerField.BUSY_SHARE) / 1e9,
+                    get(PeerField.SPEED));
         }
 
         OperationTimes.Sums asOperation() {

@@ -7,6 +7,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What an engine's links cannot tell: the job and rank that it serves, and the times of its groups. Thread-safe. */
 final class JobStats {
@@ -15,15 +16,25 @@ final class JobStats {
     final OperationTimes operations = new OperationTimes();
 
     private final Config config;
+    private @Nullable OperationTimes namingGroup;
     private long groupRank = NO_RANK;
 
     JobStats(Config config) {
         this.config = config;
     }
 
-    /** The first group's rank stands, so that a split or a shrink does not rename the process's series. */
-    synchronized void onGroup(int rank) {
-        groupRank = groupRank == NO_RANK ? rank : groupRank;
+    /** The first group gives the rank, so that a split does not rename the process. */
+    synchronized void onGroup(int rank, OperationTimes group) {
+        onSuccessor(null, rank, group);
+        group.alsoCountIn(operations);
+    }
+
+    /** After a shrink or a grow the peers know this process by its new rank, and a newcomer may have its old one. */
+    synchronized void onSuccessor(@Nullable OperationTimes predecessor, int rank, OperationTimes group) {
+        if (namingGroup == predecessor) {
+            namingGroup = group;
+            groupRank = rank;
+        }
     }
 
     /** Negative until a group has formed. */

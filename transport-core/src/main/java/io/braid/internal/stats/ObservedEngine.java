@@ -38,14 +38,14 @@ public final class ObservedEngine implements Engine {
         this.engine = engine;
         job = new JobStats(config);
         Wakeup stop = new Wakeup();
+        PublisherAgent agent = new PublisherAgent(engine, job, config);
         Runnable sleep = new Runnable() {
             @Override
             public void run() {
-                stop.awaitNanos(PublisherAgent.INTERVAL_NS);
+                stop.awaitNanos(agent.pauseNs());
             }
         };
-        publisher =
-                new AgentThread(new PublisherAgent(engine, job, config), new AdaptiveIdleStrategy(0, 0, sleep), stop);
+        publisher = new AgentThread(agent, new AdaptiveIdleStrategy(0, 0, sleep), stop);
     }
 
     public static Engine around(Engine engine, Config config) {
@@ -59,8 +59,12 @@ public final class ObservedEngine implements Engine {
 
     /** Publishes the times of a group that runs on this engine. */
     public void observe(int rank, OperationTimes times) {
-        job.onGroup(rank);
-        times.alsoCountIn(job.operations);
+        job.onGroup(rank, times);
+    }
+
+    /** Says that a group takes the place of another. Both are known by their times. */
+    public void onSuccessor(OperationTimes predecessor, int rank, OperationTimes times) {
+        job.onSuccessor(predecessor, rank, times);
     }
 
     @Override

@@ -5,6 +5,7 @@ import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.stats.CounterFileLayout.PeerField;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -23,10 +24,22 @@ public final class PeerTotals {
 
     private static final int MAX_DESCRIPTIONS = 4096;
 
+    /** Below this many bytes a second, a link's time goes to latency and tells nothing of its speed. */
+    private static final long MIN_THROUGHPUT = 100_000;
+
+    /** The samples cannot tell a smaller share from this one. */
+    private static final long MIN_BUSY_SHARE = 10_000_000;
+
+    private final String ownHost;
     private final List<Row> rows = new ArrayList<>();
     private final Map<String, Row> sending = new HashMap<>();
     private final Map<String, Row> receiving = new HashMap<>();
     private final Map<String, String> names = new HashMap<>();
+
+    /** The latest rows that were dropped, so that a peer that comes back goes on from its counts. */
+    private final Map<String, Row> departed = new LinkedHashMap<>();
+
+    private long snapshotNs;
 
     @SuppressWarnings("EnumOrdinal") // The arrays are indexed by state.
     static final class Row {
@@ -37,10 +50,20 @@ public final class PeerTotals {
         private final String name;
         private final boolean sends;
         private final long[] waitedNs = new long[Waiting.values().length];
+
+        /**
+         * Whether its speed is given. Links within a host would make the whole network look slow, and a sender's time
+         * includes the acknowledgements' way back, so one slow link would show as several.
+         */
+        private final boolean compared;
+
+        private final MovingAverage recentBytes = new MovingAverage();
+        private final MovingAverage recentBusy = new MovingAverage();
         private long seenNs;
         private int statesSeen;
 
-        private Row(String name, boolean sends) {
+        private Row(String name, boolean sends, boolean compared) {
+            this.compared = compared;
             this.name = name;
             this.sends = sends;
         }
@@ -60,6 +83,11 @@ public final class PeerTotals {
             return bytes == 0 && statesSeen == 1 << Waiting.CONNECTION.ordinal();
         }
 
+        private void updateAverages(long elapsedNs) {
+            recentBytes.update(bytes, elapsedNs);
+            recentBusy.update(waitedNs[Waiting.NETWORK.ordinal()], elapsedNs);
+        }
+
         private void write(CounterFile file, int id) {
             file.describe(id, CounterFileLayout.PEER_TYPE, name);
             file.setBytes(id, bytes);
@@ -70,10 +98,16 @@ public final class PeerTotals {
             file.set(id, PeerField.NETWORK_NS, waitedNs[Waiting.NETWORK.ordinal()]);
             file.set(id, PeerField.PEER_NS, waitedNs[Waiting.PEER.ordinal()]);
             file.set(id, PeerField.CALLER_NS, waitedNs[Waiting.CALLER.ordinal()]);
+            boolean measured = compared && recentBytes.isSettled() && recentBytes.perSecond() >= MIN_THROUGHPUT;
+            long busyShare = Math.max(MIN_BUSY_SHARE, recentBusy.perSecond());
+            file.set(id, PeerField.BUSY_SHARE, measured ? busyShare : 0);
+            file.set(id, PeerField.SPEED, measured ? (long) (recentBytes.perSecond() * 1e9 / busyShare) : 0);
         }
     }
 
-    PeerTotals() {}
+    PeerTotals(String ownHost) {
+        this.ownHost = ownHost;
+    }
 
     /** A link's peer without the address: "rank 3 at node7" for "rank 3 at node7 (10.0.0.7:4242)". */
     public static String nameOf(String description) {
@@ -94,21 +128,39 @@ public final class PeerTotals {
         name = byName.size() < MAX_PEERS || byName.containsKey(name) ? name : OTHER;
         Row row = byName.get(name);
         if (row == null) {
-            row = new Row(name, link.sending);
+            row = departed.remove(key(name, link.sending));
+            if (row == null) {
+                boolean local = name.equals(ownHost) || name.endsWith(" at " + ownHost);
+                row = new Row(name, link.sending, !link.sending && !local && !name.equals(OTHER));
+            }
             byName.put(name, row);
             rows.add(row);
         }
         return row;
     }
 
-    void dropDeparted(long nowNs) {
+    /** A second call for the same time does nothing. */
+    void onSnapshot(long nowNs, long elapsedNs) {
+        if (nowNs == snapshotNs) {
+            return;
+        }
+        snapshotNs = nowNs;
         for (int i = rows.size() - 1; i >= 0; i--) {
             Row row = rows.get(i);
+            row.updateAverages(elapsedNs);
             if (nowNs - row.seenNs > (row.neverConnected() ? 0 : KEEP_NS)) {
                 rows.remove(i);
                 (row.sends ? sending : receiving).remove(row.name);
+                departed.put(key(row.name, row.sends), row);
+                if (departed.size() > MAX_DESCRIPTIONS) {
+                    departed.remove(departed.keySet().iterator().next());
+                }
             }
         }
+    }
+
+    private static String key(String name, boolean sends) {
+        return (sends ? "to " : "from ").concat(name);
     }
 
     int size() {

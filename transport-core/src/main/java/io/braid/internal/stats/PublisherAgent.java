@@ -22,6 +22,7 @@ final class PublisherAgent implements Agent {
     private final JobStats job;
     private final Config config;
     private final long startNs = System.nanoTime();
+    private long dueNs = startNs + INTERVAL_NS;
     private @Nullable CounterPublisher publisher;
 
     PublisherAgent(Engine engine, JobStats job, Config config) {
@@ -38,10 +39,14 @@ final class PublisherAgent implements Agent {
     @Override
     public int doWork() {
         long nowNs = System.nanoTime();
-        if (nowNs - startNs < INTERVAL_NS) {
-            return 0;
-        }
         try {
+            if (nowNs - dueNs < 0) {
+                if (publisher != null) {
+                    publisher.sample(nowNs);
+                }
+                return 0;
+            }
+            dueNs = nowNs + INTERVAL_NS;
             if (publisher == null) {
                 publisher = openPublisher();
             }
@@ -55,6 +60,11 @@ final class PublisherAgent implements Agent {
                             + "; set BRAID_STATS_DIR to a writable folder, or BRAID_STATS=off");
             throw new AgentTerminationException(e);
         }
+    }
+
+    /** Until the next sample or snapshot. */
+    long pauseNs() {
+        return Math.min(dueNs - System.nanoTime(), publisher == null ? INTERVAL_NS : publisher.pauseNs());
     }
 
     @Override

@@ -2,9 +2,11 @@ package io.braid.internal.stats;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.within;
 
 import com.sun.management.ThreadMXBean;
 import io.braid.internal.config.Config;
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.StatsSink.Waiting;
 import java.io.IOException;
@@ -20,6 +22,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class CounterPublisherTest {
     private static final long SECOND = 1_000_000_000;
@@ -142,10 +146,14 @@ class CounterPublisherTest {
         Map<Waiting, Long> waitedNs =
                 Map.of(Waiting.PEER, SECOND, Waiting.NETWORK, 2 * SECOND, Waiting.CALLER, 0L, Waiting.CONNECTION, 0L);
         assertThat(CounterSnapshot.read(file()).peers())
-                .containsExactly(new CounterSnapshot.Peer("rank 3 at host", false, 40_007, 40, 401, waitedNs));
+                .containsExactly(new CounterSnapshot.Peer("rank 3 at host", false, 40_007, 40, 401, waitedNs, 0, 0));
 
         publisher.publish(4 * SECOND + PeerTotals.KEEP_NS);
         assertThat(CounterSnapshot.read(file()).peers()).isEmpty();
+
+        engine.linkCount = 1;
+        publisher.publish(5 * SECOND + PeerTotals.KEEP_NS);
+        assertThat(CounterSnapshot.read(file()).peers().get(0).bytes()).isEqualTo(41_014);
     }
 
     @Test
@@ -184,8 +192,7 @@ class CounterPublisherTest {
     void shouldNameTheJobAndTheFirstRankAndAddUpAllGroups() throws IOException {
         for (int rank : new int[] {5, 0}) {
             OperationTimes group = new OperationTimes();
-            job.onGroup(rank);
-            group.alsoCountIn(job.operations);
+            job.onGroup(rank, group);
             group.add("allReduce", 10 + rank);
         }
         publisher.publish(SECOND);
@@ -194,6 +201,50 @@ class CounterPublisherTest {
         assertThat(snapshot.job()).isEqualTo("llama");
         assertThat(snapshot.rank()).isEqualTo(5);
         assertThat(snapshot.operations()).isEqualTo(Map.of("allReduce", new OperationTimes.Sums(2, 25, 15)));
+    }
+
+    @Test
+    void shouldTakeTheRankOfTheFirstGroupsSuccessorsAndOfNoOtherGroup() {
+        OperationTimes world = new OperationTimes();
+        OperationTimes split = new OperationTimes();
+        OperationTimes shrunk = new OperationTimes();
+        job.onGroup(5, world);
+        job.onGroup(1, split);
+        job.onSuccessor(split, 0, new OperationTimes());
+        assertThat(job.groupRank()).isEqualTo(5);
+
+        job.onSuccessor(world, 4, shrunk);
+        job.onSuccessor(shrunk, 3, new OperationTimes());
+        assertThat(job.groupRank()).isEqualTo(3);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"far-away, 5000000", "'', 0"})
+    void shouldMeasureWaitsAndSpeedBetweenSnapshotsAndForgetThemWhenIdle(String host, long speed) throws IOException {
+        engine.link.peer = "rank 3 at " + (host.isEmpty() ? ProcFiles.hostName() : host);
+        // Each step takes as long as a snapshot's interval, and every snapshot falls into its idle part.
+        for (int tick = 1; tick <= 1200; tick++) {
+            int phase = tick % 10;
+            engine.link.waiting = phase < 5 ? Waiting.NOTHING : phase < 8 ? Waiting.PEER : Waiting.NETWORK;
+            engine.link.messages++;
+            engine.link.bytes += phase < 8 ? 0 : 250_000;
+            if (phase == 0) {
+                publisher.publish(tick * SECOND / 20);
+            } else {
+                publisher.sample(tick * SECOND / 20);
+            }
+            if (tick == 100) {
+                assertThat(CounterSnapshot.read(file()).waitShare()).isNegative();
+            }
+        }
+        CounterSnapshot busy = CounterSnapshot.read(file());
+        assertThat(busy.waitShare()).isCloseTo(0.5, within(0.01));
+        assertThat(busy.peers().get(0).speed()).isCloseTo(speed, within(1000L));
+
+        publisher.publish(200 * SECOND);
+        CounterSnapshot idle = CounterSnapshot.read(file());
+        assertThat(idle.waitShare()).isNegative();
+        assertThat(idle.peers().get(0).speed()).isZero();
     }
 
     @Test
@@ -207,6 +258,7 @@ class CounterPublisherTest {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         long before = threads.getCurrentThreadAllocatedBytes();
         for (int i = 4; i < 204; i++) {
+            publisher.sample(i * SECOND - 1);
             publisher.publish(i * SECOND);
         }
         // Less than the smallest object for each snapshot; the JIT compiler may resolve a few strings.

@@ -17,11 +17,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** Snapshots in Prometheus' text format. The engines of one process are added up, as a series may appear only once. */
+/**
+ * Snapshots in Prometheus' text format. Each engine has series of its own, since a sum would fall when one closes.
+ */
 final class PrometheusText {
     private static final int NS_DIGITS = 9;
 
-    private enum Metric {
+    enum Metric {
         PROCESSES("gauge", "Processes whose counters were read."),
         SNAPSHOT_AGE_SECONDS("gauge", "Time since the process wrote its counters, which it does twice a second."),
         SENT_BYTES_TOTAL("counter", "Payload sent."),
@@ -30,13 +32,16 @@ final class PrometheusText {
         REDIALS_TOTAL("counter", "Streams that were lost or replaced."),
         STRANGERS_TOTAL("counter", "Connections that were turned away."),
         LINKS("gauge", "Live links."),
+        WAIT_RATIO("gauge", "Recent share of the time with a send or receive open. A job's straggler has the lowest."),
+        PEER_BUSY_RATIO("gauge", "Recent share of the time with data on its way from another host."),
+        PEER_SPEED_BYTES_PER_SECOND("gauge", "Recent throughput while data was on its way from another host."),
         PEER_BYTES_TOTAL("counter", "Payload sent to the peer, or received from it."),
         PEER_BYTES_PER_SECOND("gauge", "Throughput in the last half second."),
         PEER_STREAMS("gauge", "Open TCP connections."),
         PEER_SLOW_STREAMS("gauge", "Streams below a third of the rate of their link's fastest."),
         PEER_REDIALS_TOTAL("counter", "Streams to the peer that were lost or replaced."),
         PEER_RETRANSMITS_TOTAL("counter", "TCP segments that the kernel sent again."),
-        PEER_WAIT_SECONDS_TOTAL("counter", "Time in which a link waited for this, sampled twice a second."),
+        PEER_WAIT_SECONDS_TOTAL("counter", "Time in which a link waited for this, by samples."),
         PEER_STALLED_SECONDS("gauge", "The longest that a link has now waited for this with nothing moved."),
         OPERATION_DURATION_SECONDS("summary", "Completed operations of Java communicators."),
         OPERATION_LONGEST_SECONDS("gauge", "The slowest of those operations.");
@@ -47,6 +52,10 @@ final class PrometheusText {
         Metric(String type, String help) {
             this.type = type;
             this.help = help;
+        }
+
+        String fullName() {
+            return "braid_" + Units.word(this);
         }
     }
 
@@ -64,7 +73,7 @@ final class PrometheusText {
         processes.forEach(process -> text.addProcess(process, nowMs));
         StringBuilder out = new StringBuilder();
         text.samples.forEach((metric, series) -> {
-            String name = "braid_" + Units.word(metric);
+            String name = metric.fullName();
             out.append("# HELP " + name + " " + metric.help + "\n# TYPE " + name + " " + metric.type + "\n");
             series.forEach((labels, value) ->
                     out.append(name + labels + " " + value.stripTrailingZeros().toPlainString() + "\n"));
@@ -73,8 +82,9 @@ final class PrometheusText {
     }
 
     private void addProcess(CounterSnapshot process, long nowMs) {
-        String own = "{job=" + quote(process.job()) + ",rank=" + quote(process.rank() < 0 ? "" : process.rank())
-                + ",pid=" + quote(process.pid());
+        String own =
+                "{job=" + quote(process.job()) + ",rank=" + quote(process.rank() < 0 ? "" : process.rank()) + ",pid="
+                        + quote(process.pid()) + (process.engine() == 0 ? "" : ",transport=" + quote(process.engine()));
         String labels = own + "}";
         raise(Metric.SNAPSHOT_AGE_SECONDS, labels, Math.max(0, nowMs - process.timeMs()) * 1_000_000);
         Map.of(
@@ -85,6 +95,9 @@ final class PrometheusText {
                         Metric.STRANGERS_TOTAL, ProcessCounter.STRANGERS)
                 .forEach((metric, total) -> add(metric, labels, process.totals().getOrDefault(total, 0L)));
         add(Metric.LINKS, labels, process.links().size() + process.omittedLinks());
+        if (process.waitShare() >= 0) {
+            raise(Metric.WAIT_RATIO, labels, Math.round(process.waitShare() * 1e9));
+        }
         Set<String> peers = new HashSet<>();
         for (Peer peer : process.peers()) {
             peers.add(peerLabels(peer.name(), peer.sending()));
@@ -109,6 +122,10 @@ final class PrometheusText {
         if (peer.sending()) {
             add(Metric.PEER_REDIALS_TOTAL, labels + "}", peer.redials());
             add(Metric.PEER_RETRANSMITS_TOTAL, labels + "}", peer.retransmits());
+        }
+        if (peer.speed() > 0) {
+            raise(Metric.PEER_BUSY_RATIO, labels + "}", Math.round(peer.busyShare() * 1e9));
+            add(Metric.PEER_SPEED_BYTES_PER_SECOND, labels + "}", peer.speed());
         }
         peer.waitedNs().forEach((waiting, waitedNs) -> {
             addNs(Metric.PEER_WAIT_SECONDS_TOTAL, waitingFor(labels, waiting), waitedNs);
@@ -151,9 +168,9 @@ final class PrometheusText {
         series(metric).merge(labels, BigDecimal.valueOf(timeNs, NS_DIGITS), BigDecimal::add);
     }
 
-    /** Keeps the longest of the times. */
-    private void raise(Metric metric, String labels, long timeNs) {
-        series(metric).merge(labels, BigDecimal.valueOf(timeNs, NS_DIGITS), BigDecimal::max);
+    /** Keeps the largest of the values, which are nanoseconds or shares. */
+    private void raise(Metric metric, String labels, long billionths) {
+        series(metric).merge(labels, BigDecimal.valueOf(billionths, NS_DIGITS), BigDecimal::max);
     }
 
     private Map<String, BigDecimal> series(Metric metric) {

@@ -3,6 +3,7 @@ package io.braid.internal.cli.stat;
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.cli.text.ArgumentConverter;
+import io.braid.internal.cli.text.Units;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
 import io.braid.internal.config.syntax.HostPort;
@@ -26,9 +27,9 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** {@code braid stat}. */
-@Command(name = "stat", description = "Show the live links of your running processes on this node.")
+@Command(name = "stat", description = "Say who is slow in your running jobs, and show their links.")
 public final class StatCommand implements Callable<Integer> {
-    @Parameters(paramLabel = "PID", description = "Only these processes.")
+    @Parameters(paramLabel = "PID", description = "Only these processes, with their links.")
     List<Long> pids = new ArrayList<>();
 
     @Option(
@@ -44,8 +45,21 @@ public final class StatCommand implements Callable<Integer> {
     Duration interval = Duration.ofSeconds(1);
 
     @Option(
+            names = {"-l", "--links"},
+            description = "Show the table of links even if nothing is wrong.")
+    boolean links;
+
+    @Option(
+            names = "--from",
+            paramLabel = "HOST[:PORT]",
+            split = ",",
+            description =
+                    "Judge by these nodes' 'braid stat --listen', on port 9477 unless given, and not by this node.")
+    List<String> from = new ArrayList<>();
+
+    @Option(
             names = {"-a", "--all"},
-            description = "Show idle links too.")
+            description = "Show that table with the idle links too.")
     boolean all;
 
     @Option(names = "--json", description = "Print one line of JSON for each view, with every link.")
@@ -74,6 +88,9 @@ public final class StatCommand implements Callable<Integer> {
             throw new UsageException(
                     (json ? "--json" : "--watch") + " does not go with --prometheus or --listen: leave one out");
         }
+        if (!from.isEmpty()) {
+            return judgeOtherNodes();
+        }
         if (listen != null) {
             HostPort address = MetricsServer.parseAddress(listen);
             MetricsServer.start(address, () -> PrometheusText.render(read(folders), System.currentTimeMillis()));
@@ -93,10 +110,46 @@ public final class StatCommand implements Callable<Integer> {
             } else if (json) {
                 System.out.println(StatJson.render(processes, nowMs));
             } else {
-                printer.show(processes.isEmpty() ? nothingFound(folders) : StatTable.render(processes, all, nowMs));
+                printer.show(processes.isEmpty() ? nothingFound(folders) : view(processes, nowMs));
             }
             if (!watch || System.out.checkError()) {
                 return 0;
+            }
+            Thread.sleep(interval.toMillis());
+        }
+    }
+
+    private List<String> view(List<CounterSnapshot> processes, long nowMs) {
+        List<Verdict> verdicts = Verdict.of(Sample.parse("", PrometheusText.render(processes, nowMs)));
+        List<String> lines = new ArrayList<>();
+        verdicts.forEach(verdict -> lines.addAll(verdict.lines()));
+        long marked = StatTable.markedLinks(processes);
+        if (marked > 0) {
+            lines.add("See the marks on " + Units.count(marked, "link") + " below.");
+        }
+        if (links || all || !pids.isEmpty() || marked > 0 || verdicts.stream().anyMatch(Verdict::hasFault)) {
+            lines.add("");
+            lines.addAll(StatTable.render(processes, all, nowMs));
+        }
+        return lines;
+    }
+
+    /** Fails if a node is left out, as the verdict may then miss the culprit. */
+    private int judgeOtherNodes() throws InterruptedException {
+        if (json || prometheus || listen != null || links || all || !pids.isEmpty()) {
+            throw new UsageException("--from gives only the verdict, and goes only with --watch and --interval:"
+                    + " for the rest, run 'braid stat' on the node");
+        }
+        Exporters exporters = new Exporters(from);
+        ViewPrinter printer = new ViewPrinter(watch);
+        while (true) {
+            Exporters.Reading reading = exporters.read();
+            List<String> lines = new ArrayList<>();
+            Verdict.of(reading.samples()).forEach(verdict -> lines.addAll(verdict.lines()));
+            lines.addAll(reading.failures());
+            printer.show(lines.isEmpty() ? List.of("No running process has counters on those nodes.") : lines);
+            if (!watch || System.out.checkError()) {
+                return reading.failures().isEmpty() ? 0 : 1;
             }
             Thread.sleep(interval.toMillis());
         }

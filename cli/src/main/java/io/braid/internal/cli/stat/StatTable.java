@@ -35,6 +35,14 @@ final class StatTable {
         return table.lines;
     }
 
+    /** A slow stream does not count, as Braid replaces it by itself. */
+    static long markedLinks(List<CounterSnapshot> processes) {
+        return processes.stream()
+                .flatMap(process -> process.links().stream())
+                .filter(link -> SymptomDetector.detect(link).isPresent())
+                .count();
+    }
+
     private static boolean isHealthy(Link link) {
         return SymptomDetector.detect(link).isEmpty()
                 && link.streams().stream()

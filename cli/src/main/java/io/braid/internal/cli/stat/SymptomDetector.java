@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 /** Finds the signs of trouble in a snapshot: slow streams, late peers, stalls and frozen processes. */
 final class SymptomDetector {
     private static final long STALL_NS = 1_000_000_000;
-    private static final long STALE_MS = 5_000;
+    static final long STALE_MS = 5_000;
 
-    /** Heartbeats on an idle link are up to 10 s apart. */
-    private static final long SILENCE_NS = 12_000_000_000L;
+    /** A heartbeat is due after 10 s, and an idle link checks that every 5 s. So they come up to 15 s apart. */
+    private static final long SILENCE_NS = 20_000_000_000L;
 
     private static final int SLOW_FACTOR = 3;
     private static final int MANY_REDIALS_PER_SECOND = 20;

@@ -1,0 +1,25 @@
+package io.braid.internal.cli;
+
+import io.braid.collective.Communicator;
+import io.braid.collective.RankLostException;
+import io.braid.collective.ReduceOp;
+
+/** A rank that sleeps for the given seconds and then sums 4 MiB, until it is killed. */
+final class Steps {
+    private Steps() {}
+
+    public static void main(String[] args) throws InterruptedException {
+        float[] gradients = new float[1 << 20];
+        Communicator world = Communicator.fromEnvironment();
+        while (true) {
+            Thread.sleep((long) (Double.parseDouble(args[0]) * 1000));
+            try {
+                world.allReduce(gradients, ReduceOp.SUM);
+            } catch (RankLostException e) {
+                try (Communicator failed = world) {
+                    world = failed.shrink();
+                }
+            }
+        }
+    }
+}
