@@ -4,14 +4,17 @@ import os
 import signal
 import sys
 
-from . import HOME
+from . import _command
 
 
 def main() -> None:
     # Python ignores these, and the command and its ranks would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    command = str(HOME / "bin" / "braid")
+    try:
+        command = str(_command())
+    except OSError as error:
+        sys.exit(f"braid: {error}")
     os.execv(command, [command, *sys.argv[1:]])
 
 
