@@ -138,6 +138,12 @@
                   </includes>
                 </filter>
                 <filter>
+                  <artifact>io.netty:*:*:linux-aarch_64</artifact>
+                  <excludes>
+                    <exclude>META-INF/license/*</exclude>
+                  </excludes>
+                </filter>
+                <filter>
                   <artifact>org.agrona:*</artifact>
                   <includes>
                     <include>org/agrona/**</include>
