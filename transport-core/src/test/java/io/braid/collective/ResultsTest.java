@@ -65,11 +65,13 @@ class ResultsTest {
 
     @Test
     void shouldGiveEveryRankTheSameBitsInEveryRun() throws Exception {
-        Set<List<Integer>> outcomes = ConcurrentHashMap.newKeySet();
+        Set<List<Integer>> ofRuns = ConcurrentHashMap.newKeySet();
         for (String sockets : List.of("epoll", "jdk")) {
+            Set<List<Integer>> ofRanks = ConcurrentHashMap.newKeySet();
             Ranks.run(5, Ranks.on(sockets), world -> {
                 Random random = new Random(world.rank());
-                List<Integer> hashes = new ArrayList<>();
+                List<Integer> exact = new ArrayList<>();
+                List<Integer> withOneNan = new ArrayList<>();
                 for (DataType type : DataType.values()) {
                     for (int sizeBytes : new int[] {20_000, 400_000}) {
                         // Random bits: sums that round, infinities, and NaNs of every kind.
@@ -77,13 +79,34 @@ class ResultsTest {
                         random.nextBytes(bits);
                         ByteBuffer data = GuardedTensor.buffer(true, sizeBytes).put(0, bits);
                         world.allReduce(Tensor.of(data, type), ReduceOp.AVERAGE);
-                        hashes.add(data.hashCode());
+                        exact.add(data.hashCode());
+                        withOneNan.add(hashWithOneNan(data, type));
                     }
                 }
-                outcomes.add(hashes);
+                ofRanks.add(exact);
+                ofRuns.add(withOneNan);
             });
+            assertThat(ofRanks).hasSize(1);
         }
-        assertThat(outcomes).hasSize(1);
+        assertThat(ofRuns).hasSize(1);
+    }
+
+    /** Which NaN comes out of two depends on how the JIT has compiled the loop by then. */
+    private static int hashWithOneNan(ByteBuffer data, DataType type) {
+        int hash = 0;
+        for (int at = 0; at < data.limit(); at += type.sizeBytes()) {
+            int element = switch (type) {
+                case FLOAT32 -> Float.hashCode(data.getFloat(at));
+                case FLOAT64 -> Double.hashCode(data.getDouble(at));
+                case FLOAT16 -> (data.getChar(at) & 0x7fff) > 0x7c00 ? -1 : data.getChar(at);
+                case BFLOAT16 -> Float.hashCode(Float.intBitsToFloat(data.getChar(at) << 16));
+                case INT32 -> data.getInt(at);
+                case INT64 -> Long.hashCode(data.getLong(at));
+                case INT8, UINT8 -> data.get(at);
+            };
+            hash = 31 * hash + element;
+        }
+        return hash;
     }
 
     @Test
