@@ -10,6 +10,6 @@ public enum ReduceOp {
     MIN,
     /** The greatest value. */
     MAX,
-    /** The sum divided by the number of ranks; for integers, rounded towards zero. */
+    /** The sum divided by the number of ranks; for integers, exact even where the sum would wrap, and rounded towards zero. */
     AVERAGE
 }

@@ -296,7 +296,7 @@ final class RandomOperation {
                 case MIN -> Math.min(result, next);
                 case MAX -> Math.max(result, next);
             };
-            result = wrapped(result);
+            result = op == ReduceOp.AVERAGE ? result : wrapped(result);
         }
         return op == ReduceOp.AVERAGE ? result / size : result;
     }

@@ -6,6 +6,7 @@ import io.braid.Settings;
 import io.braid.internal.collective.reduce.Float16;
 import io.braid.testing.Ranks;
 import io.braid.testing.Slow;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,6 +17,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What the operations compute. {@code -Dcollectives.seed=N} draws other cases. */
 class ResultsTest {
@@ -107,6 +110,67 @@ class ResultsTest {
             hash = 31 * hash + element;
         }
         return hash;
+    }
+
+    /** The longest tensors take several pieces, and a piece ends within a rank's block. */
+    @ParameterizedTest
+    @EnumSource(names = {"INT8", "UINT8", "INT32", "INT64"})
+    void shouldAverageIntegersWhoseSumWouldWrap(DataType type) throws Exception {
+        Ranks.run(3, Ranks.on("epoll"), world -> {
+            for (int count : new int[] {3, 3000, 270_000}) {
+                ByteBuffer expected = trueAverage(type, count, world.size());
+                ByteBuffer all = integers(type, count, world.rank());
+                ByteBuffer atRoot = integers(type, count, world.rank());
+                ByteBuffer scattered = integers(type, count, world.rank());
+                Tensor blocks = Tensor.of(scattered, type);
+                int blockBytes = expected.limit() / 3;
+
+                world.allReduce(Tensor.of(all, type), ReduceOp.AVERAGE);
+                world.reduce(Tensor.of(atRoot, type), Tensor.of(atRoot, type), ReduceOp.AVERAGE, 1);
+                world.reduceScatter(blocks, blocks.slice((long) world.rank() * count / 3, count / 3), ReduceOp.AVERAGE);
+
+                assertThat(all).isEqualTo(expected);
+                assertThat(atRoot).isEqualTo(world.rank() == 1 ? expected : integers(type, count, world.rank()));
+                assertThat(scattered.slice(world.rank() * blockBytes, blockBytes))
+                        .isEqualTo(expected.slice(world.rank() * blockBytes, blockBytes));
+            }
+        });
+    }
+
+    /** Random numbers, after the least and the greatest that a signed type has. */
+    private static ByteBuffer integers(DataType type, int count, int rank) {
+        int width = type.sizeBytes();
+        byte[] bits = new byte[count * width];
+        new Random(SEED + rank).nextBytes(bits);
+        Arrays.fill(bits, 0, width, (byte) 0);
+        Arrays.fill(bits, width, 2 * width, (byte) -1);
+        bits[width - 1] = Byte.MIN_VALUE;
+        bits[2 * width - 1] = Byte.MAX_VALUE;
+        return GuardedTensor.buffer(true, bits.length).put(0, bits);
+    }
+
+    private static ByteBuffer trueAverage(DataType type, int count, int size) {
+        List<ByteBuffer> inputs = IntStream.range(0, size)
+                .mapToObj(rank -> integers(type, count, rank))
+                .toList();
+        ByteBuffer result = GuardedTensor.buffer(true, count * type.sizeBytes());
+        for (int at = 0; at < result.limit(); at += type.sizeBytes()) {
+            BigInteger sum = BigInteger.ZERO;
+            for (ByteBuffer input : inputs) {
+                sum = sum.add(BigInteger.valueOf(
+                        switch (type) {
+                            case INT8 -> input.get(at);
+                            case UINT8 -> Byte.toUnsignedInt(input.get(at));
+                            case INT32 -> input.getInt(at);
+                            default -> input.getLong(at);
+                        }));
+            }
+            long average = sum.divide(BigInteger.valueOf(size)).longValueExact();
+            for (int i = 0; i < type.sizeBytes(); i++) {
+                result.put(at + i, (byte) (average >> 8 * i));
+            }
+        }
+        return result;
     }
 
     @Test

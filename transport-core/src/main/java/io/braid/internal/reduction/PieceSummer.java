@@ -3,6 +3,7 @@ package io.braid.internal.reduction;
 import io.braid.BraidException;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
+import io.braid.internal.collective.reduce.IntegerAverage;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.util.Memory;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +36,10 @@ final class PieceSummer implements Runnable {
         }
         DataType type = PieceHeader.type(wanted);
         ReduceOp op = PieceHeader.op(wanted);
-        if (type == null || op == null || (messageBytes - PieceHeader.BYTES) % type.sizeBytes() != 0) {
+        if (type == null
+                || op == null
+                || IntegerAverage.isNeeded(type, op)
+                || (messageBytes - PieceHeader.BYTES) % type.sizeBytes() != 0) {
             throw new BraidException(
                     "this server cannot reduce " + describe(ranks[0], index) + ": run the same release of Braid");
         }

@@ -18,6 +18,7 @@ import io.braid.internal.collective.algorithm.CallSignature.Kind;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.QueuedOperation;
+import io.braid.internal.collective.reduce.IntegerAverage;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.reduction.ReductionClient;
@@ -58,24 +59,57 @@ public final class Planner {
         CallSignature signature = CallSignature.of(Kind.ALL_REDUCE, input, op, NO_ROOT);
         checkOutput(signature, input, output, input.count());
         checkOverlap(signature, input, output, input, output);
+        return QueuedOperation.collective(
+                signature,
+                IntegerAverage.isNeeded(input.type(), op)
+                        ? integerAverage(signature, input, output, 0)
+                        : allReduce(signature, input, output, op));
+    }
+
+    private OperationPhase allReduce(CallSignature signature, TensorView input, TensorView output, ReduceOp op) {
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
-            return QueuedOperation.collective(
-                    signature, new RecursiveDoubling.Reducing(context, signature, reducer, input, output, 0));
+            return new RecursiveDoubling.Reducing(context, signature, reducer, input, output, 0);
         }
         if (servers != null && input.sizeBytes() >= ReductionSettings.MIN_ALLREDUCE_BYTES) {
             return throughServers(servers, signature, input, output, op);
         }
         if (prefersDoubling(input, 2 * (size - 1))) {
             return inPieces(
-                    signature,
                     input,
                     cut -> new RecursiveDoubling.Reducing(
                             context, signature, reducer, cut.apply(input), cut.apply(output), 0));
         }
         return size == 1
-                ? singleRank(signature, input, output)
-                : pipelined(signature, RingPipeline.allReduce(context, reducer, input, output));
+                ? OperationPhase.local(() -> input.copyTo(output))
+                : signatureCheck(signature).before(RingPipeline.allReduce(context, reducer, input, output));
+    }
+
+    /**
+     * An allReduce of wide sums, a piece at a time, of which each rank keeps what it wants.
+     *
+     * @param output gets the averages from index {@code outputFrom} of the input on
+     */
+    private OperationPhase integerAverage(
+            CallSignature signature, TensorView input, TensorView output, long outputFrom) {
+        int each = (int) Math.max(1, Math.min(input.count(), IntegerAverage.MAX_COUNT));
+        int pieces = (int) Math.max(1, Pipeline.ceilDiv(input.count(), each));
+        // The wide copy is made when the operation is due, as many may be queued.
+        return OperationPhase.sequence(1, due -> {
+            IntegerAverage average = new IntegerAverage(input.type(), each, size);
+            return OperationPhase.sequence(pieces, index -> {
+                long start = (long) index * each;
+                long end = Math.min(start + each, input.count());
+                long first = Math.max(start, outputFrom);
+                long kept = Math.min(end, outputFrom + output.count()) - first;
+                TensorView sums = average.widen(input.slice(start, end - start));
+                OperationPhase summing = allReduce(signature, sums, sums, ReduceOp.SUM);
+                return kept <= 0
+                        ? summing
+                        : summing.then(OperationPhase.local(
+                                () -> average.divide((int) (first - start), output.slice(first - outputFrom, kept))));
+            });
+        });
     }
 
     public QueuedOperation reduce(TensorView input, @Nullable TensorView given, ReduceOp op, int root) {
@@ -88,18 +122,23 @@ public final class Planner {
         } else if (given != null) {
             checkDistinctPieces(signature, given);
         }
+        if (IntegerAverage.isNeeded(input.type(), op)) {
+            return QueuedOperation.collective(
+                    signature, integerAverage(signature, input, output == null ? input.slice(0, 0) : output, 0));
+        }
         Reducer reducer = reducer(input, op);
         if (prefersDoubling(input, size - 1)) {
-            return inPieces(
+            return QueuedOperation.collective(
                     signature,
-                    input,
-                    cut -> new RecursiveDoubling.Reducing(
-                            context,
-                            signature,
-                            reducer,
-                            cut.apply(input),
-                            output == null ? null : cut.apply(output),
-                            0));
+                    inPieces(
+                            input,
+                            cut -> new RecursiveDoubling.Reducing(
+                                    context,
+                                    signature,
+                                    reducer,
+                                    cut.apply(input),
+                                    output == null ? null : cut.apply(output),
+                                    0)));
         }
         return size == 1 && output != null
                 ? singleRank(signature, input, output)
@@ -118,13 +157,13 @@ public final class Planner {
             checkDistinctPieces(signature, data);
         }
         if (prefersDoubling(data, size - 1)) {
-            return inPieces(signature, data, cut -> {
+            return QueuedOperation.collective(signature, inPieces(data, cut -> {
                 TensorView piece = cut.apply(data);
                 BlockLayout blocks = each -> each > root ? piece.sizeBytes() : 0;
                 return rank == root
                         ? new RecursiveDoubling.Concatenating(context, signature, blocks, piece, payload -> {})
                         : new RecursiveDoubling.Concatenating(context, signature, blocks, null, into(piece));
-            });
+            }));
         }
         return size == 1
                 ? singleRank(signature, data, data)
@@ -157,6 +196,10 @@ public final class Planner {
         checkDivisible(signature, input, size);
         checkOutput(signature, input, output, input.count() / size);
         checkInPlaceBlock(signature, input, output);
+        if (IntegerAverage.isNeeded(input.type(), op)) {
+            return QueuedOperation.collective(
+                    signature, integerAverage(signature, input, output, rank * output.count()));
+        }
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
@@ -343,20 +386,17 @@ public final class Planner {
     }
 
     /** Whether the servers still serve is known, and the same on all ranks, only when the operation's turn comes. */
-    private QueuedOperation throughServers(
+    private OperationPhase throughServers(
             ReductionClient client, CallSignature signature, TensorView input, TensorView output, ReduceOp op) {
         Reducer reducer = reducer(input, op);
         Reducer voteReducer = reducer(DataType.INT64, ReduceOp.MIN);
-        return QueuedOperation.collective(
-                signature,
-                OperationPhase.sequence(
-                        1,
-                        only -> client.hasGivenUp()
-                                ? signatureCheck(signature)
-                                        .before(RingPipeline.allReduce(context, reducer, input, output))
-                                : signatureCheck(signature)
-                                        .then(new ServerAllReduce(
-                                                context, client, signature, op, reducer, voteReducer, input, output))));
+        return OperationPhase.sequence(
+                1,
+                only -> client.hasGivenUp()
+                        ? signatureCheck(signature).before(RingPipeline.allReduce(context, reducer, input, output))
+                        : signatureCheck(signature)
+                                .then(new ServerAllReduce(
+                                        context, client, signature, op, reducer, voteReducer, input, output)));
     }
 
     private QueuedOperation pipelined(CallSignature signature, Pipeline pipeline) {
@@ -374,16 +414,12 @@ public final class Planner {
     }
 
     /** @param piece makes the phase for one piece, given the function that cuts that piece from a tensor */
-    private static QueuedOperation inPieces(
-            CallSignature signature, TensorView data, Function<UnaryOperator<TensorView>, OperationPhase> piece) {
+    private static OperationPhase inPieces(TensorView data, Function<UnaryOperator<TensorView>, OperationPhase> piece) {
         long each = MAX_PAYLOAD_BYTES / data.type().sizeBytes();
         int pieces = (int) Math.max(1, Pipeline.ceilDiv(data.count(), each));
-        return QueuedOperation.collective(
-                signature,
-                OperationPhase.sequence(
-                        pieces,
-                        index -> piece.apply(
-                                view -> view.slice(index * each, Math.min(each, view.count() - index * each)))));
+        return OperationPhase.sequence(
+                pieces,
+                index -> piece.apply(view -> view.slice(index * each, Math.min(each, view.count() - index * each))));
     }
 
     private static RecursiveDoubling.Concatenating.Sink into(TensorView output) {

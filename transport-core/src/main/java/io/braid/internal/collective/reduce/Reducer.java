@@ -25,12 +25,15 @@ public final class Reducer {
     private final float[] wideY;
 
     public Reducer(DataType type, ReduceOp op, int groupSize) {
+        if (IntegerAverage.isNeeded(type, op)) {
+            throw new IllegalArgumentException("an average of " + type + " must be widened first");
+        }
         this.type = type;
         this.op = op;
         this.groupSize = groupSize;
         this.base = TensorView.baseOffset(type);
-        this.x = newTile(type);
-        this.y = newTile(type);
+        this.x = newArray(type, TILE_BYTES / type.sizeBytes());
+        this.y = newArray(type, TILE_BYTES / type.sizeBytes());
         this.wideX = new float[x instanceof short[] ? TILE_BYTES / 2 : 0];
         this.wideY = new float[wideX.length];
     }
@@ -135,16 +138,11 @@ public final class Reducer {
             case FLOAT16 -> combineFloat16(xRanks, yRanks, divide, count);
             case BFLOAT16 -> combineBfloat16(divide, count);
         }
-        if (divide) {
-            switch (type) {
-                case FLOAT32 -> ReductionKernels.divide((float[]) x, groupSize, count);
-                case FLOAT64 -> ReductionKernels.divide((double[]) x, groupSize, count);
-                case INT32 -> ReductionKernels.divide((int[]) x, groupSize, count);
-                case INT64 -> ReductionKernels.divide((long[]) x, groupSize, count);
-                case INT8 -> ReductionKernels.divide((byte[]) x, groupSize, count);
-                case UINT8 -> ReductionKernels.divideUnsigned((byte[]) x, groupSize, count);
-                case FLOAT16, BFLOAT16 -> {} // Divided while they were wide.
-            }
+        // The 16-bit types were divided while they were wide.
+        if (divide && x instanceof float[] floats) {
+            ReductionKernels.divide(floats, groupSize, count);
+        } else if (divide && x instanceof double[] doubles) {
+            ReductionKernels.divide(doubles, groupSize, count);
         }
     }
 
@@ -182,8 +180,7 @@ public final class Reducer {
         }
     }
 
-    private static Object newTile(DataType type) {
-        int count = TILE_BYTES / type.sizeBytes();
+    static Object newArray(DataType type, int count) {
         return switch (type) {
             case FLOAT32 -> new float[count];
             case FLOAT64 -> new double[count];

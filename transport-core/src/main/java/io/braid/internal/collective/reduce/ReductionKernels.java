@@ -97,12 +97,6 @@ final class ReductionKernels {
         }
     }
 
-    static void divide(int[] x, int divisor, int count) {
-        for (int i = 0; i < count; i++) {
-            x[i] = x[i] / divisor;
-        }
-    }
-
     static void combine(ReduceOp op, long[] x, long[] y, int count) {
         switch (op) {
             case SUM, AVERAGE -> {
@@ -125,12 +119,6 @@ final class ReductionKernels {
                     x[i] = Math.max(x[i], y[i]);
                 }
             }
-        }
-    }
-
-    static void divide(long[] x, int divisor, int count) {
-        for (int i = 0; i < count; i++) {
-            x[i] = x[i] / divisor;
         }
     }
 
@@ -159,12 +147,6 @@ final class ReductionKernels {
         }
     }
 
-    static void divide(byte[] x, int divisor, int count) {
-        for (int i = 0; i < count; i++) {
-            x[i] = (byte) (x[i] / divisor);
-        }
-    }
-
     static void combineUnsigned(ReduceOp op, byte[] x, byte[] y, int count) {
         switch (op) {
             case SUM, AVERAGE, PRODUCT -> combine(op, x, y, count);
@@ -178,12 +160,6 @@ final class ReductionKernels {
                     x[i] = (byte) Math.max(x[i] & 0xff, y[i] & 0xff);
                 }
             }
-        }
-    }
-
-    static void divideUnsigned(byte[] x, int divisor, int count) {
-        for (int i = 0; i < count; i++) {
-            x[i] = (byte) ((x[i] & 0xff) / divisor);
         }
     }
 
