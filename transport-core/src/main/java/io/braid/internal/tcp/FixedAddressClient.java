@@ -14,9 +14,11 @@ import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
 import io.braid.internal.spi.FixedAddressEngine.WrongServerException;
 import io.braid.internal.tcp.connect.Connection;
+import io.braid.internal.tcp.connect.InboundHandshakes;
 import io.braid.internal.tcp.connect.OutboundHandshakes;
 import io.braid.internal.tcp.connect.OutboundHandshakes.DialFailure;
 import io.braid.internal.tcp.connect.Route;
+import io.braid.internal.tcp.link.LinkKey;
 import io.braid.internal.tcp.link.LocalIdentity;
 import io.braid.internal.tcp.link.SendingLink;
 import io.braid.internal.tcp.socket.EventLoop;
@@ -36,9 +38,10 @@ import org.jspecify.annotations.Nullable;
  * server lives, it keeps one standby connection open, on which the server's next dial comes in.
  */
 final class FixedAddressClient extends EventLoop.Handler
-        implements FixedAddressEngine.PairSource, OutboundHandshakes.DialListener {
+        implements FixedAddressEngine.PairSource, OutboundHandshakes.DialListener, InboundHandshakes.StandbyOwner {
     private static final long FIRST_PAUSE_NS = 5_000_000;
     private static final int MAX_DOUBLINGS = 6;
+    private static final Secret NO_PROOF = new Secret(0, 0);
 
     private final FixedAddressContext context;
     private final Route route;
@@ -49,12 +52,13 @@ final class FixedAddressClient extends EventLoop.Handler
 
     // For the main loop's thread.
     private long serverProcessId = Greeting.ANY_PROCESS;
+    private Secret serverNonce = NO_PROOF;
     private int failures;
 
     private volatile @Nullable SendingLink out;
     private volatile @Nullable BraidException failure;
     private boolean taken;
-    private boolean closed;
+    private volatile boolean closed;
 
     FixedAddressClient(FixedAddressContext context, Route route, SharedSecret secret) {
         this.context = context;
@@ -66,14 +70,36 @@ final class FixedAddressClient extends EventLoop.Handler
     /** Dials a standby connection. */
     @Override
     protected void run() {
-        SendingLink link = out;
-        if (link == null || context.registry().sending.find(link.key()) != null) {
+        if (isWanted()) {
             context.outbound().dial(route, true, failures, this);
         }
     }
 
     @Override
+    public boolean isWanted() {
+        SendingLink link = out;
+        return link == null ? !closed : context.registry().sending.find(link.key()) != null;
+    }
+
+    @Override
+    public void onUsedUp() {
+        redialLater();
+    }
+
+    /** Once there is a link its secret admits a standby, so that replacing one takes no challenge. */
+    @Override
     public Greeting.Hello hello() {
+        SendingLink link = out;
+        return standbyHello(link == null ? new LinkKey(0, NO_PROOF) : link.key());
+    }
+
+    @Override
+    public Greeting.@Nullable Hello answer(Secret challenge) {
+        serverNonce = challenge;
+        return out == null ? standbyHello(new LinkKey(0, secret.proof(nonce, challenge))) : null;
+    }
+
+    private Greeting.Hello standbyHello(LinkKey key) {
         LocalIdentity own = context.links().identity();
         return new Greeting.Hello(
                 Greeting.Kind.STANDBY,
@@ -83,9 +109,9 @@ final class FixedAddressClient extends EventLoop.Handler
                 own.heartbeatNs(),
                 serverProcessId,
                 own.processId(),
-                0,
-                secret.token(nonce),
+                key.id(),
                 nonce,
+                key.secret(),
                 route.port().endpoint(),
                 own.hostName(),
                 Greeting.NO_ATTACHMENT);
@@ -100,7 +126,7 @@ final class FixedAddressClient extends EventLoop.Handler
             fail(new BraidException("it admits nobody at present"));
         } else if (out != null || openLink(reply.attachment())) {
             failures = 0;
-            context.inbound().startStandby(route.port(), connection, this::redialLater);
+            context.inbound().startStandby(route.port(), connection, this);
             return true;
         }
         return false;
@@ -108,7 +134,11 @@ final class FixedAddressClient extends EventLoop.Handler
 
     @Override
     public void onFailure(DialFailure kind, String reason) {
-        if (kind == DialFailure.TLS_FAILED && failures < OutboundHandshakes.TLS_FAILURES_TO_REPORT) {
+        boolean mayBeDamage = switch (kind) {
+            case TLS_FAILED, NOT_TLS, OTHER_VERSION, OTHER_PROGRAM, DAMAGED -> true;
+            case REFUSED, OUT_OF_DESCRIPTORS, INCONCLUSIVE -> false;
+        };
+        if (mayBeDamage && failures < OutboundHandshakes.FAILURES_TO_BELIEVE) {
             failures++;
             redialLater();
             return;
@@ -126,7 +156,7 @@ final class FixedAddressClient extends EventLoop.Handler
     private synchronized boolean openLink(byte[] invitation) {
         try {
             if (!closed) {
-                ListenerAddress server = secret.addressIn(invitation, nonce);
+                ListenerAddress server = secret.addressIn(invitation, nonce, serverNonce);
                 serverProcessId = server.processId();
                 out = context.opener().open(server, List.of(route), acceptor.address());
                 waiters.signalAll();

@@ -1,5 +1,6 @@
 package io.braid.internal.tcp;
 
+import io.braid.internal.os.SystemRandom;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.FixedAddressEngine;
@@ -8,11 +9,13 @@ import io.braid.internal.tcp.connect.InboundHandshakes;
 import io.braid.internal.tcp.connect.InboundHandshakes.Verdict;
 import io.braid.internal.tcp.connect.ListeningPort;
 import io.braid.internal.tcp.connect.Route;
+import io.braid.internal.tcp.link.LinkKey;
 import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.Greeting.Hello;
 import io.braid.internal.wire.Greeting.Reply;
 import io.braid.internal.wire.ListenerAddress;
+import io.braid.internal.wire.Secret;
 import io.braid.internal.wire.SharedSecret;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +24,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The listening end of a fixed address. A client's standby connection shows the secret and gets the address of an
+ * The listening end of a fixed address. A client's first standby connection proves the secret and gets the address of an
  * ordinary listener. The link that the client then opens offers the address for the link back.
  */
 final class FixedAddressServer implements FixedAddressEngine.PairListener, InboundHandshakes.HelloHandler {
@@ -48,17 +51,30 @@ final class FixedAddressServer implements FixedAddressEngine.PairListener, Inbou
         if (hello.kind() != Greeting.Kind.STANDBY) {
             return context.admission().onHello(hello, route);
         }
-        if (closed && hello.targetProcessId() == Greeting.ANY_PROCESS) {
+        if (hello.targetProcessId() != Greeting.ANY_PROCESS) {
+            return context.registry().receiving.find(LinkKey.of(hello)) != null
+                    ? keep(hello, Greeting.NO_ATTACHMENT)
+                    : new Verdict.Answer(Reply.of(Greeting.Status.BUSY));
+        }
+        if (closed) {
             return new Verdict.Answer(Reply.of(Greeting.Status.BUSY));
         }
-        if (!hello.token().equals(secret.token(hello.secret()))) {
+        Secret nonce = Secret.of(SystemRandom.nextBytes(Secret.BYTES));
+        return new Verdict.Challenge(Reply.challenge(nonce), (answer, sameRoute) -> onAnswer(answer, nonce));
+    }
+
+    private Verdict onAnswer(Hello answer, Secret nonce) {
+        if (!answer.secret().equals(secret.proof(answer.token(), nonce))) {
             refusedAClient = true;
             return new Verdict.Reject(Reply.refused("it has another secret"), "a wrong secret");
         }
+        return keep(answer, secret.invitation(answer.token(), nonce, acceptor.address()));
+    }
+
+    private Verdict keep(Hello standby, byte[] attachment) {
         return new Verdict.Admit(connection -> {
-            byte[] invitation = secret.invitation(hello.secret(), acceptor.address());
-            connection.sendWelcome(context.links().identity().welcome(invitation));
-            context.outbound().standbys().add(hello.ownProcessId(), connection);
+            connection.sendWelcome(context.links().identity().welcome(attachment));
+            context.outbound().standbys().add(standby, connection);
         });
     }
 

@@ -6,24 +6,26 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The first bytes of a connection, little-endian: a {@link Hello} from the dialer, then a {@link Reply}.
  *
  * <pre>
  *  0        4         6             8
- *  | "BRAD" | version | body length | body
+ *  | "BRAD" | version | body length | body: the fields, then the CRC-32C of all before it
  *
  *  hello: kind u8, primary u8, essential u8, stream id i32, heartbeat ms i32, target process i64, own process i64,
  *         link id i64, token, secret, endpoint, host, attachment
  *  reply: status u8, heartbeat ms i32, host, attachment       host and attachment: length u16, then bytes
  * </pre>
  *
- * The first 8 bytes keep their meaning in every version, so that two versions can refuse each other clearly.
+ * A greeting with no fields is a {@link #keepAlive}. The first 8 bytes keep their meaning in every version, so that two versions can refuse each other clearly.
  */
 @SuppressWarnings({"EnumOrdinal", "ByteBufferBackingArray"}) // The order of the constants is their wire value.
 public final class Greeting {
-    public static final int VERSION = 1;
+    public static final int VERSION = 2;
     public static final int PREAMBLE_BYTES = 8;
 
     /** The target of a client that knows only a fixed address. */
@@ -33,6 +35,7 @@ public final class Greeting {
     public static final byte[] NO_ATTACHMENT = {};
 
     private static final int MAGIC = 0x44415242;
+    private static final int CHECKSUM_BYTES = 4;
     private static final int MAX_HOST_BYTES = 255;
     private static final int MAX_BODY_BYTES = 128 + MAX_HOST_BYTES + NegotiatingEngine.MAX_ATTACHMENT_BYTES;
     private static final int MIN_HEARTBEAT_MS = 10;
@@ -47,7 +50,10 @@ public final class Greeting {
         JOIN,
         /** A receiver without streams asks whether the sender lives. */
         CHECK,
-        /** A client of a fixed address opens a connection for the server's next hello; admitted by their secret. */
+        /**
+         * A client of a fixed address opens a connection for the server's next hello. Its token is the client's nonce.
+         * The first is admitted after a challenge, and later ones by the secret of the client's link.
+         */
         STANDBY
     }
 
@@ -60,7 +66,11 @@ public final class Greeting {
         /** The link is not admitted. The attachment says why, in UTF-8. */
         REFUSED,
         /** No descriptor can be spared for a further stream. */
-        BUSY
+        BUSY,
+        /** The hello was damaged on its way, or is of another version. */
+        UNREADABLE,
+        /** The attachment is the server's nonce. The client repeats its hello, with its proof as the secret. */
+        CHALLENGE
     }
 
     /**
@@ -137,6 +147,14 @@ public final class Greeting {
                     + " BRAID_TLS_CA on every node, or on none");
         }
 
+        public static Reply challenge(Secret nonce) {
+            return new Reply(Status.CHALLENGE, 0, "", nonce.toBytes());
+        }
+
+        public Secret nonce() {
+            return Secret.of(attachment);
+        }
+
         public boolean isTlsRequired() {
             return Arrays.equals(attachment, tlsRequired().attachment);
         }
@@ -170,6 +188,9 @@ public final class Greeting {
                 if (reply.status == Status.ENDED && reply.attachment.length != CloseFrame.BYTES) {
                     throw new MalformedException("a CLOSE frame of " + reply.attachment.length + " bytes");
                 }
+                if (reply.status == Status.CHALLENGE && reply.attachment.length != Secret.BYTES) {
+                    throw new MalformedException("a challenge of " + reply.attachment.length + " bytes");
+                }
                 return reply;
             } catch (BufferUnderflowException e) {
                 throw new MalformedException("an answer that is cut short");
@@ -195,10 +216,23 @@ public final class Greeting {
     public static int bodyBytes(byte[] preamble) throws MalformedException {
         int length = Short.toUnsignedInt(
                 ByteBuffer.wrap(preamble).order(ByteOrder.LITTLE_ENDIAN).getShort(6));
-        if (length == 0 || length > MAX_BODY_BYTES) {
+        if (length < CHECKSUM_BYTES || length > MAX_BODY_BYTES) {
             throw new MalformedException("a greeting of " + length + " bytes");
         }
         return length;
+    }
+
+    /** The fields of a whole greeting, or null if its checksum is wrong. */
+    public static byte @Nullable [] checkedFields(byte[] greeting) {
+        int end = greeting.length - CHECKSUM_BYTES;
+        return ByteBuffer.wrap(greeting).order(ByteOrder.LITTLE_ENDIAN).getInt(end) == checksum(greeting, end)
+                ? Arrays.copyOfRange(greeting, PREAMBLE_BYTES, end)
+                : null;
+    }
+
+    /** What a server sends on a standby connection while it has no hello for it. */
+    public static byte[] keepAlive() {
+        return finish(start(0));
     }
 
     public static String versionMismatch(int theirs) {
@@ -218,8 +252,19 @@ public final class Greeting {
         byte[] name = utf8(host, MAX_HOST_BYTES);
         out.putShort((short) name.length).put(name);
         out.putShort((short) attachment.length).put(attachment);
-        out.putShort(6, (short) (out.position() - PREAMBLE_BYTES));
+        return finish(out);
+    }
+
+    private static byte[] finish(ByteBuffer out) {
+        out.putShort(6, (short) (out.position() + CHECKSUM_BYTES - PREAMBLE_BYTES));
+        out.putInt(checksum(out.array(), out.position()));
         return Arrays.copyOf(out.array(), out.position());
+    }
+
+    private static int checksum(byte[] bytes, int length) {
+        CRC32C crc = new CRC32C();
+        crc.update(bytes, 0, length);
+        return (int) crc.getValue();
     }
 
     private static byte[] utf8(String text, int maxBytes) {

@@ -2,7 +2,7 @@ package io.braid.internal.wire;
 
 import java.nio.ByteBuffer;
 
-/** 128 random bits: a listener's token, or a link's secret. */
+/** 128 random bits: a listener's token, a link's secret, a nonce or a proof. */
 public final class Secret {
     public static final int BYTES = 16;
 
@@ -16,6 +16,10 @@ public final class Secret {
 
     public static Secret of(byte[] randomBytes) {
         return get(ByteBuffer.wrap(randomBytes));
+    }
+
+    byte[] toBytes() {
+        return ByteBuffer.allocate(BYTES).putLong(high).putLong(low).array();
     }
 
     void put(ByteBuffer out) {

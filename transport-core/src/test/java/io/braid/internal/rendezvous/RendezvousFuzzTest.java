@@ -25,7 +25,7 @@ class RendezvousFuzzTest {
         List<byte[]> seeds = List.of(
                 bytes(new JoinRequest(1, 2, 1000, LOOPBACK, LOOPBACK).toMessage()),
                 bytes(new RendezvousMessage(RendezvousMessage.Kind.LOST, 3, List.of("rank 3 was lost", ""))),
-                new SharedSecret("another").invitation(Target.NONCE, new byte[54]),
+                new SharedSecret("another").invitation(Target.NONCE, Target.NONCE, new byte[54]),
                 Target.OWN.toText().getBytes(UTF_8),
                 RankInfo.of(1, 2, "::1", new byte[50], "terms").toText().getBytes(UTF_8),
                 "tcp://[::1]:29400".getBytes(UTF_8),
@@ -54,7 +54,8 @@ class RendezvousFuzzTest {
 
         public static void fuzzerTestOneInput(byte[] input) {
             String text = new String(input, UTF_8);
-            offer(() -> require(SECRET.addressIn(input, NONCE) == null, "a server was trusted without the secret"));
+            offer(() ->
+                    require(SECRET.addressIn(input, NONCE, NONCE) == null, "a server was trusted without the secret"));
             offer(() -> frame(input));
             offer(() -> OWN.sortedWith(List.of(text, OWN.toText())).forEach(RankInfo::addressBytes));
             offer(() -> require(HostPort.parse("X", text).port() <= 65_535, "no such port"));

@@ -31,7 +31,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -183,12 +182,12 @@ class RendezvousTest {
     }
 
     @Test
-    void shouldRefuseARankZeroOfTheFirstRelease() throws Exception {
+    void shouldRefuseARankZeroOfAnotherWireVersion() throws Exception {
         try (ServerSocket former = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
-            answerWith(former, "BraidRv\1" + "n".repeat(16));
+            answerWith(former, "BRAD\1\0\t\0" + "n".repeat(9));
             assertThatThrownBy(() -> join(settings(1, 2)))
                     .isInstanceOf(UsageException.class)
-                    .hasMessageContainingAll("an earlier release", "install the same Braid release");
+                    .hasMessageContainingAll("wire version 1", "version 2", "install the same Braid release");
         }
     }
 
@@ -274,7 +273,7 @@ class RendezvousTest {
         assertThat(log.lines().stream().filter(line -> !line.contains("not Braid peers")))
                 .singleElement()
                 .asString()
-                .contains("an earlier release");
+                .contains("wire version 1");
         Await.until("the descriptors are closed", () -> Descriptors.count() <= descriptors);
     }
 
@@ -302,11 +301,6 @@ class RendezvousTest {
     }
 
     private void connectUnknownClients(List<Socket> lingering) throws Exception {
-        Socket silent = dial();
-        lingering.add(silent);
-        assertThat(silent.getInputStream().readAllBytes())
-                .as("what makes a rank of the first release say that this is another")
-                .isEqualTo(Arrays.copyOf("BraidRv\2".getBytes(UTF_8), 24));
         for (int i = 0; i < 500; i++) {
             try (Socket reset = dial()) {
                 reset.setSoLinger(true, 0);
@@ -317,7 +311,7 @@ class RendezvousTest {
         }
         dial().close();
         for (String words : List.of(
-                "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(3), "BraidRv\1half", "BraidRv\1" + "x".repeat(64))) {
+                "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n".repeat(3), "BRAD\1\0half", "BRAD\1\0" + "x".repeat(64))) {
             Socket client = dial();
             lingering.add(client);
             client.getOutputStream().write(words.getBytes(UTF_8));

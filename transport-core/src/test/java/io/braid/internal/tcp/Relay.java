@@ -53,7 +53,8 @@ final class Relay implements AutoCloseable {
                         LockSupport.parkNanos(200_000);
                     }
                     if (!swallowing) {
-                        to.getOutputStream().write(from == front ? towardListener.apply(bytes) : bytes);
+                        to.getOutputStream()
+                                .write(from == front ? towardListener.apply(bytes) : towardDialer.apply(bytes));
                     }
                 }
             } catch (IOException e) {
@@ -69,6 +70,7 @@ final class Relay implements AutoCloseable {
     volatile long delayNs;
     volatile long heldUntilNs = System.nanoTime();
     volatile UnaryOperator<byte[]> towardListener = UnaryOperator.identity();
+    volatile UnaryOperator<byte[]> towardDialer = UnaryOperator.identity();
 
     /** Whether bytes pass as whole TLS records. */
     volatile boolean byRecord;
@@ -78,11 +80,22 @@ final class Relay implements AutoCloseable {
 
     final AtomicInteger accepted = new AtomicInteger();
     private final ServerSocket server = new ServerSocket(0, 100, InetAddress.getLoopbackAddress());
-    private final ListenerAddress target;
+    private final int targetPort;
+    private ListenerAddress target;
 
     Relay(byte[] address) throws IOException {
+        this(ListenerAddress.decode(address).endpoints().get(0).port());
         target = ListenerAddress.decode(address);
+    }
+
+    /** In front of a fixed address. */
+    Relay(int targetPort) throws IOException {
+        this.targetPort = targetPort;
         daemon(this::serve);
+    }
+
+    int port() {
+        return server.getLocalPort();
     }
 
     /** The listener's address, leading through this relay. */
@@ -123,11 +136,7 @@ final class Relay implements AutoCloseable {
                     daemon(() -> answer(front, forged));
                     continue;
                 }
-                RelayedConnection hop = new RelayedConnection(
-                        front,
-                        new Socket(
-                                server.getInetAddress(),
-                                target.endpoints().get(0).port()));
+                RelayedConnection hop = new RelayedConnection(front, new Socket(server.getInetAddress(), targetPort));
                 hops.add(hop);
                 daemon(() -> hop.copy(hop.front, hop.back));
                 daemon(() -> hop.copy(hop.back, hop.front));

@@ -163,7 +163,7 @@ class TlsLinkTest {
         Payloads.fill(fourth, 3, fourth.capacity());
         byte[] payload = Arrays.copyOf(fourth.array(), 32);
         byte[] token = Arrays.copyOfRange(acceptor.address(), 15, 31);
-        assertThat(List.of(text(payload), text(token), "BRAD\1"))
+        assertThat(List.of(text(payload), text(token), "BRAD\2"))
                 .allMatch(known -> String.join("", pieces).contains(known) == variables.isEmpty());
     }
 

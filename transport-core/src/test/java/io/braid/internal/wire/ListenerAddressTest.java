@@ -31,7 +31,7 @@ public class ListenerAddressTest {
         later[4] = 9;
 
         assertThatThrownBy(() -> ListenerAddress.decode(new byte[128])).hasMessageContaining("all zeros");
-        assertThatThrownBy(() -> ListenerAddress.decode(later)).hasMessageContainingAll("wire version 9", "version 1");
+        assertThatThrownBy(() -> ListenerAddress.decode(later)).hasMessageContainingAll("wire version 9", "version 2");
         assertThatThrownBy(() -> ListenerAddress.decode(Arrays.copyOf(LARGEST.encode(), 50)))
                 .hasMessageContaining("damaged");
     }

@@ -1,11 +1,9 @@
 package io.braid.internal.tcp.connect;
 
-import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.Poller;
 import io.braid.internal.tls.TlsSession;
 import io.braid.internal.util.Memory;
-import io.braid.internal.wire.FormerRendezvous;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.MalformedException;
 import java.io.EOFException;
@@ -17,7 +15,7 @@ import java.util.concurrent.TimeoutException;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** What both handshakes share: a socket with a deadline, from which exactly one greeting is read and no byte more. */
+/** What both handshakes share: a socket with a deadline, from which whole greetings are read and no byte more. */
 abstract class GreetingExchange extends EventLoop.Handler {
     /** The peer speaks another version of the protocol. */
     static final class OtherVersionException extends Exception {
@@ -25,6 +23,15 @@ abstract class GreetingExchange extends EventLoop.Handler {
 
         OtherVersionException(String protocol) {
             super(protocol, null, false, false);
+        }
+    }
+
+    /** A greeting's checksum is wrong, at this end or at the other. */
+    static final class DamagedException extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        DamagedException() {
+            super("a greeting was damaged on its way");
         }
     }
 
@@ -92,7 +99,7 @@ abstract class GreetingExchange extends EventLoop.Handler {
         return false;
     }
 
-    /** The body of the peer's greeting, or null while it is incomplete. */
+    /** The fields of the peer's next greeting, or null while it is incomplete. */
     final byte @Nullable [] receive() throws IOException, MalformedException, OtherVersionException {
         UnsafeBuffer space = new UnsafeBuffer(Memory.allocate(READ_BYTES), READ_BYTES);
         try {
@@ -112,28 +119,22 @@ abstract class GreetingExchange extends EventLoop.Handler {
                     received = Arrays.copyOf(received, receivedBytes + Greeting.bodyBytes(received));
                 }
             }
-            return Arrays.copyOfRange(received, Greeting.PREAMBLE_BYTES, received.length);
+            byte[] fields = Greeting.checkedFields(received);
+            if (fields == null) {
+                throw new DamagedException();
+            }
+            received = new byte[Greeting.PREAMBLE_BYTES];
+            receivedBytes = 0;
+            return fields;
         } finally {
             Memory.free(space.addressOffset());
         }
     }
 
-    private void checkPreamble() throws IOException, MalformedException, OtherVersionException {
-        if (FormerRendezvous.isNotice(received)) {
-            throw new IOException("the greeting came too late");
-        }
-        if (FormerRendezvous.isChallenge(received)) {
-            throw new OtherVersionException(
-                    "the rendezvous of an earlier release: install the same Braid release on every node");
-        }
+    private void checkPreamble() throws MalformedException, OtherVersionException {
         if (Greeting.version(received) != Greeting.VERSION) {
             throw new OtherVersionException(Greeting.versionMismatch(Greeting.version(received)));
         }
-    }
-
-    final boolean hasReceivedNothing() {
-        TlsIo tls = peer.tls();
-        return receivedBytes == 0 && (tls == null || !tls.hasReceived());
     }
 
     /** For a preamble that was malformed: whether it starts the TLS handshake of a Braid peer. */

@@ -8,7 +8,6 @@ import io.braid.internal.tls.TlsContext;
 import io.braid.internal.tls.TlsException;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
-import io.braid.internal.wire.FormerRendezvous;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.Greeting.Hello;
 import io.braid.internal.wire.Greeting.Reply;
@@ -16,11 +15,11 @@ import io.braid.internal.wire.MalformedException;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.LinkedHashSet;
-import java.util.List;
+import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * loop's thread only.
  */
 public final class InboundHandshakes {
-    static final long HELLO_TIMEOUT_NS = 5_000_000_000L;
+    private static final long HELLO_TIMEOUT_NS = 5_000_000_000L;
     private static final int MAX_UNFINISHED = 512;
 
     /** A stranger can cause these warnings, and choose some of their words. */
@@ -42,6 +41,9 @@ public final class InboundHandshakes {
         /** As an answer, and it counts as a client that is no peer. */
         record Reject(Reply reply, String reason) implements Verdict {}
 
+        /** It gets this reply, and its next hello goes to that handler. */
+        record Challenge(Reply reply, HelloHandler next) implements Verdict {}
+
         /** It becomes a stream. The new owner sends the welcome. */
         record Admit(Consumer<Connection> newOwner) implements Verdict {}
     }
@@ -49,6 +51,15 @@ public final class InboundHandshakes {
     /** Decides on hellos. */
     public interface HelloHandler {
         Verdict onHello(Hello hello, Route route);
+    }
+
+    /** The client that has opened a standby connection. */
+    public interface StandbyOwner {
+        /** Whether the server may still need the connection. */
+        boolean isWanted();
+
+        /** The connection has brought a hello, or was closed. */
+        void onUsedUp();
     }
 
     private final EventLoop loop;
@@ -61,6 +72,9 @@ public final class InboundHandshakes {
 
     /** Oldest first. A real peer that is evicted just dials again. */
     private final Set<InboundHandshake> unfinished = new LinkedHashSet<>();
+
+    /** These are this side's own, so no stranger may evict them. */
+    private final Set<InboundHandshake> standbys = new LinkedHashSet<>();
 
     public InboundHandshakes(EventLoop loop, long processId, HelloHandler handler, @Nullable TlsContext tls) {
         this.loop = loop;
@@ -75,25 +89,21 @@ public final class InboundHandshakes {
     }
 
     public void closeAll() {
-        for (InboundHandshake handshake : List.copyOf(unfinished)) {
-            handshake.close(true);
-        }
+        Stream.concat(unfinished.stream(), standbys.stream()).toList().forEach(handshake -> handshake.close(true));
     }
 
-    /** Waits for a hello on a standby connection that this side opened, and runs {@code onUsedUp} when that ends. */
-    public void startStandby(ListeningPort port, Connection standby, Runnable onUsedUp) {
-        start(port, standby.peer(), onUsedUp);
+    /** Waits for a hello on a standby connection that this side opened, for as long as the server keeps it alive. */
+    public void startStandby(ListeningPort port, Connection standby, StandbyOwner owner) {
+        InboundHandshake handshake = new InboundHandshake(port, standby.peer(), owner);
+        standbys.add(handshake);
+        handshake.run();
     }
 
     void start(ListeningPort port, TcpSocket socket) {
-        start(port, new PeerSocket(socket, tls, true), null);
-    }
-
-    private void start(ListeningPort port, PeerSocket peer, @Nullable Runnable onUsedUp) {
         if (unfinished.size() >= Math.min(MAX_UNFINISHED, DescriptorBudget.limit() / 8)) {
             evictOldest();
         }
-        InboundHandshake handshake = new InboundHandshake(port, peer, onUsedUp);
+        InboundHandshake handshake = new InboundHandshake(port, new PeerSocket(socket, tls, true), null);
         unfinished.add(handshake);
         handshake.run();
     }
@@ -110,29 +120,40 @@ public final class InboundHandshakes {
         private final ListeningPort port;
 
         /** Null unless it is a standby connection. */
-        private final @Nullable Runnable onUsedUp;
+        private final @Nullable StandbyOwner owner;
 
+        private HelloHandler next;
         private long chargedNs;
 
-        InboundHandshake(ListeningPort port, PeerSocket peer, @Nullable Runnable onUsedUp) {
+        InboundHandshake(ListeningPort port, PeerSocket peer, @Nullable StandbyOwner owner) {
             super(
                     InboundHandshakes.this.loop,
-                    InboundHandshakes.this.unfinished,
+                    owner == null ? InboundHandshakes.this.unfinished : standbys,
                     peer,
-                    port.fixedHandler() == null ? HELLO_TIMEOUT_NS : FormerRendezvous.NOTICE_AFTER_NS);
+                    owner == null ? HELLO_TIMEOUT_NS : StandbyConnections.SILENCE_NS);
             this.port = port;
-            this.onUsedUp = onUsedUp;
+            this.owner = owner;
+            this.next = Objects.requireNonNullElse(port.fixedHandler(), handler);
         }
 
         @Override
         void advance() throws IOException, MalformedException, OtherVersionException {
-            byte[] body = peer.isReady() || secureWithinBudget() ? receive() : null;
-            if (body == null) {
-                return;
+            byte[] fields = peer.isReady() || secureWithinBudget() ? receive() : null;
+            while (fields != null && fields.length == 0 && owner != null) {
+                if (!owner.isWanted()) {
+                    close(true);
+                    return;
+                }
+                deadlineNs = System.nanoTime() + StandbyConnections.SILENCE_NS;
+                fields = receive();
             }
-            Hello hello = Hello.decode(body);
-            HelloHandler fixed = port.fixedHandler();
-            boolean firstContact = fixed != null
+            if (fields != null) {
+                onHello(Hello.decode(fields));
+            }
+        }
+
+        private void onHello(Hello hello) throws IOException, MalformedException, OtherVersionException {
+            boolean firstContact = port.fixedHandler() != null
                     && hello.kind() == Greeting.Kind.STANDBY
                     && hello.targetProcessId() == Greeting.ANY_PROCESS;
             if (hello.targetProcessId() != processId && !firstContact) {
@@ -142,9 +163,14 @@ public final class InboundHandshakes {
                 return;
             }
             Route route = Route.of(port, hello.endpoint());
-            Verdict verdict = (fixed == null ? handler : fixed).onHello(hello, route);
+            Verdict verdict = next.onHello(hello, route);
             if (verdict instanceof Verdict.Admit admit) {
                 admit(admit.newOwner(), route, hello.essential());
+            } else if (verdict instanceof Verdict.Challenge challenge) {
+                next = challenge.next();
+                deadlineNs = System.nanoTime() + HELLO_TIMEOUT_NS;
+                peer.sendGreeting(challenge.reply().encode());
+                advance();
             } else if (verdict instanceof Verdict.Reject reject) {
                 countUnknownClient(reject.reason());
                 replyAndClose(reject.reply());
@@ -189,8 +215,8 @@ public final class InboundHandshakes {
         @Override
         void finish() {
             super.finish();
-            if (onUsedUp != null) {
-                onUsedUp.run();
+            if (owner != null) {
+                owner.onUsedUp();
             }
         }
 
@@ -203,14 +229,16 @@ public final class InboundHandshakes {
         void onFailure(Exception cause) {
             if (cause instanceof OtherVersionException) {
                 Log.once(Level.WARNING, "a peer was turned away: it speaks " + cause.getMessage());
+            }
+            if (cause instanceof OtherVersionException || cause instanceof DamagedException) {
                 try {
-                    replyAndClose(Reply.refused(""));
+                    replyAndClose(Reply.of(Greeting.Status.UNREADABLE));
                     return;
                 } catch (IOException e) {
-                    Log.debug("a peer of another version left early: " + Exceptions.reason(e));
+                    Log.debug("a peer whose hello could not be read left early: " + Exceptions.reason(e));
                 }
             }
-            if (onUsedUp == null) {
+            if (owner == null) {
                 countUnknownClient(Exceptions.reason(cause));
             }
             close(!explain(cause));
@@ -230,8 +258,7 @@ public final class InboundHandshakes {
                 warn("it uses TLS, and this process has none. " + SET_TLS_EVERYWHERE);
                 return sendInClear(Reply.refused("").encode());
             }
-            boolean silent = port.fixedHandler() != null && cause instanceof TimeoutException && hasReceivedNothing();
-            return silent && sendInClear(FormerRendezvous.notice());
+            return false;
         }
 
         private void warn(String why) {

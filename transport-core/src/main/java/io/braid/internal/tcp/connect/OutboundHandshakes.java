@@ -15,6 +15,7 @@ import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
 import io.braid.internal.wire.Greeting;
 import io.braid.internal.wire.MalformedException;
+import io.braid.internal.wire.Secret;
 import java.io.EOFException;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -35,11 +36,8 @@ public final class OutboundHandshakes {
     /** Doubled after each failure: a peer that is merely overloaded must get through in the end. */
     private static final long REPLY_TIMEOUT_NS = 2_000_000_000;
 
-    /** Release 0.1.0 resets a TLS handshake. So does a listener under a flood, but hardly this often in a row. */
-    private static final int RESETS_WITHOUT_TLS = 24;
-
-    /** A single failed handshake may be a damaged packet. */
-    public static final int TLS_FAILURES_TO_REPORT = 2;
+    /** No checksum covers a failed TLS handshake or a foreign preamble, so a single one may be a damaged packet. */
+    public static final int FAILURES_TO_BELIEVE = 2;
 
     /** Why a dial got no reply. */
     public enum DialFailure {
@@ -53,6 +51,8 @@ public final class OutboundHandshakes {
         TLS_FAILED,
         /** As that, where the answer is neither TLS nor Braid's. */
         NOT_TLS,
+        /** A checksum was wrong. */
+        DAMAGED,
         /** A reset, silence or anything else that says nothing about the peer's process. */
         INCONCLUSIVE
     }
@@ -61,6 +61,11 @@ public final class OutboundHandshakes {
     public interface DialListener {
         /** Asked once the socket is connected. */
         Greeting.Hello hello();
+
+        /** The hello that answers a fixed address's challenge, or null if none was to be expected. */
+        default Greeting.@Nullable Hello answer(Secret serverNonce) {
+            return null;
+        }
 
         /** The dial goes over a connection that the peer opened, and so shows nothing about the peer's port. */
         default void onStandbyTaken() {}
@@ -162,7 +167,8 @@ public final class OutboundHandshakes {
         NEW,
         CONNECTING,
         SECURING,
-        AWAITING_REPLY
+        AWAITING_REPLY,
+        ANSWERED_CHALLENGE
     }
 
     private final class OutboundHandshake extends GreetingExchange {
@@ -199,25 +205,47 @@ public final class OutboundHandshakes {
                     throw new ConnectException("Connection refused");
                 }
                 stage = Stage.SECURING;
-                deadlineNs = System.nanoTime() + (REPLY_TIMEOUT_NS << Math.min(failures, 2));
+                awaitAnswer();
             }
             if (stage == Stage.SECURING) {
                 if (!secure()) {
                     return;
                 }
                 stage = Stage.AWAITING_REPLY;
-                greetedNs = System.nanoTime();
-                peer.sendGreeting(listener.hello().encode());
+                greet(listener.hello());
             }
-            byte[] body = receive();
-            if (body == null) {
+            byte[] fields = receive();
+            if (fields == null) {
                 return;
             }
-            Greeting.Reply reply = Greeting.Reply.decode(body);
+            Greeting.Reply reply = Greeting.Reply.decode(fields);
+            if (reply.status() == Greeting.Status.UNREADABLE) {
+                throw new DamagedException();
+            }
+            if (reply.status() == Greeting.Status.CHALLENGE) {
+                Greeting.Hello answer = stage == Stage.AWAITING_REPLY ? listener.answer(reply.nonce()) : null;
+                if (answer == null) {
+                    throw new IOException("a challenge that is out of place");
+                }
+                stage = Stage.ANSWERED_CHALLENGE;
+                greet(answer);
+                waitFor(true, false);
+                return;
+            }
             finish();
             if (!listener.onReply(reply, connection, System.nanoTime() - greetedNs)) {
                 connection.close(false);
             }
+        }
+
+        private void greet(Greeting.Hello hello) throws IOException {
+            greetedNs = System.nanoTime();
+            awaitAnswer();
+            peer.sendGreeting(hello.encode());
+        }
+
+        private void awaitAnswer() {
+            deadlineNs = System.nanoTime() + (REPLY_TIMEOUT_NS << Math.min(failures, 2));
         }
 
         private boolean connect() throws IOException {
@@ -239,12 +267,15 @@ public final class OutboundHandshakes {
                 reportTlsFailure("the peer has no TLS. " + SET_TLS_EVERYWHERE);
             } else if (cause instanceof TlsIo.NotTlsException) {
                 listener.onFailure(DialFailure.NOT_TLS, Exceptions.reason(cause));
-            } else if (isResetLikeEarlierRelease(cause)) {
-                reportTlsFailure("the peer resets every TLS handshake, as a release without TLS does. Install the same"
-                        + " Braid release on every node");
+            } else if (cause instanceof DamagedException) {
+                Log.once(
+                        Level.WARNING,
+                        "a greeting between " + route.device().name() + " and " + route
+                                + " was damaged, and is sent again. Look for a faulty card or middlebox on that path");
+                listener.onFailure(DialFailure.DAMAGED, Exceptions.reason(cause));
             } else if (!(cause instanceof TimeoutException)) {
                 report(listener, cause);
-            } else if (stage == Stage.SECURING || stage == Stage.AWAITING_REPLY) {
+            } else if (stage != Stage.CONNECTING) {
                 listener.onFailure(DialFailure.INCONCLUSIVE, "connected, no answer");
             } else {
                 trySwitchingSource();
@@ -252,17 +283,9 @@ public final class OutboundHandshakes {
             }
         }
 
-        private boolean isResetLikeEarlierRelease(Exception cause) {
-            return stage == Stage.SECURING
-                    && failures >= RESETS_WITHOUT_TLS
-                    && hasReceivedNothing()
-                    && cause instanceof IOException
-                    && !(cause instanceof EOFException);
-        }
-
         /** The warning is for a link that is open, which goes on dialling until its peer's timeout. */
         private void reportTlsFailure(String reason) {
-            if (failures >= TLS_FAILURES_TO_REPORT) {
+            if (failures >= FAILURES_TO_BELIEVE) {
                 Log.once(Level.WARNING, "no TLS connection can be made to " + route + ": " + reason);
             }
             listener.onFailure(DialFailure.TLS_FAILED, reason);

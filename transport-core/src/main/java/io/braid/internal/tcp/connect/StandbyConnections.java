@@ -2,22 +2,30 @@ package io.braid.internal.tcp.connect;
 
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.wire.Greeting;
-import java.util.LinkedHashMap;
+import io.braid.internal.wire.Secret;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Connections that clients of a fixed address have opened for this side's next dial to them, so that they need no way
- * in. For the main loop's thread only.
+ * in. Each gets keep-alives: they hold a NAT's mapping, let the client notice a connection that is cut, and fail once
+ * the client has gone. For the main loop's thread only.
  */
 public final class StandbyConnections extends EventLoop.Handler {
-    /** A client gives its standby up when no hello comes in time, and opens another if it still lives. */
-    private static final long KEPT_NS = 2 * InboundHandshakes.HELLO_TIMEOUT_NS;
+    private static final long KEEP_ALIVE_NS = 2_000_000_000;
 
-    private record Standby(Connection connection, long expiryNs) {}
+    /** A client that hears nothing on its standby for this long opens another. */
+    static final long SILENCE_NS = 3 * KEEP_ALIVE_NS;
 
-    /** By the client's process id, oldest first. */
-    private final Map<Long, Standby> standbys = new LinkedHashMap<>();
+    private record Standby(Secret client, Connection connection) {}
+
+    /** By process id, newest first. A process has a client for each of its groups, and any one's standby serves all. */
+    private final Map<Long, Deque<Standby>> standbys = new HashMap<>();
 
     private final EventLoop loop;
 
@@ -25,29 +33,26 @@ public final class StandbyConnections extends EventLoop.Handler {
         this.loop = loop;
     }
 
-    /** Takes the connection over, in place of any earlier one from that process. */
-    public void add(long processId, Connection connection) {
-        drop(processId);
-        standbys.put(processId, new Standby(connection, System.nanoTime() + KEPT_NS));
-        run();
+    /** Takes the connection that has brought this hello over, in place of any earlier one from the same client. */
+    public void add(Greeting.Hello hello, Connection connection) {
+        if (standbys.isEmpty()) {
+            loop.scheduleAt(this, System.nanoTime() + KEEP_ALIVE_NS);
+        }
+        Deque<Standby> ofProcess = standbys.computeIfAbsent(hello.ownProcessId(), id -> new ArrayDeque<>(1));
+        drop(ofProcess, standby -> standby.client.equals(hello.token()));
+        ofProcess.addFirst(new Standby(hello.token(), connection));
     }
 
-    /** Closes those that have expired. Nobody reads a standby, so nothing else would notice that its client has gone. */
     @Override
     protected void run() {
-        while (!standbys.isEmpty()) {
-            Map.Entry<Long, Standby> oldest = standbys.entrySet().iterator().next();
-            if (oldest.getValue().expiryNs - System.nanoTime() > 0) {
-                loop.scheduleAt(this, oldest.getValue().expiryNs);
-                return;
-            }
-            drop(oldest.getKey());
+        dropAll(standby -> !keepAlive(standby));
+        if (!standbys.isEmpty()) {
+            loop.scheduleAt(this, System.nanoTime() + KEEP_ALIVE_NS);
         }
     }
 
     public void closeAll() {
-        standbys.values().forEach(standby -> standby.connection.close(true));
-        standbys.clear();
+        dropAll(standby -> true);
     }
 
     @Nullable
@@ -57,17 +62,35 @@ public final class StandbyConnections extends EventLoop.Handler {
         if (hello == null || (hello.kind() == Greeting.Kind.CHECK && !hello.essential())) {
             return null;
         }
-        Standby standby = standbys.remove(hello.targetProcessId());
-        if (standby == null) {
+        Deque<Standby> ofProcess = standbys.get(hello.targetProcessId());
+        if (ofProcess == null) {
             return null;
+        }
+        Standby standby = ofProcess.removeFirst();
+        if (ofProcess.isEmpty()) {
+            standbys.remove(hello.targetProcessId());
         }
         dial.onStandbyTaken();
         return standby.connection.peer();
     }
 
-    private void drop(long processId) {
-        Standby standby = standbys.remove(processId);
-        if (standby != null) {
+    private static boolean keepAlive(Standby standby) {
+        try {
+            standby.connection.peer().sendGreeting(Greeting.keepAlive());
+            return true;
+        } catch (IOException clientHasGone) {
+            return false;
+        }
+    }
+
+    private void dropAll(Predicate<Standby> chosen) {
+        standbys.values().forEach(ofProcess -> drop(ofProcess, chosen));
+        standbys.values().removeIf(Deque::isEmpty);
+    }
+
+    private static void drop(Deque<Standby> ofProcess, Predicate<Standby> chosen) {
+        for (Standby standby : ofProcess.stream().filter(chosen).toList()) {
+            ofProcess.remove(standby);
             standby.connection.close(true);
         }
     }

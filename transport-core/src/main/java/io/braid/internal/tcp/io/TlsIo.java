@@ -153,10 +153,6 @@ public final class TlsIo implements StreamIo {
         return sentBytes > 0;
     }
 
-    public boolean hasReceived() {
-        return receivedBytes > 0;
-    }
-
     public String cipher() {
         return session.cipher();
     }

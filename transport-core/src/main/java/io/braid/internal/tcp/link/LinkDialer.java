@@ -162,8 +162,11 @@ public final class LinkDialer {
                     return side.onWelcome(dial, reply, connection, roundTripNs);
                 }
                 case ENDED -> side.link().update(end -> end.onCloseFrame(reply.closeFrame(), System.nanoTime()));
-                case REFUSED -> failAsRefused(Log.printable(reply.refusal()));
-                case BUSY -> {}
+                case REFUSED ->
+                    side.link()
+                            .update(end ->
+                                    end.failAsPeerLost("the peer refused the link: " + Log.printable(reply.refusal())));
+                case BUSY, UNREADABLE, CHALLENGE -> {}
             }
             onFailure(DialFailure.INCONCLUSIVE, "the peer has no descriptor to spare");
             return false;
@@ -172,14 +175,18 @@ public final class LinkDialer {
         @Override
         public void onFailure(DialFailure failure, String reason) {
             // Once the peer has admitted the link, another version behind one of its addresses is another process.
-            if (failure == DialFailure.OTHER_VERSION && !side.link().end.isAdmitted()) {
-                failAsRefused("it speaks " + reason);
-            }
+            boolean otherVersion =
+                    failure == DialFailure.OTHER_VERSION && !side.link().end.isAdmitted();
             // The link takes any welcome for an answer of that address, also one over a standby connection.
             boolean neverAnswered = !answered.getOrDefault(port(), true);
             side.link().update(end -> {
                 if (failure == DialFailure.OUT_OF_DESCRIPTORS && !end.isAdmitted()) {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
+                }
+                if (otherVersion) {
+                    // As with TLS, one such answer may be a damaged one.
+                    end.onDialNotSecured(dial, "the peer refused the link: it speaks " + reason, System.nanoTime());
+                    return;
                 }
                 if (failure == DialFailure.TLS_FAILED || failure == DialFailure.NOT_TLS) {
                     end.onDialNotSecured(dial, "dialling " + route + ": " + reason, System.nanoTime());
@@ -192,10 +199,6 @@ public final class LinkDialer {
                         || failure == DialFailure.OTHER_VERSION;
                 end.onDialFailed(dial, refused && !(neverAnswered && end.isAdmitted()), error, System.nanoTime());
             });
-        }
-
-        private void failAsRefused(String why) {
-            side.link().update(end -> end.failAsPeerLost("the peer refused the link: " + why));
         }
     }
 }
