@@ -5,6 +5,7 @@ import static io.braid.internal.util.Exceptions.notNull;
 import io.braid.internal.config.Config;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /** Settings by the names of their environment variables. Immutable. */
 public final class Settings {
@@ -14,9 +15,12 @@ public final class Settings {
         this.variables = Map.copyOf(variables);
     }
 
-    /** Every setting at its default, whatever the environment says. */
+    /**
+     * Every setting at its default, whatever the environment says, but for the {@code BRAID_TLS_*} variables: a process
+     * that has those never sends in clear, unless {@link #with} clears them.
+     */
     public static Settings defaults() {
-        return new Settings(Map.of());
+        return fromEnvironment(name -> name.startsWith("BRAID_TLS_"));
     }
 
     /**
@@ -24,9 +28,13 @@ public final class Settings {
      * transport is opened, so {@link #with} can still replace a wrong one.
      */
     public static Settings fromEnvironment() {
+        return fromEnvironment(Config::concerns);
+    }
+
+    private static Settings fromEnvironment(Predicate<String> wanted) {
         Map<String, String> relevant = new HashMap<>();
         for (Map.Entry<String, String> variable : System.getenv().entrySet()) {
-            if (Config.concerns(variable.getKey())) {
+            if (wanted.test(variable.getKey())) {
                 relevant.put(variable.getKey(), variable.getValue());
             }
         }

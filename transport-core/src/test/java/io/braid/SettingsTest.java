@@ -4,12 +4,32 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.internal.config.Config;
+import io.braid.testing.Program;
+import java.io.File;
 import java.util.Map;
+import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SettingsTest {
+    /** A process with an environment of its own. */
+    public static final class Defaults {
+        public static void main(String[] arguments) {
+            System.out.print(new TreeMap<>(Settings.defaults().toMap()));
+        }
+    }
+
+    @Test
+    void shouldTakeTlsAndNothingElseFromTheEnvironmentIntoTheDefaults() throws Exception {
+        Map<String, String> variables =
+                Map.of("BRAID_TLS_CERT", "a", "BRAID_TLS_KEY", "b", "BRAID_TLS_CA", "c", "BRAID_STREAMS", "4");
+        String classPath = Program.origin(Defaults.class) + File.pathSeparator + Program.origin(Settings.class);
+
+        assertThat(Program.run(0, variables, Program.JAVA, "-cp", classPath, Defaults.class.getName()))
+                .endsWith("{BRAID_TLS_CA=c, BRAID_TLS_CERT=a, BRAID_TLS_KEY=b}");
+    }
+
     @ParameterizedTest
     @CsvSource({
         "BRAID_STREAM, BRAID_STREAMS",

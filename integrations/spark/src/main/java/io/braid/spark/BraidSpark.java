@@ -1,5 +1,6 @@
 package io.braid.spark;
 
+import java.util.HashMap;
 import io.braid.Settings;
 import io.braid.UsageException;
 import io.braid.collective.Communicator;
@@ -32,7 +33,9 @@ public final class BraidSpark {
      * @throws UsageException if a setting is not allowed, before any task starts
      */
     public static <T, R> List<R> run(JavaRDD<T> data, Map<String, String> settings, RankFunction<T, R> function) {
-        Map<String, String> checked = override(Settings.defaults(), settings).toMap();
+        Map<String, String> checked = new HashMap<>(override(Settings.defaults(), settings).toMap());
+        // The driver's own TLS files need not be the executors'.
+        checked.keySet().retainAll(settings.keySet());
         return barrier(data)
                 .mapPartitionsToPair(partition -> {
                     Communicator world = join(override(Settings.fromEnvironment(), checked));
