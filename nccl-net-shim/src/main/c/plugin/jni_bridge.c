@@ -17,7 +17,7 @@
 #include "jvm_start.h"
 #include "log.h"
 
-/* Java waits up to BRAID_LINGER for acknowledgements; this much later, the host exits without it. */
+/* Java says how long it may wait for acknowledgements; this much later, the host exits without it. */
 #define EXIT_MARGIN_NS 1500000000LL
 
 static const struct {

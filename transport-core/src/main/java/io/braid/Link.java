@@ -71,7 +71,7 @@ public final class Link implements AutoCloseable {
 
     /**
      * Fails the unfinished requests and hands their memory back. Returns within 1 s. Completed sends are still
-     * delivered afterwards, and a normal exit waits for that up to {@code BRAID_LINGER}. Closing again does nothing.
+     * delivered afterwards, and a normal exit waits for that until the peer is given up. Closing again does nothing.
      */
     @Override
     public void close() {

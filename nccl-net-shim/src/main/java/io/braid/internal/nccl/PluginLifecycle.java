@@ -108,7 +108,7 @@ final class PluginLifecycle {
         NativeMethods.install();
         requireLibraries();
         Config config = Config.of(parseEnvironment(environment));
-        NativeMethods.setLinger(config.get(TcpOptions.LINGER).toNanos());
+        NativeMethods.setLinger(TcpOptions.exitLimit(config).toNanos());
         Engine started = Engines.open(config);
         StringBuilder interfaces = new StringBuilder();
         int index = 0;

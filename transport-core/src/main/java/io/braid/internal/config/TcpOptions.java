@@ -47,9 +47,9 @@ public final class TcpOptions {
     public static final Option<Duration> LINGER = new Option<>(
             "BRAID_LINGER",
             OptionTypes.durationOrNever(Duration.ofMillis(1), Duration.ofDays(7)),
-            "10s",
-            "How long a normal exit waits for a paused or unreachable peer to confirm the sends that have completed; 0"
-                    + " does not wait.");
+            "7d",
+            "The longest that a normal exit waits for peers to confirm the sends that have completed; 0 does not wait."
+                    + " The wait for a peer also ends when BRAID_PEER_TIMEOUT gives it up.");
 
     public static final Option<PortRange> PORT_RANGE = new Option<>(
             "BRAID_PORT_RANGE",
@@ -189,5 +189,15 @@ public final class TcpOptions {
             CONGESTION,
             SOCKETS);
 
+    /** A link notices the end of the peer timeout a heartbeat late at most. */
+    private static final Duration TIMEOUT_SLACK = Duration.ofSeconds(10);
+
     private TcpOptions() {}
+
+    /** A limit for an exit's wait that no link's failure would end, by which a silent peer has been given up. */
+    public static Duration exitLimit(Config config) {
+        Duration linger = config.get(LINGER);
+        Duration givenUp = config.get(PEER_TIMEOUT).plus(TIMEOUT_SLACK);
+        return config.get(PEER_TIMEOUT).isZero() || linger.compareTo(givenUp) < 0 ? linger : givenUp;
+    }
 }

@@ -3,6 +3,7 @@ package io.braid.internal.spi;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import java.time.Duration;
+import java.util.function.Predicate;
 
 /**
  * The time that an engine's closes may wait for peers. They share it, so that closing frozen links one by one takes no
@@ -14,6 +15,8 @@ public final class CloseBudget {
 
     /** Between closes, the budget comes back this many times more slowly than it is spent. */
     private static final int REFILL_DIVISOR = 10;
+
+    private static final Duration QUIET_EXIT = Duration.ofSeconds(5);
 
     private long leftNs = FULL.toNanos();
     private long spentAtNs = System.nanoTime();
@@ -31,9 +34,22 @@ public final class CloseBudget {
         spentAtNs = System.nanoTime();
     }
 
-    /** For an exit that has waited in vain. */
-    public static void warnOfUnconfirmedSends(String peer, Deadline waited) {
-        Log.warn(peer + " has not confirmed the last completed sends after " + waited
-                + ", and may miss them. If it is only slow, raise BRAID_LINGER");
+    /**
+     * Waits for a peer to confirm completed sends, and tells the user why the process has not ended yet.
+     *
+     * @param confirmation waits until a deadline, and tells whether nothing is left to wait for
+     */
+    public static void awaitAtExit(Predicate<Deadline> confirmation, String peer, Deadline limit) {
+        if (confirmation.test(limit.atMost(QUIET_EXIT))) {
+            return;
+        }
+        if (!limit.passed()) {
+            Log.warn("the exit waits for " + peer + " to confirm the last completed sends. It misses them if"
+                    + " BRAID_PEER_TIMEOUT gives it up first");
+        }
+        if (!confirmation.test(limit)) {
+            Log.warn(peer + " has not confirmed the last completed sends after " + limit
+                    + ", and may miss them. If it is only slow, raise BRAID_LINGER and BRAID_PEER_TIMEOUT");
+        }
     }
 }

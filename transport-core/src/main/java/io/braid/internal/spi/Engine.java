@@ -26,7 +26,7 @@ public interface Engine extends AutoCloseable {
     /** Shows the totals and every live link to {@code sink}, on the calling thread and without allocating. */
     void report(StatsSink sink);
 
-    /** Waits up to BRAID_LINGER until completed sends are delivered, also on closed links; for a process that exits. */
+    /** For a process that exits: waits until completed sends are delivered or their peers given up, also on closed links. */
     void flush();
 
     /** Closes every link, in the time that one may take, and frees the ports. The threads end once completed sends are delivered. */

@@ -131,13 +131,40 @@ class PeerProcessTest {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void shouldGetTheLastSendsOfAPeerThatExitsWhileTheNetworkStalls(boolean closing) throws Exception {
+        exitDuringStall(closing, Duration.ofSeconds(2));
+    }
+
+    @Test
+    @Slow
+    void shouldGetTheLastSendsOfAPeerThatExitsDuringALongStall() throws Exception {
+        exitDuringStall(true, Duration.ofSeconds(13));
+    }
+
+    @Test
+    void shouldEndAnExitOnceThePeerIsGivenUp() throws Exception {
+        peer = new PeerProcess("BRAID_PEER_TIMEOUT=2s");
+        engine = TcpFixture.engine("");
+        Acceptor acceptor = engine.listen(0);
+        try (Relay relay = new Relay(acceptor.address())) {
+            assertThat(peer.ask(PeerProcess.connect(relay.address()))).isEqualTo("ok");
+            TcpFixture.accept(acceptor);
+            relay.heldUntilNs = System.nanoTime() + Duration.ofDays(1).toNanos();
+            assertThat(peer.ask("move 100 1000")).isEqualTo("ok");
+
+            peer.tell("exit");
+
+            assertThat(peer.exitStatus()).isZero();
+        }
+    }
+
+    private void exitDuringStall(boolean closing, Duration stall) throws Exception {
         peer = new PeerProcess("");
         engine = TcpFixture.engine("");
         Acceptor acceptor = engine.listen(0);
         try (Relay relay = new Relay(acceptor.address())) {
             assertThat(peer.ask(PeerProcess.connect(relay.address()))).isEqualTo("ok");
             traffic = new CheckedTraffic(TcpFixture.accept(acceptor), false, number -> 1000);
-            relay.heldUntilNs = System.nanoTime() + 2_000_000_000;
+            relay.heldUntilNs = System.nanoTime() + stall.toNanos();
             assertThat(peer.ask("move 100 1000")).isEqualTo("ok");
             if (closing) {
                 assertThat(peer.ask("close")).isEqualTo("ok");

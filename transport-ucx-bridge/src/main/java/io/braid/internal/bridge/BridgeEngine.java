@@ -42,7 +42,7 @@ public final class BridgeEngine implements Engine {
     public BridgeEngine(Config config, NegotiatingEngine tcp, DataPathFactory backend) {
         this.tcp = tcp;
         this.setting = config.get(BackendOptions.BACKEND);
-        this.linger = config.get(TcpOptions.LINGER);
+        this.linger = TcpOptions.exitLimit(config);
         this.context = new BridgeContext(
                 backend,
                 new ProgressAgent(backend),
@@ -108,9 +108,10 @@ public final class BridgeEngine implements Engine {
         List<BridgedChannel> channels = context.links().live();
         channels.forEach(BridgedChannel::beginSync);
         for (BridgedChannel channel : channels) {
-            boolean sent = channel.hasCompletedSends();
-            if (!channel.awaitAck(sent ? deadline : brief) && sent) {
-                CloseBudget.warnOfUnconfirmedSends(channel.peer(), deadline);
+            if (channel.hasCompletedSends()) {
+                CloseBudget.awaitAtExit(channel::awaitAck, channel.peer(), deadline);
+            } else {
+                channel.awaitAck(brief);
             }
         }
         context.backend().removeFiles();

@@ -60,9 +60,10 @@ public final class Linger {
             link.update(end -> end.requestAcks(System.nanoTime()));
         }
         for (TcpLink<?> link : links) {
-            boolean sending = link.end instanceof Sender && !isControl(link);
-            if (!link.awaitFlushed(sending ? deadline : brief) && sending) {
-                CloseBudget.warnOfUnconfirmedSends(link.end.peer(), deadline);
+            if (link.end instanceof Sender && !isControl(link)) {
+                CloseBudget.awaitAtExit(link::awaitFlushed, link.end.peer(), deadline);
+            } else {
+                link.awaitFlushed(brief);
             }
         }
     }
