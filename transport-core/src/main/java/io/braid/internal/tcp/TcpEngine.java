@@ -162,6 +162,9 @@ public final class TcpEngine implements NegotiatingEngine {
         mainLoop.start();
         try {
             ports.openAll();
+            if (tls != null) {
+                tls.startWatching();
+            }
         } catch (RuntimeException e) {
             close();
             throw e;

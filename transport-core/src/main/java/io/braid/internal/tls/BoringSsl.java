@@ -72,11 +72,11 @@ final class BoringSsl implements SessionFactory {
     }
 
     @Override
-    public TlsSession open(boolean server) throws TlsException {
+    public TlsSession open(boolean server, KnownPeers peers) throws TlsException {
         long ssl = SSL.newSSL(context(), server);
         try {
             SSL.setKeyMaterial(ssl, chain, key);
-            return new BoringSslSession(ssl, server, credentials);
+            return new BoringSslSession(ssl, server, credentials, peers.new Check(credentials.verifier));
         } catch (Exception e) {
             SSL.freeSSL(ssl);
             throw refusal(e);

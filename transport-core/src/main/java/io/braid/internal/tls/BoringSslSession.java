@@ -23,14 +23,16 @@ final class BoringSslSession implements TlsSession {
     private final long ssl;
     private final long bio;
     private final TlsCredentials credentials;
+    private final KnownPeers.Check check;
     private boolean admitted;
     private boolean established;
     private @Nullable TlsException rejection;
 
     /** Takes {@code ssl} over, unless it throws. */
-    BoringSslSession(long ssl, boolean server, TlsCredentials credentials) throws TlsException {
+    BoringSslSession(long ssl, boolean server, TlsCredentials credentials, KnownPeers.Check check) throws TlsException {
         this.ssl = ssl;
         this.credentials = credentials;
+        this.check = check;
         // The BIO's own buffer takes what a handshake step writes.
         bio = SSL.bioNewByteBuffer(ssl, MAX_FLIGHT_BYTES);
         if (!server) {
@@ -79,6 +81,11 @@ final class BoringSslSession implements TlsSession {
     }
 
     @Override
+    public @Nullable TlsException lapse() {
+        return check.lapse();
+    }
+
+    @Override
     public String cipher() {
         return SSL.getCipherForSSL(ssl);
     }
@@ -91,7 +98,7 @@ final class BoringSslSession implements TlsSession {
 
     private boolean admit(byte[][] chain) {
         try {
-            credentials.verifier.verify(chain);
+            check.verify(chain);
             admitted = true;
         } catch (TlsException e) {
             rejection = e;

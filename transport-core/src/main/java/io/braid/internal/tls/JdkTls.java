@@ -19,7 +19,7 @@ import javax.net.ssl.X509TrustManager;
 import org.jspecify.annotations.Nullable;
 
 /** Credentials as the JDK's TLS takes them. A key store would do, but costs a key derivation for each handshake. */
-final class JdkTls extends X509ExtendedKeyManager implements SessionFactory, X509TrustManager {
+final class JdkTls extends X509ExtendedKeyManager implements SessionFactory {
     private static final String ALIAS = "braid";
 
     /** BoringSSL's order, so that both libraries choose the same. */
@@ -35,10 +35,11 @@ final class JdkTls extends X509ExtendedKeyManager implements SessionFactory, X50
 
     /** A context of its own keeps a session from being resumed, which would skip the check of the certificate. */
     @Override
-    public TlsSession open(boolean server) throws TlsException {
+    public TlsSession open(boolean server, KnownPeers peers) throws TlsException {
+        KnownPeers.Check check = peers.new Check(credentials.verifier);
         try {
             SSLContext context = SSLContext.getInstance("TLSv1.3");
-            context.init(new KeyManager[] {this}, new TrustManager[] {this}, null);
+            context.init(new KeyManager[] {this}, new TrustManager[] {new Trust(check)}, null);
             SSLEngine engine = context.createSSLEngine();
             engine.setUseClientMode(!server);
             engine.setNeedClientAuth(true);
@@ -49,30 +50,31 @@ final class JdkTls extends X509ExtendedKeyManager implements SessionFactory, X50
             SSLParameters parameters = engine.getSSLParameters();
             parameters.setServerNames(List.of(new SNIHostName(TlsSession.SERVER_NAME)));
             engine.setSSLParameters(parameters);
-            return new JdkTlsSession(engine, credentials);
+            return new JdkTlsSession(engine, credentials, check);
         } catch (GeneralSecurityException e) {
             throw new TlsException("this Java has no TLS 1.3 (" + e.getMessage() + ")");
         }
     }
 
-    @Override
-    public void checkClientTrusted(X509Certificate[] chain, String authType) throws CertificateException {
-        try {
-            credentials.verifier.verify(
-                    Arrays.stream(chain).map(TlsCredentials::encoded).toArray(byte[][]::new));
-        } catch (TlsException e) {
-            throw new CertificateException(e);
+    private record Trust(KnownPeers.Check check) implements X509TrustManager {
+        @Override
+        public void checkClientTrusted(X509Certificate[] chain, String authType) throws CertificateException {
+            try {
+                check.verify(Arrays.stream(chain).map(TlsCredentials::encoded).toArray(byte[][]::new));
+            } catch (TlsException e) {
+                throw new CertificateException(e);
+            }
         }
-    }
 
-    @Override
-    public void checkServerTrusted(X509Certificate[] chain, String authType) throws CertificateException {
-        checkClientTrusted(chain, authType);
-    }
+        @Override
+        public void checkServerTrusted(X509Certificate[] chain, String authType) throws CertificateException {
+            checkClientTrusted(chain, authType);
+        }
 
-    @Override
-    public X509Certificate[] getAcceptedIssuers() {
-        return new X509Certificate[0];
+        @Override
+        public X509Certificate[] getAcceptedIssuers() {
+            return new X509Certificate[0];
+        }
     }
 
     @Override

@@ -7,6 +7,7 @@ import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLEngineResult;
 import javax.net.ssl.SSLEngineResult.HandshakeStatus;
 import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
 
 /** A session of the JDK's, for where BoringSSL cannot load. It is slower, and allocates for each record. */
 final class JdkTlsSession implements TlsSession {
@@ -15,14 +16,16 @@ final class JdkTlsSession implements TlsSession {
 
     private final SSLEngine engine;
     private final TlsCredentials credentials;
+    private final KnownPeers.Check check;
     private final ByteBuffer source = Memory.newView();
     private final ByteBuffer target = Memory.newView();
     private final ByteBuffer wrapped = ByteBuffer.allocate(WRAP_BYTES);
     private boolean established;
 
-    JdkTlsSession(SSLEngine engine, TlsCredentials credentials) throws TlsException {
+    JdkTlsSession(SSLEngine engine, TlsCredentials credentials, KnownPeers.Check check) throws TlsException {
         this.engine = engine;
         this.credentials = credentials;
+        this.check = check;
         try {
             engine.beginHandshake();
         } catch (SSLException e) {
@@ -94,6 +97,11 @@ final class JdkTlsSession implements TlsSession {
     @Override
     public boolean isEstablished() {
         return established;
+    }
+
+    @Override
+    public @Nullable TlsException lapse() {
+        return check.lapse();
     }
 
     @Override

@@ -4,43 +4,54 @@ import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TlsOptions;
+import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.Threads;
+import io.braid.internal.util.Wakeup;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Opens an engine's sessions, with the credentials that its files last held in a usable state. Thread-safe. */
+/**
+ * Opens an engine's sessions, with the credentials that its files last held in a usable state. The files may be on a
+ * mount that stalls, so a thread of its own watches them, and holds no lock meanwhile. Thread-safe.
+ */
 public final class TlsContext implements AutoCloseable {
-    /** Files that were of no use may have been so only for want of a descriptor. */
-    private static final long RETRY_NS = 1_000_000_000;
+    private static final Duration WATCH_EVERY = Duration.ofSeconds(1);
 
     private static @Nullable String loadFailure;
 
     private final Config config;
     private final boolean boringSsl;
     private final String description;
+    private final KnownPeers peers = new KnownPeers();
+    private final Wakeup watcher = new Wakeup();
+    private final List<Object> firstVersions;
     private TlsCredentials credentials;
     private SessionFactory sessions;
-    private List<Object> readVersions;
-    private boolean readFailed;
-    private long readNs;
-    private boolean closed;
+    private volatile boolean closed;
 
     /** @throws UsageException if the settings or their files are of no use; the message names the cause */
     public TlsContext(Config config) {
         this.config = config;
-        readVersions = fileVersions();
+        firstVersions = fileVersions();
         credentials = TlsCredentials.read(config);
         boringSsl = loadBoringSsl(config.get(TlsOptions.PROVIDER));
         description = "TLS 1.3 (" + negotiateCipher() + ", " + (boringSsl ? "BoringSSL" : "the JDK's") + ")";
         sessions = newFactory(credentials);
+    }
+
+    /** Takes up renewed files from now on, until it is closed. */
+    public void startWatching() {
+        Threads.daemon("braid-tls-files", this::watch).start();
     }
 
     public synchronized TlsCredentials credentials() {
@@ -56,13 +67,9 @@ public final class TlsContext implements AutoCloseable {
         if (closed) {
             throw new TlsException("the transport was closed");
         }
-        List<Object> versions = fileVersions();
-        if (!versions.equals(readVersions) || (readFailed && System.nanoTime() - readNs > RETRY_NS)) {
-            readVersions = versions;
-            readNs = System.nanoTime();
-            reread();
-        }
-        return sessions.open(server);
+        // If this handshake fails for files that were just renewed, the next one has them.
+        watcher.signal();
+        return sessions.open(server, peers);
     }
 
     /** Sessions that are open live on. */
@@ -71,22 +78,42 @@ public final class TlsContext implements AutoCloseable {
         if (!closed) {
             closed = true;
             sessions.close();
+            watcher.signal();
+        }
+    }
+
+    /** Files that were of no use are read again, as that may have been only for want of a descriptor. */
+    private void watch() {
+        List<Object> lastRead = firstVersions;
+        Deadline retry = Deadline.NEVER;
+        while (!closed) {
+            List<Object> versions = fileVersions();
+            if (!versions.equals(lastRead) || retry.passed()) {
+                lastRead = versions;
+                retry = reread() ? Deadline.NEVER : Deadline.after(WATCH_EVERY);
+            }
+            watcher.awaitUninterruptibly(Deadline.after(WATCH_EVERY));
         }
     }
 
     /** A renewal writes its files one by one, and those from before serve until the new ones fit together. */
-    private void reread() {
+    private boolean reread() {
         try {
-            TlsCredentials renewed = TlsCredentials.read(config);
+            use(TlsCredentials.read(config));
+            Log.info("the TLS files have changed, and new connections use them");
+            return true;
+        } catch (UsageException e) {
+            Log.once(Level.WARNING, "the TLS files have changed, and those from before stay in use: " + e.getMessage());
+            return false;
+        }
+    }
+
+    private synchronized void use(TlsCredentials renewed) {
+        if (!closed) {
             SessionFactory former = sessions;
             sessions = newFactory(renewed);
             credentials = renewed;
             former.close();
-            readFailed = false;
-            Log.info("the TLS files have changed, and new connections use them");
-        } catch (UsageException e) {
-            readFailed = true;
-            Log.once(Level.WARNING, "the TLS files have changed, and those from before stay in use: " + e.getMessage());
         }
     }
 
@@ -157,8 +184,8 @@ public final class TlsContext implements AutoCloseable {
         long room = 2L * (TlsSession.MAX_FLIGHT_BYTES + TlsSession.MAX_RECORD_BYTES);
         long memory = Memory.allocate(3 * room);
         try {
-            ends.add(factory.open(false));
-            ends.add(factory.open(true));
+            ends.add(factory.open(false, new KnownPeers()));
+            ends.add(factory.open(true, new KnownPeers()));
             int flightBytes = ends.get(0).takeHandshakeOutput(memory);
             for (int from = 0; !ends.get(1).isEstablished(); from = 1 - from) {
                 if (flightBytes == 0) {

@@ -1,6 +1,7 @@
 package io.braid.internal.tls;
 
 import io.braid.internal.util.Memory;
+import org.jspecify.annotations.Nullable;
 
 /** One connection's keys, working on native memory. For one thread at a time. */
 public interface TlsSession {
@@ -48,6 +49,10 @@ public interface TlsSession {
 
     /** Whether the handshake is done, and the peer's certificate was admitted in it. */
     boolean isEstablished();
+
+    /** Once established: why the peer's certificate, which was admitted earlier, would open no new link; or null. */
+    @Nullable
+    TlsException lapse();
 
     /** The cipher suite's standard name, once established. */
     String cipher();

@@ -70,7 +70,9 @@ public final class Greeting {
         /** The hello was damaged on its way, or is of another version. */
         UNREADABLE,
         /** The attachment is the server's nonce. The client repeats its hello, with its proof as the secret. */
-        CHALLENGE
+        CHALLENGE,
+        /** The dialer's certificate opens no new link. The attachment says why, in UTF-8. */
+        UNTRUSTED
     }
 
     /**
@@ -93,6 +95,11 @@ public final class Greeting {
             Endpoint endpoint,
             String host,
             byte[] attachment) {
+
+        /** Whether only the secret of a link that is open can admit it. */
+        public boolean isForOpenLink() {
+            return kind != Kind.OPEN && targetProcessId != ANY_PROCESS;
+        }
 
         public byte[] encode() {
             ByteBuffer out = start(attachment.length);
@@ -145,6 +152,10 @@ public final class Greeting {
         public static Reply tlsRequired() {
             return refused("it requires TLS, and this process has none: set BRAID_TLS_CERT, BRAID_TLS_KEY and"
                     + " BRAID_TLS_CA on every node, or on none");
+        }
+
+        public static Reply untrusted(String why) {
+            return new Reply(Status.UNTRUSTED, 0, "", refused(why).attachment);
         }
 
         public static Reply challenge(Secret nonce) {

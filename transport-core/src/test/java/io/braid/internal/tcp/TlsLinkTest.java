@@ -31,6 +31,7 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -274,10 +275,43 @@ class TlsLinkTest {
 
         Files.writeString(own, Files.readString(renewed).substring(0, 200));
         relay.hops.forEach(Relay.RelayedConnection::reset);
+        CheckedTraffic.pass(out, in, 14);
         Await.until(
                 "half a file is noticed", () -> log.lines().stream().anyMatch(line -> line.contains("stay in use")));
         Files.writeString(own, Files.readString(renewed));
+        Await.until("the renewal is read", () -> log.lines().stream().anyMatch(line -> line.contains("use them")));
+        connect();
         CheckedTraffic.pass(out, in, 14);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"boringssl", "jdk"})
+    void shouldReplaceTheStreamsOfALinkWhoseCertificatesHaveLapsedAndOpenNoOther(String provider) throws IOException {
+        Path first = certificate("first");
+        Path second = certificate("second");
+        Path ca = Files.writeString(folder.resolve("ca"), Files.readString(first) + Files.readString(second));
+        String rest = " BRAID_STREAMS=1 BRAID_TLS_PROVIDER=" + provider;
+        System.setProperty(KEY_BYTES, "3000000");
+        try {
+            open(files(first, ca) + rest, files(second, ca) + rest);
+        } finally {
+            System.clearProperty(KEY_BYTES);
+        }
+        connect();
+        CheckedTraffic.pass(out, in, 7);
+
+        Files.move(certificate("another"), ca, StandardCopyOption.REPLACE_EXISTING);
+        Await.until(
+                "both ends have the new CA",
+                () -> log.lines().stream()
+                                .filter(line -> line.contains("use them"))
+                                .count()
+                        == 2);
+        int connections = relay.accepted.get();
+
+        CheckedTraffic.pass(out, in, 70);
+        assertThat(relay.accepted).hasValueGreaterThan(connections + 2);
+        assertRefused(near, "the peer's certificate", "does not chain to BRAID_TLS_CA");
     }
 
     @Test

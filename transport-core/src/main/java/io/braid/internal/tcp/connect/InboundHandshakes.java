@@ -162,6 +162,12 @@ public final class InboundHandshakes {
                 close(false);
                 return;
             }
+            TlsException lapse = peer.objectionTo(hello);
+            if (lapse != null) {
+                warn(String.valueOf(lapse.getMessage()));
+                replyAndClose(Reply.untrusted(String.valueOf(lapse.getMessage())));
+                return;
+            }
             Route route = Route.of(port, hello.endpoint());
             Verdict verdict = next.onHello(hello, route);
             if (verdict instanceof Verdict.Admit admit) {

@@ -222,6 +222,10 @@ public final class OutboundHandshakes {
             if (reply.status() == Greeting.Status.UNREADABLE) {
                 throw new DamagedException();
             }
+            if (reply.status() == Greeting.Status.UNTRUSTED) {
+                throw new TlsException(
+                        "the peer rejects this process's certificate, and reports: " + Log.printable(reply.refusal()));
+            }
             if (reply.status() == Greeting.Status.CHALLENGE) {
                 Greeting.Hello answer = stage == Stage.AWAITING_REPLY ? listener.answer(reply.nonce()) : null;
                 if (answer == null) {
@@ -239,6 +243,10 @@ public final class OutboundHandshakes {
         }
 
         private void greet(Greeting.Hello hello) throws IOException {
+            TlsException lapse = peer.objectionTo(hello);
+            if (lapse != null) {
+                throw lapse;
+            }
             greetedNs = System.nanoTime();
             awaitAnswer();
             peer.sendGreeting(hello.encode());

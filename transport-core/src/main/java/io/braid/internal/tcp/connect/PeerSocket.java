@@ -3,7 +3,9 @@ package io.braid.internal.tcp.connect;
 import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.TcpSocket;
 import io.braid.internal.tls.TlsContext;
+import io.braid.internal.tls.TlsException;
 import io.braid.internal.util.Memory;
+import io.braid.internal.wire.Greeting;
 import java.io.IOException;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +47,12 @@ public final class PeerSocket {
     @Nullable
     TlsIo tls() {
         return tls;
+    }
+
+    /** Why the peer's certificate does not allow this hello, or null if it does. */
+    @Nullable
+    TlsException objectionTo(Greeting.Hello hello) {
+        return tls == null || hello.isForOpenLink() ? null : tls.lapse();
     }
 
     int read(long address, int length) throws IOException {

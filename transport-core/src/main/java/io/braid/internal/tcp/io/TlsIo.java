@@ -153,6 +153,11 @@ public final class TlsIo implements StreamIo {
         return sentBytes > 0;
     }
 
+    /** See {@link TlsSession#lapse}. */
+    public @Nullable TlsException lapse() {
+        return session.lapse();
+    }
+
     public String cipher() {
         return session.cipher();
     }

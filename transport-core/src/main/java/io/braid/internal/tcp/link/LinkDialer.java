@@ -166,7 +166,7 @@ public final class LinkDialer {
                     side.link()
                             .update(end ->
                                     end.failAsPeerLost("the peer refused the link: " + Log.printable(reply.refusal())));
-                case BUSY, UNREADABLE, CHALLENGE -> {}
+                case BUSY, UNREADABLE, CHALLENGE, UNTRUSTED -> {}
             }
             onFailure(DialFailure.INCONCLUSIVE, "the peer has no descriptor to spare");
             return false;
