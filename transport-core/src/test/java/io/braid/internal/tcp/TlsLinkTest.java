@@ -21,6 +21,7 @@ import io.braid.testing.CapturedLog;
 import io.braid.testing.Certificates;
 import io.braid.testing.Payloads;
 import io.braid.testing.Ranks;
+import io.braid.testing.Slow;
 import io.braid.testing.Variables;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -332,6 +333,22 @@ class TlsLinkTest {
                 .as("resent with no stream given up")
                 .isZero();
         assertNoStreamBroke();
+    }
+
+    /** Three times as many as a listener takes handshakes. */
+    @Test
+    @Slow
+    void shouldOpenManyLinksAtOnceWithoutFloodingTheListener() throws IOException {
+        open("TLS", "TLS");
+
+        List<Channel> links = Stream.generate(() -> near.connect(0, acceptor.address()))
+                .limit(1536)
+                .toList();
+
+        links.forEach(link -> Await.until("it is open", link::isConnected));
+        assertThat(TcpFixture.report(far).totals.strangers)
+                .as("dropped handshakes")
+                .isLessThan(512);
     }
 
     @Test

@@ -30,9 +30,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Dials: each outgoing connection from its socket to the peer's reply. For the main loop's thread only. */
 public final class OutboundHandshakes {
-    /** Long enough for TCP to repeat a lost first packet. */
-    private static final long CONNECT_TIMEOUT_NS = 1_500_000_000;
-
     /** Doubled after each failure: a peer that is merely overloaded must get through in the end. */
     private static final long REPLY_TIMEOUT_NS = 2_000_000_000;
 
@@ -59,7 +56,7 @@ public final class OutboundHandshakes {
 
     /** One dial's owner. It hears of the outcome exactly once. */
     public interface DialListener {
-        /** Asked once the socket is connected. */
+        /** May be asked at any time. What it says once the socket is connected is sent. */
         Greeting.Hello hello();
 
         /** The hello that answers a fixed address's challenge, or null if none was to be expected. */
@@ -76,6 +73,8 @@ public final class OutboundHandshakes {
         void onFailure(DialFailure failure, String reason);
     }
 
+    private record Dial(Route route, boolean essential, int failures, DialListener listener) {}
+
     private final EventLoop loop;
     private final SocketProvider sockets;
     private final SocketOptions socketOptions;
@@ -86,6 +85,23 @@ public final class OutboundHandshakes {
     private final Set<ListeningPort> unfitAsSource = new HashSet<>();
 
     private final StandbyConnections standbys;
+    private final DialQueue<Dial> queue = new DialQueue<>();
+    private final ConnectTimeouts connectTimeouts = new ConnectTimeouts();
+
+    /** A few at a time, so that the loop's open links are served in between. */
+    private final EventLoop.Handler starter = new EventLoop.Handler() {
+        @Override
+        protected void run() {
+            for (int started = 0; started < DialQueue.MAX_PER_PORT; started++) {
+                Dial next = queue.poll();
+                if (next == null) {
+                    return;
+                }
+                start(next);
+            }
+            loop.schedule(this);
+        }
+    };
 
     public OutboundHandshakes(
             EventLoop loop, SocketProvider sockets, SocketOptions socketOptions, @Nullable TlsContext tls) {
@@ -97,21 +113,33 @@ public final class OutboundHandshakes {
     }
 
     /**
-     * Starts a dial.
+     * Starts a dial, as soon as there is room for it. Those of open links go first, as their data waits for them.
      *
      * @param essential otherwise it is given up if no descriptor or local port can be spared
      * @param failures how many dials on this route have failed in a row
      */
     public void dial(Route route, boolean essential, int failures, DialListener listener) {
+        queue.add(
+                route.remote(),
+                new Dial(route, essential, failures, listener),
+                listener.hello().isForOpenLink());
+        loop.schedule(starter);
+    }
+
+    private void start(Dial dial) {
         OutboundHandshake handshake;
         try {
-            PeerSocket standby = standbys.take(listener);
-            PeerSocket peer =
-                    standby == null ? new PeerSocket(sockets.open(route.remote().getAddress()), tls, false) : standby;
-            handshake = new OutboundHandshake(peer, route, essential, failures, listener);
-            handshake.stage = standby == null ? Stage.NEW : Stage.CONNECTING;
-        } catch (IOException e) {
-            report(listener, e);
+            PeerSocket standby = standbys.take(dial.listener);
+            PeerSocket peer = standby == null
+                    ? new PeerSocket(sockets.open(dial.route.remote().getAddress()), tls, false)
+                    : standby;
+            handshake = new OutboundHandshake(peer, dial);
+            if (standby != null) {
+                handshake.stage = Stage.SECURING;
+            }
+        } catch (IOException | RuntimeException e) {
+            queue.onFinished(dial.route.remote());
+            report(dial.listener, e);
             return;
         }
         unfinished.add(handshake);
@@ -125,6 +153,9 @@ public final class OutboundHandshakes {
 
     /** Fails the dials whose listeners are chosen. */
     public void cancel(Predicate<DialListener> chosen, String reason) {
+        for (Dial waiting : queue.remove(dial -> chosen.test(dial.listener))) {
+            waiting.listener.onFailure(DialFailure.INCONCLUSIVE, reason);
+        }
         for (OutboundHandshake handshake : List.copyOf(unfinished)) {
             if (chosen.test(handshake.listener)) {
                 handshake.onFailure(new IOException(reason));
@@ -179,14 +210,20 @@ public final class OutboundHandshakes {
         private final Connection connection;
         private final boolean bound;
         private Stage stage = Stage.NEW;
+        private final long startNs = System.nanoTime();
+        private long connectNs;
         private long greetedNs;
 
-        OutboundHandshake(PeerSocket peer, Route route, boolean essential, int failures, DialListener listener) {
-            super(OutboundHandshakes.this.loop, OutboundHandshakes.this.unfinished, peer, CONNECT_TIMEOUT_NS);
-            this.route = route;
-            this.essential = essential;
-            this.failures = failures;
-            this.listener = listener;
+        OutboundHandshake(PeerSocket peer, Dial dial) {
+            super(
+                    OutboundHandshakes.this.loop,
+                    OutboundHandshakes.this.unfinished,
+                    peer,
+                    connectTimeouts.timeoutNs(dial.route.remote()));
+            this.route = dial.route;
+            this.essential = dial.essential;
+            this.failures = dial.failures;
+            this.listener = dial.listener;
             this.connection = new Connection(peer, route, essential ? Reserved.NOTHING : tryReserve(peer.socket));
             this.bound = route.source() == Route.Source.PORT
                     || (route.source() == Route.Source.PREFER_PORT && !unfitAsSource.contains(route.port()));
@@ -204,6 +241,8 @@ public final class OutboundHandshakes {
                     // TCP connects a socket to itself if it draws the free port that it dials.
                     throw new ConnectException("Connection refused");
                 }
+                connectNs = System.nanoTime() - startNs;
+                connectTimeouts.onWaited(route.remote(), connectNs);
                 stage = Stage.SECURING;
                 awaitAnswer();
             }
@@ -253,7 +292,7 @@ public final class OutboundHandshakes {
         }
 
         private void awaitAnswer() {
-            deadlineNs = System.nanoTime() + (REPLY_TIMEOUT_NS << Math.min(failures, 2));
+            deadlineNs = System.nanoTime() + (REPLY_TIMEOUT_NS << Math.min(failures, 2)) + 2 * connectNs;
         }
 
         private boolean connect() throws IOException {
@@ -263,6 +302,13 @@ public final class OutboundHandshakes {
             stage = Stage.CONNECTING;
             socketOptions.beforeConnecting(peer.socket, route.isSameHost());
             return peer.socket.connect(bound ? route.device().address() : null, route.remote());
+        }
+
+        @Override
+        void finish() {
+            super.finish();
+            queue.onFinished(route.remote());
+            loop.schedule(starter);
         }
 
         @Override
@@ -286,6 +332,7 @@ public final class OutboundHandshakes {
             } else if (stage != Stage.CONNECTING) {
                 listener.onFailure(DialFailure.INCONCLUSIVE, "connected, no answer");
             } else {
+                connectTimeouts.onWaited(route.remote(), System.nanoTime() - startNs);
                 trySwitchingSource();
                 listener.onFailure(DialFailure.INCONCLUSIVE, "no answer, as when a firewall drops new connections");
             }
