@@ -156,7 +156,7 @@ public final class ReductionClient {
         taken++;
     }
 
-    /** Whether anything moved. It waits only to resolve names and to close links, when it changes servers. */
+    /** Whether anything moved. It waits only to close links, when it changes servers. */
     public boolean advance() {
         return switch (state) {
             case RUNNING -> advanceStream(Objects.requireNonNull(stream));
@@ -280,9 +280,20 @@ public final class ReductionClient {
 
     private boolean advanceJoins() {
         boolean settled = true;
+        int welcomed = 0;
+        for (ServerJoin join : joins) {
+            settled &= join.advance(joinDeadline);
+            welcomed += join.isWelcomed() ? 1 : 0;
+        }
+        // In mid-run the job stands still, so it waits for a server that is not there only if it cannot do without.
+        if (!settled && !serversInUse.isEmpty() && welcomed >= neededServers()) {
+            settled = true;
+            for (ServerJoin join : joins) {
+                settled &= join.stopRetrying();
+            }
+        }
         for (int i = 0; i < joins.size(); i++) {
             ServerJoin join = joins.get(i);
-            settled &= join.advance(joinDeadline);
             // The least value names the rank that knows most about the cause.
             serverVote[i] = join.failure() == null ? JOINED : join.wasReached() ? size + rank : rank;
         }
@@ -290,6 +301,11 @@ public final class ReductionClient {
             state = State.VOTING_ON_SERVERS;
         }
         return settled;
+    }
+
+    /** At the start, any caller can still use the ring. */
+    private int neededServers() {
+        return hasRing || serversInUse.isEmpty() ? settings.minServers(size) : 1;
     }
 
     private void resume() {
@@ -312,9 +328,9 @@ public final class ReductionClient {
         String lost = (starting ? "cannot use" : "lost") + " the reduction server" + (losses.size() > 1 ? "s " : " ")
                 + String.join(", ", losses.subList(0, Math.min(3, losses.size())))
                 + (losses.size() > 3 ? " and " + (losses.size() - 3) + " more" : "");
-        if (joined.isEmpty() || (starting && !losses.isEmpty())) {
+        if (joined.isEmpty()) {
             giveUp(reports, lost + (starting ? "" : ", and none is left"));
-        } else if (hasRing && joined.size() < settings.minServers(size)) {
+        } else if (joined.size() < neededServers()) {
             giveUp(reports, lost + "; " + settings.tooFew(size, joined.size() + " are left"));
         } else {
             if (!losses.isEmpty()) {

@@ -2,14 +2,12 @@ package io.braid.internal.reduction;
 
 import io.braid.BraidException;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.dial.ServerDialer;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
-import io.braid.internal.spi.FixedAddressEngine.PairSource;
 import io.braid.internal.spi.FixedAddressEngine.WrongServerException;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Wakeup;
-import java.net.InetSocketAddress;
-import java.util.Iterator;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -17,25 +15,16 @@ import org.jspecify.annotations.Nullable;
 final class ServerJoin {
     final HostPort server;
 
-    private final FixedAddressEngine engine;
-    private final Iterator<String> secrets;
+    private final ServerDialer dialer;
     private final PieceHeader.Join join;
-    private final InetSocketAddress address;
-    private @Nullable PairSource source;
     private @Nullable PieceLink link;
     private @Nullable String failure;
     private boolean reached;
 
-    /** Waits for the resolver, if the server has a name. */
     ServerJoin(FixedAddressEngine engine, HostPort server, ReductionSettings settings, PieceHeader.Join join) {
-        this.engine = engine;
         this.server = server;
-        this.secrets = settings.secrets.iterator();
         this.join = join;
-        this.address = new InetSocketAddress(server.host(), server.port());
-        if (address.isUnresolved()) {
-            failure = "its name does not resolve";
-        }
+        this.dialer = ServerDialer.start(engine, server, settings.secrets);
     }
 
     /** Whether it has succeeded or failed. */
@@ -48,7 +37,17 @@ final class ServerJoin {
             failure = link.handshake() == 0 ? link.endReason() : null;
         }
         if (failure == null && !isWelcomed() && deadline.passed()) {
-            failure = link == null ? "no answer came in " + deadline : "not all ranks reached it in " + deadline;
+            failure = link == null
+                    ? Objects.requireNonNullElse(dialer.problem(), "no answer came") + ", for " + deadline
+                    : "not all ranks reached it in " + deadline;
+        }
+        return failure != null || isWelcomed();
+    }
+
+    /** Fails it if the server was not there at the first try, and tells whether it has succeeded or failed. */
+    boolean stopRetrying() {
+        if (failure == null && link == null) {
+            failure = dialer.problem();
         }
         return failure != null || isWelcomed();
     }
@@ -65,8 +64,8 @@ final class ServerJoin {
     }
 
     void signalOnProgress(Wakeup wakeup) {
-        if (failure == null && link == null && source != null) {
-            source.signalOnProgress(wakeup);
+        if (failure == null && link == null) {
+            dialer.signalOnProgress(wakeup);
         } else if (failure == null && link != null && !isWelcomed()) {
             link.signalOnProgress(wakeup);
         }
@@ -80,45 +79,29 @@ final class ServerJoin {
     }
 
     void close() {
-        closeSource();
+        dialer.close();
         if (link != null) {
             takeLink().close();
         }
     }
 
-    private boolean isWelcomed() {
+    boolean isWelcomed() {
         return link != null && link.handshake() != 0;
     }
 
     private void dial() {
         try {
-            if (source == null) {
-                source = engine.connectTo(address, secrets.next());
-            }
-            LinkPair pair = source.poll();
+            LinkPair pair = dialer.poll();
             if (pair != null) {
-                closeSource();
                 reached = true;
                 link = new PieceLink(pair);
                 link.label("reduction server " + server);
                 link.sendJoin(join);
             }
         } catch (BraidException e) {
-            closeSource();
-            if (!(e instanceof WrongServerException wrong && wrong.kind() == WrongServerException.Kind.OTHER_SECRET)) {
-                failure = String.valueOf(e.getMessage());
-            } else if (secrets.hasNext()) {
-                dial();
-            } else {
-                failure = "it has another secret or is no reduction server: give both the same BRAID_JOB_SECRET";
-            }
-        }
-    }
-
-    private void closeSource() {
-        if (source != null) {
-            source.close();
-            source = null;
+            failure = e instanceof WrongServerException wrong && wrong.kind() == WrongServerException.Kind.OTHER_SECRET
+                    ? "it has another secret or is no reduction server: give both the same BRAID_JOB_SECRET"
+                    : String.valueOf(e.getMessage());
         }
     }
 }

@@ -71,8 +71,8 @@ public interface FixedAddressEngine extends Engine {
     PairListener listenAt(InetSocketAddress local, String secret) throws BindException;
 
     /**
-     * Starts one attempt to reach a server; the source gives one pair. The caller bounds the wait and tries again, as
-     * only it knows how long a server may take to start. If the attempt fails, {@link PairSource#poll} throws a {@link
+     * Starts one attempt to reach a server; the source gives one pair. {@code ServerDialer} makes these
+     * attempts for a host and port. If the attempt fails, {@link PairSource#poll} throws a {@link
      * WrongServerException}, or another {@link BraidException} that says why nobody answered.
      */
     PairSource connectTo(InetSocketAddress remote, String secret);

@@ -145,7 +145,7 @@ class ReductionTest {
         "3, auto, 70, 'need 3 servers to beat the ring, and 2'"
     })
     void shouldFinishOnTheRingWhenTooFewAreLeft(int count, String min, int sends, String reason) throws Exception {
-        Settings settings = start(count, AMPLE).with("BRAID_REDUCERS_MIN", min);
+        Settings settings = start(count, AMPLE).with("BRAID_REDUCERS_MIN", min).with("BRAID_PEER_TIMEOUT", "3s");
         servers.get(0).dieAfter(sends);
 
         Ranks.run(3, settings, world -> {
@@ -194,6 +194,20 @@ class ReductionTest {
 
             assertThat(warnings()).singleElement().asString().contains("use the ring", closed, "refused", mute);
         }
+    }
+
+    @Test
+    void shouldStartWithoutAServerThatNeverComesIfTheOthersAreEnough() throws Exception {
+        String closed = "127.0.0.1:" + Ranks.freePort();
+        Settings settings = start(1, AMPLE)
+                .with("BRAID_REDUCERS", closed + "," + servers.get(0).address)
+                .with("BRAID_REDUCERS_MIN", "1")
+                .with("BRAID_PEER_TIMEOUT", "3s");
+
+        Ranks.run(3, settings, ReductionTest::assertExactSum);
+
+        assertThat(warnings()).singleElement().asString().contains("cannot use", closed, "the other 1");
+        assertThat(servers.get(0).totals().bytesReceived).isGreaterThan(4L * MIB);
     }
 
     @Test

@@ -5,6 +5,7 @@ import io.braid.internal.Engines;
 import io.braid.internal.cli.text.ArgumentConverter;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.dial.Hosts;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.reduction.ReductionServer;
 import io.braid.internal.spi.Engine;
@@ -16,6 +17,7 @@ import java.lang.System.Logger.Level;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -41,7 +43,7 @@ public final class ReducerCommand implements Runnable {
             names = "--listen",
             required = true,
             paramLabel = "HOST:PORT",
-            description = "Where to listen. 0.0.0.0 stands for all of this host's addresses.")
+            description = "Where to listen. 0.0.0.0, or a name of this host, stands for all of its addresses.")
     String listen;
 
     @Option(
@@ -69,12 +71,7 @@ public final class ReducerCommand implements Runnable {
         ReductionServer.Limits limits = new ReductionServer.Limits(
                 totalBytes, groupMemoryBytes == null ? totalBytes / 2 : checked("--group-memory", groupMemoryBytes));
         Config config = ReductionServer.engineConfig(Config.of(System.getenv()));
-        InetSocketAddress local = new InetSocketAddress(address.host(), address.port());
-        if (local.isUnresolved() || !isOfThisHost(local.getAddress())) {
-            String reason = local.isUnresolved() ? "the name does not resolve" : "no interface has that address";
-            throw new UsageException(
-                    "cannot listen at " + address + ", as " + reason + ": give an address of this host, or 0.0.0.0");
-        }
+        InetSocketAddress local = toListenOn(address);
         Log.redirect(ReducerCommand::log);
         try (Engine engine = Engines.openForServing(config);
                 ReductionServer server = ReductionServer.start(engine.fixedAddresses(), local, config, limits)) {
@@ -84,6 +81,19 @@ public final class ReducerCommand implements Runnable {
         } catch (BindException e) {
             throw new UsageException("cannot listen at " + address + " (" + e.getMessage() + "): give a free port");
         }
+    }
+
+    private static InetSocketAddress toListenOn(HostPort address) {
+        String reason = "no interface has that address";
+        try {
+            if (Hosts.lookUp(address.host()).stream().anyMatch(ReducerCommand::isOfThisHost)) {
+                return Hosts.toListenOn(address);
+            }
+        } catch (UnknownHostException e) {
+            reason = "the name does not resolve";
+        }
+        throw new UsageException(
+                "cannot listen at " + address + ", as " + reason + ": give an address of this host, or 0.0.0.0");
     }
 
     private static boolean isOfThisHost(InetAddress address) {

@@ -1,7 +1,7 @@
 /**
  * {@code braid reducer}.
  *
- * <p>May use {@code cli.text}, {@code config}, {@code config.syntax}, {@code internal}, {@code os}, {@code reduction},
- * {@code spi} and {@code util}.
+ * <p>May use {@code cli.text}, {@code config}, {@code config.syntax}, {@code dial}, {@code internal}, {@code os},
+ * {@code reduction}, {@code spi} and {@code util}.
  */
 package io.braid.internal.cli.reducer;
