@@ -1,10 +1,10 @@
 package io.braid.spark;
 
-import java.util.HashMap;
 import io.braid.Settings;
 import io.braid.UsageException;
 import io.braid.collective.Communicator;
 import java.io.Serializable;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.BarrierTaskContext;
@@ -33,7 +33,8 @@ public final class BraidSpark {
      * @throws UsageException if a setting is not allowed, before any task starts
      */
     public static <T, R> List<R> run(JavaRDD<T> data, Map<String, String> settings, RankFunction<T, R> function) {
-        Map<String, String> checked = new HashMap<>(override(Settings.defaults(), settings).toMap());
+        Map<String, String> checked =
+                new HashMap<>(override(Settings.defaults(), settings).toMap());
         // The driver's own TLS files need not be the executors'.
         checked.keySet().retainAll(settings.keySet());
         return barrier(data)
