@@ -73,6 +73,26 @@ class LinkClosingTest extends TwoProcessFixture {
     }
 
     @Test
+    void shouldDeliverCompletedSendsToReceiverThatPausesThroughCloseWithOpenSends() throws Exception {
+        sender.linkTo(receiver);
+        List<Long> sizes = Collections.nCopies(30, 1000L);
+        receiver.signal("STOP");
+        try {
+            sender.run(post(sizes));
+            sender.run("await");
+            sender.run("post " + 40 * MIB + " 100");
+            assertThat(Long.parseLong(sender.run("close"))).isLessThan(CLOSE_LIMIT_MS);
+            sender.run("scrub");
+        } finally {
+            receiver.signal("CONT");
+        }
+
+        receiver.run(post(sizes));
+        assertThat(receiver.run("await")).isEqualTo(sizes.toString());
+        assertThat(failureOfNextRequest(receiver)).startsWith("PeerLostException");
+    }
+
+    @Test
     void shouldCompleteSendWhoseReceiverClosesAtOnce() throws Exception {
         sender.linkTo(receiver);
         receiver.run("post " + MIB);

@@ -13,7 +13,7 @@ class LinkContractTest extends TwoProcessFixture {
     @Test
     void shouldCarrySizesFromZeroOverTheRouteThatWasAskedFor() throws Exception {
         sender.linkTo(receiver);
-        List<Long> sizes = List.of(0L, 1L, 0L, 127L, 8191L, 8193L, 65_408L, 65_537L, MIB, 32 * MIB + 3, 0L);
+        List<Long> sizes = List.of(0L, 1L, 0L, 127L, 8191L, 8193L, 65_408L, 65_537L, MIB, 16 * MIB, 32 * MIB + 3, 0L);
         transfer(sizes, sizes);
 
         long bytes = sizes.stream().mapToLong(size -> size).sum();

@@ -1,10 +1,23 @@
 package io.braid.internal.ucx;
 
 import io.braid.internal.bridge.path.DataPathFactory;
+import io.braid.internal.os.SystemRandom;
 import io.braid.internal.util.Memory;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Tagged sends and receives on one worker, which this owns. Remembers the first failure in place of throwing it. */
+/**
+ * Tagged sends and receives on one worker, which this owns. Remembers the first failure in place of throwing it.
+ *
+ * <p>A worker takes messages from whoever reaches it. So its receives match only tags that hold its random <i>key</i>,
+ * which the admitted peer learns with its address.
+ *
+ * <pre>
+ * tag      | kind (bit 63) | the key of the worker that it goes to (62-25) | value (24-0) |
+ * address  | the worker's address | key, in its place in a tag (8) |
+ * </pre>
+ */
 final class TaggedTransfers implements AutoCloseable {
     /** In place of a request: it finished at once. */
     static final long FINISHED = 0;
@@ -12,8 +25,10 @@ final class TaggedTransfers implements AutoCloseable {
     /** In place of a request: it will never finish. */
     static final long BROKEN = -1;
 
-    /** Receives match on this bit of the tag alone. */
     static final long KIND = 1L << 63;
+    static final long VALUE = (1L << 25) - 1;
+
+    private static final long KEY = ~(KIND | VALUE);
 
     /** A transport that has just been given work may only be run from the next round on. */
     private static final int IDLE_ROUNDS = 3;
@@ -21,10 +36,26 @@ final class TaggedTransfers implements AutoCloseable {
     final UcxWorker worker;
 
     private final NativeStruct params = new NativeStruct(0);
+    private final long key = SystemRandom.nextLong() & KEY;
+    private long peerKey;
     private byte status = Ucp.OK;
 
     TaggedTransfers(UcxWorker worker) {
         this.worker = worker;
+    }
+
+    byte[] address() {
+        byte[] ofWorker = worker.address();
+        return ByteBuffer.allocate(ofWorker.length + Long.BYTES)
+                .put(ofWorker)
+                .putLong(key)
+                .array();
+    }
+
+    void connect(byte[] address) {
+        int workerBytes = Math.max(0, address.length - Long.BYTES);
+        worker.connect(Arrays.copyOf(address, workerBytes));
+        peerKey = ByteBuffer.wrap(address).getLong(workerBytes) & KEY;
     }
 
     boolean progress() {
@@ -35,8 +66,8 @@ final class TaggedTransfers implements AutoCloseable {
         if (worker.endpoint == 0 || worker.status() != Ucp.OK) {
             return BROKEN;
         }
-        return checked(
-                Ucp.ucp_tag_send_nbx(worker.endpoint, address, sizeBytes, tag, paramsFor(0, sizeBytes, memoryHandle)));
+        return checked(Ucp.ucp_tag_send_nbx(
+                worker.endpoint, address, sizeBytes, tag | peerKey, paramsFor(0, sizeBytes, memoryHandle)));
     }
 
     /** Sends an empty message, and does not wait for it. */
@@ -47,12 +78,12 @@ final class TaggedTransfers implements AutoCloseable {
     /** Always makes a request, as only that tells the message's tag in every release. */
     long receive(long address, long sizeBytes, long kind, long memoryHandle) {
         long struct = paramsFor(Ucp.RequestParams.NO_IMMEDIATE_COMPLETION, sizeBytes, memoryHandle);
-        return checked(Ucp.ucp_tag_recv_nbx(worker.handle, address, sizeBytes, kind, KIND, struct));
+        return checked(Ucp.ucp_tag_recv_nbx(worker.handle, address, sizeBytes, kind | key, KIND | KEY, struct));
     }
 
     /**
      * Returns {@code request} while it runs, and then {@link #FINISHED} or {@link #BROKEN}. A receive that was too
-     * small counts as finished; {@link #lastTag} tells what came.
+     * small counts as finished; {@link #lastValue} tells what came.
      */
     long test(long request, boolean receiving) {
         if (request == FINISHED || request == BROKEN) {
@@ -67,9 +98,9 @@ final class TaggedTransfers implements AutoCloseable {
         return result == Ucp.OK || (receiving && result == Ucp.MESSAGE_TRUNCATED) ? FINISHED : checked(result);
     }
 
-    /** The tag of the receive that {@link #test} found finished last. */
-    long lastTag() {
-        return params.result();
+    /** The value in the tag of the receive that {@link #test} found finished last. */
+    long lastValue() {
+        return params.result() & VALUE;
     }
 
     /** Gives a request up. UCX cancels a receive that has not begun, and lets anything else run on. */

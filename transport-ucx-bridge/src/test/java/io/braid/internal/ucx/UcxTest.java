@@ -8,9 +8,12 @@ import io.braid.bridge.BackendVariant;
 import io.braid.bridge.BridgeProcess;
 import io.braid.internal.backend.Backend;
 import io.braid.internal.bridge.path.DataPath;
+import io.braid.internal.bridge.path.DataPathFactory;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
+import io.braid.testing.Await;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -86,6 +89,40 @@ class UcxTest {
             assertThatThrownBy(() -> backend.openReceiver(null, address))
                     .hasMessageMatching("one end has UCX 1\\.[0-9]+ and the other 9\\.[0-9]+: .*");
         }
+    }
+
+    @Test
+    void shouldTakeNoMessageFromAWorkerThatLacksTheKey() {
+        long memory = Memory.allocate(64);
+        try (UcxBackend backend = open("UCX_TLS", "tcp");
+                DataPath sender = backend.openSender(null);
+                DataPath receiver = backend.openReceiver(null, sender.address());
+                DataPath stranger = backend.openSender(null)) {
+            byte[] withAnotherKey = receiver.address();
+            withAnotherKey[withAnotherKey.length - 6] ^= 1;
+            stranger.connect(withAnotherKey);
+            receiver.submit(memory, 32, DataPathFactory.UNREGISTERED);
+            List<DataPath> all = List.of(sender, receiver, stranger);
+
+            stranger.submit(memory + 32, 13, DataPathFactory.UNREGISTERED);
+            assertThat(complete(stranger, all)).isEqualTo(13);
+            sender.connect(receiver.address());
+            sender.submit(memory + 32, 7, DataPathFactory.UNREGISTERED);
+
+            assertThat(complete(receiver, all)).isEqualTo(7);
+            assertThat(stranger.isReady()).isFalse();
+        } finally {
+            Memory.free(memory);
+        }
+    }
+
+    private static long complete(DataPath path, List<DataPath> all) {
+        long[] sizeBytes = new long[1];
+        Await.until("a request finishes", () -> {
+            all.forEach(DataPath::progress);
+            return (sizeBytes[0] = path.pollCompletion()) != Channel.PENDING;
+        });
+        return sizeBytes[0];
     }
 
     @Test
