@@ -94,13 +94,14 @@ class CollNetTest extends PluginFixture {
     }
 
     @Test
-    void shouldLeaveAllRanksOnTheRingWithTooFewServersOrOneMissing() throws Exception {
+    void shouldLeaveAllRanksOnTheRingWithTooFewServersNamedOrReached() throws Exception {
         Map<String, String> variables = start(1);
         // Bound, so that no other test gets the port, but not listening.
         try (Socket refusing = new Socket()) {
             refusing.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
             String missing = "127.0.0.1:" + refusing.getLocalPort();
             variables.merge("BRAID_REDUCERS", "," + missing, String::concat);
+            variables.put("BRAID_REDUCERS_MIN", "2");
 
             assertThat(tree.drive(variables, RUN))
                     .contains("\"connected\":false", "use the ring", missing)
