@@ -167,7 +167,7 @@ class ResultsTest {
             }
             long average = sum.divide(BigInteger.valueOf(size)).longValueExact();
             for (int i = 0; i < type.sizeBytes(); i++) {
-                result.put(at + i, (byte) (average >> 8 * i));
+                result.put(at + i, (byte) (average >> (8 * i)));
             }
         }
         return result;

@@ -59,7 +59,7 @@ public final class ServerDialer implements PairSource {
         this.resolver = resolver;
     }
 
-    /** @param secrets at least one; a server that refuses one is offered the next */
+    /** Starts dialling, with at least one secret. A server that refuses one is offered the next. */
     public static ServerDialer start(FixedAddressEngine engine, HostPort server, List<String> secrets) {
         return start(engine, server, secrets, Hosts::lookUp);
     }

@@ -29,7 +29,7 @@ import org.junit.jupiter.api.condition.OS;
 class ServerDialerTest {
     private final FixedAddressEngine near = Engines.openForFixedAddresses(Config.of(Map.of()));
     private final FixedAddressEngine far = Engines.openForFixedAddresses(Config.of(Map.of()));
-    private final InetAddress first = InetAddress.getByName("127.0.0.1");
+    private final InetAddress first = InetAddress.getAllByName("127.0.0.1")[0];
     private final InetAddress second = InetAddress.getByName("127.0.0.2");
     private final HostPort server = new HostPort("server", Ranks.freePort());
     private final AtomicReference<List<InetAddress>> published = new AtomicReference<>(List.of());
@@ -99,7 +99,7 @@ class ServerDialerTest {
     @Test
     void shouldAskTheSystemAndListenEverywhereForAName() throws UnknownHostException {
         assertThat(SystemResolver.lookUp("localhost")).startsWith(first).allMatch(InetAddress::isLoopbackAddress);
-        assertThat(SystemResolver.lookUp("::1")).containsExactly(InetAddress.getByName("::1"));
+        assertThat(SystemResolver.lookUp("::1")).containsExactly(InetAddress.getAllByName("::1"));
         assertThat(Hosts.toListenOn(new HostPort("node0", 9)).getAddress()).matches(InetAddress::isAnyLocalAddress);
         assertThat(Hosts.toListenOn(new HostPort("LocalHost", 9)).getAddress()).matches(InetAddress::isLoopbackAddress);
         assertThat(Hosts.toListenOn(new HostPort("127.0.0.2", 9))).isEqualTo(new InetSocketAddress(second, 9));
