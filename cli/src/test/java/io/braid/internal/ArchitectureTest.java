@@ -164,7 +164,7 @@ class ArchitectureTest {
     void shouldKeepSocketsThreadsAndClocksOutOfTheProtocol() {
         noClasses()
                 .that()
-                .resideInAnyPackage(INTERNAL + "protocol..", INTERNAL + "wire")
+                .resideInAnyPackage(INTERNAL + "protocol..", INTERNAL + "wire", INTERNAL + "collective.membership")
                 .should()
                 .dependOnClassesThat(resideInAnyPackage(
                                 "io.netty..", "com.sun.jna..", "java.nio.channels..", "java.util.concurrent.locks..")

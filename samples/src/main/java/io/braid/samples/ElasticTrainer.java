@@ -1,8 +1,8 @@
 package io.braid.samples;
 
 import io.braid.collective.Communicator;
+import io.braid.collective.ElasticJob;
 import io.braid.collective.Operation;
-import io.braid.collective.RankLostException;
 import io.braid.collective.ReduceOp;
 import io.braid.collective.Tensor;
 import java.io.IOException;
@@ -10,11 +10,12 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.Stream;
 
 /**
  * Data-parallel linear regression that survives the loss of any rank, takes replacements in, and writes a checkpoint
@@ -22,22 +23,27 @@ import java.util.concurrent.CountDownLatch;
  *
  * <p>Each step has the same examples however many ranks share them, so the weights do not depend on who came and went.
  */
-public final class ElasticTrainer {
+public final class ElasticTrainer implements ElasticJob<IOException> {
     static final int FEATURES = 64;
     private static final int BUCKET = 16;
     private static final int BATCH = 24;
     private static final double LEARNING_RATE = 1e-4;
     private static final int STEPS_BETWEEN_CHECKS = 50;
-    private static final int STEPS_BETWEEN_CHECKPOINTS = 5000;
+    private static final int STEPS_BETWEEN_CHECKPOINTS = Integer.getInteger("checkpoint.steps", 5000);
 
     private static volatile boolean terminated;
 
     final double[] weights = new double[FEATURES];
     long step;
-    private Communicator world;
+    private final long steps;
+    private final Path checkpoint;
 
-    ElasticTrainer(Communicator world) {
-        this.world = world;
+    ElasticTrainer(long steps, Path checkpoint) throws IOException {
+        this.steps = steps;
+        this.checkpoint = checkpoint.toAbsolutePath();
+        if (Files.exists(checkpoint)) {
+            restore(Files.readAllBytes(checkpoint));
+        }
     }
 
     /** Trains up to step {@code arguments[0]}, starting from the checkpoint {@code arguments[1]} if that exists. */
@@ -46,7 +52,7 @@ public final class ElasticTrainer {
             System.err.println("usage: ElasticTrainer STEPS CHECKPOINT, such as: ElasticTrainer 50000 checkpoint");
             System.exit(2);
         }
-        ElasticTrainer trainer = new ElasticTrainer(Communicator.fromEnvironment());
+        Communicator world = Communicator.fromEnvironment();
         CountDownLatch finished = new CountDownLatch(1);
         Runtime.getRuntime().addShutdownHook(new Thread(() -> {
             terminated = true;
@@ -57,70 +63,55 @@ public final class ElasticTrainer {
             }
         }));
         try {
-            trainer.train(Long.parseLong(arguments[0]), Path.of(arguments[1]));
+            ElasticJob.run(world, new ElasticTrainer(Long.parseLong(arguments[0]), Path.of(arguments[1])));
         } finally {
-            trainer.world.close();
             finished.countDown();
         }
     }
 
-    private void train(long steps, Path checkpoint) throws IOException {
-        if (Files.exists(checkpoint)) {
-            load(checkpoint);
-        }
-        while (true) {
-            try {
-                agreeOnState();
-                if (trainUntilMembersChange(steps, checkpoint)) {
-                    return;
-                }
-            } catch (RankLostException lost) {
-                moveTo(world.shrink());
-            }
-        }
+    @Override
+    public long progress() {
+        return step;
     }
 
-    /** A step that failed may have completed on some ranks, and a newcomer has none: the most advanced rank leads. */
-    private void agreeOnState() {
-        long[] steps = world.allGather(step);
-        int leader = 0;
-        for (int rank = 1; rank < steps.length; rank++) {
-            leader = steps[rank] > steps[leader] ? rank : leader;
-        }
-        // A failed broadcast leaves its output undefined, so it goes into a copy.
-        double[] agreed = weights.clone();
-        world.broadcast(Tensor.of(agreed), leader);
-        System.arraycopy(agreed, 0, weights, 0, FEATURES);
-        step = steps[leader];
+    @Override
+    public byte[] save() {
+        ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + FEATURES * Double.BYTES);
+        bytes.putLong(step).asDoubleBuffer().put(weights);
+        return bytes.array();
+    }
+
+    @Override
+    public void restore(byte[] state) {
+        ByteBuffer bytes = ByteBuffer.wrap(state);
+        step = bytes.getLong();
+        bytes.asDoubleBuffer().get(weights);
+    }
+
+    @Override
+    public void onGroup(Communicator world) {
         System.out.println(world + " trains from step " + step);
     }
 
-    /** Returns whether the training is over. */
-    private boolean trainUntilMembersChange(long steps, Path checkpoint) throws IOException {
-        while (true) {
-            for (int i = 0; i < STEPS_BETWEEN_CHECKS && step < steps; i++) {
-                takeStep();
-                if (step % STEPS_BETWEEN_CHECKPOINTS == 0) {
-                    save(checkpoint);
-                }
-            }
-            float[] stops = {terminated || step >= steps ? 1 : 0};
-            world.allReduce(stops, ReduceOp.MAX);
-            if (stops[0] > 0) {
-                save(checkpoint);
-                System.out.println(world + " stops at step " + step);
-                return true;
-            }
-            Communicator grown = world.grow(Duration.ZERO).orElse(null);
-            if (grown != null) {
-                moveTo(grown);
-                return false;
+    @Override
+    public boolean advance(Communicator world) throws IOException {
+        for (int i = 0; i < STEPS_BETWEEN_CHECKS && step < steps; i++) {
+            takeStep(world);
+            if (step % STEPS_BETWEEN_CHECKPOINTS == 0) {
+                writeCheckpoint(world);
             }
         }
+        float[] stops = {terminated || step >= steps ? 1 : 0};
+        world.allReduce(stops, ReduceOp.MAX);
+        if (stops[0] > 0) {
+            writeCheckpoint(world);
+            System.out.println(world + " stops at step " + step);
+        }
+        return stops[0] == 0;
     }
 
     /** Each bucket of gradients is summed while the next is computed. The weights change only once all have arrived. */
-    void takeStep() {
+    void takeStep(Communicator world) {
         List<double[]> examples = new ArrayList<>();
         for (int index = world.rank(); index < BATCH; index += world.size()) {
             examples.add(exampleWithError(step * BATCH + index));
@@ -152,23 +143,28 @@ public final class ElasticTrainer {
         return example;
     }
 
-    private void moveTo(Communicator next) {
-        world.close();
-        world = next;
-    }
-
-    private void save(Path checkpoint) throws IOException {
-        if (world.rank() == 0) {
-            ByteBuffer bytes = ByteBuffer.allocate(Long.BYTES + FEATURES * Double.BYTES);
-            bytes.putLong(step).asDoubleBuffer().put(weights);
-            Path partial = Files.write(Path.of(checkpoint + ".partial"), bytes.array());
-            Files.move(partial, checkpoint, StandardCopyOption.ATOMIC_MOVE);
+    /**
+     * Rank 0 may be paused at any line here, be replaced, and wake much later. It must not then put an old step in the
+     * place of a newer one. If it had not written its draft by then, the barrier fails. If it had, its successor has
+     * deleted the draft.
+     */
+    private void writeCheckpoint(Communicator world) throws IOException {
+        if (world.rank() != 0) {
+            world.barrier();
+            return;
         }
-    }
-
-    void load(Path checkpoint) throws IOException {
-        ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(checkpoint));
-        step = bytes.getLong();
-        bytes.asDoubleBuffer().get(weights);
+        String prefix = checkpoint.getFileName() + ".draft-";
+        try (Stream<Path> files = Files.list(checkpoint.getParent())) {
+            for (Path file : files.toList()) {
+                String name = file.getFileName().toString();
+                if (name.startsWith(prefix)
+                        && Long.parseLong(name.substring(prefix.length()).split("-", 2)[0]) < step) {
+                    Files.deleteIfExists(file);
+                }
+            }
+        }
+        Path draft = Files.write(checkpoint.resolveSibling(prefix + step + "-" + UUID.randomUUID()), save());
+        world.barrier();
+        Files.move(draft, checkpoint, StandardCopyOption.ATOMIC_MOVE);
     }
 }

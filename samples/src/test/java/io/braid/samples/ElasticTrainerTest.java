@@ -45,11 +45,10 @@ class ElasticTrainerTest {
         assertThat(processes.get(3).waitFor()).isEqualTo(143);
         assertThat(log(1)).content().contains("rank 0 of 2 trains from step", "rank 0 of 3 stops at step");
         Ranks.run(1, Ranks.on("epoll"), world -> {
-            ElasticTrainer saved = new ElasticTrainer(world);
-            saved.load(folder.resolve("checkpoint"));
-            ElasticTrainer alone = new ElasticTrainer(world);
+            ElasticTrainer saved = new ElasticTrainer(0, folder.resolve("checkpoint"));
+            ElasticTrainer alone = new ElasticTrainer(0, folder.resolve("none"));
             while (alone.step < saved.step) {
-                alone.takeStep();
+                alone.takeStep(world);
             }
             assertThat(saved.step).isGreaterThanOrEqualTo(100);
             assertThat(saved.weights).containsExactly(alone.weights, within(1e-9));

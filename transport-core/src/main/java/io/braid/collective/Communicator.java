@@ -7,6 +7,8 @@ import io.braid.Settings;
 import io.braid.internal.collective.algorithm.BytesPlanner;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.group.Group;
+import io.braid.internal.collective.group.HostsFile;
+import io.braid.internal.collective.progress.GroupFailure;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.config.Config;
@@ -51,7 +53,11 @@ public final class Communicator implements AutoCloseable {
     private final Planner plan;
     private final BytesPlanner bytes;
 
-    private Communicator(Group group, Config config) {
+    /** False for a sub-group, and for what is made from one. */
+    private final boolean wholeJob;
+
+    private Communicator(Group group, Config config, boolean wholeJob) {
+        this.wholeJob = wholeJob;
         this.config = config;
         this.lateJoin = new LateJoin(config);
         this.group = group;
@@ -59,6 +65,9 @@ public final class Communicator implements AutoCloseable {
         this.bytes = new BytesPlanner(plan, group.rank(), group.size());
         if (group.engine() instanceof ObservedEngine observed) {
             observed.observe(group.rank(), group.driver().times());
+        }
+        if (wholeJob) {
+            HostsFile.write(config, group);
         }
     }
 
@@ -68,7 +77,7 @@ public final class Communicator implements AutoCloseable {
             observed.onSuccessor(
                     group.driver().times(), next.rank(), next.driver().times());
         }
-        return new Communicator(next, config);
+        return new Communicator(next, config, wholeJob);
     }
 
     /**
@@ -89,13 +98,13 @@ public final class Communicator implements AutoCloseable {
      */
     public static Communicator fromSettings(Settings settings) {
         Config config = withLauncher(settings);
-        return new Communicator(Formation.atRendezvous(config), config);
+        return new Communicator(Formation.atRendezvous(config), config, true);
     }
 
     /** Forms a group of {@code size} ranks through the caller's own all-gather, with no rendezvous port. */
     public static Communicator form(int rank, int size, Exchange exchange, Settings settings) {
         Config config = withLauncher(settings);
-        return new Communicator(Formation.through(notNull(exchange, "the exchange"), rank, size, config), config);
+        return new Communicator(Formation.through(notNull(exchange, "the exchange"), rank, size, config), config, true);
     }
 
     /** This rank's number, from 0 to {@code size() - 1}. */
@@ -363,24 +372,29 @@ public final class Communicator implements AutoCloseable {
      * their present rank. The new communicator and this one are closed separately, in any order.
      */
     public Communicator split(int color, int key) {
-        return new Communicator(group.split(color, key), config);
+        return new Communicator(group.split(color, key), config, false);
     }
 
     /**
      * After a failure, forms a new group of the ranks that are left, numbered in their present order. Every one of them
-     * calls it, before closing this communicator.
+     * calls it, before closing this communicator. Ranks that are lost meanwhile are left out too.
      *
+     * <p>A group has at most one successor. Ranks that were seen to die do not count, but against those that are only
+     * silent it takes a majority, or {@code BRAID_MIN_RANKS}.
+     *
+     * @throws io.braid.BraidException if this rank is left out; it can then only close and end
      * @throws io.braid.WaitTimeoutException if a rank lives and does not call it within {@code BRAID_JOIN_TIMEOUT}
      */
     public Communicator shrink() {
-        Communicator rest = successor(group.shrink());
+        // The next rank 0 may be on this host.
         lateJoin.close();
-        return rest;
+        return successor(group.shrink());
     }
 
     /**
      * A collective that takes in the processes which were started with {@code BRAID_JOIN=on} and are waiting. They get
-     * the ranks after the present ones. Go on with the communicator that it returns, and close this one.
+     * the ranks after the present ones. Go on with the communicator that it returns, and close this one, which runs
+     * no more operations. A process that some rank cannot reach within 2 s is refused, and told why.
      *
      * @param wait for how long rank 0 waits for the first of them; with zero, it costs one small collective
      * @return empty, on every rank, if none has come
@@ -419,6 +433,15 @@ public final class Communicator implements AutoCloseable {
     @Override
     public String toString() {
         return "rank " + rank() + " of " + size();
+    }
+
+    boolean canGrow() {
+        return LateJoin.isPossible(config);
+    }
+
+    /** Makes this communicator fail on all ranks, as if it had lost a rank itself. */
+    void failAfter(RankLostException lost) {
+        group.fail(GroupFailure.lost(rank(), "saw a loss in a sub-group", lost));
     }
 
     private static Config withLauncher(Settings settings) {

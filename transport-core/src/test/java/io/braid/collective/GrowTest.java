@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.braid.Settings;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
+import io.braid.internal.rendezvous.SilentNewcomer;
 import io.braid.testing.Ranks;
 import io.braid.testing.Variables;
 import java.io.IOException;
@@ -14,6 +15,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
 /** Processes that join a group which is running. */
@@ -145,6 +147,92 @@ class GrowTest {
                 world -> assertThatThrownBy(() -> world.grow(LONG))
                         .isInstanceOf(UsageException.class)
                         .hasMessageContaining("BRAID_JOB_SECRET"));
+    }
+
+    @Test
+    void shouldRefuseAProcessThatItCannotReachAndGoOn() throws Exception {
+        CountDownLatch refused = new CountDownLatch(1);
+        Ranks.each(2, side -> {
+            if (side == 1) {
+                assertThat(SilentNewcomer.awaitRefusal(joining)).contains("could not reach each other within 2 s");
+                refused.countDown();
+                try (Communicator world = Communicator.fromSettings(joining)) {
+                    checkGrown(world, 9);
+                }
+                return;
+            }
+            Ranks.run(2, job, world -> {
+                assertThat(world.grow(LONG)).isEmpty();
+                refused.await();
+                try (Communicator grown = world.grow(LONG).orElseThrow()) {
+                    checkGrown(grown, world.rank() + 1);
+                    assertThatThrownBy(world::barrier).hasMessageContaining("the communicator that grow() returned");
+                }
+            });
+        });
+    }
+
+    @Test
+    void shouldGiveTheStateOfTheFurthestRankToSurvivorsAndNewcomers() throws Exception {
+        CountDownLatch shrunk = new CountDownLatch(1);
+        Ranks.each(2, side -> {
+            Consumer<Communicator> count = world -> {
+                Counter counter = new Counter(shrunk);
+                ElasticJob.run(world, counter);
+                assertThat(counter.steps).isEqualTo(100);
+                assertThat(world.isUsable()).isFalse();
+            };
+            if (side == 1) {
+                shrunk.await();
+                count.accept(Communicator.fromSettings(joining));
+                return;
+            }
+            Ranks.run(3, job, world -> {
+                if (world.rank() == 0) {
+                    assertThatThrownBy(() -> count.accept(world)).hasMessage("a bad batch");
+                } else {
+                    count.accept(world);
+                }
+            });
+        });
+    }
+
+    /** In the first group, rank 2 gets ahead and rank 0 fails. It ends in the next group of three. */
+    private static final class Counter implements ElasticJob<RuntimeException> {
+        private final CountDownLatch shrunk;
+        long steps;
+
+        Counter(CountDownLatch shrunk) {
+            this.shrunk = shrunk;
+        }
+
+        @Override
+        public long progress() {
+            return steps;
+        }
+
+        @Override
+        public byte[] save() {
+            return new byte[] {(byte) steps};
+        }
+
+        @Override
+        public void restore(byte[] state) {
+            steps = state[0];
+        }
+
+        @Override
+        public boolean advance(Communicator world) {
+            if (shrunk.getCount() > 0 && world.size() == 3) {
+                steps = world.rank() == 2 ? 100 : 99;
+                if (world.rank() == 0) {
+                    throw new IllegalStateException("a bad batch");
+                }
+            }
+            world.barrier();
+            shrunk.countDown();
+            return world.size() < 3;
+        }
     }
 
     private static void checkGrown(Communicator world, int name) {

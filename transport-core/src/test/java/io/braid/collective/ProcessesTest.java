@@ -18,9 +18,12 @@ import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Ranks as processes: under each launcher's variables, and killed or frozen. */
 class ProcessesTest {
@@ -58,7 +61,7 @@ class ProcessesTest {
 
     @Test
     @Slow
-    void shouldWaitForAFrozenRankUntilThePeerTimeout() throws Exception {
+    void shouldWaitForAFrozenRankUntilThePeerTimeoutAndLeaveItOutWhenItWakes() throws Exception {
         startJob(3, rank -> "loop", Map.of("BRAID_PEER_TIMEOUT", "4s"));
         long frozenMs = System.currentTimeMillis();
         Program.run(0, Map.of(), "sh", "-c", "kill -STOP " + ranks.get(1).pid());
@@ -68,6 +71,26 @@ class ProcessesTest {
             assertThat(timeOfLoss(output, 1) - frozenMs).as(output).isGreaterThan(2500);
             assertThat(output).contains("survivors [0, 2]");
         }
+
+        Program.run(0, Map.of(), "sh", "-c", "kill -CONT " + ranks.get(1).pid());
+
+        assertThat(ranks.get(1).waitFor()).isOne();
+        assertThat(log(1)).content().contains("shrink failed").doesNotContain("survivors");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"KILL, auto, 0, survivors [5]", "STOP, auto, 1, BRAID_MIN_RANKS=1", "STOP, 1, 0, survivors [5]"})
+    @Slow
+    void shouldLetOneRankGoOnIfTheOthersDiedOrItsUserAllowsIt(String signal, String least, int status, String says)
+            throws Exception {
+        String timeout = signal.equals("KILL") ? "2min" : "4s";
+        startJob(6, rank -> "loop", Map.of("BRAID_PEER_TIMEOUT", timeout, "BRAID_MIN_RANKS", least));
+
+        String ids = ranks.stream().limit(5).map(rank -> " " + rank.pid()).collect(Collectors.joining());
+        Program.run(0, Map.of(), "sh", "-c", "kill -" + signal + ids);
+
+        assertThat(ranks.get(5).waitFor()).as(Files.readString(log(5))).isEqualTo(status);
+        assertThat(log(5)).content().contains(says);
     }
 
     @Test

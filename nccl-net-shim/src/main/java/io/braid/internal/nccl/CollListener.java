@@ -4,6 +4,7 @@ import io.braid.UsageException;
 import io.braid.internal.collective.algorithm.BytesPlanner;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.GroupConfig;
+import io.braid.internal.collective.group.Member;
 import io.braid.internal.collective.group.Membership;
 import io.braid.internal.config.Config;
 import io.braid.internal.reduction.ReductionClient;
@@ -27,8 +28,8 @@ final class CollListener extends Resource {
     /** The ranks come straight from an exchange of NCCL's, and NCCL cannot abort a connect. */
     private static final Duration JOIN_TIMEOUT = Duration.ofMinutes(1);
 
-    private static final GroupConfig VOTERS =
-            new GroupConfig(64 << 10, 2, 0, true, false, JOIN_TIMEOUT, ChronoUnit.FOREVER.getDuration(), null);
+    private static final GroupConfig VOTERS = new GroupConfig(
+            64 << 10, 2, 0, true, false, JOIN_TIMEOUT, ChronoUnit.FOREVER.getDuration(), Duration.ZERO, 0, null);
 
     private final long contextId;
     private final FixedAddressEngine engine;
@@ -59,7 +60,9 @@ final class CollListener extends Resource {
             addresses.add(ConnectHandle.address(Memory.getLong(handles + (long) other * Long.BYTES)));
         }
         used = true;
-        Group group = Group.formOnBorrowedEngine(engine, acceptor, new Membership(rank, addresses, List.of(), VOTERS));
+        List<Member> members =
+                addresses.stream().map(address -> new Member("", address)).toList();
+        Group group = Group.formOnBorrowedEngine(engine, acceptor, new Membership(rank, members, List.of(), VOTERS));
         CollComm comm = null;
         try {
             ReductionSettings settings = agreedSettings(group);

@@ -74,7 +74,21 @@ public final class GroupOptions {
             OptionTypes.text(),
             "",
             "More hosts, separated by commas, on which a joining process looks for rank 0, at the port of"
-                    + " BRAID_RENDEZVOUS. Set it if the job must survive the loss of its first host.");
+                    + " BRAID_RENDEZVOUS. braid run adds the job's hosts for a rank that it restarts.");
+
+    public static final Option<String> HOSTS_FILE = new Option<>(
+            "BRAID_HOSTS_FILE",
+            OptionTypes.path(),
+            "",
+            "A file into which a rank writes the job's hosts whenever the group forms or changes. braid run sets it"
+                    + " with --max-restarts, to learn which ranks have joined and where the job is.");
+
+    public static final Option<Integer> MIN_RANKS = new Option<>(
+            "BRAID_MIN_RANKS",
+            OptionTypes.integerOrAuto(1, MAX_RANKS),
+            "auto",
+            "Lets shrink() go on with this many ranks, even if they are no majority of those that may be alive. If the"
+                    + " silent ranks do live, the job can then split in two. It must be the same on all ranks.");
 
     public static final Option<Duration> JOIN_TIMEOUT = new Option<>(
             "BRAID_JOIN_TIMEOUT",
@@ -133,6 +147,8 @@ public final class GroupOptions {
             JOB_SECRET_FILE,
             JOIN,
             JOIN_HOSTS,
+            HOSTS_FILE,
+            MIN_RANKS,
             JOIN_TIMEOUT,
             OPERATION_TIMEOUT,
             SEGMENT_BYTES,

@@ -6,6 +6,7 @@ import io.braid.collective.Exchange;
 import io.braid.internal.Engines;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.GroupConfig;
+import io.braid.internal.collective.group.Member;
 import io.braid.internal.collective.group.Membership;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
@@ -24,7 +25,7 @@ public final class Formation {
 
     public static Group atRendezvous(Config config) {
         if (config.get(GroupOptions.JOIN)) {
-            return LateJoin.join(config);
+            return JoinClient.join(config);
         }
         try (Rendezvous rendezvous = Rendezvous.join(config)) {
             Exchange once = text -> {
@@ -56,7 +57,9 @@ public final class Formation {
                 closeUninterrupted(engine);
             }
         }
-        return Group.form(engine, acceptor, membership(ranks, rank, size, config));
+        List<Member> members = ranks.stream().map(RankInfo::toMember).toList();
+        List<Integer> own = IntStream.range(0, size).boxed().toList();
+        return Group.form(engine, acceptor, new Membership(rank, members, own, groupConfig(members, rank, config)));
     }
 
     static RankInfo describe(Engine engine, byte[] address, int rank, int size, Config config) {
@@ -64,31 +67,23 @@ public final class Formation {
         return RankInfo.of(rank, size, host, address, sharedSettings(config));
     }
 
-    /**
-     * The group of these ranks, in this order.
-     *
-     * @param oldSize how many of them keep their numbers from an earlier group; the rest are new
-     */
-    static Membership membership(List<RankInfo> ranks, int rank, int oldSize, Config config) {
-        List<Integer> onHost = IntStream.range(0, ranks.size())
-                .filter(other -> ranks.get(other).host().equals(ranks.get(rank).host()))
+    static GroupConfig groupConfig(List<Member> members, int rank, Config config) {
+        List<Integer> onHost = IntStream.range(0, members.size())
+                .filter(other ->
+                        members.get(other).host().equals(members.get(rank).host()))
                 .boxed()
                 .toList();
-        return new Membership(
-                rank,
-                ranks.stream().map(RankInfo::addressBytes).toList(),
-                IntStream.range(0, ranks.size())
-                        .mapToObj(other -> other < oldSize ? other : Membership.NEW)
-                        .toList(),
-                GroupConfig.of(config, ranks.size(), onHost.size(), onHost.indexOf(rank)));
+        return GroupConfig.of(config, members.size(), onHost.size(), onHost.indexOf(rank));
     }
 
     static String sharedSettings(Config config) {
         int segments = config.get(GroupOptions.SEGMENTS);
+        int minRanks = config.get(GroupOptions.MIN_RANKS);
         ReductionSettings servers = ReductionSettings.of(config);
         return "Braid " + Version.CURRENT + ", " + ByteOrder.nativeOrder() + ", BRAID_SEGMENT_BYTES="
                 + config.get(GroupOptions.SEGMENT_BYTES) + ", BRAID_SEGMENTS="
                 + (segments == OptionTypes.AUTO ? "auto" : segments)
+                + (minRanks == OptionTypes.AUTO ? "" : ", BRAID_MIN_RANKS=" + minRanks)
                 + (servers == null ? "" : ", " + servers);
     }
 

@@ -2,6 +2,7 @@ package io.braid.internal.rendezvous;
 
 import io.braid.UsageException;
 import io.braid.collective.RankMismatchException;
+import io.braid.internal.collective.group.Member;
 import io.braid.internal.config.syntax.Text;
 import java.util.ArrayList;
 import java.util.Base64;
@@ -69,8 +70,8 @@ record RankInfo(int rank, int size, String host, String address, String sharedSe
         return ranks;
     }
 
-    byte[] addressBytes() {
-        return Base64.getUrlDecoder().decode(address);
+    Member toMember() {
+        return new Member(host, Base64.getUrlDecoder().decode(address));
     }
 
     String toText() {

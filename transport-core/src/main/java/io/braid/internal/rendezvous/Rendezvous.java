@@ -18,6 +18,14 @@ import org.jspecify.annotations.Nullable;
 
 /** All ranks of a job, in touch through links with rank 0 on an engine of their own. One thread at a time. */
 public final class Rendezvous implements AutoCloseable {
+    /** One rank's side of the rendezvous. Its links end with the engine that it was given. */
+    interface Participant {
+        /** Waits for all ranks, and returns the address of this host by which the others can reach it. */
+        InetAddress awaitRanks();
+
+        List<String> allGather(String text);
+    }
+
     /** With no copies, a send that has finished has arrived. */
     static final Map<Option<?>, String> ENGINE_SETTINGS = Map.of(
             TcpOptions.INLINE_BYTES, "0",
@@ -30,7 +38,7 @@ public final class Rendezvous implements AutoCloseable {
     private @Nullable FixedAddressEngine engine;
 
     /** Null in a job of one rank. */
-    private @Nullable RendezvousParticipant participant;
+    private @Nullable Participant participant;
 
     private InetAddress route = InetAddress.getLoopbackAddress();
 

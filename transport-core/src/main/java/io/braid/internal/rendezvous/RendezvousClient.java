@@ -25,7 +25,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The rendezvous as any rank but 0 sees it. It keeps dialling until rank 0 is there. */
-final class RendezvousClient implements RendezvousParticipant {
+final class RendezvousClient implements Rendezvous.Participant {
     /** How much longer than its own limit a client waits, so that it hears from rank 0 who is missing. */
     private static final Duration GRACE = Duration.ofSeconds(3);
 

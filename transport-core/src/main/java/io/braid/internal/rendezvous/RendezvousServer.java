@@ -24,7 +24,7 @@ import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of the rendezvous, served by the calling thread. */
-final class RendezvousServer implements RendezvousParticipant {
+final class RendezvousServer implements Rendezvous.Participant {
     /** How long the other ranks get to hear why the rendezvous has failed. */
     private static final Duration FOR_A_FAILURE = Duration.ofSeconds(2);
 

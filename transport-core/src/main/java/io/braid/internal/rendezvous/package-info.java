@@ -4,7 +4,7 @@
  * A process that joins a running job comes to the same address.
  *
  * <p>May use {@code util}, {@code os}, {@code config}, {@code config.syntax}, {@code spi}, {@code reduction},
- * {@code collective.group} and
+ * {@code collective.membership}, {@code collective.group} and
  * {@code internal}.
  */
 package io.braid.internal.rendezvous;

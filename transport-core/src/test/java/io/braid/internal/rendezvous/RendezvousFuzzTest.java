@@ -57,7 +57,7 @@ class RendezvousFuzzTest {
             offer(() ->
                     require(SECRET.addressIn(input, NONCE, NONCE) == null, "a server was trusted without the secret"));
             offer(() -> frame(input));
-            offer(() -> OWN.sortedWith(List.of(text, OWN.toText())).forEach(RankInfo::addressBytes));
+            offer(() -> OWN.sortedWith(List.of(text, OWN.toText())).forEach(RankInfo::toMember));
             offer(() -> require(HostPort.parse("X", text).port() <= 65_535, "no such port"));
             offer(() -> require(Job.firstHost(text).length() <= text.length(), "a host name grew"));
         }

@@ -1,75 +1,90 @@
 package io.braid.internal.collective.group;
 
 import io.braid.BraidException;
-import io.braid.PeerLostException;
+import io.braid.internal.collective.group.StatusMessage.Departure;
+import io.braid.internal.collective.membership.Agreement;
+import io.braid.internal.collective.membership.Exclusion;
+import io.braid.internal.collective.membership.MemberStatus;
+import io.braid.internal.collective.membership.View;
 import io.braid.internal.collective.progress.GroupFailure;
-import io.braid.internal.collective.progress.GroupHealth;
 import io.braid.internal.collective.progress.LinkPurpose;
-import io.braid.internal.collective.progress.Peer;
-import io.braid.internal.collective.progress.PeerLink;
-import io.braid.internal.collective.progress.PeerLinks;
+import io.braid.internal.collective.progress.LinkRouter;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
-import io.braid.internal.util.Exceptions;
-import io.braid.internal.util.Memory;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.IntStream;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.agrona.concurrent.Agent;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The thread that admits a rank's links, and detects and announces failures and departures, whatever the rank's own
- * threads are busy with.
+ * The thread that admits a rank's links and runs its {@link Agreement}, whatever the rank's own threads are busy with.
+ * It serves a group and all its successors. It only carries statuses, and turns what the links and the agreement find
+ * into the {@link ViewHealth} that operations see.
  *
- * <p>Each rank keeps a link to and from up to four neighbours, and forwards every {@link MembershipEvent} that is new
- * to it. A rank always announces its departure before it closes these links, so one that closes them without has died.
- * Other links may break merely because their rank has learnt of a failure and is leaving; they raise a suspicion, which
- * becomes the failure only if no event names the real cause in time.
+ * <p>A rank announces its departure before it closes the links to its neighbours, so one that closes them without is
+ * lost.
  */
-final class FailureDetector implements Agent, GroupHealth {
-    private static final Duration SUSPICION_TIMEOUT = Duration.ofMillis(1500);
+final class FailureDetector implements Agent, StatusLink.Events {
     private static final Duration DEPARTURE_FLUSH_TIMEOUT = Duration.ofMillis(500);
 
     /** An error such as a lack of descriptors would repeat at once, and nothing signals its end. */
     private static final Duration ERROR_BACKOFF = Duration.ofMillis(200);
 
-    /** Beyond this many ranks, links across the ring shorten the way and lead round ranks that are paused. */
-    private static final int MAX_PLAIN_RING = 4;
+    /** After this long without use, a link that leads to no neighbour is closed. */
+    private static final long IDLE_LINK_NS = 10_000_000_000L;
 
-    private record Suspicion(GroupFailure failure, Deadline deadline) {}
+    /**
+     * The agreement as other threads see it.
+     *
+     * @param health of the latest view
+     */
+    record Standing(
+            ViewHealth health,
+            boolean established,
+            @Nullable Exclusion exclusion,
+            BitSet late,
+            BitSet answered) {}
 
-    private final int rank;
-    private final List<Peer> members;
-    private final PeerLinks links;
-    private final Wakeup driverWakeup;
+    final LinkRouter router;
+    final int id;
+
+    private final Duration peerTimeout;
+    private final long startNs = System.nanoTime();
     private final Wakeup wakeup = new Wakeup();
-    private final WaitList failureWaiters = new WaitList();
+    private final WaitList waiters = new WaitList();
     private final AgentThread thread;
-    private final List<Neighbour> neighbours = new ArrayList<>();
-    private final AtomicReference<@Nullable GroupFailure> failure = new AtomicReference<>();
-    private final AtomicReference<@Nullable Suspicion> suspicion = new AtomicReference<>();
-    private volatile @Nullable MembershipEvent earliestDeparture;
-    private volatile long collectivesAtDeparture;
-    private volatile boolean connected;
-    private boolean failureAnnounced;
+    private final Agreement agreement;
+    private final ByteBuffer header;
+    private final Map<Integer, Member> members = new ConcurrentHashMap<>();
+    private final Map<Integer, StatusLink> links = new HashMap<>();
+    private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
+    private ViewHealth health;
+    private volatile Standing standing;
+    private long timerNs;
     private @Nullable Deadline backoff;
 
-    /** @param driverWakeup signalled of a failure, a departure, and once {@link #isConnected} */
-    FailureDetector(int rank, List<Peer> members, PeerLinks links, Wakeup driverWakeup) {
-        this.rank = rank;
-        this.members = members;
-        this.links = links;
-        this.driverWakeup = driverWakeup;
+    /** @param members by id, with every member of the view and this process among them */
+    FailureDetector(LinkRouter router, int id, View view, Map<Integer, Member> members, GroupConfig config) {
+        this.router = router;
+        this.id = id;
+        this.peerTimeout = config.peerTimeout();
+        this.header = router.header(LinkPurpose.MEMBERSHIP, 0);
+        this.health = new ViewHealth(view, id, wakeup);
+        this.standing = new Standing(health, false, null, new BitSet(), new BitSet());
+        this.agreement = new Agreement(id, view, peerTimeout.toNanos(), config.minRanks(), this::send, 0);
         this.thread = new AgentThread(this, new AdaptiveIdleStrategy(0, 0, this::sleep), wakeup);
+        introduce(members);
     }
 
     void start() {
@@ -77,251 +92,258 @@ final class FailureDetector implements Agent, GroupHealth {
             thread.start();
         } catch (OutOfMemoryError e) {
             throw new BraidException(
-                    "rank " + rank + " cannot join its group, as the system refuses a thread for it:"
+                    "rank " + id + " cannot join its group, as the system refuses a thread for it:"
                             + " raise ulimit -u, ulimit -v or the container's limit on processes",
                     e);
         }
     }
 
-    /** Announces that this rank leaves, and ends the thread. */
-    void stop(long collectivesCompleted) {
-        collectivesAtDeparture = collectivesCompleted;
-        thread.stop();
-    }
-
-    /** Whether the links to and from all neighbours are up. */
-    boolean isConnected() {
-        return connected;
-    }
-
-    @Override
-    public @Nullable GroupFailure failure() {
-        return failure.get();
-    }
-
-    @Override
-    public void fail(GroupFailure reason) {
-        if (failure.compareAndSet(null, reason)) {
-            wakeup.signal();
-            driverWakeup.signal();
-            failureWaiters.signalAll();
-        }
-    }
-
-    void signalOnFailure(Wakeup waiter) {
-        failureWaiters.add(waiter);
-    }
-
-    @Override
-    public void reportIfBroken(PeerLink link) {
-        BraidException fault = link.fault();
-        if (fault instanceof PeerLostException) {
-            if (suspicion.get() == null
-                    && suspicion.compareAndSet(
-                            null, new Suspicion(lossOf(link.peer(), fault), Deadline.after(SUSPICION_TIMEOUT)))) {
-                wakeup.signal();
+    /** Announces that this rank leaves after so many collectives of that view, and ends the thread. */
+    void stop(ViewHealth left, long collectives) {
+        commands.add(() -> {
+            if (health.rank >= 0) {
+                health.onDeparture(new Departure(health.rank, health.equals(left) ? collectives : 0));
             }
-        } else if (fault != null) {
-            fail(GroupFailure.local(rank, fault));
-        }
+            agreement.leave();
+        });
+        thread.stop();
+        waiters.signalAll();
     }
 
-    @Override
-    public @Nullable GroupFailure departureBefore(long collectiveIndex) {
-        MembershipEvent departure = earliestDeparture;
-        return departure == null || collectiveIndex < departure.collectives()
-                ? null
-                : GroupFailure.lost(departure.rank(), "closed its communicator or exited without taking part", null);
+    /** For after {@link #stop}. */
+    void closeLinks() {
+        router.close();
+        links.values().forEach(StatusLink::closeOutgoing);
+        links.values().forEach(StatusLink::closeIncoming);
+    }
+
+    Standing standing() {
+        return standing;
+    }
+
+    /** Signals {@code waiter} once, when the {@link #standing} changes or its view fails. Look after this call. */
+    void signalOnChange(Wakeup waiter) {
+        waiters.add(waiter);
+    }
+
+    Member member(int memberId) {
+        return Objects.requireNonNull(members.get(memberId));
+    }
+
+    /** Asks for a successor of a view, unless that has one already. */
+    void shrink(ViewHealth failed) {
+        submit(() -> {
+            if (health.equals(failed)) {
+                agreement.shrink(nowNs());
+            }
+        });
+    }
+
+    void invite(Map<Integer, Member> newcomers) {
+        introduce(newcomers);
+        BitSet ids = new BitSet();
+        newcomers.keySet().forEach(ids::set);
+        submit(() -> agreement.invite(ids, nowNs()));
+    }
+
+    void admit(BitSet newcomers) {
+        submit(() -> agreement.admit(newcomers));
     }
 
     @Override
     public String roleName() {
-        return "braid-failure-detector-" + rank;
-    }
-
-    @Override
-    public void onStart() {
-        int size = members.size();
-        int across = size > MAX_PLAIN_RING ? (int) Math.sqrt(size) : 1;
-        try {
-            IntStream.of(1, -1, across, -across)
-                    .map(distance -> Math.floorMod(rank + distance, size))
-                    .filter(other -> other != rank)
-                    .distinct()
-                    .forEach(other -> neighbours.add(new Neighbour(members.get(other))));
-        } catch (RuntimeException | OutOfMemoryError e) {
-            fail(GroupFailure.local(rank, e));
-        }
+        return "braid-failure-detector-" + id;
     }
 
     /** Does all that can be done now, and so reports no work: what is left needs a signal or a timer. */
     @Override
     public int doWork() {
-        if (backoff == null || backoff.passed()) {
-            receive();
+        timerNs = Wakeup.NO_TIMER_NS;
+        try {
+            if (backoff == null || backoff.passed()) {
+                backoff = null;
+                router.admit(this::onLink);
+            }
+        } catch (RuntimeException | OutOfMemoryError e) {
+            onError(e);
         }
-        Suspicion suspected = suspicion.get();
-        if (suspected != null && suspected.deadline.passed()) {
-            fail(suspected.failure);
-        }
-        GroupFailure failed = failure.get();
-        if (failed != null && !failureAnnounced) {
-            failureAnnounced = true;
-            announce(new MembershipEvent(failed.rank(), failed.collectivesCompleted(), failed));
-        }
-        flush();
-        if (!connected && neighbours.stream().allMatch(Neighbour::isConnected)) {
-            connected = true;
-            driverWakeup.signal();
+        try {
+            links.values().forEach(StatusLink::serve);
+            decide();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            onError(e);
         }
         return 0;
     }
 
     @Override
     public void onClose() {
-        doWork();
-        announce(new MembershipEvent(rank, collectivesAtDeparture, null));
         Deadline deadline = Deadline.after(DEPARTURE_FLUSH_TIMEOUT);
-        while (!flush() && !deadline.passed()) {
+        for (doWork(); !links.values().stream().allMatch(this::isFlushed) && !deadline.passed(); doWork()) {
             // A stray flag would keep the thread from sleeping.
             Thread.interrupted();
-            wakeup.awaitNanos(Math.min(signalOnSent(), deadline.remainingNs()));
+            wakeup.awaitNanos(Math.min(timerNs, deadline.remainingNs()));
         }
+    }
+
+    @Override
+    public void onMessage(StatusLink link, StatusMessage message) {
+        MemberStatus status = message.status();
+        agreement.onStatus(link.id, status, nowNs());
+        followView();
+        if (status.ended().get(link.id)) {
+            link.leftEpoch = status.view().epoch();
+        }
+        if (health.rank >= 0 && health.view.has(link.id) && status.view().equals(health.view)) {
+            if (message.failure() != null) {
+                health.failAsTold(message.failure());
+            }
+            if (message.departure() != null && health.onDeparture(message.departure())) {
+                agreement.announce();
+            }
+        }
+    }
+
+    @Override
+    public void onBroken(StatusLink link, BraidException fault, boolean incoming) {
+        if (isWatched(link)) {
+            health.onBroken(health.view.rankOf(link.id), fault, incoming);
+        }
+    }
+
+    @Override
+    public void onRefused(StatusLink link) {
+        submit(() -> agreement.onRefused(link.id, nowNs()));
+    }
+
+    private void decide() {
+        followFailure();
+        for (Runnable command; (command = commands.poll()) != null; ) {
+            command.run();
+        }
+        long nowNs = nowNs();
+        long dueNs = agreement.poll(nowNs);
+        followView();
+        timerNs = Math.min(dueNs - nowNs, health.checkSuspicion());
+        for (StatusLink link : links.values()) {
+            if (isWatched(link) && agreement.hasEnded(link.id) && !link.hasIncoming()) {
+                health.failAsTold(loss(link.id, "has ended"));
+            }
+            long idleNs = agreement.isNeighbour(link.id) ? -1 : link.idleNs();
+            if (idleNs >= IDLE_LINK_NS) {
+                link.closeOutgoing();
+            } else if (idleNs >= 0) {
+                timerNs = Math.min(timerNs, IDLE_LINK_NS - idleNs);
+            }
+            timerNs = Math.min(timerNs, link.timerNs());
+        }
+        links.values().removeIf(link -> link.isUnused() && !health.view.has(link.id));
+        Exclusion exclusion = agreement.exclusion();
+        if (exclusion != null && exclusion.reason() != Exclusion.Reason.LEFT) {
+            health.failAsTold(loss(id, "was taken for lost by the others"));
+        }
+        Standing now =
+                new Standing(health, agreement.isEstablished(), exclusion, agreement.late(), agreement.answered(nowNs));
+        if (!now.equals(standing)) {
+            standing = now;
+            waiters.signalAll();
+        }
+    }
+
+    private void followFailure() {
+        GroupFailure failure = health.failure();
+        if (failure != null && !agreement.hasFailed()) {
+            if (failure.kind() == GroupFailure.Kind.LOST && failure.cause() != null && failure.rank() != health.rank) {
+                agreement.onLinkBroken(health.view.idOf(failure.rank()));
+            }
+            agreement.onFailure();
+        }
+        if (health.hasGivenUp()) {
+            agreement.leave();
+        }
+    }
+
+    private void followView() {
+        if (!agreement.view().equals(health.view)) {
+            ViewHealth replaced = health;
+            health = new ViewHealth(agreement.view(), id, wakeup);
+            standing = new Standing(health, false, null, new BitSet(), new BitSet());
+            replaced.failAsTold(new GroupFailure(
+                    GroupFailure.Kind.CLOSED,
+                    replaced.rank,
+                    "the group has grown: use the communicator that grow() returned",
+                    null,
+                    0));
+            waiters.signalAll();
+            links.values().forEach(this::label);
+        }
+    }
+
+    private void send(int peerId, MemberStatus status) {
+        followView();
+        if (agreement.hasFailed() && health.failure() == null) {
+            health.failAsTold(loss(agreement.blamed(), "was lost. It was silent for longer than BRAID_PEER_TIMEOUT"));
+        }
+        link(peerId).send(new StatusMessage(status, health.earliestDeparture(), health.failure()));
+    }
+
+    private GroupFailure loss(int lostId, String how) {
+        return GroupFailure.lost(health.view.rankOf(lostId), how, null);
+    }
+
+    /** Whether it is a neighbour that has not said that it leaves this view. */
+    private boolean isWatched(StatusLink link) {
+        return agreement.isNeighbour(link.id) && link.leftEpoch != health.view.epoch();
+    }
+
+    private boolean isFlushed(StatusLink link) {
+        return link.isFlushed() || !health.view.has(link.id) || link.leftEpoch >= 0 || agreement.hasEnded(link.id);
+    }
+
+    private void onLink(Channel channel, int peerId) {
+        if (members.containsKey(peerId)) {
+            link(peerId).accept(channel);
+        } else {
+            channel.close();
+        }
+    }
+
+    private StatusLink link(int peerId) {
+        return links.computeIfAbsent(peerId, peer -> {
+            StatusLink link = new StatusLink(peer, member(peer).address(), router, header, peerTimeout, this, wakeup);
+            label(link);
+            return link;
+        });
+    }
+
+    private void label(StatusLink link) {
+        int rank = health.view.rankOf(link.id);
+        link.label(rank < 0 ? "a process outside the group" : "rank " + rank);
+    }
+
+    private void introduce(Map<Integer, Member> more) {
+        members.putAll(more);
+        more.keySet().forEach(router::expect);
+    }
+
+    private void submit(Runnable command) {
+        commands.add(command);
+        wakeup.signal();
+    }
+
+    private void onError(Throwable error) {
+        backoff = Deadline.after(ERROR_BACKOFF);
+        health.fail(GroupFailure.local(health.rank, error));
     }
 
     private void sleep() {
-        long timerNs = Math.min(signalOnSent(), backoff == null ? signalOnReceived() : backoff.remainingNs());
-        Suspicion suspected = suspicion.get();
-        if (suspected != null && failure.get() == null) {
-            timerNs = Math.min(timerNs, suspected.deadline.remainingNs());
+        if (backoff == null) {
+            router.signalOnIncoming(wakeup);
         }
-        wakeup.awaitNanos(timerNs);
+        wakeup.awaitNanos(backoff == null ? timerNs : Math.min(timerNs, backoff.remainingNs()));
     }
 
-    private long signalOnSent() {
-        long timerNs = Wakeup.NO_TIMER_NS;
-        for (Neighbour neighbour : neighbours) {
-            timerNs = Math.min(timerNs, neighbour.signalOnProgress(neighbour.out));
-        }
-        return timerNs;
-    }
-
-    private long signalOnReceived() {
-        links.signalOnIncoming(wakeup);
-        long timerNs = Wakeup.NO_TIMER_NS;
-        for (Neighbour neighbour : neighbours) {
-            timerNs = Math.min(timerNs, neighbour.signalOnProgress(neighbour.in));
-        }
-        return timerNs;
-    }
-
-    private void receive() {
-        backoff = null;
-        try {
-            links.admit();
-            neighbours.forEach(Neighbour::receive);
-        } catch (RuntimeException | OutOfMemoryError e) {
-            backoff = Deadline.after(ERROR_BACKOFF);
-            fail(GroupFailure.local(rank, e));
-        }
-    }
-
-    private void onEvent(MembershipEvent event) {
-        MembershipEvent earliest = earliestDeparture;
-        if (event.failure() != null) {
-            fail(event.failure());
-        } else if (failure.get() == null && (earliest == null || event.collectives() < earliest.collectives())) {
-            earliestDeparture = event;
-            announce(event);
-            driverWakeup.signal();
-        }
-    }
-
-    private void announce(MembershipEvent event) {
-        ByteBuffer bytes = event.encode();
-        for (Neighbour neighbour : neighbours) {
-            neighbour.send(bytes);
-        }
-    }
-
-    /** Whether nothing is left that could still be sent. */
-    private boolean flush() {
-        boolean flushed = true;
-        for (Neighbour neighbour : neighbours) {
-            flushed &= neighbour.flush();
-        }
-        return flushed;
-    }
-
-    private GroupFailure lossOf(Peer peer, BraidException fault) {
-        return GroupFailure.lost(
-                peer.id(), "was lost. Rank " + rank + " saw: " + Exceptions.firstSentence(fault), fault);
-    }
-
-    private final class Neighbour {
-        final PeerLink out;
-        final PeerLink in;
-
-        /** Keeps the memory of open sends from the collector: one failure, and at most one departure for each rank. */
-        private final ArrayDeque<ByteBuffer> unsent = new ArrayDeque<>();
-
-        private final ByteBuffer received = PeerLinks.nativeBuffer(MembershipEvent.MAX_BYTES);
-        private boolean departed;
-
-        Neighbour(Peer peer) {
-            this.out = links.to(LinkPurpose.MEMBERSHIP, peer);
-            this.in = links.from(LinkPurpose.MEMBERSHIP, peer);
-        }
-
-        boolean isConnected() {
-            return out.isEstablished() && in.isEstablished();
-        }
-
-        void receive() {
-            while (!departed && in.isReady()) {
-                if (!in.hasOpenRequest()) {
-                    in.post(Memory.addressOf(received), MembershipEvent.MAX_BYTES);
-                }
-                long sizeBytes = in.poll();
-                if (sizeBytes == Channel.PENDING) {
-                    break;
-                }
-                MembershipEvent event = MembershipEvent.decode(received.clear().limit((int) sizeBytes), members.size());
-                departed = event.failure() == null && event.rank() == in.peer().id();
-                onEvent(event);
-            }
-            if (!departed) {
-                if (in.hasOpenRequest() && in.fault() instanceof PeerLostException fault) {
-                    fail(lossOf(in.peer(), fault));
-                }
-                reportIfBroken(in);
-            }
-        }
-
-        void send(ByteBuffer bytes) {
-            if (isReachable()) {
-                unsent.add(bytes);
-                out.post(Memory.addressOf(bytes), bytes.remaining());
-            }
-        }
-
-        boolean flush() {
-            while (out.poll() != Channel.PENDING) {
-                unsent.remove();
-            }
-            // Once both links are up, the incoming one tells a departure from a death.
-            if (!isConnected()) {
-                reportIfBroken(out);
-            }
-            return unsent.isEmpty() || !isReachable();
-        }
-
-        long signalOnProgress(PeerLink link) {
-            return departed ? Wakeup.NO_TIMER_NS : link.signalOnProgress(wakeup);
-        }
-
-        private boolean isReachable() {
-            return !departed && out.fault() == null && in.fault() == null;
-        }
+    private long nowNs() {
+        return System.nanoTime() - startNs;
     }
 }

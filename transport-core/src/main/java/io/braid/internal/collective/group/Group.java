@@ -2,10 +2,14 @@ package io.braid.internal.collective.group;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.WaitTimeoutException;
 import io.braid.collective.DataType;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.algorithm.RankContext;
+import io.braid.internal.collective.group.FailureDetector.Standing;
+import io.braid.internal.collective.membership.View;
 import io.braid.internal.collective.progress.GroupFailure;
+import io.braid.internal.collective.progress.LinkRouter;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLinks;
@@ -21,9 +25,14 @@ import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a group, from its forming to its close. Thread-safe. */
@@ -31,8 +40,8 @@ public final class Group {
 
     private enum State {
         OPEN,
-        /** It has failed, and its one shrink has begun. */
-        SHRUNK,
+        /** Its successor has taken the failure detector over. */
+        REPLACED,
         CLOSED
     }
 
@@ -40,7 +49,8 @@ public final class Group {
     private final GroupConfig config;
     private final int rank;
     private final List<Integer> previousRanks;
-    private final List<Peer> members = new ArrayList<>();
+    private final List<Member> members;
+    private final ViewHealth health;
     private final PeerLinks links;
     private final FailureDetector detector;
     private final ProgressDriver driver;
@@ -52,21 +62,28 @@ public final class Group {
 
     private State state = State.OPEN;
 
-    private Group(SharedEngine shared, Acceptor acceptor, Membership membership) {
+    private Group(
+            SharedEngine shared,
+            FailureDetector detector,
+            ViewHealth health,
+            GroupConfig config,
+            List<Integer> previousRanks) {
         this.shared = shared;
-        this.config = membership.config();
-        this.rank = membership.rank();
-        this.previousRanks = membership.previousRanks();
-        List<byte[]> addresses = membership.addresses();
-        this.links = new PeerLinks(shared.engine, acceptor, rank);
-        for (int member = 0; member < addresses.size(); member++) {
-            members.add(links.addPeer(member, "rank " + member, addresses.get(member)));
-        }
-        Wakeup driverWakeup = new Wakeup();
-        RankContext context = new RankContext(rank, members, links, config.segmentBytes(), config.segmentsInFlight());
-        this.detector = new FailureDetector(rank, members, links, driverWakeup);
-        this.driver =
-                new ProgressDriver(rank, links, context.scratch(), detector, driverWakeup, config.oversubscribed());
+        this.detector = detector;
+        this.health = health;
+        this.config = config;
+        this.rank = health.rank;
+        this.previousRanks = previousRanks;
+        this.members = health.view.members().stream().mapToObj(detector::member).toList();
+        this.links = new PeerLinks(detector.router, health.view.epoch());
+        List<byte[]> addresses = members.stream().map(Member::address).toList();
+        List<Peer> peers = new ArrayList<>();
+        health.view.members().stream()
+                .forEach(id -> peers.add(links.addPeer(peers.size(), id, addresses.get(peers.size()))));
+        RankContext context =
+                new RankContext(rank, peers, links, config.segmentBytes(), config.segmentsInFlight(members));
+        this.driver = new ProgressDriver(
+                rank, links, context.scratch(), health, health.driverWakeup, config.oversubscribed());
         ReductionSettings settings = config.servers();
         this.servers = settings == null
                 ? null
@@ -81,10 +98,8 @@ public final class Group {
     public static Group form(Engine engine, Acceptor acceptor, Membership membership) {
         Group group = null;
         try {
-            if (membership.config().limitsCompiler()) {
-                CompilerDirective.install();
-            }
-            group = new Group(new SharedEngine(engine), acceptor, membership);
+            limitCompiler(membership.config());
+            group = first(new SharedEngine(engine), acceptor, membership);
         } finally {
             if (group == null) {
                 engine.close();
@@ -97,7 +112,42 @@ public final class Group {
     public static Group formOnBorrowedEngine(Engine engine, Acceptor acceptor, Membership membership) {
         SharedEngine shared = new SharedEngine(engine);
         shared.retain();
-        return new Group(shared, acceptor, membership).join();
+        return first(shared, acceptor, membership).join();
+    }
+
+    /** The group that a newcomer has been voted into. It takes over the engine and the detector. */
+    static Group admitted(Engine engine, FailureDetector detector, View invitedBy, GroupConfig config) {
+        limitCompiler(config);
+        return successor(new SharedEngine(engine), detector, detector.standing().health(), invitedBy, config);
+    }
+
+    private static Group first(SharedEngine shared, Acceptor acceptor, Membership membership) {
+        Map<Integer, Member> byId = new HashMap<>();
+        membership.members().forEach(member -> byId.put(byId.size(), member));
+        FailureDetector detector = new FailureDetector(
+                new LinkRouter(shared.engine, acceptor, membership.rank()),
+                membership.rank(),
+                View.first(byId.size()),
+                byId,
+                membership.config());
+        return new Group(
+                shared, detector, detector.standing().health(), membership.config(), membership.previousRanks());
+    }
+
+    /** It needs no barrier: its members have voted for it, and their failure detectors run already. */
+    private static Group successor(
+            SharedEngine shared, FailureDetector detector, ViewHealth health, View previous, GroupConfig config) {
+        List<Integer> previousRanks =
+                health.view.members().stream().mapToObj(previous::rankOf).toList();
+        Group group = new Group(shared, detector, health, config, previousRanks);
+        group.exitHook.register();
+        return group;
+    }
+
+    private static void limitCompiler(GroupConfig config) {
+        if (config.limitsCompiler()) {
+            CompilerDirective.install();
+        }
     }
 
     public int rank() {
@@ -106,6 +156,15 @@ public final class Group {
 
     public int size() {
         return members.size();
+    }
+
+    /** By rank. */
+    public List<Member> members() {
+        return members;
+    }
+
+    public View view() {
+        return health.view;
     }
 
     public int localRank() {
@@ -135,7 +194,7 @@ public final class Group {
 
     /** For a rank that waits outside any operation. It asks {@link #isStopped} after this call. */
     public void signalOnFailure(Wakeup wakeup) {
-        detector.signalOnFailure(wakeup);
+        health.signalOnFailure(wakeup);
     }
 
     /** Runs an operation to its end, or ends the group. */
@@ -144,7 +203,7 @@ public final class Group {
     }
 
     public Group split(int color, int key) {
-        return derive("split", address -> {
+        return derive(address -> {
             ByteBuffer own = new MemberInfo(rank, color, key, address).write(ByteBuffer.allocate(MemberInfo.BYTES));
             ByteBuffer all = ByteBuffer.allocate(MemberInfo.BYTES * size());
             run(planner.split(TensorView.ofBuffer(own.flip(), DataType.INT8), TensorView.ofBuffer(all, DataType.INT8)));
@@ -154,66 +213,135 @@ public final class Group {
             }
             chosen.removeIf(member -> member.color() != color);
             chosen.sort(Comparator.comparingInt(MemberInfo::key));
-            return among("split", chosen);
+            List<Integer> ranks = chosen.stream().map(MemberInfo::rank).toList();
+            List<Member> found = chosen.stream()
+                    .map(info -> new Member(members.get(info.rank()).host(), info.address()))
+                    .toList();
+            return new Membership(ranks.indexOf(rank), found, ranks, config);
         });
     }
 
+    /** Ends the group on all ranks, unless it has ended already. */
+    public void fail(GroupFailure failure) {
+        health.failAsTold(failure);
+    }
+
+    /** Waits until the agreement has a successor that works. Any loss on the way only starts another round. */
     public Group shrink() {
-        GroupFailure failure = detector.failure();
-        if (failure == null) {
+        if (health.failure() == null) {
             throw new UsageException("shrink is for a communicator that has failed, and this one works: use split");
         }
-        Peer lost = failure.kind() == GroupFailure.Kind.LOST ? members.get(failure.rank()) : null;
-        if (lost != null && lost.id() == rank) {
-            throw new BraidException("shrink failed: the others go on without this rank, as " + failure.reason());
-        }
-        beginShrink();
-        return derive("shrink", address -> {
-            MemberInfo own = new MemberInfo(rank, 0, 0, address);
-            Deadline deadline = Deadline.after(config.joinTimeout());
-            return among("shrink", new ShrinkProtocol(links, members, own, lost, deadline).findSurvivors());
+        Deadline deadline = Deadline.after(config.joinTimeout());
+        Standing standing = await("shrink", deadline, now -> {
+            if (now.exclusion() == null && now.health().failure() != null) {
+                detector.shrink(now.health());
+                return false;
+            }
+            return true;
         });
+        if (standing.exclusion() != null) {
+            throw ExclusionText.toException(standing.exclusion(), standing.health());
+        }
+        if (standing.health().equals(health)) {
+            throw Thread.currentThread().isInterrupted()
+                    ? new BraidException("shrink was interrupted", new InterruptedException())
+                    : new WaitTimeoutException("shrink waited " + deadline + " for ranks "
+                            + ExclusionText.ranks(standing.late(), health.view)
+                            + ": every survivor must call shrink() or close(), within BRAID_JOIN_TIMEOUT");
+        }
+        return handOver("shrink", standing.health(), config);
+    }
+
+    /** The lowest id that no member or newcomer has had, as far as this rank knows. */
+    public int nextId() {
+        return detector.router.idLimit();
+    }
+
+    /** Begins to call these newcomers. All ranks do, and later call {@link #admit}. */
+    public void invite(Map<Integer, Member> newcomers) {
+        detector.invite(newcomers);
+    }
+
+    /** Those of the invited newcomers that have answered this rank, once all have or the time is up. */
+    public BitSet awaitAnswers(BitSet invited, Deadline deadline) {
+        return await("grow", deadline, now -> now.answered().equals(invited) || isStopped())
+                .answered();
+    }
+
+    /** The group with these invited newcomers, or null if there are none. All ranks give the same. */
+    public @Nullable Group admit(BitSet newcomers, GroupConfig grown) {
+        detector.admit(newcomers);
+        if (newcomers.isEmpty()) {
+            return null;
+        }
+        await("grow", Deadline.NEVER, now -> health.failure() != null);
+        if (Thread.currentThread().isInterrupted()) {
+            detector.standing().health().fail(GroupFailure.lost(rank, "was interrupted in grow", null));
+            throw new BraidException("grow was interrupted, which ends the communicator", new InterruptedException());
+        }
+        GroupFailure end = Objects.requireNonNull(health.failure());
+        if (end.kind() != GroupFailure.Kind.CLOSED) {
+            throw end.toException("grow");
+        }
+        return handOver("grow", detector.standing().health(), grown.withLocalRank(localRank()));
     }
 
     public synchronized void close() {
         if (state == State.CLOSED) {
             return;
         }
+        boolean last = state == State.OPEN;
         state = State.CLOSED;
         boolean interrupted = Thread.interrupted();
-        detector.stop(driver.close());
+        long collectives = driver.close();
+        if (last) {
+            detector.stop(health, collectives);
+        }
         if (servers != null) {
             servers.close();
         }
-        shared.release(links::close);
+        shared.release(() -> {
+            links.close();
+            if (last) {
+                detector.closeLinks();
+            }
+        });
         exitHook.deregister();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private synchronized void beginShrink() {
-        checkNotClosed("shrink");
-        if (state == State.SHRUNK) {
-            throw new UsageException("shrink was called before: use the communicator that it returned");
+    /** Returns the standing that is wanted, or the latest at the deadline or an interruption. */
+    private Standing await(String call, Deadline deadline, Predicate<Standing> wanted) {
+        try (Wakeup wakeup = new Wakeup()) {
+            while (true) {
+                detector.signalOnChange(wakeup);
+                Standing standing = detector.standing();
+                standing.health().signalOnFailure(wakeup);
+                checkOpen(call);
+                if (wanted.test(standing) || !wakeup.await(deadline)) {
+                    return standing;
+                }
+            }
         }
-        state = State.SHRUNK;
     }
 
-    private void checkNotClosed(String call) {
-        if (state == State.CLOSED) {
-            throw new UsageException(call + " failed: the communicator is closed");
-        }
+    private synchronized Group handOver(String call, ViewHealth next, GroupConfig nextConfig) {
+        checkOpen(call);
+        Group successor = successor(shared, detector, next, health.view, nextConfig);
+        shared.retain();
+        state = State.REPLACED;
+        return successor;
     }
 
-    private Membership among(String call, List<MemberInfo> found) {
-        List<Integer> ranks = found.stream().map(MemberInfo::rank).toList();
-        if (!ranks.contains(rank)) {
-            throw new BraidException(
-                    call + " failed: the others took rank " + rank + " for lost, and go on without it");
+    private synchronized void checkOpen(String call) {
+        if (state != State.OPEN) {
+            throw new UsageException(call + " failed: "
+                    + (state == State.CLOSED
+                            ? "the communicator is closed"
+                            : "shrink or grow was called before, so use the communicator that it returned"));
         }
-        return new Membership(
-                ranks.indexOf(rank), found.stream().map(MemberInfo::address).toList(), ranks, config);
     }
 
     /**
@@ -221,16 +349,16 @@ public final class Group {
      *
      * @param findMembers turns this rank's new address into the new group's members
      */
-    public Group derive(String call, Function<byte[], Membership> findMembers) {
+    private Group derive(Function<byte[], Membership> findMembers) {
         synchronized (this) {
-            checkNotClosed(call);
+            checkOpen("split");
             shared.retain();
         }
         Acceptor acceptor = null;
         Group derived = null;
         try {
             acceptor = shared.engine.listen(0);
-            derived = new Group(shared, acceptor, findMembers.apply(acceptor.address()));
+            derived = first(shared, acceptor, findMembers.apply(acceptor.address()));
         } finally {
             if (derived == null) {
                 shared.release(acceptor == null ? () -> {} : acceptor::close);
@@ -244,8 +372,10 @@ public final class Group {
         boolean joined = false;
         try {
             detector.start();
-            OperationPhase connecting =
-                    () -> detector.isConnected() ? OperationPhase.Progress.DONE : OperationPhase.Progress.IDLE;
+            OperationPhase connecting = () -> {
+                detector.signalOnChange(health.driverWakeup);
+                return detector.standing().established() ? OperationPhase.Progress.DONE : OperationPhase.Progress.IDLE;
+            };
             driver.run(
                     planner.barrierAfter(connecting, "forming the group"), config.joinTimeout(), "BRAID_JOIN_TIMEOUT");
             exitHook.register();

@@ -3,26 +3,33 @@ package io.braid.internal.collective.group;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.reduction.ReductionSettings;
 import io.braid.internal.util.Deadline;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The settings of a group and of those that are made from it.
  *
+ * @param segments how many are in flight, or {@link OptionTypes#AUTO}
  * @param oversubscribed whether this host has more ranks than cores, so that spinning would hold another rank up
  * @param limitsCompiler whether to add the {@link CompilerDirective}, as some rank's JIT has no core of its own
+ * @param peerTimeout zero for never
+ * @param minRanks so many ranks may go on without a majority; 0 if none may
  * @param servers null if there are no reduction servers
  */
 public record GroupConfig(
         long segmentBytes,
-        int segmentsInFlight,
+        int segments,
         int localRank,
         boolean oversubscribed,
         boolean limitsCompiler,
         Duration joinTimeout,
         Duration operationTimeout,
+        Duration peerTimeout,
+        int minRanks,
         @Nullable ReductionSettings servers) {
 
     /** Within a host the caches decide; between hosts, having enough in flight to fill the link. */
@@ -32,29 +39,41 @@ public record GroupConfig(
 
     public static GroupConfig of(Config config, int size, int ranksOnThisHost, int placeOnThisHost) {
         int localRank = config.get(GroupOptions.LOCAL_RANK);
-        int segments = config.get(GroupOptions.SEGMENTS);
-        int automatic = ranksOnThisHost == size ? SEGMENTS_ON_ONE_HOST : SEGMENTS_BETWEEN_HOSTS;
         int cores = Runtime.getRuntime().availableProcessors();
         return new GroupConfig(
                 config.get(GroupOptions.SEGMENT_BYTES) & -64,
-                segments == OptionTypes.AUTO ? automatic : segments,
+                config.get(GroupOptions.SEGMENTS),
                 localRank == GroupOptions.UNSET ? placeOnThisHost : localRank,
                 ranksOnThisHost > cores,
                 config.get(GroupOptions.COMPILER_DIRECTIVE) && size > 1 && 2 * ranksOnThisHost > cores,
                 joinTimeout(config),
                 orForever(config.get(GroupOptions.OPERATION_TIMEOUT)),
+                config.get(TcpOptions.PEER_TIMEOUT),
+                config.get(GroupOptions.MIN_RANKS),
                 ReductionSettings.of(config));
+    }
+
+    /** The same on all members, whichever way each came into the group. */
+    int segmentsInFlight(List<Member> members) {
+        if (segments != OptionTypes.AUTO) {
+            return segments;
+        }
+        return members.stream().map(Member::host).distinct().count() == 1
+                ? SEGMENTS_ON_ONE_HOST
+                : SEGMENTS_BETWEEN_HOSTS;
     }
 
     GroupConfig withLocalRank(int rank) {
         return new GroupConfig(
                 segmentBytes,
-                segmentsInFlight,
+                segments,
                 rank,
                 oversubscribed,
                 limitsCompiler,
                 joinTimeout,
                 operationTimeout,
+                peerTimeout,
+                minRanks,
                 servers);
     }
 

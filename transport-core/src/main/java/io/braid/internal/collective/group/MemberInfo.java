@@ -5,7 +5,7 @@ import io.braid.internal.spi.Acceptor;
 import java.nio.ByteBuffer;
 
 /**
- * A rank's old number and new address, as they travel in a split or a shrink.
+ * A rank's old number and new address, as they travel in a split.
  *
  * <pre>
  *  0      4       8     12       16

@@ -1,7 +1,7 @@
 /**
- * Membership: forming, splitting, shrinking and closing a group, and detecting that a rank has failed or left.
+ * Forming, splitting, shrinking, growing and closing a group, and detecting that a rank has failed or left.
  *
  * <p>May use {@code util}, {@code os}, {@code config}, {@code spi}, {@code reduction}, {@code collective.reduce},
- * {@code collective.progress} and {@code collective.algorithm}.
+ * {@code collective.membership}, {@code collective.progress} and {@code collective.algorithm}.
  */
 package io.braid.internal.collective.group;

@@ -44,7 +44,7 @@ public record GroupFailure(
     }
 
     /** A new exception for each call, so that its stack trace is the caller's. */
-    BraidException toException(Object call) {
+    public BraidException toException(Object call) {
         String message = call + " failed: " + reason;
         BraidException exception = switch (kind) {
             case LOST ->

@@ -7,10 +7,8 @@ package io.braid.internal.collective.progress;
 public enum LinkPurpose {
     COLLECTIVE,
     POINT_TO_POINT,
-    /** Failures and departures. */
+    /** Statuses, for all groups at the address. A new link replaces the one before. */
     MEMBERSHIP,
-    /** The survivors of a failed group, finding each other. */
-    SHRINK,
     /** Nothing: that it connects shows that the peer is still there. */
     PROBE
 }

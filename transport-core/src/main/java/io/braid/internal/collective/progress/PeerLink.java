@@ -97,11 +97,6 @@ public final class PeerLink {
         }
     }
 
-    /** Whether both ends know of the link, as of the last {@link #poll} or {@link #isReady}. */
-    public boolean isEstablished() {
-        return state == State.ESTABLISHED;
-    }
-
     public boolean hasOpenRequest() {
         return openRequests > 0;
     }
@@ -189,7 +184,7 @@ public final class PeerLink {
         }
         if (probe != null) {
             probe.poll();
-            if (probe.isEstablished() || probe.fault != null) {
+            if (probe.state == State.ESTABLISHED || probe.fault != null) {
                 fault = probe.wasAdmitted() ? null : probe.fault;
                 probeAtNs = nowNs + PROBE_INTERVAL_NS;
                 endProbe();

@@ -189,14 +189,16 @@ class GroupWakeupsTest {
             engines.add(new DelayingEngine(Engines.open(config), new SeededDelays(first + rank)));
             acceptors.add(engines.get(first + rank).engine.listen(0));
         }
-        List<byte[]> addresses = acceptors.stream().map(Acceptor::address).toList();
-        GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, false, FOREVER, FOREVER, null);
+        List<Member> members = acceptors.stream()
+                .map(acceptor -> new Member("here", acceptor.address()))
+                .toList();
+        GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, false, FOREVER, FOREVER, Duration.ZERO, 0, null);
         Group[] groups = new Group[size];
         Ranks.each(size, rank -> {
             groups[rank] = Group.form(
                     engines.get(first + rank).engine,
                     acceptors.get(rank),
-                    new Membership(rank, addresses, List.of(), groupConfig));
+                    new Membership(rank, members, List.of(), groupConfig));
             opened.add(groups[rank]);
         });
         return groups;

@@ -19,8 +19,9 @@ import org.junit.jupiter.api.Timeout;
 class PeerLinksTest {
     private final Engine engine = Engines.open(Config.of(Ranks.on("epoll").toMap()));
     private final Acceptor acceptor = engine.listen(0);
-    private final PeerLinks links = new PeerLinks(engine, counted(Acceptor.class, acceptor), 0);
-    private final Peer peer = links.addPeer(0, "rank 0", acceptor.address());
+    private final LinkRouter router = new LinkRouter(engine, counted(Acceptor.class, acceptor), 0);
+    private final PeerLinks links = new PeerLinks(router, 0);
+    private final Peer peer = links.addPeer(0, 0, acceptor.address());
     private int accepted;
     private int closed;
 
@@ -53,8 +54,9 @@ class PeerLinksTest {
     }
 
     private void admitUntil(BooleanSupplier condition) throws InterruptedException {
+        router.expect(0);
         while (!condition.getAsBoolean()) {
-            links.admit();
+            router.admit((channel, id) -> channel.close());
             Thread.sleep(1);
         }
     }

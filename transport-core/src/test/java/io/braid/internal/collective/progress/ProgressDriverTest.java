@@ -252,7 +252,7 @@ class ProgressDriverTest {
     /** A driver with no other rank. It is delayed wherever it asks about the group's health. */
     private final class Rank implements GroupHealth {
         final Wakeup wakeup = new Wakeup();
-        final PeerLinks links = new PeerLinks(engine, engine.listen(0), 77);
+        final PeerLinks links = new PeerLinks(new LinkRouter(engine, engine.listen(0), 77), 0);
         final ProgressDriver driver = new ProgressDriver(77, links, new ScratchMemory(64, 64), this, wakeup, false);
         final AtomicInteger allocationsToFail = new AtomicInteger();
         volatile boolean delayed = true;
@@ -315,7 +315,7 @@ class ProgressDriverTest {
             this.rank = rank;
             this.operation = queue == 0
                     ? QueuedOperation.collective("gate", this)
-                    : QueuedOperation.send(rank.links.addPeer(queue, "peer", new byte[0]), "gate", this);
+                    : QueuedOperation.send(rank.links.addPeer(queue, queue, new byte[0]), "gate", this);
         }
 
         @Override
