@@ -5,6 +5,7 @@ import static io.braid.internal.cli.CliProcess.shell;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.cli.CliProcess.Result;
+import io.braid.testing.Ranks;
 import io.braid.testing.Slow;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,6 +18,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class RunIT {
+    /** A rank fails at its first start, waits for ever as a newcomer, and succeeds in a new job. */
+    private static final String FAIL_ONCE = "cd \"$1\"; if [ -n \"$BRAID_JOIN\" ]; then sleep 300;"
+            + " elif [ -e $RANK ]; then echo afresh; else touch $RANK; exit 7; fi";
+
     @Test
     void shouldTellEachRankItsPlaceInAJobOfSeveralNodes() throws Exception {
         String script = "echo $BRAID_RANK/$BRAID_WORLD_SIZE $BRAID_LOCAL_RANK/$BRAID_LOCAL_SIZE $RANK/$WORLD_SIZE"
@@ -103,6 +108,63 @@ class RunIT {
         assertThat(failedAgain.assertStatus(8).err()).containsOnlyOnce("starting rank 0 again");
         replaced.assertStatus(0);
         survived.assertStatus(0);
+    }
+
+    @Test
+    void shouldStartAfreshWhenNoRankIsLeftToJoin(@TempDir Path folder) throws Exception {
+        Result job = braid("run", "-n2", "--max-restarts=1", "sh", "-c", FAIL_ONCE, "sh", folder.toString());
+
+        assertThat(job.assertStatus(0).out()).contains("[0] afresh", "[1] afresh");
+    }
+
+    @Test
+    void shouldStartAfreshOnAllNodesTogether(@TempDir Path folder) throws Exception {
+        int port = Ranks.freePort();
+        try (CliProcess first = startNode(0, port, FAIL_ONCE, folder);
+                CliProcess second = startNode(1, port, FAIL_ONCE, folder)) {
+            assertThat(first.finish().assertStatus(0).out()).contains("[0] afresh");
+            assertThat(second.finish().assertStatus(0).out()).contains("[1] afresh");
+        }
+    }
+
+    @Test
+    void shouldTellARestartedRankTheJobsHostsAndStopItOnceTheJobHasEnded(@TempDir Path folder) throws Exception {
+        String script = "cd \"$1\"; if [ $RANK = 0 ]; then until [ -e again ]; do sleep 0.1; done; sleep 3;"
+                + " elif [ -n \"$BRAID_JOIN\" ]; then echo $BRAID_JOIN_HOSTS; touch again; sleep 300;"
+                + " else printf 'one\\ntwo\\n' > \"$BRAID_HOSTS_FILE\"; exit 7; fi";
+        int port = Ranks.freePort();
+        try (CliProcess first = startNode(0, port, script, folder);
+                CliProcess second = startNode(1, port, script, folder)) {
+            Result waited = second.finish().assertStatus(0);
+
+            assertThat(waited.out()).contains("[1] one,two");
+            assertThat(waited.err()).contains("there is no job left to join").doesNotContain("afresh");
+            first.finish().assertStatus(0);
+        }
+    }
+
+    @Test
+    void shouldKeepAnExportedRendezvous() throws Exception {
+        Map<String, String> exported = Map.of("BRAID_RENDEZVOUS", "127.0.0.1:29500");
+        try (CliProcess job = CliProcess.start(exported, "run", "sh", "-c", "echo $BRAID_RENDEZVOUS $MASTER_PORT")) {
+            assertThat(job.finish().assertStatus(0).out()).contains("127.0.0.1:29500 29501");
+        }
+    }
+
+    /** The launchers meet at {@code port}; these ranks open none. */
+    private static CliProcess startNode(int node, int port, String script, Path folder) throws Exception {
+        return CliProcess.start(
+                Map.of("BRAID_JOB_SECRET", "a secret of this test"),
+                "run",
+                "--nodes=2",
+                "--node-rank=" + node,
+                "--rendezvous=127.0.0.1:" + (port - 2),
+                "--max-restarts=1",
+                "sh",
+                "-c",
+                script,
+                "sh",
+                folder.toString());
     }
 
     @Test

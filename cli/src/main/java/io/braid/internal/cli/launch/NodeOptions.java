@@ -2,6 +2,8 @@ package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.config.Config;
+import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Log;
@@ -88,6 +90,28 @@ public final class NodeOptions {
             ranks.add(own);
         }
         return ranks;
+    }
+
+    /** Lets an exported BRAID_RENDEZVOUS stand for {@code --rendezvous}. */
+    void keepExported(Config config) {
+        if (rendezvous == null && !config.get(GroupOptions.RENDEZVOUS).isEmpty()) {
+            rendezvous = HostPort.parse(GroupOptions.RENDEZVOUS.name(), config.get(GroupOptions.RENDEZVOUS))
+                    .toString();
+        }
+    }
+
+    /** The settings of a job whose ranks are the nodes' launchers, at the port after PyTorch's. */
+    Config amongLaunchers(Map<String, String> environment) {
+        HostPort job = HostPort.parse("--rendezvous", String.valueOf(rendezvous).strip());
+        if (job.port() + 2 > HostPort.MAX_PORT) {
+            throw new UsageException("--rendezvous " + job + " is not allowed with --max-restarts, which needs the next"
+                    + " two ports too: use a port up to " + (HostPort.MAX_PORT - 2));
+        }
+        return Config.of(environment)
+                .with(Map.of(
+                        GroupOptions.RANK, String.valueOf(nodeRank),
+                        GroupOptions.WORLD_SIZE, String.valueOf(nodes()),
+                        GroupOptions.RENDEZVOUS, new HostPort(job.host(), job.port() + 2).toString()));
     }
 
     int firstRank(int localRanks) {

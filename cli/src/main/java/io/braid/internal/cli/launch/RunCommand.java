@@ -46,7 +46,7 @@ public final class RunCommand implements Callable<Integer> {
     public Integer call() throws InterruptedException {
         Map<String, String> environment = System.getenv();
         // One refusal here is easier to read than one from every rank.
-        Config.of(environment);
+        node.keepExported(Config.of(environment));
         supervision.check();
         String program = command.get(0);
         if (program.matches("\\p{ASCII}*") && Shell.find(program).isEmpty()) {

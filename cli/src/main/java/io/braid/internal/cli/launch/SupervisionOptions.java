@@ -13,8 +13,8 @@ final class SupervisionOptions {
     @Option(
             names = "--max-restarts",
             paramLabel = "COUNT",
-            description = "Start a failed rank again with BRAID_JOIN=on, this often in all (default: 0). Implies"
-                    + " --keep-going.")
+            description = "Start a failed rank again with BRAID_JOIN=on, this often in all (default: 0). If no rank is"
+                    + " left to join, the job starts afresh. Implies --keep-going.")
     int maxRestarts;
 
     @Option(
