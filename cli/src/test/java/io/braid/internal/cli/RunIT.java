@@ -118,6 +118,16 @@ class RunIT {
     }
 
     @Test
+    void shouldStartAfreshWhenARankFailsBeforeTheFirstGroupHasFormed(@TempDir Path folder) throws Exception {
+        String waits =
+                "if [ $RANK = 0 ] && [ ! -e \"$1/0\" ]; then touch \"$1/0\" \"$BRAID_HOSTS_FILE\"; sleep 300; fi; ";
+
+        Result job = braid("run", "-n2", "--max-restarts=1", "sh", "-c", waits + FAIL_ONCE, "sh", folder.toString());
+
+        assertThat(job.assertStatus(0).out()).contains("[0] afresh", "[1] afresh");
+    }
+
+    @Test
     void shouldStartAfreshOnAllNodesTogether(@TempDir Path folder) throws Exception {
         int port = Ranks.freePort();
         try (CliProcess first = startNode(0, port, FAIL_ONCE, folder);

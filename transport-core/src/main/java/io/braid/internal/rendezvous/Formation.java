@@ -6,6 +6,7 @@ import io.braid.collective.Exchange;
 import io.braid.internal.Engines;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.GroupConfig;
+import io.braid.internal.collective.group.HostsFile;
 import io.braid.internal.collective.group.Member;
 import io.braid.internal.collective.group.Membership;
 import io.braid.internal.config.Config;
@@ -27,6 +28,7 @@ public final class Formation {
         if (config.get(GroupOptions.JOIN)) {
             return JoinClient.join(config);
         }
+        HostsFile.create(config);
         try (Rendezvous rendezvous = Rendezvous.join(config)) {
             Exchange once = text -> {
                 try (rendezvous) {

@@ -82,7 +82,7 @@ public final class LateJoin {
                 invited.put(firstId + invited.size(), RankInfo.parse(text).toMember()));
         group.invite(invited);
         // No newcomer calls before every rank knows its id, so none is turned away and no id is given twice.
-        allGather.apply("");
+        group.barrier();
         List<MessageLink> links = List.copyOf(heard.keySet());
         sendInvitations(group, links, invited);
 

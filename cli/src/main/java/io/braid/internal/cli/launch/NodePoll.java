@@ -24,7 +24,9 @@ final class NodePoll implements AutoCloseable {
     enum NodeState {
         /** A rank that is in the job. */
         RUNNING,
-        /** Only ranks that wait to join. */
+        /** Only ranks that wait for the first group. */
+        FORMING,
+        /** A rank that waits to join, and none in the job. A first group would wait for that rank in vain. */
         WAITING,
         SUCCEEDED,
         /** No rank, and no restart left. */
@@ -32,10 +34,10 @@ final class NodePoll implements AutoCloseable {
 
         /** What the job as a whole has. */
         static NodeState of(List<NodeState> nodes) {
-            return List.of(SUCCEEDED, RUNNING, FAILED).stream()
+            return List.of(SUCCEEDED, RUNNING, FAILED, WAITING).stream()
                     .filter(nodes::contains)
                     .findFirst()
-                    .orElse(WAITING);
+                    .orElse(FORMING);
         }
     }
 

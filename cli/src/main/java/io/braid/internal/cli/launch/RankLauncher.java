@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -174,8 +175,8 @@ final class RankLauncher {
             throws InterruptedException, IOException {
         for (NodeState node = nodeState(); !running.isEmpty() || node == NodeState.WAITING; ) {
             long waitNs = Math.min(stopAt.remainingNs(), restarts == null ? Long.MAX_VALUE : restarts.nextDueInNs());
-            // A newcomer joins without an event.
-            Event event = events.poll(poll == null ? waitNs : Math.min(waitNs, POLL_NS), TimeUnit.NANOSECONDS);
+            // No event says that a rank has written its hosts file.
+            Event event = events.poll(restarts == null ? waitNs : Math.min(waitNs, POLL_NS), TimeUnit.NANOSECONDS);
             if (event instanceof RankExited exited) {
                 onRankExit(reaper, exited);
             } else if (event instanceof Polled polled) {
@@ -209,11 +210,16 @@ final class RankLauncher {
     }
 
     private NodeState nodeState() {
-        if (running.keySet().stream().anyMatch(rank -> restarts == null || !restarts.isWaiting(rank))) {
+        Restarts known = restarts;
+        Set<Integer> ranks = running.keySet();
+        if (ranks.stream().anyMatch(rank -> known == null || !(known.isWaiting(rank) || known.isForming(rank)))) {
             return NodeState.RUNNING;
         }
-        if (!running.isEmpty() || (restarts != null && restarts.anyScheduled())) {
+        if (known != null && (known.anyScheduled() || ranks.stream().anyMatch(known::isWaiting))) {
             return NodeState.WAITING;
+        }
+        if (!ranks.isEmpty()) {
+            return NodeState.FORMING;
         }
         return jobSucceeded ? NodeState.SUCCEEDED : NodeState.FAILED;
     }
@@ -221,7 +227,9 @@ final class RankLauncher {
     /** Decides about the ranks that wait, once this node has no other. */
     private void onJobState(ProcessReaper reaper, NodeState job) throws InterruptedException, IOException {
         jobSucceeded |= job == NodeState.SUCCEEDED;
-        if (job == NodeState.RUNNING || nodeState() != NodeState.WAITING) {
+        NodeState node = nodeState();
+        boolean affected = node == NodeState.WAITING || (node == NodeState.FORMING && job == NodeState.WAITING);
+        if (job == NodeState.RUNNING || job == NodeState.FORMING || !affected) {
             return;
         }
         if (job != NodeState.WAITING) {
@@ -235,7 +243,7 @@ final class RankLauncher {
             waiting.destroyForcibly().waitFor();
         }
         running.clear();
-        Objects.requireNonNull(restarts).cancel();
+        Objects.requireNonNull(restarts).reset();
         status = 0;
         startAll(reaper);
     }

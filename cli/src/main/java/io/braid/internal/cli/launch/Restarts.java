@@ -1,6 +1,7 @@
 package io.braid.internal.cli.launch;
 
 import io.braid.internal.config.GroupOptions;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,6 +36,12 @@ final class Restarts implements AutoCloseable {
         return pauseSeconds.containsKey(rank) && !Files.exists(hostsFile(rank));
     }
 
+    /** Whether the rank has said that it waits for the job's first group. */
+    boolean isForming(int rank) {
+        File file = hostsFile(rank).toFile();
+        return file.exists() && file.length() == 0;
+    }
+
     boolean anyScheduled() {
         return !dueNs.isEmpty();
     }
@@ -63,8 +70,11 @@ final class Restarts implements AutoCloseable {
         return due;
     }
 
-    /** No rank waits any longer. */
-    void cancel() {
+    /** For a job that starts afresh. */
+    void reset() throws IOException {
+        for (Path file : files()) {
+            Files.deleteIfExists(file);
+        }
         dueNs.clear();
         pauseSeconds.clear();
     }
@@ -83,9 +93,7 @@ final class Restarts implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        for (Path file : files()) {
-            Files.deleteIfExists(file);
-        }
+        reset();
         Files.deleteIfExists(folder);
     }
 

@@ -202,6 +202,10 @@ public final class Group {
         driver.run(operation, config.operationTimeout(), "BRAID_OPERATION_TIMEOUT");
     }
 
+    public void barrier() {
+        run(planner.barrier());
+    }
+
     public Group split(int color, int key) {
         return derive(address -> {
             ByteBuffer own = new MemberInfo(rank, color, key, address).write(ByteBuffer.allocate(MemberInfo.BYTES));
