@@ -48,7 +48,7 @@ def for_many_links(peer: Contender) -> list[Contender]:
 def uneven_targets(rate: str = DEFAULT_LINK) -> list[Target]:
     return [
         share_of(link_gb_per_s(rate), 0.9),
-        at_most("streams", 16, "{} streams a link", worst_run=True),
+        at_most("streams", 24, "{} streams a link", worst_run=True),
         faster_than(2, "the peers at 16 sockets", lambda peer: peer.tuning == SIXTEEN_SOCKETS),
     ]
 
@@ -91,7 +91,7 @@ def first_seconds() -> Iterator[Scenario]:
     for profile, words, targets in (
         ("capped", "flows capped at 100", [worst_share_of(link, 0.9)]),
         ("uneven", "flows capped at 100, one in four at 10", [worst_share_of(link, 0.75), share_of(link, 0.85)]),
-        ("policed", "flows policed at 100", [worst_share_of(link, 0.75)]),
+        ("policed", "flows policed at 100", [worst_start_against(0.9, "2x8")]),
     ):
         yield Scenario(
             f"first-{profile}",

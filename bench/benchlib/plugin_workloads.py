@@ -163,7 +163,7 @@ class Lockstep:
 
 
 def bursts(timing: Timing, who: Contender) -> Sample:
-    """Two links send 25 MiB and pause for as long. The value is their rate while they send, from the first second on."""
+    """Two links send 25 MiB and pause for as long. The value is their rate while they send, after 1 s."""
     buffer_bytes = 25 << 20
     pause_s = buffer_bytes / 1e9 / link_gb_per_s()
     operations = math.ceil(timing.seconds / (2 * pause_s))

@@ -11,6 +11,8 @@
 
 /* What NCCL leaves in the request of an LL receive, and a fair stand-in for any uninitialised output. */
 #define PRESET ((void *)1)
+/* NCCL presets the receives of its LL protocol, which have up to this size. */
+enum { MAX_LL_BYTES = 64 << 10 };
 #define POISON 0xa5
 
 static pthread_mutex_t warnings_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -156,7 +158,7 @@ net_result net_post(const struct net *net, bool sending, void *comm, void *data,
                     void **request) {
     int tag = 3, int_bytes = (int)size_bytes;
     void *profile = NULL;
-    *request = !sending && net->abi >= 9 ? PRESET : NULL;
+    *request = !sending && net->abi >= 9 && size_bytes <= MAX_LL_BYTES ? PRESET : NULL;
     net_result result;
     if (sending) {
         result = net->abi >= 10  ? net->v10->send(comm, data, size_bytes, tag, region, profile, request)

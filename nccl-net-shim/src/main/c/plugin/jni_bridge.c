@@ -28,7 +28,7 @@ static const struct {
     [JAVA_LISTEN] = {"listen", "(JIJ)J"},      [JAVA_CONNECT] = {"connect", "(JIJ)J"},
     [JAVA_ACCEPT] = {"accept", "(J)J"},        [JAVA_REGISTER] = {"register", "(JJJI)J"},
     [JAVA_DEREGISTER] = {"deregister", "(JJ)J"}, [JAVA_SEND] = {"send", "(JJJ)J"},
-    [JAVA_RECEIVE] = {"receive", "(JIJJ)J"},   [JAVA_TEST] = {"test", "(J)J"},
+    [JAVA_RECEIVE] = {"receive", "(JIJJZ)J"},  [JAVA_TEST] = {"test", "(J)J"},
     [JAVA_CLOSE] = {"close", "(J)J"},
     [JAVA_COLL_LISTEN] = {"collListen", "(IJ)J"},
     [JAVA_COLL_CONNECT] = {"collConnect", "(JJII)J"},

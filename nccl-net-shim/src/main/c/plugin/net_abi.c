@@ -12,6 +12,12 @@
 /* Set once an init has failed and was reported as a success. Every call that needs Java then fails. */
 static atomic_bool hides_failed_init;
 
+/* What NCCL leaves in a receive's request if its GPU will read the buffer without waiting for test. */
+#define WATCHED_REQUEST ((void *)1)
+
+/* Set if NCCL was told to leave no such mark. */
+static atomic_bool marks_no_receives;
+
 /* NCCL answers a failed init with its own sockets, which do not encrypt, unless NCCL_NET forbids that. */
 static bool must_hide_failed_init(void) {
     char value[8];
@@ -24,6 +30,9 @@ static bool must_hide_failed_init(void) {
 }
 
 static jlong init(net_logger logger, bool finalized_later) {
+    char marks[8];
+    marks_no_receives =
+        environment_read("NCCL_NET_OPTIONAL_RECV_COMPLETION", marks, sizeof marks) && strcasecmp(marks, "1") != 0;
     jlong result = jni_bridge_init(logger, finalized_later);
     if (result >= 0 || !must_hide_failed_init()) {
         return result;
@@ -149,17 +158,22 @@ static net_result send_v10(void *comm, void *data, size_t size_bytes, int tag, v
     return send_v9(comm, data, size_bytes, tag, region, request);
 }
 
-static net_result receive_v9(void *comm, int count, void **data, size_t *sizes, int *tags UNUSED, void **regions UNUSED,
-                             void **request) {
+static net_result receive(void *comm, int count, void **data, size_t size_bytes, bool watched, void **request) {
     return write_output(CALL(JAVA_RECEIVE, POINTER(comm), {.i = count}, POINTER(count > 0 ? data[0] : NULL),
-                             {.j = count > 0 ? (jlong)sizes[0] : 0}),
+                             {.j = (jlong)size_bytes}, {.z = watched}),
                         request);
 }
 
-static net_result receive_v6(void *comm, int count, void **data, int *sizes, int *tags, void **regions,
+static net_result receive_v9(void *comm, int count, void **data, size_t *sizes, int *tags UNUSED, void **regions UNUSED,
                              void **request) {
-    size_t size_bytes = count > 0 ? (size_t)sizes[0] : 0;
-    return receive_v9(comm, count, data, &size_bytes, tags, regions, request);
+    bool watched = *request == WATCHED_REQUEST || marks_no_receives;
+    return receive(comm, count, data, count > 0 ? sizes[0] : 0, watched, request);
+}
+
+/* These versions do not say which receives are watched, so any may be. */
+static net_result receive_v6(void *comm, int count, void **data, int *sizes, int *tags UNUSED, void **regions UNUSED,
+                             void **request) {
+    return receive(comm, count, data, count > 0 ? (size_t)sizes[0] : 0, true, request);
 }
 
 static net_result receive_v10(void *comm, int count, void **data, size_t *sizes, int *tags, void **regions,

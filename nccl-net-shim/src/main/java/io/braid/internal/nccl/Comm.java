@@ -48,7 +48,8 @@ final class Comm extends Resource {
         return channel.isConnected();
     }
 
-    long post(long address, long sizeBytes) {
+    /** @param watched see {@link Channel#postWatched} */
+    long post(long address, long sizeBytes, boolean watched) {
         int slot = nextToPost;
         if (failure != 0 || slots[slot] != FREE) {
             return failure != 0 ? failure : ResultCodes.NOTHING;
@@ -58,7 +59,11 @@ final class Comm extends Resource {
             return ResultCodes.INVALID_ARGUMENT;
         }
         try {
-            channel.post(address, sizeBytes);
+            if (watched) {
+                channel.postWatched(address, sizeBytes);
+            } else {
+                channel.post(address, sizeBytes);
+            }
         } catch (RuntimeException e) {
             return ResultCodes.warn(call(), e);
         }

@@ -74,17 +74,17 @@ final class JniEntryPoints {
 
     static long send(long commId, long address, long sizeBytes) {
         return ResourceTable.find(commId) instanceof Comm comm && comm.sending
-                ? comm.post(address, sizeBytes)
+                ? comm.post(address, sizeBytes, false)
                 : unknown("isend");
     }
 
-    static long receive(long commId, int bufferCount, long address, long sizeBytes) {
+    static long receive(long commId, int bufferCount, long address, long sizeBytes, boolean watched) {
         if (bufferCount != 1) {
             Log.warn("irecv was given " + bufferCount + " buffers, and maxRecvs is 1");
             return ResultCodes.INVALID_ARGUMENT;
         }
         return ResourceTable.find(commId) instanceof Comm comm && !comm.sending
-                ? comm.post(address, sizeBytes)
+                ? comm.post(address, sizeBytes, watched)
                 : unknown("irecv");
     }
 

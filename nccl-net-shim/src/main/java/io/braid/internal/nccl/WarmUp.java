@@ -84,7 +84,7 @@ final class WarmUp {
         }
         for (int round = 0; round < ROUNDS; round++) {
             for (int i = 0; i < SIZES.length; i++) {
-                receives[i] = JniEntryPoints.receive(receiver.id(), 1, memory + BUFFER_BYTES, SIZES[i]);
+                receives[i] = JniEntryPoints.receive(receiver.id(), 1, memory + BUFFER_BYTES, SIZES[i], round % 2 == 0);
                 sends[i] = JniEntryPoints.send(sender.id(), memory, SIZES[i]);
             }
             for (int i = 0; i < SIZES.length; i++) {

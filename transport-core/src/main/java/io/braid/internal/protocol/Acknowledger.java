@@ -138,21 +138,13 @@ final class Acknowledger {
     }
 
     /** Adds the ACK that is due, with the latest numbers. */
-    void fill(InStream stream, int leaseExpiry) {
+    void fill(InStream stream) {
         if (stream.ackDue) {
             stream.ackDue = false;
             stream.acknowledgedPosition = stream.position;
             granted = inbox.posted;
             grantHeld = false;
-            long totalBytes = processBytes.get();
-            stream.output()
-                    .addHeader(
-                            FrameHeader.ACK,
-                            FrameHeader.OFFERS_LEASE,
-                            leaseExpiry,
-                            stream.position,
-                            granted,
-                            totalBytes);
+            stream.output().addHeader(FrameHeader.ACK, 0, 0, stream.position, granted, processBytes.get());
         }
     }
 

@@ -17,12 +17,6 @@ public final class InStream extends Stream {
 
     int frameFlags;
     int frameBodyBytes;
-    boolean awaitingSeal;
-
-    /** Whether the frame that is being read, or comes next, has a lease. */
-    boolean leased;
-
-    int leaseExpiry;
 
     /** The ids of ended streams that the sender is to be told about on this one. */
     final ArrayDeque<Integer> retiredToReport = new ArrayDeque<>(0);
@@ -31,8 +25,8 @@ public final class InStream extends Stream {
     @Nullable
     InStream retireRequestedOn;
 
-    InStream(int id, boolean primary, long nowNs) {
-        super(id, 0, primary, nowNs);
+    InStream(int id, boolean primary, boolean checked, long nowNs) {
+        super(id, 0, primary, checked, nowNs);
     }
 
     @Override

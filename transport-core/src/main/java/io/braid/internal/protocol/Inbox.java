@@ -6,7 +6,8 @@ import io.braid.internal.util.SlotRing;
 /**
  * The receiver's messages, by number. A receive finishes once it and all before it are whole.
  *
- * <p>An inline message that comes before its receive waits in an early buffer, which the sender's credit bounds.
+ * <p>An inline message that comes before its receive waits in an early buffer, which the sender's credit bounds. A
+ * message for a watched receive waits in one until it is checked.
  */
 final class Inbox extends RequestWindow {
     static final class Slot {
@@ -24,7 +25,14 @@ final class Inbox extends RequestWindow {
         long receivedBytes;
 
         boolean whole;
+
+        /** Somebody reads the receive's buffer before it has finished, so only checked bytes may reach it. */
+        boolean watched;
+
         long earlyBuffer;
+
+        /** What its early buffer takes of the sender's credit. */
+        long earlyBytes;
     }
 
     private final SlotRing<Slot> slots = new SlotRing<>(Slot::new);
@@ -46,8 +54,9 @@ final class Inbox extends RequestWindow {
         return slot;
     }
 
-    Slot post(long address, long capacityBytes) {
+    Slot post(long address, long capacityBytes, boolean watched) {
         Slot slot = slot(posted++);
+        slot.watched = watched;
         slot.address = address;
         slot.capacityBytes = capacityBytes;
         return slot;
@@ -55,7 +64,8 @@ final class Inbox extends RequestWindow {
 
     void bufferEarly(Slot slot) {
         slot.earlyBuffer = Memory.allocate(slot.totalBytes);
-        earlyBytes += slot.totalBytes;
+        slot.earlyBytes = slot.number < posted ? 0 : slot.totalBytes;
+        earlyBytes += slot.earlyBytes;
     }
 
     void received(Slot slot, int bytes) {
@@ -109,6 +119,6 @@ final class Inbox extends RequestWindow {
     private void freeEarlyBuffer(Slot slot) {
         Memory.free(slot.earlyBuffer);
         slot.earlyBuffer = 0;
-        earlyBytes -= slot.totalBytes;
+        earlyBytes -= slot.earlyBytes;
     }
 }

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * What the two ends of a link have in common: framing, the peer's liveness, the timer and the way a link ends.
  *
  * <p>The {@link LinkIo} serialises all calls with one lock, except those that say otherwise. A link has <em>ended</em>
- * once it has failed or was closed, and is <em>released</em> once all its streams are closed too and their leases
- * have expired. A sender that the caller has closed may go on for a while before it ends, to deliver its completed
+ * once it has failed or was closed, and is <em>released</em> once all its streams are closed too. A
+ * sender that the caller has closed may go on for a while before it ends, to deliver its completed
  * sends. The caller's memory is <em>handed back</em> as soon as that needs none of it, and at the latest on release.
  */
 public abstract class LinkEnd<S extends Stream> {
@@ -35,6 +35,7 @@ public abstract class LinkEnd<S extends Stream> {
     final ConnectBackoff backoff;
     long heardNs;
     long redials;
+    long damagedFrames;
 
     private final RequestWindow requests;
     private long activeNs;
@@ -62,7 +63,12 @@ public abstract class LinkEnd<S extends Stream> {
     /** Queues a send or a receive, as {@link Channel#post} describes. */
     public abstract void post(long address, long sizeBytes, long nowNs);
 
-    /** Moves queued frames into the stream's empty {@link Stream#output}. */
+    /** As {@link Channel#postWatched}. */
+    public void postWatched(long address, long sizeBytes, long nowNs) {
+        post(address, sizeBytes, nowNs);
+    }
+
+    /** Moves queued frames into the stream's empty {@link Stream#output}, whose owner then adds their checksums. */
     public abstract void fill(S stream);
 
     /** Whether the stream is likely to have input soon, so that a polling caller should try it. Needs no lock. */
@@ -97,18 +103,14 @@ public abstract class LinkEnd<S extends Stream> {
     /** "send to" or "receive from". */
     abstract String operation();
 
-    abstract void onFrame(S stream, long header, long nowNs);
+    /** @param stagedBytes how much of what follows the header has been read with it */
+    abstract void onFrame(S stream, long header, int stagedBytes, long nowNs);
 
     abstract void onBodyDone(S stream, long nowNs);
 
     abstract void afterStreamClosed(S stream, long nowNs);
 
     abstract void releaseMemory();
-
-    /** For how much longer the peer may accept bytes that a closed stream sent from the caller's pages. */
-    long leaseLeftNs(long nowNs) {
-        return 0;
-    }
 
     /** Does the periodic work, and returns the longest that the next tick may wait. */
     abstract long tick(long nowNs);
@@ -204,26 +206,48 @@ public abstract class LinkEnd<S extends Stream> {
         heardNs = nowNs;
         stream.heardNs = nowNs;
         if (stream.bodyLeft > 0) {
-            advanceBody(stream, count, nowNs);
+            if (isIntactSoFar(stream, count)) {
+                advanceBody(stream, count, nowNs);
+            }
             return;
         }
         int staged = stream.stagedBytes + count;
         int at = 0;
         while (!stream.isAborted() && staged - at >= (stream.bodyLeft > 0 ? 1 : FrameHeader.HEADER_BYTES)) {
+            long address = stream.staging + at;
+            int taken = stream.bodyLeft > 0 ? Math.min(staged - at, stream.bodyLeft) : FrameHeader.HEADER_BYTES;
+            at += taken;
             if (stream.bodyLeft > 0) {
-                int taken = Math.min(staged - at, stream.bodyLeft);
-                Memory.copy(stream.staging + at, stream.bodyAddress, taken);
-                at += taken;
-                advanceBody(stream, taken, nowNs);
+                stream.checkBody(address, taken);
+                if (isIntactSoFar(stream, taken)) {
+                    Memory.copy(address, stream.bodyAddress, taken);
+                    advanceBody(stream, taken, nowNs);
+                }
+            } else if (stream.isHeaderIntact(address)) {
+                onFrame(stream, address, staged - at, nowNs);
             } else {
-                onFrame(stream, stream.staging + at, nowNs);
-                at += FrameHeader.HEADER_BYTES;
+                onDamage(stream);
             }
         }
         stream.stagedBytes = stream.isAborted() ? 0 : staged - at;
         if (stream.stagedBytes > 0) {
             Memory.copy(stream.staging + at, stream.staging, stream.stagedBytes);
         }
+    }
+
+    /** Checks the body, if these bytes complete it. */
+    private boolean isIntactSoFar(S stream, int count) {
+        if (count == stream.bodyLeft && !stream.isBodyIntact()) {
+            onDamage(stream);
+        }
+        return !stream.isAborted();
+    }
+
+    /** Nothing behind a damaged frame can be trusted to be a frame, so it costs the stream. */
+    private void onDamage(S stream) {
+        damagedFrames++;
+        io.damaged(stream);
+        onStreamError(stream, "a frame was damaged on the way");
     }
 
     private void advanceBody(S stream, int count, long nowNs) {
@@ -258,6 +282,7 @@ public abstract class LinkEnd<S extends Stream> {
                         last.messages(),
                         last.messageBytes(),
                         last.capacityBytes());
+        stream.output().addChecksums();
         return true;
     }
 
@@ -266,7 +291,7 @@ public abstract class LinkEnd<S extends Stream> {
         streams.remove(stream);
         afterStreamClosed(stream, nowNs);
         stream.free();
-        releaseIfDone(nowNs);
+        releaseIfDone();
     }
 
     /**
@@ -306,6 +331,11 @@ public abstract class LinkEnd<S extends Stream> {
         }
     }
 
+    /** Comes before {@link #onDialFailed}, if a greeting's checksum was wrong. */
+    public final void onGreetingDamaged() {
+        damagedFrames++;
+    }
+
     /** A process that ends takes all its connections with it. */
     private boolean hasStreamBesides(int path) {
         for (int i = 0; i < streams.size(); i++) {
@@ -319,7 +349,6 @@ public abstract class LinkEnd<S extends Stream> {
     public final void onTime(long nowNs) {
         if (isEnded()) {
             dueNs = nowNs + IDLE_GRID_NS;
-            releaseIfDone(nowNs);
             return;
         }
         long timeoutNs = options.peerTimeoutNs();
@@ -384,8 +413,7 @@ public abstract class LinkEnd<S extends Stream> {
                 + FrameHeader.type(header) + ", length " + FrameHeader.length(header) + ", fields "
                 + FrameHeader.a(header) + ", "
                 + FrameHeader.b(header) + ", " + FrameHeader.c(header)
-                + "). Check that both ends run the same Braid release and"
-                + " that nothing on the way alters TCP data"));
+                + "). Check that both ends run the same Braid release"));
     }
 
     final void tooLarge(long messageBytes, long capacityBytes) {
@@ -445,6 +473,7 @@ public abstract class LinkEnd<S extends Stream> {
 
     final void reportCommon(StatsSink.LinkStats link, long nowNs) {
         link.id = id;
+        link.damagedFrames = damagedFrames;
         link.backend = "tcp";
         link.peer = peer;
         link.openRequests = requests.openCount();
@@ -461,22 +490,11 @@ public abstract class LinkEnd<S extends Stream> {
         for (int i = 0; i < streams.size(); i++) {
             abort(streams.get(i));
         }
-        releaseIfDone(latestNs());
+        releaseIfDone();
     }
 
-    /** A time that has passed, for where the present one is not handed in. */
-    final long latestNs() {
-        return heardNs - activeNs > 0 ? heardNs : activeNs;
-    }
-
-    private void releaseIfDone(long nowNs) {
-        if (!isEnded() || !streams.isEmpty() || released) {
-            return;
-        }
-        long leaseNs = leaseLeftNs(nowNs);
-        if (leaseNs > 0) {
-            tickWithin(leaseNs, nowNs);
-        } else {
+    private void releaseIfDone() {
+        if (isEnded() && streams.isEmpty() && !released) {
             releaseMemory();
             handedBack = true;
             released = true;

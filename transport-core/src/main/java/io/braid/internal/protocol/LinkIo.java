@@ -21,6 +21,9 @@ public interface LinkIo {
     /** The link was admitted, handed its memory back or was released, a request finished, or a sent message was delivered. */
     void progressed();
 
+    /** A frame on this stream has failed its check, and the stream is given up. */
+    default void damaged(Stream stream) {}
+
     /** This path connects, but keeps failing to carry data while another does. */
     default void pathImpaired(int path) {}
 

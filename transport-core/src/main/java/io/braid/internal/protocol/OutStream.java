@@ -8,7 +8,6 @@ import io.braid.internal.util.Memory;
 import io.braid.internal.util.SlotRing;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
-import io.braid.internal.wire.Lease;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,8 +31,6 @@ public final class OutStream extends Stream implements StripedStream {
         long value;
 
         Outbox.@Nullable Message message;
-        boolean leased;
-        int leaseExpiry;
         long endPosition;
         long queuedNs;
 
@@ -45,29 +42,18 @@ public final class OutStream extends Stream implements StripedStream {
 
     private final SlotRing<Entry> entries = new SlotRing<>(Entry::new);
     private final long zeroCopyFromBytes;
-    private volatile boolean leasing;
     private long queued;
     private long filled;
     private long acknowledged;
     private long queuedPosition;
     private long acknowledgedPosition;
 
-    /** The receiver's latest offer of a lease: its expiry, until when it may be used, and when it has surely passed. */
-    private int offeredExpiry;
-
-    private long offerFreshUntilNs;
-    private long offerEndNs;
-
-    /** Where the last leased chunk ends, and when its lease has surely expired. */
-    private long leasedPosition;
-
-    private long leaseEndNs;
-
     private final RateMeter rate;
     private final RoundTripEstimator roundTrip;
     private final StreamHealth health = new StreamHealth();
     private long backlogBytes;
     private long progressNs;
+    private long answeredNs;
 
     /** Frames that asked for an acknowledgement at once and have not had it. A stale read only delays a poll. */
     int promptFrames;
@@ -79,33 +65,13 @@ public final class OutStream extends Stream implements StripedStream {
     /** How much of it the receiver got, or -1 until the receiver has retired it. */
     long finalPosition = -1;
 
-    OutStream(LinkIo.Dial dial, long zeroCopyFromBytes, RateMeter rate, RoundTripEstimator roundTrip, long nowNs) {
-        super(dial.streamId(), dial.path(), dial.primary(), nowNs);
-        this.zeroCopyFromBytes = zeroCopyFromBytes;
+    OutStream(LinkIo.Dial dial, LinkOptions options, RateMeter rate, RoundTripEstimator roundTrip, long nowNs) {
+        super(dial.streamId(), dial.path(), dial.primary(), options.checked(), nowNs);
+        this.zeroCopyFromBytes = options.zeroCopyFromBytes();
         this.rate = rate;
         this.roundTrip = roundTrip;
         this.progressNs = nowNs;
-        this.offerFreshUntilNs = nowNs;
-    }
-
-    /** Whether large chunks get a {@link Lease} from now on, which a socket needs to send them by reference. */
-    public void setLeasing(boolean wanted) {
-        leasing = wanted;
-    }
-
-    /** Takes the offer in an ACK of this position, before that is applied. */
-    void onLeaseOffered(int expiry, long position, long nowNs) {
-        if (acknowledged < filled && entries.at(acknowledged).endPosition <= position) {
-            offeredExpiry = expiry;
-            // It was made after the acknowledged frame was queued, however long either end has paused since.
-            offerFreshUntilNs = entries.at(acknowledged).queuedNs + Lease.FRESH_NS;
-            offerEndNs = nowNs + Lease.HOLD_NS;
-        }
-    }
-
-    /** For how much longer the receiver may accept a chunk that refers to the caller's pages. */
-    long leaseLeftNs(long nowNs) {
-        return acknowledgedPosition < leasedPosition && finalPosition < 0 ? Math.max(0, leaseEndNs - nowNs) : 0;
+        this.answeredNs = nowNs;
     }
 
     @Override
@@ -134,7 +100,11 @@ public final class OutStream extends Stream implements StripedStream {
     }
 
     @Override
-    public long progressNs() {
+    public long answeredNs() {
+        return answeredNs;
+    }
+
+    long progressNs() {
         return progressNs;
     }
 
@@ -158,8 +128,7 @@ public final class OutStream extends Stream implements StripedStream {
         return entries.at(acknowledged).queuedNs;
     }
 
-    @Override
-    public boolean isDraining() {
+    boolean isDraining() {
         return state == State.DRAINING;
     }
 
@@ -195,18 +164,8 @@ public final class OutStream extends Stream implements StripedStream {
 
     void queueChunk(Outbox.Message message, long offset, int length, boolean prompt, long nowNs) {
         int flags = (prompt ? FrameHeader.ACK_NOW : 0) | (message.inline ? FrameHeader.INLINE : 0);
-        boolean leased =
-                leasing && offerFreshUntilNs - nowNs > 0 && !message.resent && isZeroCopyEligible(message, length);
-        queuedPosition += leased ? FrameHeader.HEADER_BYTES : 0;
         message.references++;
-        Entry entry = queue(FrameHeader.DATA, flags, length, offset, nowNs);
-        entry.message = message;
-        entry.leased = leased;
-        if (leased) {
-            entry.leaseExpiry = offeredExpiry;
-            leasedPosition = queuedPosition;
-            leaseEndNs = offerEndNs;
-        }
+        queue(FrameHeader.DATA, flags, length, offset, nowNs).message = message;
     }
 
     void queueControl(int type, int flags, int paddingBytes, long value, long nowNs) {
@@ -240,13 +199,10 @@ public final class OutStream extends Stream implements StripedStream {
                 output.addBody(ZEROS, entry.length);
                 continue;
             }
-            if (entry.leased) {
-                output.addHeader(FrameHeader.LEASE, 0, 0, Integer.toUnsignedLong(entry.leaseExpiry), 0, 0);
-            }
             output.addHeader(
                     FrameHeader.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
             if (isZeroCopyEligible(message, entry.length)) {
-                output.addZeroCopyBody(message.address + entry.value, entry.length, entry.leased);
+                output.addZeroCopyBody(message.address + entry.value, entry.length);
             } else {
                 output.addBody(message.address + entry.value, entry.length);
             }
@@ -259,10 +215,9 @@ public final class OutStream extends Stream implements StripedStream {
         return position >= acknowledgedPosition && position <= output().writtenBytes();
     }
 
-    /** Applies an acknowledgement, and returns the time that it accounts to timed frames. */
-    long acknowledge(long position, long nowNs) {
+    void acknowledge(long position, long nowNs) {
         if (position == acknowledgedPosition) {
-            return 0;
+            return;
         }
         acknowledgedPosition = position;
         long timedBytes = 0;
@@ -281,6 +236,7 @@ public final class OutStream extends Stream implements StripedStream {
                 payloadBytes += entry.length;
                 entry.message.references--;
             }
+            answeredNs = entry.queuedNs;
             acknowledged++;
         }
         progressNs = nowNs;
@@ -288,7 +244,6 @@ public final class OutStream extends Stream implements StripedStream {
             backlogBytes -= timedBytes;
             rate.add(timedBytes, nowNs - timedFromNs, roundTrip.ns());
         }
-        return nowNs - timedFromNs;
     }
 
     @Override
@@ -319,7 +274,6 @@ public final class OutStream extends Stream implements StripedStream {
             Entry entry = entries.at(acknowledged++);
             Outbox.Message message = entry.message;
             if (message != null && entry.endPosition > finalPosition) {
-                message.resent = true;
                 outbox.lost.add(new Outbox.LostChunk(message, entry.value, entry.length));
                 lostBytes += entry.length;
             } else if (message != null) {

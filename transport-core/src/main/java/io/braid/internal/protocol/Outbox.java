@@ -26,9 +26,6 @@ final class Outbox extends RequestWindow {
         /** Then {@code address} is a copy of Braid's own. */
         boolean inline;
 
-        /** Then its chunks get no lease, so that one which has expired cannot do so again. */
-        boolean resent;
-
         /** Room for a tiny copy, which outlasts the message; or 0. */
         private long smallCopy;
     }
@@ -99,7 +96,6 @@ final class Outbox extends RequestWindow {
         message.assignedBytes = 0;
         message.references = 1;
         message.inline = false;
-        message.resent = false;
         borrowedBytes += sizeBytes;
     }
 

@@ -6,7 +6,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The sender's PING frames: heartbeats, requests for a grant or an acknowledgement, and padding. */
 final class Pinger {
-    private static final int PADDING_BYTES = FrameHeader.MAX_PADDING_BYTES / 4;
+    /** Together more than a socket's first window or a shaper's burst, and each far more than a packet. */
+    private static final int PADDING_FRAMES = 8;
+
+    private static final int PADDING_BYTES = 16 << 10;
 
     private final List<OutStream> streams;
     private final Outbox outbox;
@@ -48,13 +51,6 @@ final class Pinger {
         }
     }
 
-    void pingOneIdleStream(long nowNs) {
-        OutStream stream = quickestStream();
-        if (stream != null && stream.promptFrames == 0) {
-            ping(stream, FrameHeader.ACK_NOW, nowNs);
-        }
-    }
-
     /** Pings each stream that has unacknowledged frames. */
     void requestAcks(long nowNs) {
         for (int i = 0; i < streams.size(); i++) {
@@ -64,8 +60,8 @@ final class Pinger {
         }
     }
 
-    void pad(OutStream stream, int bytes, long nowNs) {
-        for (int left = bytes; left > 0; left -= PADDING_BYTES) {
+    void pad(OutStream stream, long nowNs) {
+        for (int i = 0; i < PADDING_FRAMES; i++) {
             stream.queueControl(FrameHeader.PING, FrameHeader.ACK_NOW, PADDING_BYTES, 0, nowNs);
         }
         io.outputReady(stream);

@@ -7,7 +7,6 @@ import io.braid.internal.util.Memory;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
-import io.braid.internal.wire.Lease;
 import java.util.LinkedHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -62,7 +61,7 @@ public final class Receiver extends LinkEnd<InStream> {
         }
         pathCount = knownPaths;
         heardNs = nowNs;
-        InStream stream = new InStream(streamId, primary, nowNs);
+        InStream stream = new InStream(streamId, primary, options.checked(), nowNs);
         streams.add(stream);
         // The last grant may have been lost with another stream.
         if (inbox.posted > 0) {
@@ -91,11 +90,20 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     public void post(long address, long capacityBytes, long nowNs) {
+        post(address, capacityBytes, false, nowNs);
+    }
+
+    @Override
+    public void postWatched(long address, long capacityBytes, long nowNs) {
+        post(address, capacityBytes, options.checked(), nowNs);
+    }
+
+    private void post(long address, long capacityBytes, boolean watched, long nowNs) {
         if (!hasUndelivered()) {
             checkNotEnded();
         }
         checkRoom();
-        Inbox.Slot slot = inbox.post(address, capacityBytes);
+        Inbox.Slot slot = inbox.post(address, capacityBytes, watched);
         if (slot.totalBytes > capacityBytes) {
             refuse(slot);
             return;
@@ -121,7 +129,7 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     public void fill(InStream stream) {
         IoVector output = stream.output();
-        acknowledger.fill(stream, Lease.expiry(latestNs()));
+        acknowledger.fill(stream);
         while (!stream.retiredToReport.isEmpty() && output.hasRoom()) {
             int streamId = stream.retiredToReport.remove();
             Long position = endedPositions.get(streamId);
@@ -139,26 +147,11 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     @Override
-    void onFrame(InStream stream, long header, long nowNs) {
-        int type = FrameHeader.type(header);
-        if (stream.awaitingSeal) {
-            if (type == FrameHeader.SEAL && FrameHeader.a(header) == id) {
-                stream.position += FrameHeader.HEADER_BYTES;
-                finishFrame(stream, nowNs);
-            } else {
-                onStreamError(stream, "the sender took a chunk back");
-            }
-            return;
-        }
+    void onFrame(InStream stream, long header, int stagedBytes, long nowNs) {
         stream.frameFlags = FrameHeader.flags(header);
         stream.frameBodyBytes = 0;
-        switch (type) {
-            case FrameHeader.DATA -> onData(stream, header, nowNs);
-            case FrameHeader.LEASE -> {
-                stream.leased = true;
-                stream.leaseExpiry = (int) FrameHeader.a(header);
-                stream.position += FrameHeader.HEADER_BYTES;
-            }
+        switch (FrameHeader.type(header)) {
+            case FrameHeader.DATA -> onData(stream, header, stagedBytes, nowNs);
             case FrameHeader.PING -> onPing(stream, header, nowNs);
             case FrameHeader.RETIRE -> onRetire(stream, header, nowNs);
             case FrameHeader.CLOSE -> {
@@ -169,7 +162,7 @@ public final class Receiver extends LinkEnd<InStream> {
         }
     }
 
-    private void onData(InStream stream, long header, long nowNs) {
+    private void onData(InStream stream, long header, int stagedBytes, long nowNs) {
         long length = FrameHeader.length(header);
         long number = FrameHeader.a(header);
         long offset = FrameHeader.b(header);
@@ -188,8 +181,7 @@ public final class Receiver extends LinkEnd<InStream> {
                 || offset < 0
                 || offset > total - length
                 || slot.whole
-                || slot.claimedBytes + length > total
-                || (total == 0 && (stream.frameFlags & FrameHeader.SEALED) != 0)) {
+                || slot.claimedBytes + length > total) {
             violation(header, "a chunk that does not fit its message");
             return;
         }
@@ -206,6 +198,9 @@ public final class Receiver extends LinkEnd<InStream> {
                 return;
             }
             inbox.bufferEarly(slot);
+        } else if (isPosted && slot.watched && slot.earlyBuffer == 0 && (length < total || stagedBytes < length)) {
+            // A message that is staged whole is checked where it lies.
+            inbox.bufferEarly(slot);
         }
         slot.claimedBytes += length;
         stream.slot = slot;
@@ -214,7 +209,7 @@ public final class Receiver extends LinkEnd<InStream> {
         } else {
             hadBulk = true;
             acknowledger.onBulk(number, stream, nowNs);
-            stream.stagingLimit = (stream.leased ? 2 : 1) * FrameHeader.HEADER_BYTES;
+            stream.stagingLimit = FrameHeader.HEADER_BYTES;
         }
         if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             bulkNs = nowNs;
@@ -224,8 +219,7 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     private void onPing(InStream stream, long header, long nowNs) {
-        if (FrameHeader.length(header) > FrameHeader.MAX_PADDING_BYTES
-                || (stream.frameFlags & FrameHeader.SEALED) != 0) {
+        if (FrameHeader.length(header) > FrameHeader.MAX_PADDING_BYTES) {
             violation(header, "too much padding");
             return;
         }
@@ -246,7 +240,7 @@ public final class Receiver extends LinkEnd<InStream> {
             retired.retireRequestedOn = stream;
             abort(retired);
         }
-        finishFrame(stream, nowNs);
+        onBodyDone(stream, nowNs);
     }
 
     private void readBody(InStream stream, long address, int length, long nowNs) {
@@ -254,24 +248,12 @@ public final class Receiver extends LinkEnd<InStream> {
         stream.bodyAddress = address;
         stream.bodyLeft = length;
         if (length == 0) {
-            finishFrame(stream, nowNs);
+            onBodyDone(stream, nowNs);
         }
     }
 
     @Override
     void onBodyDone(InStream stream, long nowNs) {
-        if (stream.leased && Lease.hasExpired(stream.leaseExpiry, nowNs)) {
-            onStreamError(stream, "a chunk was read after its lease had expired");
-        } else if ((stream.frameFlags & FrameHeader.SEALED) != 0) {
-            stream.awaitingSeal = true;
-        } else {
-            finishFrame(stream, nowNs);
-        }
-    }
-
-    private void finishFrame(InStream stream, long nowNs) {
-        stream.awaitingSeal = false;
-        stream.leased = false;
         stream.position += FrameHeader.HEADER_BYTES + stream.frameBodyBytes;
         if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             acknowledger.onPromptFrame(stream);
@@ -443,6 +425,7 @@ public final class Receiver extends LinkEnd<InStream> {
     public void addTo(StatsSink.Totals totals) {
         totals.messagesReceived += inbox.finished;
         totals.bytesReceived += receivedBytes;
+        totals.damagedFrames += damagedFrames;
     }
 
     long earlyBytes() {

@@ -33,14 +33,6 @@ final class RetiringStreams {
         return streams.remove(retired);
     }
 
-    long leaseLeftNs(long nowNs) {
-        long leftNs = 0;
-        for (int i = 0; i < streams.size(); i++) {
-            leftNs = Math.max(leftNs, streams.get(i).leaseLeftNs(nowNs));
-        }
-        return leftNs;
-    }
-
     void clear() {
         streams.clear();
     }

@@ -38,7 +38,6 @@ public final class Sender extends LinkEnd<OutStream> {
     private long heartbeatNs;
     private long payloadProgressNs;
     private long arrivedAtPeer;
-    private boolean receiverEnded;
     private long resentBytes;
 
     /** The payload in chunks that are too small to be sent without a copy. */
@@ -55,10 +54,11 @@ public final class Sender extends LinkEnd<OutStream> {
         this.outbox = outbox;
         pinger = new Pinger(streams, outbox, io);
         retiring = new RetiringStreams(pinger, io);
-        scheduler = new ChunkScheduler<>(streams, options.maxChunkBytes(), options.hasWorkers());
-        monitor = new StreamMonitor<>(streams, counts.size(), scheduler, new MonitorActions(), nowNs);
-        probation = new PathProbation<>(streams, counts.size(), backoff, new MonitorActions(), io::pathImpaired);
+        scheduler = new ChunkScheduler<>(streams, counts.size(), options.maxChunkBytes(), options.hasWorkers());
+        MonitorActions actions = new MonitorActions();
+        probation = new PathProbation<>(streams, counts.size(), backoff, actions, io::pathImpaired);
         pool = new StreamPool(streams, probation, counts, nowNs);
+        monitor = new StreamMonitor<>(streams, counts.size(), probation, actions, nowNs);
         heartbeatNs = options.heartbeatNs();
     }
 
@@ -82,10 +82,14 @@ public final class Sender extends LinkEnd<OutStream> {
         heardNs = nowNs;
         heartbeatNs = Math.min(heartbeatNs, peerHeartbeatNs);
         RoundTripEstimator roundTrip = pool.roundTrip(dial.path());
+        if (!hasWorkingStream()) {
+            // A queue that has grown may be why the others were given up.
+            roundTrip.forget();
+        }
         roundTrip.add(greetingNs, nowNs);
         long stalledNs = outbox.delivered < outbox.cleared ? nowNs - payloadProgressNs : 0;
-        RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs));
-        OutStream stream = new OutStream(dial, options.zeroCopyFromBytes(), rate, roundTrip, nowNs);
+        RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs, nowNs));
+        OutStream stream = new OutStream(dial, options, rate, roundTrip, nowNs);
         streams.add(stream);
         probation.onNewStream(stream, nowNs);
         if (!admitted) {
@@ -132,11 +136,11 @@ public final class Sender extends LinkEnd<OutStream> {
         if (outbox.advance()) {
             io.progressed();
         }
-        if (isClosing() && continueClose(nowNs)) {
+        if (isClosing() && continueClose()) {
             return;
         }
         assignChunks(nowNs);
-        if (pool.updateBusy(outbox.delivered < outbox.cleared, nowNs)) {
+        if (pool.updateLoad(outbox.delivered < outbox.cleared, nowNs)) {
             tickWithin(BUSY_TICK_NS, nowNs);
         } else if (pinger.mustRequestGrant()) {
             // No acknowledgement is on its way that would bring the grant, so ask for it.
@@ -165,7 +169,7 @@ public final class Sender extends LinkEnd<OutStream> {
                 estimated = true;
             }
             OutStream stream =
-                    timed ? scheduler.earliestToDeliver(leftBytes) : scheduler.inlineStream(leftBytes, nowNs);
+                    timed ? scheduler.earliestToDeliver(leftBytes, nowNs) : scheduler.inlineStream(leftBytes, nowNs);
             if (stream == null) {
                 return;
             }
@@ -193,7 +197,7 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    void onFrame(OutStream stream, long header, long nowNs) {
+    void onFrame(OutStream stream, long header, int stagedBytes, long nowNs) {
         switch (FrameHeader.type(header)) {
             case FrameHeader.ACK -> onAck(stream, header, nowNs);
             case FrameHeader.RETIRED -> onRetired(header, nowNs);
@@ -213,19 +217,17 @@ public final class Sender extends LinkEnd<OutStream> {
             return;
         }
         outbox.granted = Math.max(outbox.granted, FrameHeader.b(header));
-        if ((FrameHeader.flags(header) & FrameHeader.OFFERS_LEASE) != 0) {
-            stream.onLeaseOffered((int) FrameHeader.length(header), FrameHeader.a(header), nowNs);
-        }
         long payloadBefore = stream.payloadBytes;
-        long timedNs = stream.acknowledge(FrameHeader.a(header), nowNs);
+        stream.acknowledge(FrameHeader.a(header), nowNs);
         long newBytes = stream.payloadBytes - payloadBefore;
         if (stream.progressNs() == nowNs) {
-            monitor.onProgress(stream, timedNs, newBytes > 0);
-            probation.onProgress(stream);
+            monitor.onProgress(stream, newBytes > 0);
         }
         if (newBytes > 0) {
-            pool.onAcknowledged(stream.path(), newBytes, FrameHeader.c(header), nowNs);
-            scheduler.onAcknowledged(nowNs - payloadProgressNs);
+            pool.onAcknowledged(stream.path(), newBytes, FrameHeader.c(header));
+            if (pool.isStriping(stream.path())) {
+                scheduler.onAcknowledged(nowNs - payloadProgressNs);
+            }
             payloadProgressNs = nowNs;
         }
         advance(nowNs);
@@ -259,7 +261,6 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     void afterStreamClosed(OutStream stream, long nowNs) {
         if (isEnded()) {
-            retiring.add(stream);
             return;
         }
         if (stream.finalPosition >= 0) {
@@ -290,17 +291,14 @@ public final class Sender extends LinkEnd<OutStream> {
         if (inFlight && timeoutNs > 0 && nowNs - payloadProgressNs > timeoutNs + 2 * heartbeatNs) {
             failAsPeerLost(
                     "the peer answers, but no data has got through for " + Deadline.describe(nowNs - payloadProgressNs)
-                            + ". If small packets pass and large ones do not, make the MTU the same along the whole path");
+                            + ". If small packets pass and large ones do not, make the MTU the same along the whole path."
+                            + " The peer's log says if frames arrive damaged");
             return Long.MAX_VALUE;
         }
-        monitor.check(
-                inFlight && (outbox.bulkBytes() > 0 || outbox.inlineBudget.isBacklogged()),
-                heardNs,
-                pool.throughput(),
-                nowNs);
+        boolean bulkActive = inFlight && (outbox.bulkBytes() > 0 || outbox.inlineBudget.isBacklogged());
+        monitor.check(bulkActive, heardNs, nowNs);
         pool.tick(nowNs);
         outbox.inlineBudget.measure(streams);
-        probation.check(heardNs, nowNs);
         boolean repairing = repair(nowNs);
         advance(nowNs);
         boolean waiting = repairing || outbox.delivered < outbox.posted;
@@ -308,7 +306,12 @@ public final class Sender extends LinkEnd<OutStream> {
         long waitNs = heartbeatNs / 2;
         for (int i = 0; i < streams.size(); i++) {
             OutStream stream = streams.get(i);
-            if (!stream.isAborted() && stream.isIdle() && nowNs - stream.heardNs >= everyNs) {
+            if (stream.isDraining() && stream.isIdle()) {
+                abort(stream);
+            } else if (bulkActive && stream.isUsable() && stream.isIdle() && scheduler.isTooSlow(stream)) {
+                // Padding, never payload, shows whether a stream that is passed over has recovered or has to go.
+                pinger.pad(stream, nowNs);
+            } else if (!stream.isAborted() && stream.isIdle() && nowNs - stream.heardNs >= everyNs) {
                 pinger.ping(stream, FrameHeader.ACK_NOW, nowNs);
             } else if (stream.backlogBytes() > 0 && !stream.health().isSuspect()) {
                 waitNs = BUSY_TICK_NS;
@@ -328,20 +331,14 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     public void onCloseFrame(CloseFrame theirs, long nowNs) {
         arrivedAtPeer = isEnded() ? arrivedAtPeer : theirs.messages();
-        receiverEnded = true;
         acceptCloseFrame(theirs);
-    }
-
-    @Override
-    long leaseLeftNs(long nowNs) {
-        return receiverEnded ? 0 : retiring.leaseLeftNs(nowNs);
     }
 
     @Override
     void releaseMemory() {
         outbox.shutDown(arrivedAtPeer);
         retiring.clear();
-        pool.updateBusy(false, heardNs);
+        pool.updateLoad(false, heardNs);
     }
 
     @Override
@@ -361,24 +358,14 @@ public final class Sender extends LinkEnd<OutStream> {
         }
         markClosing();
         outbox.cancelled = true;
-        if (!continueClose(nowNs)) {
+        if (!continueClose()) {
             requestAcks(nowNs);
             markActive(nowNs);
         }
     }
 
     /** Returns whether the link has ended. */
-    private boolean continueClose(long nowNs) {
-        // An acknowledgement usually ends a lease long before its expiry, so such a stream runs on.
-        long leaseNs = 0;
-        for (int i = 0; i < streams.size(); i++) {
-            leaseNs = Math.max(leaseNs, streams.get(i).leaseLeftNs(nowNs));
-        }
-        leaseNs = Math.max(leaseNs, leaseLeftNs(nowNs));
-        if (leaseNs > 0) {
-            tickWithin(Math.min(leaseNs, WARM_TICK_NS), nowNs);
-            return false;
-        }
+    private boolean continueClose() {
         if (isFlushed()) {
             close();
             return true;
@@ -447,26 +434,14 @@ public final class Sender extends LinkEnd<OutStream> {
         totals.bytesSent += outbox.finishedBytes;
         totals.copiedBytes += smallChunkBytes;
         totals.redials += redials;
+        totals.damagedFrames += damagedFrames;
         totals.resentBytes += resentBytes;
     }
 
     private final class MonitorActions implements StreamMonitor.Actions<OutStream> {
         @Override
-        public void close(OutStream stream) {
-            Sender.this.abort(stream);
-        }
-
-        @Override
         public void abort(OutStream stream, String cause) {
-            pool.onStreamGivenUp(stream.path());
             onStreamError(stream, cause);
-        }
-
-        @Override
-        public void replace(OutStream stream, String cause) {
-            pool.onStreamGivenUp(stream.path());
-            redials++;
-            stream.drain(cause);
         }
 
         @Override
@@ -475,13 +450,8 @@ public final class Sender extends LinkEnd<OutStream> {
         }
 
         @Override
-        public void pingOneIdleStream(long nowNs) {
-            pinger.pingOneIdleStream(nowNs);
-        }
-
-        @Override
-        public void pad(OutStream stream, int bytes, long nowNs) {
-            pinger.pad(stream, bytes, nowNs);
+        public void pad(OutStream stream, long nowNs) {
+            pinger.pad(stream, nowNs);
         }
     }
 }

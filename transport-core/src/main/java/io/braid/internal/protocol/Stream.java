@@ -1,6 +1,7 @@
 package io.braid.internal.protocol;
 
 import io.braid.internal.util.Memory;
+import io.braid.internal.wire.Checksum;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
 import java.util.List;
@@ -9,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One connection of a link, as the protocol sees it.
  *
- * <p>A stream has one owner at a time. The owner uses {@link #output}, {@link #readAddress} and {@link #readLength}
+ * <p>A stream has one owner at a time. The owner uses {@link #output}, {@link #readAddress}, {@link #readLength} and {@link #checkRead}
  * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onStreamClosed}.
  */
 public abstract class Stream {
@@ -32,7 +33,7 @@ public abstract class Stream {
     private final int id;
     private final int path;
     private final boolean primary;
-    private final IoVector output = new IoVector();
+    private final IoVector output;
     private @Nullable Object attachment;
 
     /** Headers are read here, along with any small messages behind them. */
@@ -48,6 +49,12 @@ public abstract class Stream {
 
     int bodyLeft;
 
+    /** Of the current frame's body so far; null if frames are not checked. */
+    private final @Nullable Checksum checksum;
+
+    private int bodyChecksum;
+    private int frameNumber;
+
     State state = State.ACTIVE;
 
     String closeReason = "no longer needed";
@@ -55,7 +62,9 @@ public abstract class Stream {
     long heardNs;
     long payloadBytes;
 
-    Stream(int id, int path, boolean primary, long nowNs) {
+    Stream(int id, int path, boolean primary, boolean checked, long nowNs) {
+        output = new IoVector(checked);
+        checksum = checked ? new Checksum() : null;
         this.id = id;
         this.path = path;
         this.primary = primary;
@@ -108,6 +117,30 @@ public abstract class Stream {
     /** Always positive: a stream can always be drained. */
     public final int readLength() {
         return bodyLeft > 0 ? bodyLeft : stagingLimit - stagedBytes;
+    }
+
+    /** Comes between reading this many bytes and reporting them to {@link LinkEnd#onRead}. */
+    public final void checkRead(int count) {
+        if (bodyLeft > 0) {
+            checkBody(bodyAddress, count);
+        }
+    }
+
+    final void checkBody(long address, int count) {
+        if (checksum != null) {
+            checksum.add(address, count);
+        }
+    }
+
+    /** Checks the next frame's header, and notes what its body has to match. */
+    final boolean isHeaderIntact(long header) {
+        bodyChecksum = FrameHeader.bodyChecksum(header);
+        return checksum == null || FrameHeader.isIntact(header, frameNumber++, checksum);
+    }
+
+    /** For a body that is complete. */
+    final boolean isBodyIntact() {
+        return checksum == null || checksum.take() == bodyChecksum;
     }
 
     /** Why it was aborted. */

@@ -35,6 +35,14 @@ public interface Channel extends AutoCloseable {
     void post(long address, long sizeBytes);
 
     /**
+     * As {@link #post}, for a receive whose memory is read before it has finished, as a GPU does under NCCL's LL
+     * protocols. No byte reaches it that a check may still reject.
+     */
+    default void postWatched(long address, long sizeBytes) {
+        post(address, sizeBytes);
+    }
+
+    /**
      * Makes progress, then takes the oldest request off the queue if it is finished.
      *
      * @return the size of its message in bytes, or {@link #PENDING}

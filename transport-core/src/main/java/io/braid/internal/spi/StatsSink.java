@@ -44,6 +44,7 @@ public interface StatsSink {
         public long redials;
         public long resentBytes;
         public long strangers;
+        public long damagedFrames;
 
         public void copyFrom(Totals other) {
             linksOpened = other.linksOpened;
@@ -58,6 +59,7 @@ public interface StatsSink {
             redials = other.redials;
             resentBytes = other.resentBytes;
             strangers = other.strangers;
+            damagedFrames = other.damagedFrames;
         }
     }
 
@@ -81,6 +83,9 @@ public interface StatsSink {
 
         /** 0 on the receiving end, which cannot tell a lost stream from one that the sender no longer needs. */
         public long redials;
+
+        /** Frames and greetings that failed their check at this end. */
+        public long damagedFrames;
 
         public Waiting waiting = Waiting.NOTHING;
 

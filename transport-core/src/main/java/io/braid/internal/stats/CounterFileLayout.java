@@ -86,7 +86,8 @@ final class CounterFileLayout {
         PEER_NS,
         CALLER_NS,
         BUSY_SHARE,
-        SPEED
+        SPEED,
+        DAMAGED_FRAMES
     }
 
     /** An operation's label is its method. */

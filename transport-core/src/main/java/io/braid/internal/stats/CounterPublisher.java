@@ -32,6 +32,7 @@ final class CounterPublisher implements StatsSink {
     private static final long PROGRESS = BYTES - 1;
     private static final long SINCE = BYTES - 2;
     private static final long REDIALS = BYTES - 3;
+    private static final long DAMAGED_FRAMES = BYTES - 4;
 
     /** Added to a stream's id. */
     private static final long RETRANSMITS = 1L << 32;
@@ -117,6 +118,7 @@ final class CounterPublisher implements StatsSink {
         if (peer != null) {
             peer.bytes += uncounted(BYTES, link.bytes);
             peer.redials += uncounted(REDIALS, link.redials);
+            peer.damagedFrames += uncounted(DAMAGED_FRAMES, link.damagedFrames);
         }
         long throughput = perSecond(BYTES, link.bytes);
         long redialsPerSecond = perSecond(REDIALS, link.redials);

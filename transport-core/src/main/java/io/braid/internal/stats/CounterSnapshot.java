@@ -89,6 +89,7 @@ public record CounterSnapshot(
             long bytes,
             long redials,
             long retransmits,
+            long damagedFrames,
             Map<Waiting, Long> waitedNs,
             double busyShare,
             long speed) {}
@@ -229,6 +230,7 @@ public record CounterSnapshot(
                     counters.getCounterValue(id),
                     get(PeerField.REDIALS),
                     get(PeerField.RETRANSMITS),
+                    get(PeerField.DAMAGED_FRAMES),
                     new EnumMap<>(Map.of(
                             Waiting.CONNECTION, get(PeerField.CONNECTION_NS),
                             Waiting.NETWORK, get(PeerField.NETWORK_NS),

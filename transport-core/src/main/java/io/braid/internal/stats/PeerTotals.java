@@ -46,6 +46,7 @@ public final class PeerTotals {
         long bytes;
         long redials;
         long retransmits;
+        long damagedFrames;
 
         private final String name;
         private final boolean sends;
@@ -94,6 +95,7 @@ public final class PeerTotals {
             file.set(id, PeerField.SENDING, sends ? 1 : 0);
             file.set(id, PeerField.REDIALS, redials);
             file.set(id, PeerField.RETRANSMITS, retransmits);
+            file.set(id, PeerField.DAMAGED_FRAMES, damagedFrames);
             file.set(id, PeerField.CONNECTION_NS, waitedNs[Waiting.CONNECTION.ordinal()]);
             file.set(id, PeerField.NETWORK_NS, waitedNs[Waiting.NETWORK.ordinal()]);
             file.set(id, PeerField.PEER_NS, waitedNs[Waiting.PEER.ordinal()]);

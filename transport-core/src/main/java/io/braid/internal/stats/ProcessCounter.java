@@ -20,7 +20,8 @@ public enum ProcessCounter {
     ZERO_COPY_FALLBACKS,
     REDIALS,
     RESENT_BYTES,
-    STRANGERS;
+    STRANGERS,
+    DAMAGED_FRAMES;
 
     /** Its name in the log and in JSON. */
     public String key() {
@@ -61,6 +62,7 @@ public enum ProcessCounter {
             case REDIALS -> totals.redials;
             case RESENT_BYTES -> totals.resentBytes;
             case STRANGERS -> totals.strangers;
+            case DAMAGED_FRAMES -> totals.damagedFrames;
         };
     }
 }

@@ -36,7 +36,7 @@ final class StreamCounts {
         List<StreamCount> counts = new ArrayList<>();
         for (Route route : routes) {
             if (configured != OptionTypes.AUTO) {
-                counts.add(StreamCount.fixed((configured + routes.size() - 1 - counts.size()) / routes.size()));
+                counts.add(StreamCount.share(configured, counts.size(), routes.size()));
             } else if (route.isSameHost()) {
                 counts.add(StreamCount.fixed(withinHost));
             } else {

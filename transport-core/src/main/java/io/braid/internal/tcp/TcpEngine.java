@@ -108,7 +108,8 @@ public final class TcpEngine implements NegotiatingEngine {
                 config.get(TcpOptions.INLINE_BYTES).intValue(),
                 config.get(TcpOptions.CHUNK_BYTES).intValue(),
                 io.zeroCopyFromBytes(),
-                workers.size() > 0 && progress == TcpOptions.Progress.AUTO);
+                workers.size() > 0 && progress == TcpOptions.Progress.AUTO,
+                !TlsOptions.isOn(config));
         LocalIdentity identity =
                 new LocalIdentity(SystemRandom.nextLong(), ProcFiles.hostName(), options.heartbeatNs());
         linkContext = new LinkContext(

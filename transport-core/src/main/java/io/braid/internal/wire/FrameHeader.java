@@ -7,29 +7,31 @@ import java.nio.ByteOrder;
  * The frame header, little-endian. Only DATA and PING have a body.
  *
  * <pre>
- *  0      1       2     4        8             16              24         32
- *  | type | flags | 0 0 | length | a           | b             | c        |
- *    DATA           body length    message       offset          total      sender to receiver
- *    LEASE                         expiry
- *    SEAL                          link id
+ *  0      1       2     4        8             16              24         32      40     44       48
+ *  | type | flags | 0 0 | length | a           | b             | c        | zeros | body | header |
+ *    DATA           body length    message       offset          total              checksums
  *    PING           body length    wanted
  *    RETIRE                        stream id
- *    ACK                           stream bytes  posted          all bytes  receiver to sender
+ *    ACK                           stream bytes  posted          all bytes
  *    RETIRED                       stream id     stream bytes
- *    CLOSE  reason                 messages      message size    capacity   either way
+ *    CLOSE  reason                 messages      message size    capacity
  * </pre>
+ *
+ * The sender writes the first three types, the receiver the next two, and either a CLOSE. The zeros are room for how a
+ * body is coded, and for its size once it is decoded.
  */
 public final class FrameHeader {
-    public static final int HEADER_BYTES = 32;
+    public static final int HEADER_BYTES = 48;
+
+    private static final int BODY_CHECKSUM = 40;
+    private static final int HEADER_CHECKSUM = 44;
 
     public static final int DATA = 1;
-    public static final int SEAL = 2;
-    public static final int PING = 3;
-    public static final int RETIRE = 4;
-    public static final int ACK = 5;
-    public static final int RETIRED = 6;
-    public static final int CLOSE = 7;
-    public static final int LEASE = 8;
+    public static final int PING = 2;
+    public static final int RETIRE = 3;
+    public static final int ACK = 4;
+    public static final int RETIRED = 5;
+    public static final int CLOSE = 6;
 
     /** The receiver acknowledges this frame at once. */
     public static final int ACK_NOW = 1;
@@ -37,14 +39,8 @@ public final class FrameHeader {
     /** The chunk's message spends credit and needs no grant. */
     public static final int INLINE = 2;
 
-    /** The chunk counts only if an intact SEAL follows it. Only earlier releases send it. */
-    public static final int SEALED = 4;
-
     /** On RETIRED: the receiver has no record of that stream. */
     public static final int UNKNOWN = 1;
-
-    /** On ACK: the length field holds the expiry of a lease that the sender may use. */
-    public static final int OFFERS_LEASE = 1;
 
     public static final int MAX_CHUNK_BYTES = 16 << 20;
     public static final int MAX_INLINE_BYTES = 2 << 20;
@@ -64,6 +60,26 @@ public final class FrameHeader {
         Memory.putLong(header + 8, little(a));
         Memory.putLong(header + 16, little(b));
         Memory.putLong(header + 24, little(c));
+        Memory.putLong(header + 32, 0);
+        Memory.putLong(header + BODY_CHECKSUM, 0);
+    }
+
+    /**
+     * Completes a header. Its checksum includes how many frames came before it on the stream, so a frame that is
+     * missing, repeated or misplaced shows too.
+     */
+    public static void putChecksums(long header, long body, int frameNumber, Checksum checksum) {
+        int length = (int) length(header);
+        Memory.putInt(header + BODY_CHECKSUM, little(length == 0 ? 0 : checksum.of(body, length)));
+        Memory.putInt(header + HEADER_CHECKSUM, little(checksum.of(header, HEADER_CHECKSUM) ^ frameNumber));
+    }
+
+    public static boolean isIntact(long header, int frameNumber, Checksum checksum) {
+        return little(Memory.getInt(header + HEADER_CHECKSUM)) == (checksum.of(header, HEADER_CHECKSUM) ^ frameNumber);
+    }
+
+    public static int bodyChecksum(long header) {
+        return little(Memory.getInt(header + BODY_CHECKSUM));
     }
 
     public static int type(long header) {
@@ -88,6 +104,10 @@ public final class FrameHeader {
 
     public static long c(long header) {
         return little(Memory.getLong(header + 24));
+    }
+
+    private static int little(int value) {
+        return SWAP ? Integer.reverseBytes(value) : value;
     }
 
     private static long little(long value) {

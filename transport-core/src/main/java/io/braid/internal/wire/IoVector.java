@@ -1,6 +1,8 @@
 package io.braid.internal.wire;
 
 import io.braid.internal.util.Memory;
+import org.agrona.collections.LongArrayList;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a stream writes next: an array of {@code struct iovec} that points at headers here and at payloads where they
@@ -15,14 +17,27 @@ public final class IoVector {
     /** Copying this much behind its header is cheaper than a second segment. */
     private static final int MAX_MERGED_BYTES = 1024;
 
+    /** A body that is written right after its checksum was taken is still in the cache. */
+    private static final int MAX_BATCH_BYTES = 256 << 10;
+
     private final long segments = Memory.allocate(MAX_SEGMENTS * SEGMENT_BYTES + SCRATCH_BYTES);
     private final long scratch = segments + MAX_SEGMENTS * SEGMENT_BYTES;
     private int scratchBytes;
     private int first;
     private int end;
     private int zeroCopyIndex = Integer.MAX_VALUE;
-    private boolean leased;
+    private int batchBytes;
     private long writtenBytes;
+
+    // The frames that still lack their checksums: the address of each header, and of its body.
+    private final LongArrayList unchecked = new LongArrayList();
+    private final @Nullable Checksum checksum;
+    private int frameNumber;
+
+    /** @param checked whether frames get checksums */
+    public IoVector(boolean checked) {
+        checksum = checked ? new Checksum() : null;
+    }
 
     public boolean isEmpty() {
         return first == end;
@@ -48,11 +63,6 @@ public final class IoVector {
             left -= length(index);
         }
         return Math.max(0, Math.min(left, length(zeroCopyIndex - first)));
-    }
-
-    /** Whether that payload has a {@link Lease}, without which it must be copied. */
-    public boolean isLeased() {
-        return leased;
     }
 
     /** The address of the first segment's {@code iovec}. */
@@ -88,34 +98,60 @@ public final class IoVector {
             end = 0;
             scratchBytes = 0;
             zeroCopyIndex = Integer.MAX_VALUE;
-            leased = false;
+            batchBytes = 0;
         }
     }
 
     /** Whether another frame fits. Nothing may follow a zero-copy payload. */
     public boolean hasRoom() {
         return zeroCopyIndex == Integer.MAX_VALUE
+                && batchBytes < MAX_BATCH_BYTES
                 && end + 2 <= MAX_SEGMENTS
-                && scratchBytes + 2 * FrameHeader.HEADER_BYTES + MAX_MERGED_BYTES <= SCRATCH_BYTES;
+                && scratchBytes + FrameHeader.HEADER_BYTES + MAX_MERGED_BYTES <= SCRATCH_BYTES;
     }
 
     public void addHeader(int type, int flags, int length, long a, long b, long c) {
-        FrameHeader.put(extendScratch(FrameHeader.HEADER_BYTES), type, flags, length, a, b, c);
+        long header = extendScratch(FrameHeader.HEADER_BYTES);
+        FrameHeader.put(header, type, flags, length, a, b, c);
+        if (checksum != null) {
+            unchecked.addLong(header);
+            unchecked.addLong(header + FrameHeader.HEADER_BYTES);
+        }
     }
 
     public void addBody(long address, int length) {
         if (length > MAX_MERGED_BYTES) {
-            set(end++, address, length);
+            addSegment(address, length);
         } else if (length > 0) {
             Memory.copy(address, extendScratch(length), length);
         }
     }
 
     /** Adds a payload that is large enough to be sent without a copy. */
-    public void addZeroCopyBody(long address, int length, boolean hasLease) {
+    public void addZeroCopyBody(long address, int length) {
         zeroCopyIndex = end;
+        addSegment(address, length);
+    }
+
+    private void addSegment(long address, int length) {
         set(end++, address, length);
-        leased = hasLease;
+        batchBytes += length;
+        if (checksum != null) {
+            unchecked.setLong(unchecked.size() - 1, address);
+        }
+    }
+
+    /**
+     * Comes between adding frames and writing them. It reads every body, so it is kept outside the link's lock.
+     *
+     * <p>It also makes it safe to send the caller's pages by reference. The kernel may read those at any later time,
+     * even after the link has ended and the caller has reused them. The chunk then fails its check.
+     */
+    public void addChecksums() {
+        for (int i = 0; checksum != null && i < unchecked.size(); i += 2) {
+            FrameHeader.putChecksums(unchecked.getLong(i), unchecked.getLong(i + 1), frameNumber++, checksum);
+        }
+        unchecked.clear();
     }
 
     public void free() {

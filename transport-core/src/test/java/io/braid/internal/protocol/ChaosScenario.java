@@ -35,7 +35,8 @@ public final class ChaosScenario {
                 pick(0, 100, 32 << 10, 64 << 10),
                 pick(4096, 10_000, 1 << 20),
                 16 << 10,
-                random.nextBoolean());
+                random.nextBoolean(),
+                true);
         simulation = new Simulation(seed, options, pick(0, 0, 1, 2, 5), random.nextInt(4) > 0, pathRates);
         simulation.zeroCopy = true;
         simulation.oneWay = random.nextInt(4) == 0;
@@ -48,6 +49,7 @@ public final class ChaosScenario {
         Arrays.setAll(sizes, i -> random.nextInt(tiny ? pick(1, 50, 4000) : pick(1, 300, 40_000, MAX_BYTES)));
         traffic =
                 new SimulatedCallers(simulation, pick(1, 2, 8), tiny ? 4000 : MAX_BYTES, number -> sizes[(int) number]);
+        traffic.watching = random.nextInt(4) == 0;
     }
 
     /** Runs the seeds from the first argument up to the second. */
@@ -90,7 +92,9 @@ public final class ChaosScenario {
             if (nowNs >= receiverAwayUntilNs && !simulation.far.frozen) {
                 traffic.receive(messageCount);
             }
-            if (cancels && simulation.sender.streams.stream().anyMatch(stream -> stream.leaseLeftNs(nowNs) > 0)) {
+            if (cancels
+                    && simulation.sender.streams.stream().anyMatch(OutStream::borrowsMemory)
+                    && random.nextInt(8) == 0) {
                 cancelSends();
                 break;
             }
@@ -181,13 +185,19 @@ public final class ChaosScenario {
     }
 
     private void injectConnectionFault(SimulatedConnection flow, long nowNs) {
-        switch (random.nextInt(6)) {
+        switch (random.nextInt(9)) {
             case 0 -> flow.blackHole();
             case 1 -> flow.back.blackHole = true;
             case 2 -> flow.stalledUntilNs = nowNs + random.nextInt(1500) * MS;
             case 3 -> flow.reset(random.nextBoolean(), random.nextBoolean());
+            case 4, 5 -> flow.forward.damage(random.nextInt(pick(FrameHeader.HEADER_BYTES, 500, 50_000)), anyBits());
+            case 6 -> flow.back.damage(random.nextInt(2 * FrameHeader.HEADER_BYTES), anyBits());
             default -> flow.reset(true, true);
         }
+    }
+
+    private int anyBits() {
+        return 1 + random.nextInt(255);
     }
 
     private int pick(int... choices) {

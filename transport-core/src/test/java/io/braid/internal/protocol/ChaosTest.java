@@ -32,8 +32,9 @@ class ChaosTest {
     @CsvSource(delimiter = '|', textBlock = """
             resending what had arrived   | OutStream | > finalPosition                               | > acknowledgedPosition
             forgetting a half-read chunk | Receiver  | stream.slot.claimedBytes -= stream.frameBodyBytes | stream.slot = null
-            trusting an expired lease    | Receiver  | Lease.hasExpired(stream.leaseExpiry, nowNs)   | false
-            handing back leased pages    | Sender    | retiring.leaseLeftNs(nowNs)                   | 0
+            trusting a damaged body      | Stream    | checksum.take() == bodyChecksum               | (checksum.take() & 0) == 0
+            trusting a damaged header    | Stream    | FrameHeader.isIntact(header, frameNumber++, checksum) | true
+            showing unchecked bytes      | Receiver  | isPosted && slot.watched                      | false
             trusting any refusal         | LinkEnd   | backoff.hasAnswered(dial.path())              | true
             finishing a send when queued | Outbox    | messages.at(next).inline                      | next < assigned
             """)

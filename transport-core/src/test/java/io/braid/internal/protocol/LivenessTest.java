@@ -72,17 +72,13 @@ class LivenessTest {
     }
 
     @Test
-    void shouldResendWhatAFrozenReceiverReadAfterItsLease() {
-        network = new Simulation(1, Simulation.options(TIMEOUT_NS), 1, false, 0.01);
-        run();
-        network.sender.streams.forEach(stream -> stream.setLeasing(true));
-        traffic.stream(100 * MS);
-        network.far.frozen = true;
-        network.run(SECOND);
-        network.far.frozen = false;
+    void shouldGiveUpOnlyTheStreamThatCarriedADamagedFrame() {
+        start(TIMEOUT_NS);
+        network.connections.get(1).forward.damage(100, 1);
 
-        assertThat(traffic.stream(200 * MS)).isPositive();
-        assertThat(network.sender.redials).isPositive();
+        assertThat(traffic.stream(500 * MS)).isPositive();
+        assertThat(network.receiver.damagedFrames).isEqualTo(1);
+        assertThat(network.sender.redials).isEqualTo(1);
     }
 
     @Test

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.util.Memory;
 import java.util.ArrayDeque;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -18,6 +19,16 @@ final class SimulatedByteStream {
 
     /** Nothing more gets through. */
     boolean blackHole;
+
+    /** The position of a byte that will arrive with the bits of {@code flippedBits} changed. */
+    private long flippedAt = -1;
+
+    private int flippedBits;
+
+    void damage(int bytesAhead, int bits) {
+        flippedAt = read + bytesAhead;
+        flippedBits = bits;
+    }
 
     long unread() {
         return written - read;
@@ -70,6 +81,10 @@ final class SimulatedByteStream {
                 segments.remove();
                 readOffset = 0;
             }
+        }
+        if (flippedAt >= read && flippedAt < read + count) {
+            long at = address + flippedAt - read;
+            Memory.putByte(at, (byte) (Memory.getByte(at) ^ flippedBits));
         }
         read += count;
         return count;

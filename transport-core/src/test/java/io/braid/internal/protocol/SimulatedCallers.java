@@ -28,6 +28,9 @@ final class SimulatedCallers {
     long received;
     long receivedBytes;
 
+    /** Whether receives are read before they finish, as a GPU does under NCCL's LL protocols. */
+    boolean watching;
+
     SimulatedCallers(Simulation simulation, int inFlight, int maxBytes, LongToIntFunction sizeOf) {
         this.simulation = simulation;
         this.sizeOf = sizeOf;
@@ -63,6 +66,7 @@ final class SimulatedCallers {
         while (!receives.isEmpty()) {
             long sizeBytes = simulation.receiver.take();
             if (sizeBytes == Channel.PENDING) {
+                checkWatched();
                 break;
             }
             ByteBuffer space = receives.remove();
@@ -77,10 +81,21 @@ final class SimulatedCallers {
         while (postedReceives < limit && !freeReceives.isEmpty()) {
             ByteBuffer space = freeReceives.element();
             check(space.equals(scribbled), "a write to a buffer that was handed back");
-            simulation.receiver.post(Memory.addressOf(space), space.capacity(), simulation.nowNs);
+            if (watching) {
+                simulation.receiver.postWatched(Memory.addressOf(space), space.capacity(), simulation.nowNs);
+            } else {
+                simulation.receiver.post(Memory.addressOf(space), space.capacity(), simulation.nowNs);
+            }
             receives.add(freeReceives.remove());
             postedReceives++;
         }
+    }
+
+    private void checkWatched() {
+        ByteBuffer space = receives.element();
+        check(
+                !watching || space.equals(scribbled) || Payloads.matches(space, received, sizeOf.applyAsInt(received)),
+                "a watched receive shows bytes that are not checked");
     }
 
     /** Keeps both ends busy, and returns the rate in bytes per nanosecond. */

@@ -16,6 +16,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
         final SimulatedByteStream in;
         final SimulatedByteStream out;
         boolean outputDue = true;
+        boolean zeroCopy;
         boolean aborted;
         boolean ended;
 
@@ -80,6 +81,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
         do {
             count = socket.in.read(socket.stream.readAddress(), shortened(socket.stream.readLength()), nowNs);
             if (count > 0) {
+                socket.stream.checkRead(count);
                 end.onRead(socket.stream, count, nowNs);
             }
         } while (count > 0 && !socket.aborted);
@@ -93,7 +95,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
         while (!socket.aborted && socket.out.unread() < SEND_BUFFER_BYTES && !(awkward && random.nextInt(8) == 0)) {
             if (!output.isEmpty()) {
                 int count = shortened(output.length(0));
-                if (output.isLeased() && output.countBeforeZeroCopy() == 0) {
+                if (socket.zeroCopy && output.countBeforeZeroCopy() == 0) {
                     socket.out.writeByReference(output.address(0), count);
                 } else {
                     socket.out.write(output.address(0), count);
@@ -102,6 +104,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
             } else if (socket.outputDue) {
                 socket.outputDue = false;
                 end.fill(socket.stream);
+                output.addChecksums();
             } else {
                 return;
             }

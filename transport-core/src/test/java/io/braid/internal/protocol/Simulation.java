@@ -102,7 +102,7 @@ final class Simulation {
             counts.add(
                     fixedStreams == 0
                             ? new StreamCountController().join(1)
-                            : StreamCount.fixed((fixedStreams + pathRates.length - 1 - path) / pathRates.length));
+                            : StreamCount.share(fixedStreams, path, pathRates.length));
         }
         sender = new Sender(seed, near, options, counts, nowNs);
         receiver = new Receiver(seed, far, options, new AtomicLong(), nowNs);
@@ -111,7 +111,7 @@ final class Simulation {
     }
 
     static LinkOptions options(long peerTimeoutNs) {
-        return new LinkOptions(peerTimeoutNs, 32 << 10, 1 << 20, 16 << 10, false);
+        return new LinkOptions(peerTimeoutNs, 32 << 10, 1 << 20, 16 << 10, false, true);
     }
 
     void step() {
@@ -219,8 +219,8 @@ final class Simulation {
                 flow.far.brokenNs = nowNs;
                 return true;
             }
-            welcomed.setLeasing(zeroCopy && random.nextInt(4) > 0);
             flow.near = near.attach(welcomed, flow.back, flow.forward);
+            flow.near.zeroCopy = zeroCopy && random.nextInt(4) > 0;
         }
         return false;
     }

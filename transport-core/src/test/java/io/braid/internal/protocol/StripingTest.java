@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.protocol.Simulation.Reach;
 import io.braid.internal.protocol.Simulation.SimulatedConnection;
+import java.util.Arrays;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -50,31 +51,48 @@ class StripingTest {
     }
 
     @Test
-    void shouldGoBackToOneStreamWhereMoreGainNothing() {
+    void shouldGoBackToOneStreamWhereMoreGainNothingAndTryEverMoreRarely() {
         SimulatedCallers traffic = start(512 * KIB, 200 * MBIT);
+        network.stepNs = MS;
 
-        assertThat(traffic.stream(SECOND)).isGreaterThan(0.98 * 200 * MBIT);
-        assertThat(network.connectionCount).isEqualTo(4);
+        assertThat(traffic.stream(10 * SECOND)).isGreaterThan(0.98 * 200 * MBIT);
+        assertThat(network.connectionCount).as("three trials").isLessThanOrEqualTo(1 + 3 * 3);
         assertThat(network.near.sockets).hasSize(1);
     }
 
     @Test
-    void shouldPutOffATrialWhileTheRateIsUnsteady() {
-        SimulatedCallers traffic = start(512 * KIB, 50 * MBIT);
+    void shouldNotKeepStreamsForARateThatFellDuringATrial() {
+        SimulatedCallers traffic = start(512 * KIB, 200 * MBIT);
         network.stepNs = MS;
-        long startNs = network.nowNs;
-        for (int turn = 0; network.connectionCount <= 1; turn++) {
-            network.pathRates[0] = 20 * Math.pow(1.3, turn % 6) * MBIT;
-            traffic.stream(110 * MS);
+        while (network.sender.streams.stream().noneMatch(OutStream::isStandingBy)) {
+            traffic.stream(MS);
         }
-        assertThat(network.nowNs - startNs).isBetween(2 * SECOND, 10 * SECOND);
+        network.pathRates[0] = 140 * MBIT;
+        traffic.stream(300 * MS);
+        assertThat(network.near.sockets).hasSizeGreaterThan(1);
 
-        // A rise just then is no gain of the trial's.
-        network.pathRates[0] = 200 * MBIT;
-        traffic.stream(SECOND);
+        traffic.stream(5 * SECOND);
 
-        assertThat(network.connectionCount).isEqualTo(4);
         assertThat(network.near.sockets).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 3", "2, 3", "2, 4", "3, 4", "5, 4"})
+    void shouldKeepAFixedNumberOfStreamsOnAnyNumberOfPaths(int streams, int paths) {
+        double[] rates = new double[paths];
+        Arrays.fill(rates, 100 * MBIT);
+        network = new Simulation(1, Simulation.options(120 * SECOND), streams, false, rates);
+        network.stepNs = MS;
+        SimulatedCallers traffic = new SimulatedCallers(network, 8, 128 * KIB, number -> 128 * KIB);
+        traffic.stream(SECOND);
+        assertThat(traffic.stream(SECOND)).isGreaterThan(0.9 * Math.min(streams, paths) * 100 * MBIT);
+        assertThat(network.near.sockets).hasSize(streams);
+
+        network.reach[0] = Reach.SILENT;
+        network.connections.stream().filter(flow -> flow.dial.path() == 0).forEach(SimulatedConnection::blackHole);
+        traffic.stream(4 * SECOND);
+
+        assertThat(traffic.stream(SECOND)).isGreaterThan(0.9 * Math.min(streams, paths - 1) * 100 * MBIT);
     }
 
     @Test
@@ -144,7 +162,7 @@ class StripingTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"250, 16", "50, 32"})
+    @CsvSource({"250, 12", "50, 48"})
     void shouldShedStreamsWhenTheCapsAreLoosened(int flowMbit, int streams) {
         SimulatedCallers traffic = start(512 * KIB, 1000 * MBIT);
         network.flowRate = number -> 10 * MBIT;
@@ -152,7 +170,8 @@ class StripingTest {
         assertThat(network.near.sockets).hasSize(64);
 
         network.flowRate = number -> flowMbit * MBIT;
-        traffic.stream(3 * SECOND);
+        network.stepNs = MS;
+        traffic.stream(20 * SECOND);
 
         assertThat(traffic.stream(500 * MS)).isGreaterThan(0.9 * 1000 * MBIT);
         assertThat(network.near.sockets).hasSizeLessThanOrEqualTo(streams);
@@ -178,7 +197,7 @@ class StripingTest {
         traffic.stream(slowMbit < 10 ? 2 * SECOND : 800 * MS);
 
         assertThat(traffic.stream(500 * MS)).isGreaterThan(0.95 * 2000 * MBIT);
-        assertThat(network.near.sockets).hasSizeLessThanOrEqualTo(16);
+        assertThat(network.near.sockets).as("at most three times what it takes").hasSizeLessThanOrEqualTo(24);
         assertThat(network.connections).allMatch(flow -> flow.near.ended || flow.number % 4 != 0);
     }
 

@@ -28,7 +28,10 @@ import org.junit.jupiter.api.io.TempDir;
 /** Feeds any bytes to the parsers of addresses, greetings and frames. The first byte chooses which. */
 public class WireFuzzTest {
     private static final int RECEIVE_BYTES = 300;
-    private static final LinkOptions OPTIONS = Simulation.options(0);
+
+    /** Unchecked, as a peer that means harm gets its checksums right. */
+    private static final LinkOptions OPTIONS = new LinkOptions(0, 32 << 10, 1 << 20, 16 << 10, false, false);
+
     private static final ByteBuffer SPACE = ByteBuffer.allocateDirect(40_000);
     private static final Greeting.Hello HELLO = new Greeting.Hello(
             Greeting.Kind.OPEN,
@@ -56,18 +59,9 @@ public class WireFuzzTest {
                         seed(1, HELLO.encode()),
                         seed(1, Greeting.Reply.ended(new CloseFrame(0, 1, 2, 3)).encode()),
                         seed(2, frame(FrameHeader.DATA, FrameHeader.INLINE, 8, 2, 0, 8), new byte[8]),
-                        seed(
-                                2,
-                                frame(FrameHeader.DATA, FrameHeader.SEALED, 8, 0, 8, 16),
-                                new byte[8],
-                                frame(FrameHeader.SEAL, 0, 0, 1, 0, 0)),
-                        seed(
-                                2,
-                                frame(FrameHeader.LEASE, 0, 0, 9, 0, 0),
-                                frame(FrameHeader.DATA, 0, 8, 0, 0, 8),
-                                new byte[8]),
+                        seed(2, frame(FrameHeader.DATA, FrameHeader.ACK_NOW, 8, 0, 8, 16), new byte[8]),
                         seed(2, frame(FrameHeader.PING, 1, 0, 1, 0, 0), frame(FrameHeader.RETIRE, 1, 0, 1, 0, 0)),
-                        seed(3, frame(FrameHeader.ACK, 0, 0, 40, 2, 0), frame(FrameHeader.RETIRED, 0, 0, 0, 40, 0)),
+                        seed(3, frame(FrameHeader.ACK, 0, 0, 56, 2, 0), frame(FrameHeader.RETIRED, 0, 0, 0, 56, 0)),
                         seed(3, frame(FrameHeader.CLOSE, 0, 0, 1, 0, 0))));
     }
 
@@ -148,7 +142,7 @@ public class WireFuzzTest {
         }
     }
 
-    static void feed(SimulatedEnd<?> host, byte[] bytes, int turnBytes) {
+    private static void feed(SimulatedEnd<?> host, byte[] bytes, int turnBytes) {
         UnsafeBuffer wire = new UnsafeBuffer(Memory.allocate(bytes.length), bytes.length);
         wire.putBytes(0, bytes);
         for (int at = 0; at < bytes.length && !host.sockets.isEmpty(); at += turnBytes) {
@@ -160,7 +154,7 @@ public class WireFuzzTest {
         Memory.free(wire.addressOffset());
     }
 
-    static byte[] frame(int type, int flags, int length, long a, long b, long c) {
+    private static byte[] frame(int type, int flags, int length, long a, long b, long c) {
         return ByteBuffer.allocate(FrameHeader.HEADER_BYTES)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putInt(type | flags << 8)

@@ -131,6 +131,7 @@ class CounterPublisherTest {
         engine.link.waiting = Waiting.PEER;
         engine.link.bytes = 1000;
         engine.link.redials = 1;
+        engine.link.damagedFrames = 7;
         engine.link.streamCount = 2;
         engine.stream.retransmits = 5;
         publisher.publish(SECOND);
@@ -146,7 +147,8 @@ class CounterPublisherTest {
         Map<Waiting, Long> waitedNs =
                 Map.of(Waiting.PEER, SECOND, Waiting.NETWORK, 2 * SECOND, Waiting.CALLER, 0L, Waiting.CONNECTION, 0L);
         assertThat(CounterSnapshot.read(file()).peers())
-                .containsExactly(new CounterSnapshot.Peer("rank 3 at host", false, 40_007, 40, 401, waitedNs, 0, 0));
+                .containsExactly(
+                        new CounterSnapshot.Peer("rank 3 at host", false, 40_007, 40, 401, 280, waitedNs, 0, 0));
 
         publisher.publish(4 * SECOND + PeerTotals.KEEP_NS);
         assertThat(CounterSnapshot.read(file()).peers()).isEmpty();

@@ -7,6 +7,8 @@ import io.braid.PeerLostException;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.util.Memory;
+import io.braid.internal.wire.Checksum;
 import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.Greeting;
@@ -22,6 +24,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.Channels;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -52,7 +55,7 @@ class AdmissionTest {
                 try {
                     for (int id = 1; role == 1 && id <= 2000; id++) {
                         try (Socket further = connect(Greeting.Kind.JOIN, id)) {
-                            assertThat(retire(primary, id))
+                            assertThat(retire(primary, id - 1, id))
                                     .as("the flags of stream %d's RETIRED", id)
                                     .isZero();
                         }
@@ -122,10 +125,11 @@ class AdmissionTest {
     }
 
     /** Returns the flags of the answer. */
-    private static int retire(Socket via, int streamId) throws IOException {
-        ByteBuffer frame = ByteBuffer.allocate(FrameHeader.HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-        via.getOutputStream()
-                .write(frame.putLong(FrameHeader.RETIRE).putLong(streamId).array());
+    private static int retire(Socket via, int frameNumber, int streamId) throws IOException {
+        ByteBuffer frame = ByteBuffer.allocateDirect(FrameHeader.HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        FrameHeader.put(Memory.addressOf(frame), FrameHeader.RETIRE, 0, 0, streamId, 0, 0);
+        FrameHeader.putChecksums(Memory.addressOf(frame), 0, frameNumber, new Checksum());
+        Channels.newChannel(via.getOutputStream()).write(frame);
         do {
             frame.clear().put(via.getInputStream().readNBytes(FrameHeader.HEADER_BYTES));
         } while (frame.get(0) != FrameHeader.RETIRED || frame.getLong(8) != streamId);

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -18,7 +19,7 @@ import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Real connections are reset or go silent in mid-transfer, and every message still arrives once, in order, exact. */
+/** Real connections are reset, damaged or go silent in mid-transfer, and every message still arrives once, in order, exact. */
 @ParameterizedClass
 @ValueSource(
         strings = {
@@ -78,6 +79,25 @@ class RecoveryTest {
             CheckedTraffic.pass(out, in, 1 + random.nextInt(6));
         }
 
+        assertThat(TcpFixture.report(near).totals.resentBytes).isPositive();
+    }
+
+    @Test
+    void shouldResendWhatArrivesDamaged() {
+        Random random = new Random(1);
+        AtomicInteger toDamage = new AtomicInteger();
+        relay.towardListener = bytes -> {
+            if (toDamage.getAndSet(0) > 0) {
+                bytes[random.nextInt(bytes.length)] ^= (byte) (1 << random.nextInt(8));
+            }
+            return bytes;
+        };
+        for (int round = 0; round < 20; round++) {
+            toDamage.set(1);
+            CheckedTraffic.pass(out, in, 10);
+        }
+
+        assertThat(TcpFixture.report(far).totals.damagedFrames > 0).isEqualTo(!variables.startsWith("TLS"));
         assertThat(TcpFixture.report(near).totals.resentBytes).isPositive();
     }
 

@@ -29,7 +29,7 @@ class TcpAcceptorTest {
         EventLoop loop = new EventLoop("main", SocketProvider.JDK, EventLoop.Spin.NEVER);
         LinkRegistry links = new LinkRegistry();
         LinkContext context = new LinkContext(
-                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false),
+                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true),
                 new LocalIdentity(1, "", 0),
                 new AtomicLong(),
                 true,

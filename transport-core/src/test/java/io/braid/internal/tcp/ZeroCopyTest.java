@@ -85,7 +85,8 @@ class ZeroCopyTest {
 
             Totals totals = TcpFixture.report(engine).totals;
             assertThat(totals.zeroCopyFallbacks).isEqualTo(1);
-            assertThat(totals.copiedBytes).isEqualTo(20 * 4096);
+            // The page holds the time, and is sent again if that changes between its checksum and its copy.
+            assertThat(totals.copiedBytes - totals.resentBytes).isEqualTo(20 * 4096);
         }
     }
 

@@ -41,6 +41,7 @@ final class PrometheusText {
         PEER_SLOW_STREAMS("gauge", "Streams below a third of the rate of their link's fastest."),
         PEER_REDIALS_TOTAL("counter", "Streams to the peer that were lost or replaced."),
         PEER_RETRANSMITS_TOTAL("counter", "TCP segments that the kernel sent again."),
+        PEER_DAMAGED_FRAMES_TOTAL("counter", "Frames from the peer that failed their checksum, and were sent again."),
         PEER_WAIT_SECONDS_TOTAL("counter", "Time in which a link waited for this, by samples."),
         PEER_STALLED_SECONDS("gauge", "The longest that a link has now waited for this with nothing moved."),
         OPERATION_DURATION_SECONDS("summary", "Completed operations of Java communicators."),
@@ -119,6 +120,7 @@ final class PrometheusText {
 
     private void addPeer(String labels, Peer peer) {
         add(Metric.PEER_BYTES_TOTAL, labels + "}", peer.bytes());
+        add(Metric.PEER_DAMAGED_FRAMES_TOTAL, labels + "}", peer.damagedFrames());
         if (peer.sending()) {
             add(Metric.PEER_REDIALS_TOTAL, labels + "}", peer.redials());
             add(Metric.PEER_RETRANSMITS_TOTAL, labels + "}", peer.retransmits());

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol.striping;
 
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +17,7 @@ public final class ChunkScheduler<S extends StripedStream> {
     /** Below these, a chunk's system calls and acknowledgement cost more than splitting gains. */
     private static final long MIN_CHUNK_NS = 40_000;
 
-    private static final int MIN_CHUNK_BYTES = 8 << 10;
+    static final int MIN_CHUNK_BYTES = 8 << 10;
 
     /** NCCL's LL128 flags must not land before their data, so messages are cut on multiples of this. */
     private static final int CHUNK_ALIGNMENT = 128;
@@ -24,19 +25,20 @@ public final class ChunkScheduler<S extends StripedStream> {
     /** A stream may always hold this much work, so that it does not run dry while its owner is away. */
     private static final long MIN_AHEAD_NS = 500_000;
 
+    /** Several time slices of a busy host. More would leave too much behind a stream that turns out to be slow. */
+    private static final long STRIPED_AHEAD_NS = 10_000_000;
+
     /**
      * A lone stream has nothing to be balanced with, and must ride out any queue that plain TCP would. It is limited
      * only so that further streams, once there are any, soon get work.
      */
-    static final long LONE_AHEAD_NS = 50_000_000;
+    private static final long LONE_AHEAD_NS = 50_000_000;
 
-    private static final long LONE_CHUNK_NS = LONE_AHEAD_NS / 4;
+    /** A gap between acknowledgements is forgotten after this many times its length. */
+    private static final int GAP_MEMORY = 16;
 
-    /** A silence is forgotten after this many times its length. */
-    private static final int SILENCE_MEMORY = 16;
-
-    /** A shaped flow starts with a burst far above its rate, so a stream gets this plus what it has carried so far. */
-    private static final int FIRST_TRUSTED_BYTES = 128 << 10;
+    /** A chunk grows by no more than this share of the time for which its stream has been measured. */
+    private static final int MEASURED_PER_CHUNK = 128;
 
     /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
     private static final double CPU_BOUND_BYTES_PER_NS = 0.3;
@@ -50,16 +52,19 @@ public final class ChunkScheduler<S extends StripedStream> {
     private final List<S> streams;
     private final int maxChunkBytes;
     private final boolean hasWorkers;
-    private boolean lone;
+    private final double[] pathRates;
+    private final int[] pathStreams;
     private double bestRate;
+    private long longestGapNs;
     private long chunkNs = MAX_CHUNK_NS;
-    private long halfDrainNs;
-    private long recentSilenceNs;
+    private long aheadNs = LONE_AHEAD_NS;
     private long largeInlineNs;
     private boolean sparePrimary;
 
-    public ChunkScheduler(List<S> streams, int maxChunkBytes, boolean hasWorkers) {
+    public ChunkScheduler(List<S> streams, int pathCount, int maxChunkBytes, boolean hasWorkers) {
         this.streams = streams;
+        this.pathRates = new double[pathCount];
+        this.pathStreams = new int[pathCount];
         this.maxChunkBytes = maxChunkBytes & -CHUNK_ALIGNMENT;
         this.hasWorkers = hasWorkers;
     }
@@ -101,15 +106,11 @@ public final class ChunkScheduler<S extends StripedStream> {
     }
 
     /** Whether even the smallest chunk on this stream would hold up its faster siblings. */
-    boolean isTooSlow(S stream) {
+    public boolean isTooSlow(S stream) {
         double rate = stream.rate().bytesPerNs();
-        long toleratedNs =
-                2 * (Math.max(chunkNs, halfDrainNs / 2) + stream.roundTrip().ns()) + MIN_AHEAD_NS;
-        return stream.rate().isMeasured() && rate < bestRate / 4 && MIN_CHUNK_BYTES / rate > toleratedNs;
-    }
-
-    double bestRate() {
-        return bestRate;
+        return stream.rate().isMeasured()
+                && rate * StreamMonitor.SLOW_FACTOR < bestRate
+                && MIN_CHUNK_BYTES / rate > aheadNs + 2 * stream.roundTrip().ns();
     }
 
     /**
@@ -122,35 +123,42 @@ public final class ChunkScheduler<S extends StripedStream> {
         int usableCount = 0;
         int workerStreams = 0;
         bestRate = 0;
+        Arrays.fill(pathRates, 0);
+        Arrays.fill(pathStreams, 0);
         for (int i = 0; i < streams.size(); i++) {
             S stream = streams.get(i);
             if (stream.isUsable()) {
                 usableCount++;
+                pathRates[stream.path()] += stream.rate().bytesPerNs();
+                pathStreams[stream.path()]++;
                 workerStreams += stream.isPrimary() ? 0 : 1;
                 totalRate += stream.rate().bytesPerNs();
                 bestRate = Math.max(bestRate, stream.rate().bytesPerNs());
             }
         }
-        lone = usableCount == 1;
-        // Each stream gets about two chunks of all that is waiting, so that they finish together.
-        halfDrainNs = (long) (waitingBytes / totalRate / 2);
-        // Finer chunks than the silences only cost a busy host more.
-        long longestNs = Math.min(LONE_CHUNK_NS, Math.max(MAX_CHUNK_NS, recentSilenceNs / 2));
-        chunkNs = lone ? LONE_CHUNK_NS : Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, longestNs));
+        if (usableCount == 1) {
+            aheadNs = LONE_AHEAD_NS;
+            chunkNs = LONE_AHEAD_NS / 4;
+        } else {
+            // Half of the data is held back, to even out what the rates got wrong.
+            long halfDrainNs = (long) (waitingBytes / totalRate / 2);
+            aheadNs = Math.max(MIN_AHEAD_NS, Math.min(halfDrainNs, Math.max(STRIPED_AHEAD_NS, 2 * longestGapNs)));
+            chunkNs = Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, Math.max(MAX_CHUNK_NS, longestGapNs)));
+        }
         sparePrimary =
                 hasWorkers && workerStreams > 1 && totalRate / usableCount > CPU_BOUND_BYTES_PER_NS && waitingBytes > 0;
     }
 
     /**
-     * Payload was acknowledged, after none was on any stream for this long. Such a silence is mostly a process that
-     * has lost its core, and the streams must hold enough to last through the next one.
+     * Payload was acknowledged, after none was on any of several busy streams for this long. Such a gap is mostly a process that has lost
+     * its core. The streams must hold enough to last through the next one, and finer chunks would only cost CPU time.
      */
-    public void onAcknowledged(long silenceNs) {
-        recentSilenceNs = Math.min(LONE_AHEAD_NS, Math.max(silenceNs, recentSilenceNs - silenceNs / SILENCE_MEMORY));
+    public void onAcknowledged(long gapNs) {
+        longestGapNs = Math.min(LONE_AHEAD_NS, Math.max(gapNs, longestGapNs - gapNs / GAP_MEMORY));
     }
 
     /** The stream for the next chunk, or null if each holds enough. */
-    public @Nullable S earliestToDeliver(long leftBytes) {
+    public @Nullable S earliestToDeliver(long leftBytes, long nowNs) {
         S best = null;
         double bestNs = Double.MAX_VALUE;
         boolean anyCandidate = false;
@@ -160,36 +168,42 @@ public final class ChunkScheduler<S extends StripedStream> {
                 continue;
             }
             anyCandidate = true;
-            double deliveryNs = (stream.backlogBytes() + Math.min(leftBytes, MIN_CHUNK_BYTES))
-                    / stream.rate().bytesPerNs();
-            if (deliveryNs < bestNs && stream.backlogBytes() < allowanceBytes(stream)) {
+            double rate = offeredRate(stream, stream.expectedRate(nowNs));
+            double deliveryNs = (stream.backlogBytes() + Math.min(leftBytes, MIN_CHUNK_BYTES)) / rate;
+            if (deliveryNs < bestNs && stream.backlogBytes() < rate * allowanceNs(stream)) {
                 best = stream;
                 bestNs = deliveryNs;
             }
         }
         if (!anyCandidate && sparePrimary) {
             sparePrimary = false;
-            return earliestToDeliver(leftBytes);
+            return earliestToDeliver(leftBytes, nowNs);
         }
         return best;
     }
 
-    /** A stream takes a chunk while it holds less than this, so a second one is waiting when the first ends. */
-    private double allowanceBytes(S stream) {
-        long aheadNs = lone ? LONE_AHEAD_NS : Math.max(chunkNs, Math.max(MIN_AHEAD_NS, recentSilenceNs));
-        // Twice the round trip lets a measured rate that the allowance itself limits double each time. Until a stream
-        // is measured, a long path's worth of data could lie behind a crawling flow.
-        long roundTripsNs = stream.rate().isMeasured() ? 2 * stream.roundTrip().ns() : 0;
-        return bytesWithin(stream, aheadNs + roundTripsNs);
+    /**
+     * Behind a queue that all flows share, a stream carries whatever it is given, and so would measure low for ever. So
+     * one below its path's average is offered up to twice as much: it catches up, or falls behind and shows that it is slow.
+     */
+    private double offeredRate(S stream, double rate) {
+        return Math.max(rate, Math.min(2 * rate, pathRates[stream.path()] / pathStreams[stream.path()]));
     }
 
-    private static double bytesWithin(StripedStream stream, long spanNs) {
-        double trustedBytes = (double) (FIRST_TRUSTED_BYTES + stream.rate().totalBytes());
-        return Math.min(stream.rate().bytesPerNs() * spanNs, trustedBytes);
+    /**
+     * A stream takes a chunk while it holds less work than this. Twice the round trip lets a rate that the allowance
+     * itself limits double each time. A rate is trusted only about as far ahead as it has been measured.
+     */
+    private long allowanceNs(S stream) {
+        return Math.min(
+                aheadNs + 2 * stream.roundTrip().ns(),
+                MAX_CHUNK_NS + 2 * stream.rate().busyNs());
     }
 
     public int chunkBytes(S stream, long leftBytes) {
-        long timelyBytes = Math.max(MIN_CHUNK_BYTES, (long) bytesWithin(stream, chunkNs));
+        long spanNs = Math.min(chunkNs, MAX_CHUNK_NS + stream.rate().busyNs() / MEASURED_PER_CHUNK);
+        long timelyBytes = Math.max(
+                MIN_CHUNK_BYTES, (long) (offeredRate(stream, stream.rate().bytesPerNs()) * spanNs));
         // A little more now saves a very short chunk later.
         if (leftBytes <= Math.min(maxChunkBytes, timelyBytes + timelyBytes / 2)) {
             return (int) leftBytes;

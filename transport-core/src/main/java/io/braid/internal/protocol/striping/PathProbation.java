@@ -1,51 +1,25 @@
 package io.braid.internal.protocol.striping;
 
-import io.braid.internal.protocol.striping.StreamHealth.Silence;
 import java.util.List;
 import java.util.function.IntConsumer;
 
 /**
  * Keeps a link's data off a path that passes greetings and little else, as with an MTU mismatch or heavy loss. Once a
- * path has gone silent, or is the only one that keeps stalling, it is dialled by one stream at a time and ever more rarely, and that stream gets
- * payload only after it has carried padding in time. A link with one path has no choice, and is left alone.
+ * stream has gone silent, its path is dialled by one stream at a time and ever more rarely, and that stream gets payload
+ * only after it has carried padding. A link with one path has no choice, and is left alone.
  */
 public final class PathProbation<S extends StripedStream> implements StreamPool.Dialer {
-    private static final int PADDING_BYTES = 128 << 10;
-
-    /** Below TCP's shortest retransmission timeout, so that a chunk or a probe which needs one is late. */
-    private static final long LATE_NS = 150_000_000;
-
-    private static final int LATE_ROUND_TRIPS = 16;
-
-    /** So many late chunks fail a path, if each follows the last within the window. */
-    private static final int MAX_STALLS = 3;
-
-    private static final long STALL_WINDOW_NS = 2_000_000_000;
-    private static final long FIRST_PAUSE_NS = 250_000_000;
-    private static final int MAX_DOUBLINGS = 5;
-
-    /** A path that has worked for this long starts afresh. */
-    private static final long FAILURES_KEPT_NS = 20_000_000_000L;
-
-    /** One failure may come from a busy host. */
-    private static final int REPORT_AT_FAILURES = 2;
-
-    private static final int NO_PATH = -1;
+    private static final long FIRST_PAUSE_NS = 500_000_000;
+    private static final long MAX_PAUSE_NS = 8_000_000_000L;
 
     private static final class Path {
         boolean onProbation;
-        int failures;
+
+        /** How long it is not dialled after its latest failure; 0 if it has had none. */
+        long pauseNs;
+
         long failedNs;
-        int stalls;
-        long stalledNs;
-
-        boolean hasFailedLately(long nowNs) {
-            return failures > 0 && nowNs - failedNs < FAILURES_KEPT_NS;
-        }
-
-        boolean isStalling(long nowNs) {
-            return stalls > 0 && nowNs - stalledNs < STALL_WINDOW_NS;
-        }
+        boolean reported;
     }
 
     private final List<S> streams;
@@ -73,96 +47,45 @@ public final class PathProbation<S extends StripedStream> implements StreamPool.
     public void onNewStream(S stream, long nowNs) {
         if (paths[stream.path()].onProbation) {
             stream.health().probing = true;
-            stream.health().probeStartNs = nowNs;
-            actions.pad(stream, PADDING_BYTES, nowNs);
+            actions.pad(stream, nowNs);
         }
     }
 
-    public void onProgress(S stream) {
-        if (stream.health().probing && stream.isIdle()) {
+    /** A poor path is better than none, so any answer will do for a link that has no other stream. */
+    void onProgress(S stream) {
+        if (stream.health().probing && (stream.isIdle() || !hasUsableStreamBesides(stream.path()))) {
             stream.health().probing = false;
             paths[stream.path()].onProbation = false;
         }
     }
 
-    /**
-     * Comes after the {@link StreamMonitor}'s check, and before the pool dials.
-     *
-     * @param heardNs when the peer was last heard on any stream; a path is not blamed for a peer's pause
-     */
-    public void check(long heardNs, long nowNs) {
-        for (int i = 0; paths.length > 1 && i < streams.size(); i++) {
-            S stream = streams.get(i);
-            long lateNs = LATE_NS + LATE_ROUND_TRIPS * stream.roundTrip().ns();
-            boolean judged = !stream.isAborted() && !paths[stream.path()].onProbation;
-            if (isProbing(stream)) {
-                checkProbe(stream, stream.health().probeStartNs + lateNs, heardNs, nowNs);
-            } else if (judged && stream.health().silence != Silence.NONE && !hasProvenStream(stream.path())) {
-                // The peer may only have paused, which the probe will show.
-                paths[stream.path()].onProbation = true;
-            } else if (judged && stream.backlogBytes() > 0) {
-                checkChunk(stream, stream.waitingSinceNs() + lateNs, heardNs, nowNs);
-            }
-        }
+    /** The peer may only have paused, which the padding on the stream's replacement will show. */
+    void onSuspected(S stream) {
+        paths[stream.path()].onProbation = paths.length > 1;
     }
 
-    private void checkProbe(S stream, long deadlineNs, long heardNs, long nowNs) {
-        if (nowNs - deadlineNs > 0 && !anyUsableBesides(NO_PATH)) {
-            // A poor path is better than none.
-            stream.health().probing = false;
-        } else if (heardNs - deadlineNs > 0) {
-            fail(stream.path(), nowNs);
-            actions.abort(stream, "its path did not carry padding in time");
-        }
-    }
-
-    private void checkChunk(S stream, long deadlineNs, long heardNs, long nowNs) {
+    void onGivenUp(S stream, long nowNs) {
         Path path = paths[stream.path()];
-        if (nowNs - deadlineNs < 0 || (path.stalls > 0 && stream.waitingSinceNs() - path.stalledNs < 0)) {
+        if (!hasUsableStreamBesides(stream.path())) {
             return;
         }
-        if (heardNs - deadlineNs < 0) {
-            actions.pingOneIdleStream(nowNs);
-            return;
-        }
-        path.stalls = path.isStalling(nowNs) ? path.stalls + 1 : 1;
-        path.stalledNs = nowNs;
-        boolean leave = (path.stalls >= MAX_STALLS || path.hasFailedLately(nowNs)) && anyUsableBesides(stream.path());
-        for (int other = 0; other < paths.length; other++) {
-            leave &= other == stream.path() || !paths[other].isStalling(nowNs);
-        }
-        if (leave) {
-            fail(stream.path(), nowNs);
-            for (int i = 0; i < streams.size(); i++) {
-                if (streams.get(i).path() == stream.path()) {
-                    actions.abort(streams.get(i), "its path keeps stalling");
-                }
+        // Streams that were lost together are one failure, and a path that has worked for a while starts afresh.
+        if (path.pauseNs == 0 || nowNs - path.failedNs > 2 * MAX_PAUSE_NS) {
+            path.pauseNs = FIRST_PAUSE_NS;
+            path.reported = false;
+        } else if (nowNs - path.failedNs >= path.pauseNs) {
+            path.pauseNs = Math.min(2 * path.pauseNs, MAX_PAUSE_NS);
+            if (!path.reported) {
+                path.reported = true;
+                onImpaired.accept(stream.path());
             }
         }
-    }
-
-    private boolean hasProvenStream(int path) {
-        for (int i = 0; i < streams.size(); i++) {
-            S stream = streams.get(i);
-            if (stream.path() == path && stream.isUsable() && stream.rate().isMeasured()) {
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private void fail(int index, long nowNs) {
-        Path path = paths[index];
-        path.failures = path.hasFailedLately(nowNs) ? path.failures + 1 : 1;
         path.failedNs = nowNs;
         path.onProbation = true;
-        if (path.failures == REPORT_AT_FAILURES) {
-            onImpaired.accept(index);
-        }
     }
 
-    private boolean anyUsableBesides(int path) {
-        for (int i = 0; i < streams.size(); i++) {
+    boolean hasUsableStreamBesides(int path) {
+        for (int i = 0; paths.length > 1 && i < streams.size(); i++) {
             if (streams.get(i).isUsable() && streams.get(i).path() != path) {
                 return true;
             }
@@ -170,26 +93,22 @@ public final class PathProbation<S extends StripedStream> implements StreamPool.
         return false;
     }
 
-    private static boolean isProbing(StripedStream stream) {
-        return stream.health().probing && !stream.isAborted();
-    }
-
     @Override
     public boolean tryDial(int index, boolean primary, boolean essential, long nowNs) {
         Path path = paths[index];
-        long pauseNs = essential || !path.hasFailedLately(nowNs)
-                ? 0
-                : FIRST_PAUSE_NS << Math.min(path.failures, MAX_DOUBLINGS);
-        boolean wait = path.onProbation && (pending(index) > 0 || (pauseNs > 0 && nowNs - path.failedNs < pauseNs));
-        return !wait && dialer.tryDial(index, primary, essential, nowNs);
+        boolean pausing = !essential && path.pauseNs > 0 && nowNs - path.failedNs < path.pauseNs;
+        return !(path.onProbation && (pausing || pending(index) > 0))
+                && dialer.tryDial(index, primary, essential, nowNs);
     }
 
-    /** A probe counts as the last step of its dial. */
+    /** The padding counts as the last step of a dial. */
     @Override
     public int pending(int path) {
         int count = dialer.pending(path);
         for (int i = 0; paths[path].onProbation && i < streams.size(); i++) {
-            count += streams.get(i).path() == path && isProbing(streams.get(i)) ? 1 : 0;
+            S stream = streams.get(i);
+            boolean awaited = stream.health().probing && !stream.health().silent.isRaised() && !stream.isAborted();
+            count += stream.path() == path && awaited ? 1 : 0;
         }
         return count;
     }

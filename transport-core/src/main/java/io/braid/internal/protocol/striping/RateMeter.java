@@ -2,6 +2,7 @@ package io.braid.internal.protocol.striping;
 
 /** Bytes acknowledged per time spent with data outstanding, over a sliding span of that time. */
 public final class RateMeter {
+    /** Several chunks, and several time slices of a busy host. */
     private static final long MIN_SPAN_NS = 16_000_000;
 
     /** From 100 MB/s on, copying costs a noticeable part of a core. */
@@ -10,16 +11,17 @@ public final class RateMeter {
     private double spanBytes;
     private double spanNs;
     private double bytesPerNs;
-    private long totalBytes;
     private long busyNs;
 
+    /** The guess counts for one chunk, since a shaper lets a flow start far faster than it can go on. */
     public RateMeter(double guessBytesPerNs) {
         bytesPerNs = guessBytesPerNs;
+        spanNs = ChunkScheduler.MAX_CHUNK_NS;
+        spanBytes = spanNs * guessBytesPerNs;
     }
 
     public void add(long newBytes, long newBusyNs, long roundTripNs) {
-        totalBytes += newBytes;
-        busyNs += newBusyNs;
+        busyNs += Math.max(1, newBusyNs);
         long fullSpanNs = Math.max(MIN_SPAN_NS, 3 * roundTripNs);
         double keepNs = (double) Math.max(fullSpanNs - newBusyNs, fullSpanNs / 4);
         if (spanNs > keepNs) {
@@ -27,13 +29,13 @@ public final class RateMeter {
             spanNs = keepNs;
         }
         spanBytes += (double) newBytes;
-        spanNs += (double) Math.max(1, newBusyNs);
+        spanNs += (double) newBusyNs;
         bytesPerNs = spanBytes / spanNs;
     }
 
     /** Always positive; a guess until {@link #isMeasured}. */
     public double bytesPerNs() {
-        return Math.max(bytesPerNs, 1e-6);
+        return bytesPerNs;
     }
 
     public boolean isMeasured() {
@@ -48,10 +50,5 @@ public final class RateMeter {
     /** All the time that was measured. */
     long busyNs() {
         return busyNs;
-    }
-
-    /** All the bytes that were measured. */
-    long totalBytes() {
-        return totalBytes;
     }
 }

@@ -26,6 +26,11 @@ public final class RoundTripEstimator {
         }
     }
 
+    /** The next sample counts however long it is. */
+    public void forget() {
+        leastNs = NONE;
+    }
+
     /** It follows a route that becomes longer. On a slow link that carries only long chunks, it includes one. */
     public long ns() {
         return leastNs == NONE ? 0 : leastNs;

@@ -2,7 +2,7 @@ package io.braid.internal.protocol.striping;
 
 /**
  * How many streams one path of one link should have while it carries bulk data, and what the link reports so that this
- * can be decided. A path is <em>busy</em> while it has payload that is about to be acknowledged.
+ * can be decided. The link's lock guards all calls.
  */
 public interface StreamCount {
     int MAX_STREAMS = 64;
@@ -10,6 +10,11 @@ public interface StreamCount {
     /** A count that nothing changes. */
     static StreamCount fixed(int streams) {
         return new Fixed(streams);
+    }
+
+    /** The part of a fixed total that falls to one of a link's paths. */
+    static StreamCount share(int totalStreams, int path, int pathCount) {
+        return fixed((totalStreams + pathCount - 1 - path) / pathCount);
     }
 
     /** How many should carry data. */
@@ -20,22 +25,23 @@ public interface StreamCount {
         return streams();
     }
 
-    default void onBusyChanged(boolean busy, long nowNs) {}
-
     /**
-     * A busy path has had payload acknowledged.
-     *
-     * @param peerTotalBytes all that the peer's process has received from anyone, or 0 if it does not tell
+     * A path is <em>loaded</em> while at least half of its streams have data outstanding. Only then does its throughput
+     * say what the network can carry, and not what the caller has to send or one late chunk lets through.
      */
-    default void onAcknowledged(long bytes, long peerTotalBytes, long nowNs) {}
-
-    /** A stream of the path was too slow or silent, and another will take its place. */
-    default void onStreamGivenUp() {}
+    default void onLoadChanged(boolean loaded, long nowNs) {}
 
     /**
-     * Comes every few milliseconds while the path is busy.
+     * A loaded path has had payload acknowledged.
      *
-     * @param settled whether it has the streams that it should, and nothing in flight from before it had them
+     * @param peerTotalBytes all that the peer's process has received from anyone
+     */
+    default void onAcknowledged(long bytes, long peerTotalBytes) {}
+
+    /**
+     * Comes every few milliseconds while the path has bulk data.
+     *
+     * @param settled whether the streams that carry its data are those that it should have
      */
     default void onTick(boolean settled, long roundTripNs, long nowNs) {}
 

@@ -1,177 +1,157 @@
 package io.braid.internal.protocol.striping;
 
-import static io.braid.internal.protocol.striping.Epoch.SIGNIFICANT;
-
 import io.braid.internal.util.Log;
 
 /**
- * Finds how many streams the links on one interface need. They all get the same count, and it is one until more are
- * seen to pay. Thread-safe.
+ * Finds how many streams the links on one interface need. They all get the same count, since they would otherwise gain
+ * at each other's cost. Thread-safe.
  *
- * <p>Every change comes from a <em>trial</em>, which compares the interface's throughput at two counts. If the higher
- * gains little, the lower is enough. Otherwise flows are the limit at the lower, and the gain says how many it takes.
- * Doubt favours fewer streams: a count is judged by the better of its last two epochs against a higher one, and by
- * the worse against a lower one. The {@link TrialSchedule} says when.
+ * <p>A <em>trial</em> compares the interface's throughput with the streams that it has, at least four, and with a
+ * quarter of them. If the quarter carries about as much, it is kept and tried in turn. Otherwise single flows are the
+ * limit, and the trial has measured it: the count is then what the throughput takes, with headroom, and grows with it.
  */
 public final class StreamCountController {
-    /** A trial upwards multiplies the count by this, so that a real gain stands far out of the noise. */
-    private static final int STEP = 4;
+    /** Large enough that a real gain stands far out of the noise. */
+    private static final int TRIAL_RATIO = 4;
 
-    /** Taking share from other senders, or chance, seldom gains this much. */
-    private static final double PLAIN = 2;
+    /** A smaller ratio between two throughputs, or between two counts, may be noise. */
+    private static final double SIGNIFICANT = 1.25;
 
-    /** While the streams carry this share of what one flow can, the link is not full yet. */
-    private static final double NEARLY_LINEAR = 0.75;
+    /** It covers for slow streams, and takes up more throughput as soon as there is any. */
+    private static final int HEADROOM = 2;
 
-    /** Streams beyond the need cover for slow ones, and for those that wait for their next chunk. */
-    private static final double HEADROOM = 1.5;
+    /** A measurement that nothing waits for, and that has to show a small difference, spans this many epochs. */
+    private static final int THOROUGH_EPOCHS = 4;
 
-    /** A count stays while the need is within this share of it, as the measurement is no more exact. */
-    private static final double TOLERANCE = 1 / 6.0;
+    /**
+     * A trial that finds no gain can lose about four. One that finds a clear gain loses several times as much, and is followed
+     * by a rest that is longer by {@link #TRIAL_RATIO}, as is one that agrees with the trial before.
+     */
+    private static final int REST_EPOCHS = 160;
 
-    /** Several time slices of a busy host. */
-    private static final long SHORT_EPOCH_NS = 24_000_000;
-
-    /** Longer than a lone stream's backlog lasts, whose acknowledgements may be read all at once. */
-    private static final long LONG_EPOCH_NS = 2 * ChunkScheduler.LONE_AHEAD_NS;
+    private static final long MAX_REST_NS = 64_000_000_000L;
 
     private enum Phase {
+        /** The count is new, and may have to change again at once. */
+        STARTING,
         RESTING,
-        TRYING_MORE,
-        /** Back at one stream after a gain that is small or over an unsteady rate, which may have been chance. */
-        CONFIRMING,
-        TRYING_FEWER
+        WIDE,
+        NARROW
     }
 
     private final ThroughputMeter meter = new ThroughputMeter();
-    private final TrialSchedule schedule = new TrialSchedule();
-
-    /** What a trial is compared with. */
-    private final Epoch reference = new Epoch();
-
-    private Phase phase = Phase.RESTING;
+    private Phase phase = Phase.STARTING;
     private volatile int streams = 1;
     private volatile int openStreams = 1;
-    private int streamsBeforeTrials = 1;
 
-    // What has happened in the current trial.
-    private boolean streamGivenUp;
-    private boolean repeated;
+    /** What one stream carries; infinite while one on each link fills the interface. */
+    private double flowBytesPerNs = Double.POSITIVE_INFINITY;
 
-    // What the trials since the last rest have shown.
-    private boolean capsSeen;
-    private double flowBytesPerNs;
+    // The latest measurement outside a trial, and the latest trial's wide half.
+    private final Throughput latest = new Throughput();
+    private final Throughput wide = new Throughput();
+
+    /** The highest that two measurements in a row have reached since the trial. */
+    private double usualBytesPerNs;
+
+    private long restNs;
+    private long trialDueNs;
 
     /** The count for one more link, to the process with this id. */
     public StreamCount join(long peerId) {
         return new Member(peerId);
     }
 
-    private void onEpoch(Epoch epoch) {
-        // Many busy links share the streams, so that a large job opens a bounded number.
-        int limit = Math.max(STEP, StreamCount.MAX_STREAMS / epoch.links);
-        switch (phase) {
-            case RESTING -> considerTrial(epoch, limit);
-            case TRYING_MORE -> {
-                double gain = epoch.gainOver(reference);
-                if (gain < SIGNIFICANT && streamGivenUp && !capsSeen && !repeated) {
-                    // Waiting for one slow stream can fill a short epoch, and a long rest would follow the verdict.
-                    repeated = true;
-                    meter.restart();
-                } else if (reference.streams == 1 && gain >= SIGNIFICANT && !(schedule.isSteady() && gain >= PLAIN)) {
-                    startTrial(Phase.CONFIRMING, epoch, 1);
-                } else {
-                    judgeMore(reference, epoch, limit);
-                }
-            }
-            case CONFIRMING -> judgeMore(epoch, reference, limit);
-            case TRYING_FEWER -> judgeFewer(epoch, reference, limit);
-        }
-    }
-
-    private void considerTrial(Epoch epoch, int limit) {
-        if (!schedule.onEpoch(epoch, meter.totalBusyNs()) && streams <= limit) {
+    private void decide() {
+        // The slower the first stream, the more a trial is needed, so the first one waits for no number of chunks.
+        double epochs = meter.epochs(streams, restNs == 0 && phase == Phase.STARTING);
+        if (epochs < (phase == Phase.RESTING ? THOROUGH_EPOCHS : 1)) {
             return;
         }
-        streamsBeforeTrials = streams;
-        capsSeen = false;
-        flowBytesPerNs = 0;
-        if ((streams == 1 || schedule.hasFallen()) && 2 * streams <= limit) {
-            startTrial(Phase.TRYING_MORE, schedule.better(), Math.min(STEP * streams, limit));
+        Throughput now = meter.read(streams);
+        switch (phase) {
+            case STARTING, RESTING -> follow(now);
+            case WIDE -> {
+                wide.set(now);
+                // A gain in proportion is no chance, so the rest before the trial can stand for its narrow half.
+                if (latest.streams == 1 && wide.gainOver(latest) * SIGNIFICANT >= TRIAL_RATIO) {
+                    rest(Math.max(latest.flowBytesPerNs, wide.flowBytesPerNs), TRIAL_RATIO * REST_EPOCHS);
+                } else {
+                    enter(Phase.NARROW, Math.max(1, streams / TRIAL_RATIO));
+                }
+            }
+            case NARROW -> judge(now, epochs);
+        }
+    }
+
+    private void judge(Throughput narrow, double epochs) {
+        double gain = wide.gainOver(narrow);
+        // The more the narrow half loses, the sooner that is certain.
+        if (gain > 1 && epochs * (1 - 1 / gain) >= THOROUGH_EPOCHS * (1 - 1 / SIGNIFICANT)) {
+            rest(narrow.flowBytesPerNs, gain > SIGNIFICANT * SIGNIFICANT ? TRIAL_RATIO * REST_EPOCHS : REST_EPOCHS);
+        } else if (epochs >= THOROUGH_EPOCHS && streams > 1) {
+            startTrial();
+        } else if (epochs >= THOROUGH_EPOCHS) {
+            // On a full link the streams slow down in proportion. If not, something else may have hidden the gain.
+            boolean doubtful = narrow.flowBytesPerNs * SIGNIFICANT < wide.flowBytesPerNs * wide.streams;
+            rest(Double.POSITIVE_INFINITY, doubtful ? THOROUGH_EPOCHS : REST_EPOCHS);
+        }
+    }
+
+    private void rest(double measuredFlowBytesPerNs, int restEpochs) {
+        flowBytesPerNs = measuredFlowBytesPerNs;
+        int count = needed(wide);
+        Log.debug("a trial measured " + latest + " and then " + wide + ", and keeps " + count + " streams");
+        boolean agrees = count < 2 * latest.streams && latest.streams < 2 * count;
+        long leastNs = meter.epochNs() * restEpochs;
+        restNs = Math.max(leastNs, agrees ? Math.min(TRIAL_RATIO * restNs, MAX_REST_NS) : 0);
+        trialDueNs = meter.clockNs() + restNs;
+        usualBytesPerNs = 0;
+        latest.set(wide);
+        enter(Phase.STARTING, count);
+    }
+
+    private void follow(Throughput now) {
+        usualBytesPerNs = Math.max(usualBytesPerNs, Math.min(now.bytesPerNs, latest.bytesPerNs));
+        boolean fallen = Math.max(now.bytesPerNs, latest.bytesPerNs) * SIGNIFICANT * SIGNIFICANT < usualBytesPerNs;
+        latest.set(now);
+        int needed = needed(now);
+        if ((needed > streams && needed >= Math.min(limit(), SIGNIFICANT * streams)) || streams > limit()) {
+            enter(Phase.STARTING, needed);
+        } else if (fallen || meter.clockNs() >= trialDueNs) {
+            startTrial();
         } else {
-            startTrial(Phase.TRYING_FEWER, schedule.worse(), streams / 2);
+            phase = Phase.RESTING;
+            meter.next();
         }
     }
 
-    private void judgeMore(Epoch fewer, Epoch more, int limit) {
-        double gain = compare(fewer, more);
-        if (gain < SIGNIFICANT) {
-            // Once an earlier step has shown caps, the lower count may be only just enough.
-            rest(capsSeen ? Math.min(needed(fewer, 1), more.streams) : fewer.streams);
-        } else if (!tryBeyond(fewer, more, gain, limit)) {
-            // The new streams are not at their best yet, so a later trial finds how many are spare.
-            rest(more.streams);
-        }
+    private int needed(Throughput measured) {
+        double flows = measured.streams * measured.flowBytesPerNs / flowBytesPerNs;
+        return (int) Math.max(1, Math.min(limit(), Math.round(HEADROOM * flows)));
     }
 
-    /** One halving at a time, since in a collective all hosts wait for the one that has too few streams. */
-    private void judgeFewer(Epoch fewer, Epoch more, int limit) {
-        double gain = compare(fewer, more);
-        if (gain < SIGNIFICANT && fewer.streams == 1) {
-            rest(1);
-        } else if (!tryBeyond(fewer, more, gain, limit)) {
-            int needed = needed(fewer, Math.max(1, gain));
-            boolean near = Math.abs(needed - more.streams) < TOLERANCE * more.streams;
-            rest(Math.min(near ? more.streams : needed, limit));
-        }
+    /** Many busy links share the streams, so that a large job opens a bounded number. */
+    private int limit() {
+        return Math.max(TRIAL_RATIO, StreamCount.MAX_STREAMS / meter.links());
     }
 
-    /** Starts a trial beyond the higher count, if that does not seem to fill the link either. */
-    private boolean tryBeyond(Epoch fewer, Epoch more, double gain, int limit) {
-        flowBytesPerNs = Math.max(flowBytesPerNs, fewer.bytesPerNs / fewer.streams);
-        boolean linear = gain * fewer.bytesPerNs >= NEARLY_LINEAR * more.streams * flowBytesPerNs;
-        // Among the first few streams, one slow one would hide that.
-        if (!(linear || (streamsBeforeTrials == 1 && !capsSeen && gain >= PLAIN)) || more.streams >= limit) {
-            return false;
-        }
-        capsSeen = true;
-        startTrial(Phase.TRYING_MORE, more, Math.min(STEP * more.streams, limit));
-        return true;
+    private void startTrial() {
+        enter(Phase.WIDE, Math.max(TRIAL_RATIO, streams));
     }
 
-    private static double compare(Epoch fewer, Epoch more) {
-        Log.debug("a trial measured " + fewer + ", and " + more);
-        return more.gainOver(fewer);
-    }
-
-    private static int needed(Epoch capped, double gain) {
-        return (int) Math.ceil(HEADROOM * gain * capped.streams);
-    }
-
-    private void startTrial(Phase trial, Epoch against, int count) {
-        phase = trial;
-        streamGivenUp = false;
-        repeated = false;
-        schedule.onTrial(meter.totalBusyNs());
-        reference.set(against);
-        openStreams = Math.max(openStreams, count);
+    private void enter(Phase next, int count) {
+        phase = next;
+        openStreams = next == Phase.NARROW ? streams : count;
         streams = count;
-        meter.restart();
-    }
-
-    private void rest(int count) {
-        schedule.onRest(count == streamsBeforeTrials, meter.totalBusyNs());
-        phase = Phase.RESTING;
-        streams = count;
-        openStreams = count;
         meter.restart();
     }
 
     private final class Member implements StreamCount {
-        private final ThroughputMeter.Link link;
+        private final ThroughputMeter.Tally tally;
 
         Member(long peerId) {
-            link = new ThroughputMeter.Link(peerId);
+            tally = new ThroughputMeter.Tally(peerId);
         }
 
         @Override
@@ -185,41 +165,25 @@ public final class StreamCountController {
         }
 
         @Override
-        public void onBusyChanged(boolean busy, long nowNs) {
+        public void onLoadChanged(boolean loaded, long nowNs) {
             synchronized (StreamCountController.this) {
-                meter.onBusyChanged(link, busy, nowNs);
+                meter.onLoadChanged(tally, loaded, nowNs);
             }
         }
 
         @Override
-        public void onAcknowledged(long bytes, long peerTotalBytes, long nowNs) {
-            synchronized (StreamCountController.this) {
-                meter.onAcknowledged(link, bytes, peerTotalBytes, nowNs);
-            }
-        }
-
-        @Override
-        public void onStreamGivenUp() {
-            synchronized (StreamCountController.this) {
-                streamGivenUp = true;
-            }
+        public void onAcknowledged(long bytes, long peerTotalBytes) {
+            tally.add(bytes, peerTotalBytes);
         }
 
         @Override
         public void onTick(boolean settled, long roundTripNs, long nowNs) {
             synchronized (StreamCountController.this) {
-                if (!settled && meter.isWarmingUp()) {
+                meter.onTick(tally, roundTripNs, nowNs);
+                if (settled) {
+                    decide();
+                } else {
                     meter.restart();
-                }
-                meter.onRoundTrip(roundTripNs);
-                // Beyond known caps a trial costs little, and some of its new streams may first have to be replaced.
-                boolean thorough = phase == Phase.TRYING_MORE && capsSeen;
-                Epoch epoch = meter.poll(
-                        streams,
-                        thorough ? LONG_EPOCH_NS : SHORT_EPOCH_NS / 2,
-                        thorough || phase == Phase.RESTING || streams == 1 ? LONG_EPOCH_NS : SHORT_EPOCH_NS);
-                if (epoch != null) {
-                    onEpoch(epoch);
                 }
             }
         }

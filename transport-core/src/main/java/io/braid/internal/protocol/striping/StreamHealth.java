@@ -2,31 +2,15 @@ package io.braid.internal.protocol.striping;
 
 /** What the {@link StreamMonitor} has found out about one stream. */
 public final class StreamHealth {
-    enum Silence {
-        NONE,
-        /** Silent for too long: it gets no new work, and a replacement is dialled. */
-        SUSPECTED,
-        /** The peer has been heard on another stream since, so the fault is this stream's. */
-        PEER_HEARD_ELSEWHERE
-    }
+    final Suspicion slow = new Suspicion();
 
-    static final long NOT_SLOW = -1;
-
-    Silence silence = Silence.NONE;
-    long silenceChangedNs;
-
-    /** Its busy time when it fell below its siblings. */
-    long slowSinceBusyNs = NOT_SLOW;
-
-    /** When the peer was first heard while a chunk on it was late. */
-    long peerHeardNs;
+    /** While this is raised, the stream gets no new work and a replacement is dialled. */
+    final Suspicion silent = new Suspicion();
 
     /** It gets no work until it has passed its {@link PathProbation}. */
     boolean probing;
 
-    long probeStartNs;
-
     public boolean isSuspect() {
-        return silence != Silence.NONE || probing;
+        return silent.isRaised() || probing;
     }
 }

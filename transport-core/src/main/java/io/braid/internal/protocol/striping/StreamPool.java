@@ -36,7 +36,8 @@ public final class StreamPool {
         final RoundTripEstimator roundTrip = new RoundTripEstimator();
         int wanted;
         long wantedSinceNs;
-        boolean busySinceTick;
+        boolean usedSinceTick;
+        boolean loaded;
 
         Path(StreamCount count) {
             this.count = count;
@@ -47,13 +48,7 @@ public final class StreamPool {
     private final Dialer dialer;
     private final Path[] paths;
     private final long startNs;
-    private final RateMeter throughput = new RateMeter(0);
-
-    /** One bit for each path. */
-    private int busyPaths;
-
-    private long busyNs;
-    private long measuredToNs;
+    private long usedNs;
 
     public StreamPool(List<? extends StripedStream> streams, Dialer dialer, List<StreamCount> counts, long nowNs) {
         this.streams = streams;
@@ -63,7 +58,7 @@ public final class StreamPool {
             paths[path] = new Path(counts.get(path));
         }
         this.startNs = nowNs;
-        this.busyNs = nowNs - SINGLE_AFTER_NS;
+        this.usedNs = nowNs - SINGLE_AFTER_NS;
     }
 
     public int pathCount() {
@@ -74,66 +69,54 @@ public final class StreamPool {
         return paths[path].roundTrip;
     }
 
-    /** The link's rate while it is busy, in bytes per nanosecond, or 0 if that is not measured. */
-    public double throughput() {
-        return throughput.isMeasured() ? throughput.bytesPerNs() : 0;
-    }
-
     /** Comes after every event. Returns whether any stream has a backlog. */
-    public boolean updateBusy(boolean payloadInFlight, long nowNs) {
-        int backlogged = 0;
-        for (int i = 0; i < streams.size(); i++) {
-            backlogged |=
-                    streams.get(i).backlogBytes() > 0 ? 1 << streams.get(i).path() : 0;
-        }
-        int busy = payloadInFlight ? backlogged : 0;
-        if (busy != busyPaths) {
-            onBusyChanged(busy, nowNs);
-        }
-        return backlogged != 0;
-    }
-
-    private void onBusyChanged(int busy, long nowNs) {
-        for (int path = 0; path < paths.length; path++) {
-            if (((busy ^ busyPaths) >> path & 1) != 0) {
-                paths[path].count.onBusyChanged((busy >> path & 1) != 0, nowNs);
-                paths[path].busySinceTick = true;
+    public boolean updateLoad(boolean payloadInFlight, long nowNs) {
+        boolean any = false;
+        for (int index = 0; index < paths.length; index++) {
+            int usable = 0;
+            int backlogged = 0;
+            for (int i = 0; i < streams.size(); i++) {
+                StripedStream stream = streams.get(i);
+                usable += stream.path() == index && stream.isUsable() ? 1 : 0;
+                backlogged += stream.path() == index && stream.backlogBytes() > 0 ? 1 : 0;
+            }
+            Path path = paths[index];
+            any |= backlogged > 0;
+            boolean used = payloadInFlight && backlogged > 0;
+            path.usedSinceTick |= used;
+            if (path.loaded != (used && 2 * backlogged >= usable)) {
+                path.loaded = !path.loaded;
+                path.count.onLoadChanged(path.loaded, nowNs);
             }
         }
-        measuredToNs = busyPaths == 0 ? nowNs : measuredToNs;
-        busyPaths = busy;
-        busyNs = nowNs;
+        return any;
+    }
+
+    /** Whether the path is loaded, and spreads its data over several streams. */
+    public boolean isStriping(int path) {
+        return paths[path].loaded && paths[path].wanted > 1;
     }
 
     /** See {@link StreamCount#onAcknowledged}. */
-    public void onAcknowledged(int path, long bytes, long peerTotalBytes, long nowNs) {
-        if (isBusy(path)) {
-            paths[path].count.onAcknowledged(bytes, peerTotalBytes, nowNs);
-            throughput.add(bytes, nowNs - measuredToNs, paths[path].roundTrip.ns());
-            measuredToNs = nowNs;
+    public void onAcknowledged(int path, long bytes, long peerTotalBytes) {
+        if (paths[path].loaded) {
+            paths[path].count.onAcknowledged(bytes, peerTotalBytes);
         }
-    }
-
-    /** See {@link StreamCount#onStreamGivenUp}. */
-    public void onStreamGivenUp(int path) {
-        paths[path].count.onStreamGivenUp();
     }
 
     /** Comes before {@link #maintain} in each tick. */
     public void tick(long nowNs) {
-        busyNs = busyPaths != 0 ? nowNs : busyNs;
-        boolean used = false;
-        for (int path = 0; path < paths.length; path++) {
-            used |= paths[path].busySinceTick || isBusy(path);
+        for (Path path : paths) {
+            usedNs = path.usedSinceTick ? nowNs : usedNs;
         }
         for (int index = 0; index < paths.length; index++) {
             Path path = paths[index];
-            if (path.busySinceTick || isBusy(index)) {
+            if (path.usedSinceTick) {
                 path.count.onTick(isSettled(index, nowNs), path.roundTrip.leastEverNs(), nowNs);
             }
-            path.busySinceTick = false;
+            path.usedSinceTick = false;
             // A link without data takes no part in a trial of more streams.
-            int wanted = used ? path.count.streams() : Math.min(path.wanted, path.count.openStreams());
+            int wanted = usedNs == nowNs ? path.count.streams() : Math.min(path.wanted, path.count.openStreams());
             if (wanted != path.wanted) {
                 path.wanted = wanted;
                 path.wantedSinceNs = nowNs;
@@ -141,14 +124,14 @@ public final class StreamPool {
         }
     }
 
-    private boolean isSettled(int path, long nowNs) {
-        long sinceNs = paths[path].wantedSinceNs;
-        boolean settled = dialer.pending(path) == 0;
+    private boolean isSettled(int index, long nowNs) {
+        Path path = paths[index];
+        boolean changing = dialer.pending(index) > 0 && usable(index) < path.wanted;
         for (int i = 0; i < streams.size(); i++) {
             StripedStream stream = streams.get(i);
-            settled &= stream.path() != path || stream.backlogBytes() == 0 || stream.oldestQueuedNs() - sinceNs >= 0;
+            changing |= stream.path() == index && stream.isStandingBy() && stream.backlogBytes() > 0;
         }
-        return paths[path].wanted == paths[path].count.streams() && (settled || nowNs - sinceNs > MAX_SETTLING_NS);
+        return path.wanted == path.count.streams() && (!changing || nowNs - path.wantedSinceNs > MAX_SETTLING_NS);
     }
 
     /** Returns whether streams are still missing. */
@@ -162,10 +145,15 @@ public final class StreamPool {
             }
             return true;
         }
-        // With a path that gets none, the one stream that there is may be on any, so that it can fail over.
-        if (nowNs - busyNs >= SINGLE_AFTER_NS || paths[paths.length - 1].wanted == 0) {
-            shed(ANY_PATH, 1, 1);
-            return false;
+        if (nowNs - usedNs >= SINGLE_AFTER_NS) {
+            return spread(1, nowNs);
+        }
+        if (paths[paths.length - 1].wanted == 0) {
+            int total = 0;
+            for (Path path : paths) {
+                total += path.wanted;
+            }
+            return spread(Math.max(1, total), nowNs);
         }
         boolean missing = false;
         for (int path = 0; path < paths.length; path++) {
@@ -173,6 +161,23 @@ public final class StreamPool {
             shed(path, paths[path].wanted, Math.max(paths[path].wanted, paths[path].count.openStreams()));
         }
         return missing;
+    }
+
+    /** With fewer streams than paths, each may be on any path that has no other, so that it can fail over. */
+    private boolean spread(int wanted, long nowNs) {
+        int missing = wanted - usable(ANY_PATH);
+        int expected = 0;
+        for (int path = 0; path < paths.length; path++) {
+            expected += dialer.isFailing(path) ? 0 : dialer.pending(path);
+        }
+        for (int path = 0; expected < missing && path < paths.length; path++) {
+            boolean free = usable(path) == 0 && dialer.pending(path) == 0;
+            if (free && dialer.tryDial(path, needsPrimary(path), false, nowNs) && !dialer.isFailing(path)) {
+                expected++;
+            }
+        }
+        shed(ANY_PATH, wanted, wanted);
+        return missing > 0;
     }
 
     public boolean anyUsable() {
@@ -242,10 +247,6 @@ public final class StreamPool {
             }
         }
         return !dialer.isPrimaryPending() && !dialer.isFailing(path);
-    }
-
-    private boolean isBusy(int path) {
-        return (busyPaths >> path & 1) != 0;
     }
 
     private static boolean isOn(StripedStream stream, int path) {

@@ -1,162 +1,185 @@
 package io.braid.internal.protocol.striping;
 
-import java.util.ArrayList;
-import java.util.List;
 import org.agrona.collections.Long2LongHashMap;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Measures all links on one interface together, in epochs of the time during which any of them is busy. So neither
- * pauses between transfers nor links that gain at each other's cost show in it. One thread at a time.
+ * The throughput of all links on one interface. Its clock runs only while one of them is loaded, so neither the gaps
+ * between transfers nor links that gain at each other's cost show in it. One thread at a time.
  */
 final class ThroughputMeter {
-    private static final int EPOCH_ROUND_TRIPS = 6;
+    /** Several time slices of a busy host. */
+    private static final long MIN_EPOCH_NS = 24_000_000;
+
+    /** TCP adjusts its window once in a round trip. */
+    private static final int EPOCH_ROUND_TRIPS = 8;
 
     /** Bytes count a chunk at a time, so an epoch spans this many on each stream. */
     private static final int EPOCH_CHUNKS = 6;
 
-    /** One link's part of the measurement. */
-    static final class Link {
+    /** What one link has had acknowledged since it last reported. Only that link writes it, so it needs no monitor. */
+    static final class Tally {
         private final long peerId;
-        private long markNs;
         private long bytes;
-        private long busyNs;
-        private double previousBytesPerNs;
+        private int chunks;
+        private long peerTotalBytes;
+        private long roundTripNs;
+        private long measurement = -1;
 
-        Link(long peerId) {
+        Tally(long peerId) {
             this.peerId = peerId;
+        }
+
+        void add(long newBytes, long newPeerTotalBytes) {
+            bytes += newBytes;
+            chunks++;
+            peerTotalBytes = Math.max(peerTotalBytes, newPeerTotalBytes);
         }
     }
 
-    /** Those that have moved data in this epoch. */
-    private final List<Link> links = new ArrayList<>();
-
-    private final Epoch latest = new Epoch();
+    /** What each peer had received from anyone at its latest acknowledgement, since the clock last stopped. */
     private final Long2LongHashMap peerTotals = new Long2LongHashMap(0);
-    private int busyLinks;
-    private long markNs;
 
-    /** A warm-up is an epoch that is thrown away: it holds slow starts and the bursts that shapers allow. */
-    private boolean warmingUp = true;
+    private final Throughput reading = new Throughput();
+    private int loadedLinks;
+    private long updatedNs;
+    private long clockNs;
+    private long roundTripNs;
 
-    private boolean repeated;
-    private long busyNs;
+    // The present measurement, which ends with the latest chunk.
+    private long measurement;
+    private long fromNs;
+    private long toNs;
+
+    /** The time for which each link was loaded, summed. */
+    private long linkNs;
+
+    private long longestGapNs;
     private long bytes;
     private long othersBytes;
     private int chunks;
-    private long roundTripNs;
-    private long lastChunkBusyNs;
-    private long longestGapNs;
-    private long totalBusyNs;
+    private int links;
 
-    long totalBusyNs() {
-        return totalBusyNs;
-    }
+    /** Slow starts, and the bursts that shapers allow, are left out of a measurement. */
+    private boolean warmingUp = true;
 
-    boolean isWarmingUp() {
-        return warmingUp;
-    }
+    private boolean repeated;
 
-    void onBusyChanged(Link link, boolean busy, long nowNs) {
-        link.markNs = nowNs;
-        advanceTo(nowNs);
-        busyLinks += busy ? 1 : -1;
-        if (busyLinks == 0) {
-            // What the peers receive during a pause says nothing about sharing.
+    void onLoadChanged(Tally link, boolean loaded, long nowNs) {
+        add(link, nowNs);
+        if (loadedLinks == 0) {
+            // No acknowledgement can come sooner, however fast the network is.
+            updatedNs += link.roundTripNs;
+        }
+        loadedLinks += loaded ? 1 : -1;
+        if (loadedLinks == 0) {
             peerTotals.clear();
         }
     }
 
-    void onAcknowledged(Link link, long newBytes, long peerTotalBytes, long nowNs) {
-        advanceTo(nowNs);
-        bytes += newBytes;
-        chunks++;
-        if (link.bytes == 0) {
-            links.add(link);
-        }
-        link.bytes += newBytes;
-        link.busyNs += Math.max(1, nowNs - link.markNs);
-        link.markNs = nowNs;
-        longestGapNs = Math.max(longestGapNs, busyNs - lastChunkBusyNs);
-        lastChunkBusyNs = busyNs;
-        long before = peerTotals.get(link.peerId);
-        if (peerTotalBytes > before) {
-            peerTotals.put(link.peerId, peerTotalBytes);
-        }
-        if (before > 0) {
-            othersBytes += Math.max(0, peerTotalBytes - before) - newBytes;
-        }
-    }
-
-    void onRoundTrip(long linkRoundTripNs) {
+    void onTick(Tally link, long linkRoundTripNs, long nowNs) {
+        link.roundTripNs = linkRoundTripNs;
         roundTripNs = Math.max(roundTripNs, linkRoundTripNs);
+        add(link, nowNs);
     }
 
-    /** Forgets the epoch so far, and starts with a warm-up. */
+    private void add(Tally link, long nowNs) {
+        // Links on different threads may report their times slightly out of order.
+        if (loadedLinks == 0 || nowNs - updatedNs > 0) {
+            clockNs += loadedLinks == 0 ? 0 : nowNs - updatedNs;
+            linkNs += loadedLinks * (nowNs - updatedNs);
+            updatedNs = nowNs;
+        }
+        if (link.chunks == 0) {
+            return;
+        }
+        longestGapNs = Math.max(longestGapNs, clockNs - toNs);
+        toNs = clockNs;
+        links += link.measurement == measurement ? 0 : 1;
+        link.measurement = measurement;
+        bytes += link.bytes;
+        chunks += link.chunks;
+        long peerTotalBefore = peerTotals.get(link.peerId);
+        if (link.peerTotalBytes > peerTotalBefore) {
+            peerTotals.put(link.peerId, link.peerTotalBytes);
+        }
+        if (peerTotalBefore > 0) {
+            othersBytes += Math.max(0, link.peerTotalBytes - peerTotalBefore) - link.bytes;
+        }
+        link.bytes = 0;
+        link.chunks = 0;
+    }
+
+    /**
+     * How many epochs the measurement spans, with this many streams on each link. It says nothing below one.
+     *
+     * @param rough only time counts
+     */
+    double epochs(int streams, boolean rough) {
+        double epochs = Math.min(
+                (double) (toNs - fromNs) / epochNs(),
+                rough ? chunks : (double) chunks / (EPOCH_CHUNKS * streams * Math.max(1, links)));
+        if (warmingUp) {
+            if (epochs >= 0.5) {
+                warmingUp = false;
+                clear();
+            }
+            return 0;
+        }
+        // One long gap is a process that was paused. Two in a row are how the network is.
+        if (epochs >= 1 && longestGapNs > (toNs - fromNs) / 3 && !repeated && !rough) {
+            restart();
+            repeated = true;
+            return 0;
+        }
+        return epochs;
+    }
+
+    long epochNs() {
+        return Math.max(MIN_EPOCH_NS, EPOCH_ROUND_TRIPS * roundTripNs);
+    }
+
+    /** Starts a new measurement, with a warm-up. */
     void restart() {
+        next();
+        fromNs = clockNs;
+        toNs = clockNs;
         warmingUp = true;
-        startEpoch();
     }
 
-    /** The epoch, if it has just become complete. It is valid until the next call. */
-    @Nullable
-    Epoch poll(int streams, long warmUpNs, long leastNs) {
-        if (lastChunkBusyNs < Math.max(warmingUp ? warmUpNs : leastNs, EPOCH_ROUND_TRIPS * roundTripNs)
-                || chunks * (warmingUp ? 2 : 1) < EPOCH_CHUNKS * streams * links.size()) {
-            return null;
-        }
-        // One long silence is a process that was paused. Two in a row are how the network is.
-        boolean paused = longestGapNs > lastChunkBusyNs / 3 && !repeated;
-        boolean valid = !warmingUp && !paused;
-        latest.streams = streams;
-        latest.links = links.size();
-        latest.variation = measureLinks();
-        latest.bytesPerNs = (double) bytes / lastChunkBusyNs;
-        latest.othersBytesPerNs = (double) othersBytes / lastChunkBusyNs;
-        repeated = paused && !warmingUp;
-        warmingUp = false;
-        startEpoch();
-        return valid ? latest : null;
+    /** Starts a new measurement where this one ends. */
+    void next() {
+        repeated = false;
+        clear();
     }
 
-    /** Returns {@link Epoch#variation}. */
-    private double measureLinks() {
-        double weighted = 0;
-        double allNs = 0;
-        for (int i = 0; i < links.size(); i++) {
-            Link link = links.get(i);
-            double rate = (double) link.bytes / link.busyNs;
-            weighted +=
-                    link.busyNs * Math.abs(rate - link.previousBytesPerNs) / Math.max(rate, link.previousBytesPerNs);
-            allNs += (double) link.busyNs;
-            link.previousBytesPerNs = rate;
-        }
-        return weighted / allNs;
-    }
-
-    private void startEpoch() {
-        for (int i = 0; i < links.size(); i++) {
-            links.get(i).bytes = 0;
-            links.get(i).busyNs = 0;
-        }
-        busyNs -= lastChunkBusyNs;
+    private void clear() {
+        measurement++;
+        fromNs = toNs;
+        linkNs = 0;
+        longestGapNs = 0;
+        roundTripNs = 0;
         bytes = 0;
         othersBytes = 0;
         chunks = 0;
-        links.clear();
-        roundTripNs = 0;
-        lastChunkBusyNs = 0;
-        longestGapNs = 0;
+        links = 0;
     }
 
-    /** Links on different threads may report their times slightly out of order. */
-    private void advanceTo(long nowNs) {
-        if (busyLinks == 0) {
-            markNs = nowNs;
-        } else if (nowNs - markNs > 0) {
-            busyNs += nowNs - markNs;
-            totalBusyNs += nowNs - markNs;
-            markNs = nowNs;
-        }
+    /** All the time for which a link has been loaded. */
+    long clockNs() {
+        return clockNs;
+    }
+
+    /** The measurement so far, which is valid until the next call. */
+    Throughput read(int streams) {
+        reading.streams = streams;
+        reading.bytesPerNs = (double) bytes / (toNs - fromNs);
+        reading.flowBytesPerNs = (double) bytes / Math.max(linkNs, toNs - fromNs) / streams;
+        reading.othersBytesPerNs = (double) Math.max(0, othersBytes) / (toNs - fromNs);
+        return reading;
+    }
+
+    /** How many have moved data. */
+    int links() {
+        return links;
     }
 }

@@ -8,7 +8,7 @@ import java.io.IOException;
 
 /**
  * One socket's MSG_ZEROCOPY sends. The kernel reports their completions on the socket's error queue. No buffer waits
- * for those, as the chunk's lease covers that; they only show whether a copy was saved.
+ * for those, as the chunk's checksum covers that; they only show whether a copy was saved.
  */
 final class MsgZeroCopySender {
     private static final int MAX_OUTSTANDING = 256;

@@ -7,7 +7,7 @@ import io.braid.internal.wire.IoVector;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Sends the chunks that have a lease without the kernel's copy, for as long as its route's method works. */
+/** Sends large chunks without the kernel's copy, for as long as its route's method works. */
 final class ZeroCopyIo extends PlainIo {
     /** @param atAnyRate otherwise only a fast stream stops copying, as a slow one gains nothing */
     record Shared(Libc libc, SplicePipes pipes, SendCounters counters, boolean atAnyRate) {}
@@ -27,7 +27,6 @@ final class ZeroCopyIo extends PlainIo {
         this.stream = stream;
         this.method = method;
         this.shared = shared;
-        stream.setLeasing(shared.atAnyRate && !method.isGivenUp());
     }
 
     @Override
@@ -44,9 +43,7 @@ final class ZeroCopyIo extends PlainIo {
         if (before == output.count()) {
             return socket.write(output, before);
         }
-        stream.setLeasing(
-                !method.isGivenUp() && (shared.atAnyRate || stream.rate().isFast()));
-        if (!output.isLeased() || !isReady()) {
+        if (!(shared.atAnyRate || stream.rate().isFast()) || !isReady()) {
             return copy(output);
         }
         if (before > 0) {

@@ -180,6 +180,9 @@ public final class LinkDialer {
             // The link takes any welcome for an answer of that address, also one over a standby connection.
             boolean neverAnswered = !answered.getOrDefault(port(), true);
             side.link().update(end -> {
+                if (failure == DialFailure.DAMAGED) {
+                    end.onGreetingDamaged();
+                }
                 if (failure == DialFailure.OUT_OF_DESCRIPTORS && !end.isAdmitted()) {
                     end.fail(DescriptorBudget.exhausted("connect to " + end.peer()));
                 }

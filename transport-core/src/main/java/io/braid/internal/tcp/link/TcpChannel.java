@@ -13,7 +13,8 @@ final class TcpChannel implements NegotiatingEngine.Offered {
     private final TcpLink<?> link;
     private final LinkEnd<?> end;
     private final boolean callerTransfers;
-    private final OutOfLine posting = this::postNow;
+    private final OutOfLine posting = (address, sizeBytes) -> postNow(address, sizeBytes, false);
+    private final OutOfLine postingWatched = (address, sizeBytes) -> postNow(address, sizeBytes, true);
     private final OutOfLine polling = (first, second) -> pollNow();
     private volatile byte[] answer = Greeting.NO_ATTACHMENT;
     private volatile boolean pollingPromised;
@@ -54,11 +55,20 @@ final class TcpChannel implements NegotiatingEngine.Offered {
         OutOfLine.call(posting, address, sizeBytes);
     }
 
-    private long postNow(long address, long sizeBytes) {
+    @Override
+    public void postWatched(long address, long sizeBytes) {
+        OutOfLine.call(postingWatched, address, sizeBytes);
+    }
+
+    private long postNow(long address, long sizeBytes, boolean watched) {
         long nowNs = System.nanoTime();
         link.lock.lock();
         try {
-            end.post(address, sizeBytes, nowNs);
+            if (watched) {
+                end.postWatched(address, sizeBytes, nowNs);
+            } else {
+                end.post(address, sizeBytes, nowNs);
+            }
         } finally {
             link.lock.unlock();
         }

@@ -204,6 +204,17 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     }
 
     @Override
+    public void damaged(Stream stream) {
+        Route route = ((TcpStream<?>) Objects.requireNonNull(stream.attachment())).route();
+        context.mainLoop()
+                .execute(() -> Log.once(
+                        Level.WARNING,
+                        "data from " + route.remote().getAddress().getHostAddress() + " arrived damaged at "
+                                + route.device().name()
+                                + ", and is sent again. Look for a faulty card or middlebox on that path"));
+    }
+
+    @Override
     public void pathImpaired(int path) {
         context.mainLoop().execute(() -> {
             Route route = side.route(path);
@@ -312,7 +323,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         update(LinkEnd::close);
     }
 
-    /** For a link that is closing or has ended. Short: at worst a lease has to expire. */
+    /** For a link that is closing or has ended. It waits only for the streams to stop. */
     void awaitHandedBack() {
         await(locked -> locked.isEnded() ? locked.isReleased() : locked.isHandedBack(), Deadline.NEVER);
     }

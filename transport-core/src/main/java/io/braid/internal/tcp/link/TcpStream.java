@@ -4,6 +4,7 @@ import io.braid.internal.protocol.Sender;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.connect.Connection;
+import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.io.StreamIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.EventLoopPool;
@@ -86,6 +87,10 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         loop.schedule(this);
         // Another thread may have left output for the owner.
         runDeferred();
+    }
+
+    Route route() {
+        return connection.route();
     }
 
     boolean isOffloaded() {
@@ -236,6 +241,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 break;
             }
             reads++;
+            stream.checkRead(count);
             OutOfLine.call(parsing, count, 0);
             // Neither an acknowledgement, which frees the sender's buffer, nor a finished request waits for more reads.
             if (count < wanted || outputDue || (polled && link.end.hasResult())) {
@@ -273,6 +279,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 full = written == 0;
             } else if (outputDue) {
                 fill();
+                output.addChecksums();
             } else {
                 break;
             }

@@ -16,6 +16,8 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
     /** No run of headers is longer. */
     private static final int MAX_COPIED_BYTES = 3072;
 
+    private static final int TIMER_SLACK_NS = 500_000;
+
     /** What has been written to one direction of a connection and not read. */
     @SuppressWarnings("ArrayRecordComponent") // Segments are never compared.
     private record Segment(byte[] content, int bytes) {}
@@ -69,7 +71,7 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
                     input.remove();
                     segmentOffset = 0;
                 }
-                end.onRead(stream, count, events.nowNs);
+                end.onRead(stream, count, network.clockNs());
             }
         }
 
@@ -95,9 +97,9 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
     final List<Socket> sockets = new ArrayList<>();
     LinkEnd<S> end;
     Runnable onProgress = () -> {};
+    private final SwitchedNetwork network;
     private final Events events;
     private final SwitchedNetwork.Host host;
-    private final long oneWayNs;
     private final Consumer<Dial> dialer;
     private long timerNs = Long.MAX_VALUE;
     private boolean serviceQueued;
@@ -105,7 +107,7 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
     ModelledEnd(SwitchedNetwork network, SwitchedNetwork.Host host, Consumer<Dial> dialer) {
         this.host = host;
         this.events = network.events;
-        this.oneWayNs = network.oneWayNs;
+        this.network = network;
         this.dialer = dialer;
     }
 
@@ -119,7 +121,7 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
             sockets.get(i).read();
         }
         if (events.nowNs >= end.dueNs()) {
-            end.onTime(events.nowNs);
+            end.onTime(network.clockNs());
         }
         for (int i = sockets.size() - 1; i >= 0; i--) {
             if (sockets.get(i).stream.isAborted()) {
@@ -132,7 +134,7 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
         if (end.dueNs() < timerNs && !end.isEnded()) {
             long dueNs = end.dueNs();
             timerNs = dueNs;
-            events.at(dueNs, () -> {
+            events.at(dueNs + network.random.nextInt(TIMER_SLACK_NS), () -> {
                 if (timerNs == dueNs) {
                     timerNs = Long.MAX_VALUE;
                     service();
@@ -156,7 +158,7 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
     private void close(Socket socket) {
         socket.out.close();
         if (socket.peer != null) {
-            events.at(events.nowNs + oneWayNs, socket.peer::onReset);
+            events.at(events.nowNs + network.oneWayNs, socket.peer::onReset);
         }
         end.onStreamClosed(socket.stream, events.nowNs);
     }

@@ -14,7 +14,7 @@ import java.util.List;
 /** The real sender and receiver between two modelled hosts, with callers that keep a window of messages open. */
 final class ModelledLink {
     static final int WINDOW_MESSAGES = 8;
-    private static final LinkOptions OPTIONS = new LinkOptions(0, 32 << 10, 1 << 20, Long.MAX_VALUE, false);
+    private static final LinkOptions OPTIONS = new LinkOptions(0, 32 << 10, 1 << 20, Long.MAX_VALUE, false, false);
 
     /** All messages share it, as nothing reads it. */
     private static final long MEMORY = Memory.allocate(2 << 20);
@@ -31,6 +31,7 @@ final class ModelledLink {
     private long posted;
     private long sent;
     long received;
+    int dials;
     Runnable onReceived = () -> {};
 
     /** @param fixedStreams 0 for Braid's default */
@@ -97,18 +98,19 @@ final class ModelledLink {
 
     /** TCP's handshake takes a round trip, and the greeting another. */
     private void dial(LinkIo.Dial dial) {
+        dials++;
         Events events = network.events;
-        int number = from.flowCount++;
+        int route = network.random.nextInt(1 << 16);
         long thereNs = network.latencyNs(from, to);
         long backNs = network.latencyNs(to, from);
         ModelledEnd<?>.Socket[] ends = new ModelledEnd<?>.Socket[2];
         events.at(events.nowNs + 2 * thereNs + backNs, () -> {
             InStream joined = receiver.onJoined(dial.streamId(), dial.primary(), 1, events.nowNs);
-            ends[1] = far.new Socket(joined, new TcpModel(network, to, from, number, at -> ends[0].onArrived(at)));
+            ends[1] = far.new Socket(joined, new TcpModel(network, to, from, route + 1, at -> ends[0].onArrived(at)));
         });
         events.at(events.nowNs + 2 * (thereNs + backNs), () -> {
             OutStream welcomed = sender.onWelcomed(dial, thereNs + backNs, OPTIONS.heartbeatNs(), events.nowNs);
-            ends[0] = near.new Socket(welcomed, new TcpModel(network, from, to, number, at -> ends[1].onArrived(at)));
+            ends[0] = near.new Socket(welcomed, new TcpModel(network, from, to, route, at -> ends[1].onArrived(at)));
             ends[0].peer = ends[1];
             ends[1].peer = ends[0];
             near.service();

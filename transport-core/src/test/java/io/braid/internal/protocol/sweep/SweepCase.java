@@ -27,8 +27,10 @@ record SweepCase(
     enum Caps {
         NONE,
         STEADY,
-        /** Every fourth flow gets a tenth of the cap. */
+        /** One flow in four, at random, gets a tenth of the cap. */
         UNEVEN,
+        /** What exceeds the cap is dropped. */
+        POLICED,
         COME,
         GO,
         /** To a quarter. */
@@ -41,8 +43,9 @@ record SweepCase(
      * @param overall from the first message on
      * @param last in the last third of the second phase
      * @param streams the most that any link has at the end
+     * @param dials the most that any link has made
      */
-    record Result(double overall, double last, int streams) {}
+    record Result(double overall, double last, int streams, int dials) {}
 
     static SweepCase draw(long seed) {
         SplittableRandom random = new SplittableRandom(seed);
@@ -55,8 +58,8 @@ record SweepCase(
         long phaseNs = (long) Math.max(Math.max(2.5e9, 200.0 * roundTripNs), 1000.0 * messageBytes * 8 / gbit);
         return new SweepCase(
                 seed,
-                List.of(Workload.values()).get((int) (seed % 4)),
-                List.of(Caps.values()).get((int) ((seed + seed / 12) % 6)),
+                List.of(Workload.values()).get((int) (seed % Workload.values().length)),
+                List.of(Caps.values()).get((int) (seed % Caps.values().length)),
                 gbit,
                 roundTripNs,
                 portQueueNs,
@@ -67,12 +70,20 @@ record SweepCase(
                 gbit < 5 && random.nextBoolean());
     }
 
+    /** The first two seconds of NCCL's traffic on a switch with short cables, where a flow gets an eighth of a link. */
+    static SweepCase start(long seed, Workload workload, Caps caps, double gbit, boolean crowded) {
+        long portQueueNs = (long) (4e6 * 8 / gbit);
+        return new SweepCase(
+                seed, workload, caps, gbit, 50_000, portQueueNs, 0, 0.125, 1 << 20, 1_000_000_000, crowded);
+    }
+
     /** @param fixedStreams 0 for Braid's default */
     Result run(int fixedStreams) {
         SwitchedNetwork network = new SwitchedNetwork(seed, gbitPerSecond / 8, roundTripNs, portQueueNs);
         network.lossRate = lossRate;
         network.crowded = crowded;
-        network.flowCap = number -> flowShare(number, network.events.nowNs >= phaseNs) * network.lineRate;
+        network.policed = caps == Caps.POLICED;
+        network.flowCap = route -> flowShare(route, network.events.nowNs >= phaseNs) * network.lineRate;
         List<ModelledLink> links = workload.start(network, messageBytes, fixedStreams);
         long lastNs = phaseNs / 3;
         network.events.runUntil(2 * phaseNs - lastNs);
@@ -81,8 +92,9 @@ record SweepCase(
         double all = lineNs(links, network);
         int streams =
                 links.stream().mapToInt(link -> link.near.sockets.size()).max().orElseThrow();
+        int dials = links.stream().mapToInt(link -> link.dials).max().orElseThrow();
         links.forEach(ModelledLink::close);
-        return new Result(all / (2 * phaseNs), (all - before) / lastNs, streams);
+        return new Result(all / (2 * phaseNs), (all - before) / lastNs, streams, dials);
     }
 
     /** How long the bottlenecks need for all that has been received. */
@@ -91,11 +103,11 @@ record SweepCase(
         return (double) messages * messageBytes / network.lineRate / workload.bottlenecks();
     }
 
-    private double flowShare(int number, boolean secondPhase) {
+    private double flowShare(int route, boolean secondPhase) {
         return switch (caps) {
             case NONE -> Double.POSITIVE_INFINITY;
-            case STEADY -> capShare;
-            case UNEVEN -> (number + seed / 24) % 4 == 0 ? capShare / 10 : capShare;
+            case STEADY, POLICED -> capShare;
+            case UNEVEN -> route % 4 == 0 ? capShare / 10 : capShare;
             case COME -> secondPhase ? capShare : Double.POSITIVE_INFINITY;
             case GO -> secondPhase ? Double.POSITIVE_INFINITY : capShare;
             case TIGHTEN -> secondPhase ? capShare / 4 : capShare;

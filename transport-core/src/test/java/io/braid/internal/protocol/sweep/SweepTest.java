@@ -2,31 +2,68 @@ package io.braid.internal.protocol.sweep;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.internal.protocol.sweep.SweepCase.Caps;
+import io.braid.testing.Repeats;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The real striping code on seeded networks. Each block of 24 seeds has each workload under each kind of caps. */
+/** The real striping code on seeded networks, from the first byte on. */
 class SweepTest {
+    private static final long FIRST_SEED = Long.getLong("sweep.first", 0);
+    private static final int STARTS = 20;
+
+    /** So many seeds in a row have each workload under each kind of caps. */
+    private static final int COMBINATIONS = Workload.values().length * Caps.values().length;
+
+    /** A crowded host's processes lose their cores half of the time, and now and then for tens of milliseconds. */
+    @ParameterizedTest(name = "{0} on {1} at {2} Gbit/s, crowded: {3}")
+    @CsvSource({
+        "RING,   STEADY,  0.8, false, 0.93, 0.95",
+        "RING,   STEADY,  0.8, true,  0.70, 0.80",
+        "RING,   UNEVEN,  0.8, false, 0.80, 0.88",
+        "RING,   UNEVEN,  0.8, true,  0.70, 0.78",
+        "RING,   POLICED, 0.8, false, 0.85, 0.88",
+        "RING,   NONE,    1,   false, 0.97, 0.98",
+        "RING,   NONE,    1,   true,  0.90, 0.93",
+        "BURSTS, UNEVEN,  2,   true,  0.88, 0.93",
+        "FAN_IN, NONE,    1,   true,  0.65, 0.77",
+        "FAN_IN, STEADY,  1,   true,  0.38, 0.60"
+    })
+    void shouldFillTheLinkOnEveryStart(
+            Workload workload, Caps caps, double gbit, boolean crowded, double worst, double median) {
+        double[] shares = LongStream.range(FIRST_SEED, FIRST_SEED + Repeats.of(STARTS))
+                .mapToDouble(seed -> SweepCase.start(seed, workload, caps, gbit, crowded)
+                        .run(0)
+                        .overall())
+                .sorted()
+                .toArray();
+
+        assertThat(shares[0]).as("the worst start's share of the line").isGreaterThan(worst);
+        assertThat(shares[shares.length / 2]).as("the median start's").isGreaterThan(median);
+    }
+
     static Stream<SweepCase> cases() {
-        long first = Long.getLong("sweep.first", 0);
-        return LongStream.range(first, first + Integer.getInteger("sweep.seeds", 6))
+        return LongStream.range(FIRST_SEED, FIRST_SEED + Repeats.of(COMBINATIONS))
                 .mapToObj(SweepCase::draw);
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("cases")
-    void shouldFillTheLinkAndNeverLoseToOneStream(SweepCase network) {
+    void shouldFillAnyLinkAndHardlyLoseToOneStream(SweepCase network) {
         SweepCase.Result found = network.run(0);
         SweepCase.Result one = network.run(1);
-        boolean healthy = network.caps() == SweepCase.Caps.NONE;
+        boolean healthy = network.caps() == Caps.NONE;
         double possible = healthy ? one.last() : network.withoutCaps().run(1).last();
 
-        double least = healthy && network.workload() != Workload.FAN_IN ? 0.98 : 0.95;
+        double least = network.workload() == Workload.FAN_IN ? 0.9 : healthy ? 0.98 : 0.95;
         assertThat(found.overall()).as("against one stream").isGreaterThan(least * one.overall());
         // A lock-step workload has only a few messages to stripe, and each step waits for the slowest stream.
-        double share = healthy ? 0.95 : network.workload().isLockStep() ? 0.75 : 0.85;
+        // When caps tighten, each host's trial holds up the others, and the last may not be over by the end.
+        double lockStep = network.caps() == Caps.TIGHTEN ? 0.55 : 0.75;
+        double share = healthy ? 0.95 : network.workload().isLockStep() ? lockStep : 0.85;
         assertThat(found.last()).as("share of the line at the end").isGreaterThan(share * possible);
     }
 }

@@ -2,12 +2,15 @@ package io.braid.internal.protocol.sweep;
 
 import io.braid.internal.protocol.striping.StreamCountController;
 import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntToDoubleFunction;
 
 /** Hosts on one switch. Each has a queue on its way out, and a port with a bounded queue on its way in. */
 final class SwitchedNetwork {
     private static final long TIME_SLICE_NS = 3_000_000;
+    private static final int LONG_PAUSE_EVERY = 400;
+    private static final int CLOCK_JITTER_NS = 20_000;
 
     /** First in, first out, at the line rate. */
     final class Queue {
@@ -27,21 +30,32 @@ final class SwitchedNetwork {
     /** One process, with what its links share. */
     final class Host {
         final long id = ++hostCount;
-        final Queue egress = new Queue();
-        final Queue port = new Queue();
+        final Queue egress;
+        final Queue port;
         final StreamCountController controller = new StreamCountController();
         final AtomicLong receivedBytes = new AtomicLong();
-        int flowCount;
         private long pausedFromNs;
         private long pausedUntilNs;
+
+        Host() {
+            egress = new Queue();
+            port = new Queue();
+        }
+
+        /** Another process on the same machine. */
+        Host(Host neighbour) {
+            egress = neighbour.egress;
+            port = neighbour.port;
+        }
 
         /** Now, or the end of the time for which the process has lost its core. */
         long runsAtNs() {
             while (crowded && pausedUntilNs <= events.nowNs) {
-                // A process gets less done in its first second.
-                double slowness = 1 + 3 * Math.max(0, 1 - pausedUntilNs / 1e9);
+                // A process gets less done in its first second, and now and then it stops for many slices.
+                double slowness =
+                        random.nextInt(LONG_PAUSE_EVERY) == 0 ? 20 : 1 + 2 * Math.max(0, 1 - pausedUntilNs / 1e9);
                 pausedFromNs = pausedUntilNs + (long) (random.nextDouble() * TIME_SLICE_NS);
-                pausedUntilNs = pausedFromNs + (long) (random.nextExponential() * TIME_SLICE_NS / 2 * slowness);
+                pausedUntilNs = pausedFromNs + (long) (random.nextExponential() * TIME_SLICE_NS / 3 * slowness);
             }
             return crowded && pausedFromNs <= events.nowNs ? pausedUntilNs : events.nowNs;
         }
@@ -59,8 +73,11 @@ final class SwitchedNetwork {
     /** The share of packets that is lost whatever the load. */
     double lossRate;
 
-    /** The cap of each flow of a host, by the order of dialling. */
-    IntToDoubleFunction flowCap = number -> Double.POSITIVE_INFINITY;
+    /** The cap of a flow now, by the route that was drawn for it. */
+    IntToDoubleFunction flowCap = route -> Double.POSITIVE_INFINITY;
+
+    /** Whether what exceeds a flow's cap is dropped, and not queued. */
+    boolean policed;
 
     /** Whether processes must share their cores. */
     boolean crowded;
@@ -68,10 +85,15 @@ final class SwitchedNetwork {
     private int hostCount;
 
     SwitchedNetwork(long seed, double lineRate, long roundTripNs, long portQueueNs) {
-        this.random = new Random(seed);
+        this.random = new Random(new SplittableRandom(seed).nextLong());
         this.lineRate = lineRate;
         this.oneWayNs = roundTripNs / 2;
         this.portQueueNs = portQueueNs;
+    }
+
+    /** A thread reads the clock before it gets a link's lock, so the times that a link is given are not in order. */
+    long clockNs() {
+        return events.nowNs - random.nextInt(CLOCK_JITTER_NS);
     }
 
     /** How long a small packet takes now. */

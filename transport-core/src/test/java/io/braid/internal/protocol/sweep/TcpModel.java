@@ -14,6 +14,8 @@ final class TcpModel {
     private static final int BUCKET_BYTES = 96 << 10;
     private static final int BURSTS_IN_HOST = 2;
     private static final long IDLE_RESTART_NS = 200_000_000;
+    private static final long TAIL_PROBE_NS = 2_000_000;
+    private static final long POLICER_BUCKET_NS = 20_000_000;
 
     private record Burst(long start, int bytes) {}
 
@@ -21,7 +23,7 @@ final class TcpModel {
     private final Events events;
     private final SwitchedNetwork.Host from;
     private final SwitchedNetwork.Host to;
-    private final int number;
+    private final int route;
     private final LongConsumer onArrived;
     private final ArrayDeque<Burst> lost = new ArrayDeque<>();
     private final TreeMap<Long, Long> outOfOrder = new TreeMap<>();
@@ -42,13 +44,13 @@ final class TcpModel {
             SwitchedNetwork network,
             SwitchedNetwork.Host from,
             SwitchedNetwork.Host to,
-            int number,
+            int route,
             LongConsumer onArrived) {
         this.network = network;
         this.events = network.events;
         this.from = from;
         this.to = to;
-        this.number = number;
+        this.route = route;
         this.onArrived = onArrived;
     }
 
@@ -69,13 +71,18 @@ final class TcpModel {
                 && burstsInHost < BURSTS_IN_HOST
                 && inFlightBytes < windowBytes
                 && (sent < written || !lost.isEmpty())) {
-            double cap = network.flowCap.applyAsDouble(number);
+            double cap = network.flowCap.applyAsDouble(route);
             Burst burst = lost.isEmpty() ? nextBurst(Math.min(cap, network.lineRate)) : lost.remove();
             inFlightBytes += burst.bytes;
             burstsInHost++;
             sentNs = events.nowNs;
-            bucketEmptyNs = Math.max(bucketEmptyNs, sentNs - (long) (BUCKET_BYTES / cap)) + (long) (burst.bytes / cap);
-            events.at(bucketEmptyNs, () -> events.at(from.egress.add(burst.bytes), () -> onLeftHost(burst)));
+            long bucketNs = network.policed ? POLICER_BUCKET_NS : (long) (BUCKET_BYTES / cap);
+            long emptyNs = Math.max(bucketEmptyNs, sentNs - bucketNs) + (long) (burst.bytes / cap);
+            boolean dropped = network.policed && emptyNs > sentNs;
+            bucketEmptyNs = dropped ? bucketEmptyNs : emptyNs;
+            events.at(
+                    dropped ? sentNs : emptyNs,
+                    () -> events.at(dropped ? sentNs : from.egress.add(burst.bytes), () -> onLeftHost(burst, dropped)));
         }
     }
 
@@ -89,13 +96,14 @@ final class TcpModel {
         return burst;
     }
 
-    private void onLeftHost(Burst burst) {
+    private void onLeftHost(Burst burst, boolean dropped) {
         burstsInHost--;
-        if (to.port.delayNs() > network.portQueueNs
+        if (dropped
+                || to.port.delayNs() > network.portQueueNs
                 || network.random.nextDouble() < network.lossRate * Math.max(1, burst.bytes / PACKET_BYTES)) {
-            events.at(
-                    events.nowNs + to.port.delayNs() + network.oneWayNs + network.latencyNs(to, from),
-                    () -> onLost(burst));
+            long noticedNs = to.port.delayNs() + network.oneWayNs + network.latencyNs(to, from);
+            // A policer drops the following bursts too, so only a probe of the tail finds the loss.
+            events.at(events.nowNs + noticedNs + (dropped ? TAIL_PROBE_NS : 0), () -> onLost(burst));
         } else {
             events.at(to.port.add(burst.bytes) + network.oneWayNs, () -> onReceived(burst));
         }

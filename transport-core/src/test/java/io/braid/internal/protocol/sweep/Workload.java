@@ -7,15 +7,20 @@ import java.util.List;
 enum Workload {
     /** One link that always has data. */
     STREAMING,
+    /** Two links that stop and go together. */
+    BURSTS,
     /** Four hosts in a ring of two channels. Each passes on what it has received, and starts anew when it has all. */
     RING,
     /** Three workers shard their buffers over three servers, which answer a part once all have sent it. */
     FAN_IN,
     /** Four processes stream to one, so that each could gain only at the others' cost. */
-    INCAST;
+    INCAST,
+    /** The same between eight pairs of processes on two machines, where no process sees what the others lose. */
+    NEIGHBOURS;
 
-    private static final int RING_OPERATION_MESSAGES = 48;
-    private static final int RING_SLICES = 4;
+    private static final int RING_OPERATION_MESSAGES = 24;
+    private static final int RING_SLICES = 2;
+    private static final int BURST_MESSAGES = 12;
     private static final int SHARD_MESSAGES = 16;
 
     /** Makes the links and starts them. */
@@ -24,32 +29,60 @@ enum Workload {
         for (int i = 0; i < 6; i++) {
             hosts.add(network.new Host());
         }
+        for (int i = 0; i < 16; i++) {
+            hosts.add(network.new Host(hosts.get(i % 2)));
+        }
         List<ModelledLink> links = new ArrayList<>();
         Linker linker = (from, to) -> {
             links.add(new ModelledLink(network, hosts.get(from), hosts.get(to), messageBytes, fixedStreams));
             return links.get(links.size() - 1);
         };
+        long messageNs = (long) (messageBytes / network.lineRate);
         switch (this) {
             case STREAMING -> linker.link(0, 1).allow(Long.MAX_VALUE);
             case INCAST ->
                 List.of(1, 2, 3, 4).forEach(from -> linker.link(from, 0).allow(Long.MAX_VALUE));
+            case NEIGHBOURS -> {
+                for (int from = 6; from < hosts.size(); from += 2) {
+                    linker.link(from, from + 1).allow(Long.MAX_VALUE);
+                }
+            }
+            case BURSTS -> bursts(List.of(linker.link(0, 1), linker.link(0, 1)), network, messageNs);
             case RING -> ring(linker);
-            case FAN_IN -> fanIn(linker, network, (long) (messageBytes / network.lineRate));
+            case FAN_IN -> fanIn(linker, network, messageNs);
         }
         return links;
     }
 
     boolean isLockStep() {
-        return this == RING || this == FAN_IN;
+        return this == BURSTS || this == RING || this == FAN_IN;
     }
 
     /** How many times the line rate all links carry together at best. */
-    int bottlenecks() {
-        return this == RING ? 4 : this == FAN_IN ? 6 : 1;
+    double bottlenecks() {
+        return this == RING ? 4 : this == FAN_IN ? 6 : this == BURSTS ? 0.5 : 1;
     }
 
     private interface Linker {
         ModelledLink link(int from, int to);
+    }
+
+    /** Each pause is as long as a burst takes at the line rate. */
+    private static void bursts(List<ModelledLink> links, SwitchedNetwork network, long messageNs) {
+        Runnable pause = () -> {
+            long received = leastReceived(links);
+            if (received % BURST_MESSAGES == 0) {
+                network.events.at(
+                        network.events.nowNs + (received == 0 ? 0 : messageNs * links.size() * BURST_MESSAGES),
+                        () -> links.forEach(link -> link.allow(received + BURST_MESSAGES)));
+            }
+        };
+        links.forEach(link -> link.onReceived = () -> {
+            if (link.received == leastReceived(links)) {
+                pause.run();
+            }
+        });
+        pause.run();
     }
 
     private static void ring(Linker linker) {

@@ -103,7 +103,7 @@ class PeekingIoTest {
     void shouldCloseWithoutAResetAfterAPeek() throws IOException {
         awaitOneByte();
 
-        IoVector last = new IoVector();
+        IoVector last = new IoVector(false);
         last.addHeader(FrameHeader.CLOSE, 0, 0, 0, 0, 0);
         reads.writeLast(last);
         last.free();

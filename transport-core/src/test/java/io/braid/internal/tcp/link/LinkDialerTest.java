@@ -26,7 +26,7 @@ class LinkDialerTest {
         EventLoop loop = new EventLoop("main", SocketProvider.JDK, EventLoop.Spin.NEVER);
         CountDownLatch released = new CountDownLatch(2);
         LinkContext context = new LinkContext(
-                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false),
+                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true),
                 null,
                 null,
                 true,

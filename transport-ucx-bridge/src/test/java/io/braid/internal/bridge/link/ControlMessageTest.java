@@ -10,7 +10,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The bytes of wire version 1. */
+/** The bytes on the wire. */
 class ControlMessageTest {
     private static final HexFormat HEX = HexFormat.of();
 
