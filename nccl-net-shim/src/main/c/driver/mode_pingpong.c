@@ -26,6 +26,8 @@ void run_pingpong(struct run *run) {
     struct link *out = &links.all[0], *in = &links.all[1];
     float *samples_us = allocate(MAX_SAMPLES, sizeof *samples_us);
     size_t trips = 0;
+    /* A first byte of 1 ends the run. */
+    out->slots[0] = 0;
     bootstrap_barrier();
 
     double now = now_seconds(), opens_at = now + options->warmup_seconds, noted_at = now, cpu_at_open = -1;
