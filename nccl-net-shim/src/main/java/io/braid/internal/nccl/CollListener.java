@@ -29,7 +29,7 @@ final class CollListener extends Resource {
     private static final Duration JOIN_TIMEOUT = Duration.ofMinutes(1);
 
     private static final GroupConfig VOTERS = new GroupConfig(
-            64 << 10, 2, 0, true, false, JOIN_TIMEOUT, ChronoUnit.FOREVER.getDuration(), Duration.ZERO, 0, null);
+            64 << 10, 2, 0, true, JOIN_TIMEOUT, ChronoUnit.FOREVER.getDuration(), Duration.ZERO, 0, null);
 
     private final long contextId;
     private final FixedAddressEngine engine;

@@ -116,13 +116,6 @@ public final class GroupOptions {
             "How many segments a large collective keeps in flight. With auto, 8, or 2 when all ranks are on"
                     + " one host. It must be the same on all ranks.");
 
-    public static final Option<Boolean> COMPILER_DIRECTIVE = new Option<>(
-            "BRAID_COMPILER_DIRECTIVE",
-            OptionTypes.flag(),
-            "on",
-            "With fewer than two cores for each rank, keeps HotSpot's slow C2 compiler off most of Braid's"
-                    + " classes, so that collectives reach their speed sooner. Other classes are not affected.");
-
     public static final Option<List<HostPort>> REDUCERS = new Option<>(
             "BRAID_REDUCERS",
             new ServerList(MAX_REDUCERS),
@@ -153,7 +146,6 @@ public final class GroupOptions {
             OPERATION_TIMEOUT,
             SEGMENT_BYTES,
             SEGMENTS,
-            COMPILER_DIRECTIVE,
             REDUCERS,
             REDUCERS_MIN);
 

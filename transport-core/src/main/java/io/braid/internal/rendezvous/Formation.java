@@ -75,7 +75,7 @@ public final class Formation {
                         members.get(other).host().equals(members.get(rank).host()))
                 .boxed()
                 .toList();
-        return GroupConfig.of(config, members.size(), onHost.size(), onHost.indexOf(rank));
+        return GroupConfig.of(config, onHost.size(), onHost.indexOf(rank));
     }
 
     static String sharedSettings(Config config) {

@@ -98,7 +98,6 @@ public final class Group {
     public static Group form(Engine engine, Acceptor acceptor, Membership membership) {
         Group group = null;
         try {
-            limitCompiler(membership.config());
             group = first(new SharedEngine(engine), acceptor, membership);
         } finally {
             if (group == null) {
@@ -117,7 +116,6 @@ public final class Group {
 
     /** The group that a newcomer has been voted into. It takes over the engine and the detector. */
     static Group admitted(Engine engine, FailureDetector detector, View invitedBy, GroupConfig config) {
-        limitCompiler(config);
         return successor(new SharedEngine(engine), detector, detector.standing().health(), invitedBy, config);
     }
 
@@ -142,12 +140,6 @@ public final class Group {
         Group group = new Group(shared, detector, health, config, previousRanks);
         group.exitHook.register();
         return group;
-    }
-
-    private static void limitCompiler(GroupConfig config) {
-        if (config.limitsCompiler()) {
-            CompilerDirective.install();
-        }
     }
 
     public int rank() {

@@ -15,7 +15,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param segments how many are in flight, or {@link OptionTypes#AUTO}
  * @param oversubscribed whether this host has more ranks than cores, so that spinning would hold another rank up
- * @param limitsCompiler whether to add the {@link CompilerDirective}, as some rank's JIT has no core of its own
  * @param peerTimeout zero for never
  * @param minRanks so many ranks may go on without a majority; 0 if none may
  * @param servers null if there are no reduction servers
@@ -25,7 +24,6 @@ public record GroupConfig(
         int segments,
         int localRank,
         boolean oversubscribed,
-        boolean limitsCompiler,
         Duration joinTimeout,
         Duration operationTimeout,
         Duration peerTimeout,
@@ -37,7 +35,7 @@ public record GroupConfig(
 
     private static final int SEGMENTS_BETWEEN_HOSTS = 8;
 
-    public static GroupConfig of(Config config, int size, int ranksOnThisHost, int placeOnThisHost) {
+    public static GroupConfig of(Config config, int ranksOnThisHost, int placeOnThisHost) {
         int localRank = config.get(GroupOptions.LOCAL_RANK);
         int cores = Runtime.getRuntime().availableProcessors();
         return new GroupConfig(
@@ -45,7 +43,6 @@ public record GroupConfig(
                 config.get(GroupOptions.SEGMENTS),
                 localRank == GroupOptions.UNSET ? placeOnThisHost : localRank,
                 ranksOnThisHost > cores,
-                config.get(GroupOptions.COMPILER_DIRECTIVE) && size > 1 && 2 * ranksOnThisHost > cores,
                 joinTimeout(config),
                 orForever(config.get(GroupOptions.OPERATION_TIMEOUT)),
                 config.get(TcpOptions.PEER_TIMEOUT),
@@ -69,7 +66,6 @@ public record GroupConfig(
                 segments,
                 rank,
                 oversubscribed,
-                limitsCompiler,
                 joinTimeout,
                 operationTimeout,
                 peerTimeout,

@@ -4,7 +4,6 @@ import io.braid.BraidException;
 import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.NegotiatingEngine;
-import io.braid.internal.util.OutOfLine;
 import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Greeting;
 
@@ -13,9 +12,6 @@ final class TcpChannel implements NegotiatingEngine.Offered {
     private final TcpLink<?> link;
     private final LinkEnd<?> end;
     private final boolean callerTransfers;
-    private final OutOfLine posting = (address, sizeBytes) -> postNow(address, sizeBytes, false);
-    private final OutOfLine postingWatched = (address, sizeBytes) -> postNow(address, sizeBytes, true);
-    private final OutOfLine polling = (first, second) -> pollNow();
     private volatile byte[] answer = Greeting.NO_ATTACHMENT;
     private volatile boolean pollingPromised;
 
@@ -52,15 +48,15 @@ final class TcpChannel implements NegotiatingEngine.Offered {
 
     @Override
     public void post(long address, long sizeBytes) {
-        OutOfLine.call(posting, address, sizeBytes);
+        post(address, sizeBytes, false);
     }
 
     @Override
     public void postWatched(long address, long sizeBytes) {
-        OutOfLine.call(postingWatched, address, sizeBytes);
+        post(address, sizeBytes, true);
     }
 
-    private long postNow(long address, long sizeBytes, boolean watched) {
+    private void post(long address, long sizeBytes, boolean watched) {
         long nowNs = System.nanoTime();
         link.lock.lock();
         try {
@@ -80,12 +76,6 @@ final class TcpChannel implements NegotiatingEngine.Offered {
             link.pollStreams(nowNs, false);
             link.runDeferred();
         }
-        return 0;
-    }
-
-    @Override
-    public long poll() {
-        return OutOfLine.call(polling, 0, 0);
     }
 
     @Override
@@ -93,7 +83,8 @@ final class TcpChannel implements NegotiatingEngine.Offered {
         return end.take();
     }
 
-    private long pollNow() {
+    @Override
+    public long poll() {
         if (!callerTransfers) {
             return end.take();
         }

@@ -9,7 +9,6 @@ import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
-import io.braid.internal.util.OutOfLine;
 import io.braid.internal.util.SpinLock;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
@@ -47,8 +46,6 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     private final LinkContext context;
     private final LinkTimer timer;
     private final WaitList waiters = new WaitList();
-    private final OutOfLine ticking = (first, second) -> tickNow();
-    private final OutOfLine runningDeferred = (first, second) -> runDeferredNow();
     private volatile TcpStream<S>[] streams = noStreams();
     private volatile boolean deferred;
     private volatile boolean progressed;
@@ -96,11 +93,6 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     }
 
     void tickIfDue() {
-        OutOfLine.call(ticking, 0, 0);
-        runDeferred();
-    }
-
-    private long tickNow() {
         lock.lock();
         try {
             long nowNs = System.nanoTime();
@@ -113,7 +105,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         } finally {
             lock.unlock();
         }
-        return 0;
+        runDeferred();
     }
 
     /** A fault of Braid's own, or a lack of memory or threads, must fail this link and not leave it hanging. */
@@ -148,16 +140,6 @@ public final class TcpLink<S extends Stream> implements LinkIo {
 
     /** Does what the protocol has asked for. */
     void runDeferred() {
-        if (deferred) {
-            OutOfLine.call(runningDeferred, 0, 0);
-        }
-        if (flushAwaited) {
-            // Almost any event can flush a link, and this is only while it closes.
-            waiters.signalAll();
-        }
-    }
-
-    private long runDeferredNow() {
         while (deferred) {
             deferred = false;
             for (TcpStream<S> stream : streams) {
@@ -181,7 +163,10 @@ public final class TcpLink<S extends Stream> implements LinkIo {
                 waiters.signalAll();
             }
         }
-        return 0;
+        if (flushAwaited) {
+            // Almost any event can flush a link, and this is only while it closes.
+            waiters.signalAll();
+        }
     }
 
     @Override

@@ -11,7 +11,6 @@ import io.braid.internal.tcp.socket.EventLoopPool;
 import io.braid.internal.tcp.socket.Poller;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
-import io.braid.internal.util.OutOfLine;
 import io.braid.internal.util.SpinLock;
 import io.braid.internal.wire.IoVector;
 import java.io.IOException;
@@ -46,8 +45,6 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     private final SpinLock owner = new SpinLock();
     private final AtomicReference<State> state = new AtomicReference<>(State.OPEN);
-    private final OutOfLine transferring = (read, unused) -> transferNow(read != 0);
-    private final OutOfLine parsing = (count, unused) -> parse((int) count);
 
     /** The protocol has frames for it. */
     private volatile boolean outputDue = true;
@@ -187,7 +184,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         while (isOpen() && (reading || (outputDue && !blocked)) && owner.tryLock()) {
             boolean wasBlocked = blocked;
             try {
-                OutOfLine.call(transferring, reading ? 1 : 0, 0);
+                writeAndRead(reading);
             } catch (RuntimeException | Error e) {
                 link.failInternally(e);
             } finally {
@@ -208,7 +205,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         return worker != null || !link.caller.isPolling();
     }
 
-    private long transferNow(boolean read) {
+    private void writeAndRead(boolean read) {
         try {
             write();
             if (read && read()) {
@@ -225,7 +222,6 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             }
             onError(Exceptions.reason(e));
         }
-        return 0;
     }
 
     private boolean read() throws IOException {
@@ -242,7 +238,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             }
             reads++;
             stream.checkRead(count);
-            OutOfLine.call(parsing, count, 0);
+            parse(count);
             // Neither an acknowledgement, which frees the sender's buffer, nor a finished request waits for more reads.
             if (count < wanted || outputDue || (polled && link.end.hasResult())) {
                 break;
@@ -254,14 +250,13 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         return reads > 0;
     }
 
-    private long parse(int count) {
+    private void parse(int count) {
         link.lock.lock();
         try {
             link.end.onRead(stream, count, System.nanoTime());
         } finally {
             link.lock.unlock();
         }
-        return 0;
     }
 
     private void write() throws IOException {

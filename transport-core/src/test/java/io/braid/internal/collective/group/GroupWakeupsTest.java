@@ -192,7 +192,7 @@ class GroupWakeupsTest {
         List<Member> members = acceptors.stream()
                 .map(acceptor -> new Member("here", acceptor.address()))
                 .toList();
-        GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, false, FOREVER, FOREVER, Duration.ZERO, 0, null);
+        GroupConfig groupConfig = new GroupConfig(16_384, 2, 0, true, FOREVER, FOREVER, Duration.ZERO, 0, null);
         Group[] groups = new Group[size];
         Ranks.each(size, rank -> {
             groups[rank] = Group.form(
