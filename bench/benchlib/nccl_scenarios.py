@@ -19,7 +19,7 @@ from .netlab import DEFAULT_LINK, Lab, link_gb_per_s
 from .processes import Job, JobError
 from .scenario import Scenario, Timing, socket_as_in_clouds, socket_on_its_defaults
 from .scenario_outcome import Sample, operation_times
-from .targets import faster_than, no_more_cpu_than, share_of, worst_start_against
+from .targets import against_variant, faster_than, no_more_cpu_than, share_of, worst_start_against
 
 # What tells a process how many ranks share its node.
 LAUNCHER_VARIABLE = re.compile(r"BRAID_LOCAL_SIZE|LOCAL_WORLD_SIZE|MPI_LOCALNRANKS|OMPI_COMM_WORLD_\w+|SLURM_\w+")
@@ -28,6 +28,12 @@ CONNECT_AT_INIT = {"NCCL_RUNTIME_CONNECT": "0"}
 PYTORCH_START_S = 30
 # Whatever adapts is judged by the worst of so many starts.
 STARTS = 8
+STEP_WORDS = {
+    "ddp": "DDP under bfloat16 autocast",
+    "fsdp": "FSDP in bfloat16",
+    "float32": "DDP in float32",
+    "accumulate": "DDP under autocast and four batches' gradients",
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,7 @@ class Allreduce:
     mib: int
     rate: str = DEFAULT_LINK
     shares_cores: bool = False
+    data: str = "noise"
 
     def __call__(self, timing: Timing, who: Contender) -> Sample:
         variables = {"LAB_HOSTS": str(self.ranks), "LAB_LINK": self.rate}
@@ -98,7 +105,7 @@ class Allreduce:
         program = [build("timed_rank", self.setup.build_folder), str(self.setup.nccl.absolute())]
 
         def command(file: str, rank: int) -> list[str]:
-            return [*program, file, *map(str, (rank, self.ranks, timing.seconds, self.mib << 20))]
+            return [*program, file, *map(str, (rank, self.ranks, timing.seconds, self.mib << 20, self.data))]
 
         setup = replace(self.setup, timeout_s=self.setup.timeout_s + timing.seconds)
         return setup.run(command, self.ranks, who, lab, self.shares_cores)
@@ -163,16 +170,37 @@ def scenarios(setup: Setup) -> list[Scenario]:
         ),
         *(
             Scenario(
-                f"step-{kind}",
-                f"Healthy switch at 1 Gbit/s, 4 hosts, a training step with {words}",
-                TrainingStep(setup, kind, 4, "1gbit"),
-                [faster_than(0.99, "NCCL's Socket")],
+                f"step-{kind}-{gbit}G-{hosts}",
+                f"Healthy switch at {gbit} Gbit/s, {hosts} hosts, a training step with {STEP_WORDS[kind]}",
+                TrainingStep(setup, kind, hosts, f"{gbit}gbit"),
+                [faster_than(wanted, "NCCL's Socket")],
                 socket_on_its_defaults,
                 unit="s",
                 rounds=STARTS,
                 seconds=3,
             )
-            for kind, words in (("ddp", "DDP under bfloat16 autocast"), ("fsdp", "FSDP in bfloat16"))
+            for kind, gbit, hosts, wanted in (
+                ("ddp", 1, 4, 1.8),
+                ("fsdp", 1, 4, 1.3),
+                ("float32", 1, 4, 1.1),
+                ("accumulate", 1, 4, 1.1),
+                ("ddp", 1, 8, 1.1),
+                ("ddp", 3, 2, 1.6),
+                ("ddp", 10, 2, 0.98),
+            )
+        ),
+        *(
+            Scenario(
+                f"gradients-{gbit}G",
+                f"Healthy switch at {gbit} Gbit/s, 2 hosts, 128 MiB of float32 sums of bfloat16 gradients",
+                Allreduce(setup, "switch", 2, 128, f"{gbit}gbit", data="gradients"),
+                [faster_than(wanted, "NCCL's Socket"), against_variant(0.98, "off")],
+                socket_on_its_defaults,
+                variants=[("off", {"BRAID_COMPRESSION": "off"})],
+                rounds=STARTS,
+                seconds=1.5,
+            )
+            for gbit, wanted in ((3, 1.6), (10, 1.25), (25, 0.98))
         ),
         *(
             against_socket(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from . import plugin_workloads
+from . import gradients, plugin_workloads
 from .contenders import Contender, tuned
 from .netlab import DEFAULT_LINK, link_gb_per_s
 from .plugin_workloads import Bandwidth, Lockstep
 from .scenario import STARTS, Scenario, no_peers, socket_as_in_clouds, socket_on_its_defaults
-from .targets import Target, at_most, faster_than, share_of, worst_share_of, worst_start_against
+from .targets import Target, against_variant, at_most, faster_than, share_of, worst_share_of, worst_start_against
 
 SIXTEEN_SOCKETS = "1x16"
 
@@ -139,6 +139,29 @@ def healthy_switch() -> Iterator[Scenario]:
             )
 
 
+def compression() -> Iterator[Scenario]:
+    def ring(name: str, title: str, workload: Lockstep, target: Target) -> Scenario:
+        variants = [("off", {"BRAID_COMPRESSION": "off"})]
+        tunings = socket_on_its_defaults if workload.profile == "switch" else no_peers
+        return Scenario(f"compress-{name}", title, workload, [target], tunings, variants=variants, rounds=7, seconds=3)
+
+    for data, wanted in (("autocast", 1.9), ("bfloat16", 1.4), ("float32", 1.15)):
+        title = f"Ring of 3 hosts at 700 Mbit/s, {gradients.WORDS[data]}"
+        yield ring(data, title, Lockstep("ring", 3, "700mbit", data=data), faster_than(wanted, "NCCL's Socket"))
+    caps = {"LAB_FLOW": "100mbit", "LAB_SLOW": "10mbit"}
+    for profile in ("capped", "uneven"):
+        workload = Lockstep("ring", 3, "800mbit", profile, caps, data="autocast")
+        yield ring(profile, f"Ring of 3 hosts, {profile}, autocast", workload, against_variant(1.5, "off"))
+    yield ring(
+        "noise", "Ring of 3 hosts at 1 Gbit/s, noise", Lockstep("ring", 3, "1gbit"), against_variant(0.98, "off")
+    )
+    # On a small machine these run out of cores.
+    for gbit, hosts in ((3, 2), (3, 4), (10, 2), (10, 4)):
+        workload = Lockstep("ring", hosts, f"{gbit}gbit", data="autocast")
+        title = f"Ring of {hosts} hosts at {gbit} Gbit/s, autocast"
+        yield ring(f"{gbit}G-{hosts}", title, workload, against_variant(0.98, "off"))
+
+
 def many_ranks() -> Iterator[Scenario]:
     targets = [faster_than(1, "the best peer"), worst_start_against(1, "1x8", "slowest_link_gb_per_s")]
     # The ring changes hosts at every hop, so all of its links cross the shaped one.
@@ -247,6 +270,14 @@ def with_streaming_details(scenario: Scenario) -> Scenario:
 
 SCENARIOS = [
     with_streaming_details(scenario)
-    for group in (first_seconds, shaped, healthy_switch, loopback, many_ranks, changing_long_and_multiple_links)
+    for group in (
+        first_seconds,
+        shaped,
+        healthy_switch,
+        compression,
+        loopback,
+        many_ranks,
+        changing_long_and_multiple_links,
+    )
     for scenario in group()
 ]

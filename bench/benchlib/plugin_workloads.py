@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from . import gradients
 from .contenders import Contender
 from .cpu_steal import STOLEN
 from .iperf import iperf
@@ -137,6 +138,8 @@ class Lockstep:
     profile: str = "switch"
     lab_variables: Mapping[str, str] = field(default_factory=dict)
     buffer_bytes: int = 25 << 20
+    # A kind of gradients, instead of noise.
+    data: str | None = None
 
     def __call__(self, timing: Timing, who: Contender) -> Sample:
         # NCCL's ring over a network has two channels, each with four slices of 1 MiB in flight.
@@ -145,6 +148,7 @@ class Lockstep:
         least_s = self.buffer_bytes * buffers_sent / 1e9 / link_gb_per_s(self.rate)
         operations = max(2, round(timing.seconds / least_s))
         arguments = [self.mode, *shape, "--buffer", str(self.buffer_bytes), "--operations", str(operations)]
+        arguments += ["--payload", str(gradients.file(self.data))] if self.data else []
         with Lab(self.profile, {"LAB_HOSTS": str(self.hosts), "LAB_LINK": self.rate, **self.lab_variables}) as lab:
             # One slow flow carries an eightieth of the link.
             timeout_s = timing.timeout_s(self.hosts) + (100 if self.profile == "uneven" else 20) * operations * least_s

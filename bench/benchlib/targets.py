@@ -43,6 +43,19 @@ def worst_start_against(wanted: float, tuning: str, key: str = "value") -> Targe
     return judge
 
 
+def against_variant(wanted: float, tuning: str) -> Target:
+    """Against Braid with other settings, round by round."""
+
+    def judge(outcome: Outcome, who: Contender) -> Finding:
+        other = next((each for each in outcome.braids() if each.tuning == tuning), None)
+        ratio = outcome.speedup(who, other, "value") if other else None
+        if not ratio:
+            return f"no run with {tuning}", None
+        return f"{ratio} times {other} (at least {wanted:g}), at worst {ratio.least:.3f}", ratio.median >= wanted
+
+    return judge
+
+
 def at_most(key: str, limit: float, words: str, worst_run: bool = False) -> Target:
     """`words` has a place for the figure."""
 

@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>collectives-jmh</artifactId>
-  <description>JMH benchmarks of the reduction loops</description>
+  <description>JMH benchmarks of the reduction loops and the codec</description>
 
   <properties>
     <module.name>io.braid.jmh</module.name>

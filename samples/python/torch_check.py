@@ -143,7 +143,8 @@ def train(sharded: bool, epochs: int, device: torch.device) -> str:
 
 def bandwidth(device: torch.device) -> str:
     size, size_bytes, warm_up, seconds = dist.get_world_size(), 32 * MIB, 6, []
-    data = torch.zeros(size_bytes // 4, device=device)
+    # Noise, which no compression shrinks. Sums of integers stay noise.
+    data = torch.randint(-(2**31), 2**31, (size_bytes // 4,), dtype=torch.int32, device=device)
     for _ in range(warm_up + 12):
         started = time.perf_counter()
         dist.all_reduce(data)

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <float.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,15 +48,29 @@ double now_s(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* Noise in 31 of its bits. The exponent stays far from both ends of its range, so that sums stay finite and normal. */
-static float element(size_t index) {
-    uint64_t hash = (index + 1) * 0x9e3779b97f4a7c15u;
-    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15u;
+static uint64_t hash(uint64_t number) {
+    uint64_t mixed = (number + 1) * 0x9e3779b97f4a7c15u;
+    mixed = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15u;
+    return mixed ^ mixed >> 29;
+}
+
+static float element(const struct rank *self, int rank, size_t index) {
     union {
         uint32_t bits;
         float value;
-    } noise = {((uint32_t)(hash >> 32) & 0xbfffffffu) + (64u << 23)};
-    return noise.value;
+    } number;
+    if (self->gradients) {
+        /* Nearly normal, with scales that differ, and cut to bfloat16. */
+        uint64_t bits = hash(index * 64 + (uint64_t)rank);
+        int normal = (int16_t)bits + (int16_t)(bits >> 16) + (int16_t)(bits >> 32);
+        number.value = (float)normal * 1e-9f * (float)(1 << (bits >> 62));
+        number.bits &= 0xffff0000u;
+        return number.value;
+    }
+    /* Noise. The exponent stays off both ends of its range, so that sums stay finite and normal. */
+    uint64_t bits = hash(index);
+    number.bits = ((uint32_t)bits & 0x807fffffu) | (uint32_t)(4 + (bits >> 32) % 240) << 23;
+    return (float)(rank + 1) * number.value;
 }
 
 void cuda_open(void) {
@@ -90,7 +105,7 @@ void rank_allocate(struct rank *self, size_t max_bytes) {
     size_t floats = max_bytes / sizeof(float) + SHIFTS * SHIFT_FLOATS;
     self->host = malloc(floats * sizeof(float));
     if (!self->host) fail("no memory for %zu bytes", max_bytes);
-    for (size_t i = 0; i < floats; i++) self->host[i] = (float)(self->index + 1) * element(i);
+    for (size_t i = 0; i < floats; i++) self->host[i] = element(self, self->index, i);
     cuda_use_context();
     CHECK(cuda.allocate(&self->input, floats * sizeof(float)));
     CHECK(cuda.allocate(&self->output, max_bytes));
@@ -109,14 +124,18 @@ void rank_synchronize(struct rank *self) { CHECK(cuda.wait_for_stream(self->stre
 
 void rank_check_last_result(struct rank *self, int ranks, size_t bytes) {
     size_t shift = self->operations % SHIFTS * SHIFT_FLOATS;
-    float factor = (float)(ranks * (ranks + 1) / 2);
     CHECK(cuda.download(self->host, self->output, bytes));
     for (size_t i = 0; i < bytes / sizeof(float); i++) {
+        double sum = 0, magnitude = 0;
+        for (int rank = 0; rank < ranks; rank++) {
+            double term = element(self, rank, i + shift);
+            sum += term;
+            magnitude += fabs(term);
+        }
         /* The order of the additions changes the last bits. */
-        float error = self->host[i] / (factor * element(i + shift)) - 1;
-        if (!(error < ranks * FLT_EPSILON && error > -ranks * FLT_EPSILON)) {
+        if (!(fabs(self->host[i] - sum) <= ranks * FLT_EPSILON * magnitude)) {
             fail("WRONG RESULT on rank %d: element %zu of %zu bytes is %g and should be %g", self->index, i, bytes,
-                 self->host[i], factor * element(i + shift));
+                 self->host[i], sum);
         }
     }
 }

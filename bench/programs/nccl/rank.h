@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,6 +14,8 @@ typedef struct {
 
 struct rank {
     int index;
+    /* Whether it sums bfloat16 values as float32, as DDP does under autocast; or else noise. */
+    bool gradients;
     int (*get_unique_id)(unique_id *);
     int (*init_rank)(void **comm, int ranks, unique_id, int rank);
     int (*all_reduce)(const void *in, void *out, size_t count, int type, int op, void *comm, void *stream);

@@ -1,7 +1,7 @@
 /*
  * One process of an allreduce that is timed from its first operation, for the scenarios of nccl-compare.
  *
- *   timed_rank LIBNCCL NEW_FILE RANK RANKS SECONDS BYTES
+ *   timed_rank LIBNCCL NEW_FILE RANK RANKS SECONDS BYTES noise|gradients
  *
  * The ranks meet in NEW_FILE, never through the network that is being measured. Each prints "operations" with the
  * seconds of each, and "cpu" with the CPU seconds of all threads but this one, which spins while it waits for the GPU.
@@ -48,9 +48,9 @@ static double other_threads_cpu_s(void) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 7) fail("usage: timed_rank LIBNCCL NEW_FILE RANK RANKS SECONDS BYTES");
+    if (argc != 8) fail("usage: timed_rank LIBNCCL NEW_FILE RANK RANKS SECONDS BYTES noise|gradients");
     struct shared *shared = map_shared(argv[2]);
-    struct rank self = {.index = atoi(argv[3])};
+    struct rank self = {.index = atoi(argv[3]), .gradients = strcmp(argv[7], "gradients") == 0};
     int ranks = atoi(argv[4]);
     size_t bytes = strtoull(argv[6], NULL, 10);
 

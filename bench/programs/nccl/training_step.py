@@ -1,12 +1,13 @@
 """One rank of a small transformer that learns English a byte at a time, for the scenarios of nccl-compare.
 
-    training_step.py ddp|fsdp NEW_FILE RANK RANKS SECONDS
+    training_step.py ddp|fsdp|float32|accumulate NEW_FILE RANK RANKS SECONDS
 
 The ranks meet in NEW_FILE. Each prints "operations" with the seconds of each step from the first on, and "loss".
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import time
@@ -20,6 +21,7 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 # 19 million weights.
 LAYERS, WIDTH, HEADS, CONTEXT, BATCH = 6, 512, 8, 256, 8
 MIN_STEPS = 3
+ACCUMULATED_BATCHES = 4
 
 
 class Transformer(nn.Module):  # type: ignore[misc]
@@ -40,13 +42,15 @@ class Transformer(nn.Module):  # type: ignore[misc]
         return self.head(state)
 
 
-def learn(model: nn.Module, optimizer: torch.optim.Optimizer, text: Tensor) -> float:
-    starts = torch.randint(len(text) - CONTEXT, (BATCH, 1))
-    batch = text[starts + torch.arange(CONTEXT + 1)].cuda()
-    with torch.autocast("cuda", torch.bfloat16):
-        loss = nn.functional.cross_entropy(model(batch[:, :-1]).flatten(0, 1), batch[:, 1:].flatten())
+def learn(model: nn.Module, optimizer: torch.optim.Optimizer, text: Tensor, kind: str) -> float:
     optimizer.zero_grad()
-    loss.backward()
+    for left in reversed(range(ACCUMULATED_BATCHES if kind == "accumulate" else 1)):
+        starts = torch.randint(len(text) - CONTEXT, (BATCH, 1))
+        batch = text[starts + torch.arange(CONTEXT + 1)].cuda()
+        with model.no_sync() if left else contextlib.nullcontext():
+            with torch.autocast("cuda", torch.bfloat16, enabled=kind != "float32"):
+                loss = nn.functional.cross_entropy(model(batch[:, :-1]).flatten(0, 1), batch[:, 1:].flatten())
+            loss.backward()
     optimizer.step()
     return float(loss.item())
 
@@ -65,7 +69,7 @@ def main(kind: str, file: str, rank: int, ranks: int, seconds: float) -> None:
     torch.manual_seed(1)
     model = Transformer().cuda()
     # One step alone makes CUDA load its kernels, which takes as long on any network.
-    learn(model, torch.optim.AdamW(model.parameters(), 3e-4), text)
+    learn(model, torch.optim.AdamW(model.parameters(), 3e-4), text, "float32" if kind == "float32" else "ddp")
     model.zero_grad()
     store = dist.FileStore(file, ranks)
     dist.init_process_group("nccl", store=store, rank=rank, world_size=ranks, device_id=torch.device("cuda:0"))
@@ -80,7 +84,7 @@ def main(kind: str, file: str, rank: int, ranks: int, seconds: float) -> None:
         if rank == 0 and len(times) + 1 >= MIN_STEPS and sum(times) >= seconds:
             store.set(f"last-{len(times)}", "")
         started = time.monotonic()
-        loss = learn(shared, optimizer, text)
+        loss = learn(shared, optimizer, text, kind)
         times.append(time.monotonic() - started)
         last = store.check([f"last-{len(times) - 1}"])
     dist.barrier()

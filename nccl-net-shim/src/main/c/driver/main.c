@@ -6,6 +6,9 @@ int main(int argc, char **argv) {
         [MODE_RING] = run_ring,   [MODE_FANIN] = run_fanin,         [MODE_IDLE] = run_idle,
         [MODE_START] = run_start, [MODE_COLLNET] = run_collnet,     [MODE_BURSTS] = run_bursts};
     struct run run = {.options = options_parse(argc, argv)};
+    if (run.options.payload != NULL) {
+        pattern_use_file(run.options.payload);
+    }
     run.rank = bootstrap_join(&run.options);
 
     run.loading_at = now_seconds();

@@ -51,6 +51,7 @@ static const char HELP[] =
     "  --warmup SECONDS    before measuring (1); rank 0 then says 'measuring' on standard error\n"
     "  --seconds SECONDS   length of the measurement (3)\n"
     "  --interval SECONDS  bandwidth: also give the rate in each such interval\n"
+    "  --payload FILE      what messages hold, over and over (noise)\n"
     "  --verify            bandwidth and the modes with a buffer: check every byte\n"
     "  --help              show this text\n"
     "\n"
@@ -151,6 +152,7 @@ struct options options_parse(int argc, char **argv) {
         {"pattern", 1, NULL, 'g'}, {"links", 1, NULL, 'l'},    {"size", 1, NULL, 'b'},     {"inflight", 1, NULL, 'f'},
         {"warmup", 1, NULL, 'w'},  {"seconds", 1, NULL, 's'},  {"interval", 1, NULL, 'i'}, {"verify", 0, NULL, 'v'},
         {"buffer", 1, NULL, 'B'},  {"servers", 1, NULL, 'S'},  {"operations", 1, NULL, 'o'},
+        {"payload", 1, NULL, 'y'},
         {"pause", 1, NULL, 'z'},   {"help", 0, NULL, 'h'},     {0}};
     struct options options = {.timeout_seconds = 60, .ranks = 2, .rank = -1, .links = 1, .inflight = 8,
                               .buffer_bytes = 25 << 20, .operations = 10, .warmup_seconds = 1, .seconds = 3};
@@ -175,6 +177,7 @@ struct options options_parse(int argc, char **argv) {
         case 'w': options.warmup_seconds = seconds("warmup", 0); break;
         case 's': options.seconds = seconds("seconds", 0.001); break;
         case 'i': options.interval_seconds = seconds("interval", 0.001); break;
+        case 'y': options.payload = optarg; break;
         case 'v': options.verify = true; break;
         case 'h': fputs(HELP, stdout); exit(0);
         case ':': refuse("%s needs a value", argv[optind - 1]);

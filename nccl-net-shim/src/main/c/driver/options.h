@@ -44,6 +44,7 @@ struct options {
     int operations;
     double pause_seconds;
     int servers;
+    const char *payload;
     double warmup_seconds;
     double seconds;
     /* 0 for no series. */

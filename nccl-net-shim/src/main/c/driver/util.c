@@ -76,7 +76,24 @@ void release_pages(void *pages, size_t size_bytes) {
     munmap(pages, size_bytes);
 }
 
+enum { MAX_PAYLOAD_WORDS = 8 << 20, PAYLOAD_WORDS_PER_SEED = 8 << 10 };
+
+static uint64_t *payload;
+static size_t payload_words;
+
+void pattern_use_file(const char *path) {
+    FILE *file = fopen(path, "re");
+    EXPECT(file != NULL, "cannot read --payload %s: %s", path, strerror(errno));
+    payload = allocate(MAX_PAYLOAD_WORDS, sizeof *payload);
+    payload_words = fread(payload, sizeof *payload, MAX_PAYLOAD_WORDS, file);
+    EXPECT(payload_words > 0 && fgetc(file) == EOF, "--payload %s must be a file of 8 bytes to 64 MiB", path);
+    fclose(file);
+}
+
 static uint64_t pattern_word(uint64_t seed, size_t offset) {
+    if (payload != NULL) {
+        return payload[(seed * PAYLOAD_WORDS_PER_SEED + offset / sizeof *payload) % payload_words];
+    }
     /* Noise, so that nothing on the way can carry it in fewer bytes. */
     uint64_t word = (seed + 1) * UINT64_C(0x9e3779b97f4a7c15) + offset * UINT64_C(0x0101010301050107);
     word = (word ^ word >> 32) * UINT64_C(0x9e3779b97f4a7c15);

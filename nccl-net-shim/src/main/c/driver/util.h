@@ -28,6 +28,9 @@ void *allocate(size_t count, size_t size_bytes);
 void *allocate_pages(size_t size_bytes);
 void release_pages(void *pages, size_t size_bytes);
 
+/* From now on the patterns are parts of this file, over and over, and not noise. */
+void pattern_use_file(const char *path);
+
 /* Content that differs with the seed and at every offset. */
 void pattern_fill(void *data, size_t size_bytes, uint64_t seed);
 void pattern_verify(const void *data, size_t size_bytes, uint64_t seed);

@@ -5,6 +5,9 @@ import java.nio.ByteOrder;
 
 /** Messages whose every byte depends on their number and its place, so that any mix-up shows. */
 public final class Payloads {
+    /** Added to a number, it makes a message that shrinks as bfloat16 does. Others are noise. */
+    public static final long COMPRESSIBLE = 1L << 40;
+
     private Payloads() {}
 
     public static ByteBuffer of(long number, int sizeBytes) {
@@ -38,6 +41,8 @@ public final class Payloads {
     }
 
     private static long word(long number, int at) {
-        return (number * 0x9e3779b97f4a7c15L + at + 1) * 0xbf58476d1ce4e5b9L;
+        long mixed = (number * 0x9e3779b97f4a7c15L + at + 1) * 0xbf58476d1ce4e5b9L;
+        mixed = (mixed ^ mixed >>> 32) * 0x94d049bb133111ebL;
+        return (mixed ^ mixed >>> 32) & (number >>> 40 == 1 ? 0x07ff_07ff_07ff_07ffL : -1);
     }
 }

@@ -28,6 +28,13 @@ public final class TcpOptions {
         OFF
     }
 
+    /** When data is compressed. */
+    public enum Compression {
+        AUTO,
+        ON,
+        OFF
+    }
+
     private static final long MIB = 1 << 20;
 
     public static final Option<Integer> STREAMS = new Option<>(
@@ -36,6 +43,13 @@ public final class TcpOptions {
             "auto",
             "The number of streams of a link that carries bulk data. With auto, a link starts with one, and"
                     + " adds more while that makes it faster.");
+
+    public static final Option<Compression> COMPRESSION = new Option<>(
+            "BRAID_COMPRESSION",
+            OptionTypes.choice(Compression.class),
+            "auto",
+            "Lossless compression. With auto, only in time that the wire leaves over, and neither within a host nor"
+                    + " under TLS. With on, always. Both ends must allow it.");
 
     public static final Option<Duration> PEER_TIMEOUT = new Option<>(
             "BRAID_PEER_TIMEOUT",
@@ -168,6 +182,7 @@ public final class TcpOptions {
 
     public static final List<Option<?>> ALL = List.of(
             STREAMS,
+            COMPRESSION,
             PEER_TIMEOUT,
             LINGER,
             PORT_RANGE,
@@ -193,6 +208,12 @@ public final class TcpOptions {
     private static final Duration TIMEOUT_SLACK = Duration.ofSeconds(10);
 
     private TcpOptions() {}
+
+    /** Sizes on the wire tell something about the content, which TLS is there to hide. */
+    public static Compression compression(Config config) {
+        Compression wanted = config.get(COMPRESSION);
+        return wanted == Compression.AUTO && TlsOptions.isOn(config) ? Compression.OFF : wanted;
+    }
 
     /** A limit for an exit's wait that no link's failure would end, by which a silent peer has been given up. */
     public static Duration exitLimit(Config config) {

@@ -138,13 +138,14 @@ final class Acknowledger {
     }
 
     /** Adds the ACK that is due, with the latest numbers. */
-    void fill(InStream stream) {
+    void fill(InStream stream, boolean spareTime) {
         if (stream.ackDue) {
             stream.ackDue = false;
             stream.acknowledgedPosition = stream.position;
             granted = inbox.posted;
             grantHeld = false;
-            stream.output().addHeader(FrameHeader.ACK, 0, 0, stream.position, granted, processBytes.get());
+            int flags = options.compression().allows(spareTime) ? FrameHeader.DECODES : 0;
+            stream.output().addHeader(FrameHeader.ACK, flags, 0, stream.position, granted, processBytes.get());
         }
     }
 

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.wire.FrameHeader;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +19,9 @@ public final class InStream extends Stream {
     int frameFlags;
     int frameBodyBytes;
 
+    /** What the current chunk holds of its message, which is more than its body if it is compressed. */
+    int chunkBytes;
+
     /** The ids of ended streams that the sender is to be told about on this one. */
     final ArrayDeque<Integer> retiredToReport = new ArrayDeque<>(0);
 
@@ -27,6 +31,16 @@ public final class InStream extends Stream {
 
     InStream(int id, boolean primary, boolean checked, long nowNs) {
         super(id, 0, primary, checked, nowNs);
+    }
+
+    @Override
+    public boolean isDecodingDue() {
+        return codingDue;
+    }
+
+    @Override
+    public boolean code(BlockCodec codec) {
+        return codec.decode(codedAddress(), frameBodyBytes, blockAddress, blockBytes);
     }
 
     @Override

@@ -68,8 +68,15 @@ public abstract class LinkEnd<S extends Stream> {
         post(address, sizeBytes, nowNs);
     }
 
-    /** Moves queued frames into the stream's empty {@link Stream#output}, whose owner then adds their checksums. */
-    public abstract void fill(S stream);
+    /**
+     * Moves queued frames into the stream's empty {@link Stream#output}, whose owner then adds their checksums.
+     *
+     * @param spareTime whether the owner has time for compression
+     */
+    public abstract void fill(S stream, boolean spareTime, long nowNs);
+
+    /** The owner has run {@link Stream#code}, which took this long and gave this result. */
+    public abstract void onCoded(S stream, boolean success, long elapsedNs, long nowNs);
 
     /** Whether the stream is likely to have input soon, so that a polling caller should try it. Needs no lock. */
     public abstract boolean expectsInput(S stream, long nowNs);
@@ -209,11 +216,19 @@ public abstract class LinkEnd<S extends Stream> {
             if (isIntactSoFar(stream, count)) {
                 advanceBody(stream, count, nowNs);
             }
-            return;
+        } else {
+            stream.stagedBytes += count;
+            parseStaged(stream, nowNs);
         }
-        int staged = stream.stagedBytes + count;
+    }
+
+    /** It pauses at a block that has to be decoded, as the stream has room for only one. */
+    final void parseStaged(S stream, long nowNs) {
+        int staged = stream.stagedBytes;
         int at = 0;
-        while (!stream.isAborted() && staged - at >= (stream.bodyLeft > 0 ? 1 : FrameHeader.HEADER_BYTES)) {
+        while (!stream.isAborted()
+                && !stream.isDecodingDue()
+                && staged - at >= (stream.bodyLeft > 0 ? 1 : FrameHeader.HEADER_BYTES)) {
             long address = stream.staging + at;
             int taken = stream.bodyLeft > 0 ? Math.min(staged - at, stream.bodyLeft) : FrameHeader.HEADER_BYTES;
             at += taken;
@@ -244,7 +259,7 @@ public abstract class LinkEnd<S extends Stream> {
     }
 
     /** Nothing behind a damaged frame can be trusted to be a frame, so it costs the stream. */
-    private void onDamage(S stream) {
+    final void onDamage(S stream) {
         damagedFrames++;
         io.damaged(stream);
         onStreamError(stream, "a frame was damaged on the way");

@@ -1,5 +1,7 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.CodingPolicy;
+
 /**
  * The settings that the protocol obeys.
  *
@@ -14,9 +16,24 @@ public record LinkOptions(
         int maxChunkBytes,
         long zeroCopyFromBytes,
         boolean hasWorkers,
-        boolean checked) {
+        boolean checked,
+        CodingPolicy.Mode compression) {
 
     private static final long MAX_HEARTBEAT_NS = 10_000_000_000L;
+
+    /** Within a host the cores are the wire, so it leaves no time over. */
+    public LinkOptions withinHost() {
+        return compression != CodingPolicy.Mode.IN_SPARE_TIME
+                ? this
+                : new LinkOptions(
+                        peerTimeoutNs,
+                        inlineBytes,
+                        maxChunkBytes,
+                        zeroCopyFromBytes,
+                        hasWorkers,
+                        checked,
+                        CodingPolicy.Mode.NEVER);
+    }
 
     /** How often this end needs to hear from its peer. */
     public long heartbeatNs() {

@@ -1,5 +1,7 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.BlockCodec;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.striping.RateMeter;
 import io.braid.internal.protocol.striping.RoundTripEstimator;
 import io.braid.internal.protocol.striping.StreamHealth;
@@ -8,6 +10,7 @@ import io.braid.internal.util.Memory;
 import io.braid.internal.util.SlotRing;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,16 +30,37 @@ public final class OutStream extends Stream implements StripedStream {
         int flags;
         int length;
 
+        /** What the body takes on the wire, which is less than its length once it is compressed. */
+        int wireBytes;
+
+        /** A chunk that has not been through the codec. */
+        boolean mayCode;
+
         /** A chunk's offset, or another frame's first field. */
         long value;
 
         Outbox.@Nullable Message message;
+
+        /** Beyond every position until it is filled. */
         long endPosition;
+
         long queuedNs;
 
         /** Whether its acknowledgement says something about the stream's rate. */
         boolean isTimed() {
             return (flags & FrameHeader.ACK_NOW) != 0 && length > 0;
+        }
+
+        void copyFrom(Entry other) {
+            type = other.type;
+            flags = other.flags;
+            length = other.length;
+            wireBytes = other.wireBytes;
+            mayCode = other.mayCode;
+            value = other.value;
+            message = other.message;
+            endPosition = other.endPosition;
+            queuedNs = other.queuedNs;
         }
     }
 
@@ -45,8 +69,9 @@ public final class OutStream extends Stream implements StripedStream {
     private long queued;
     private long filled;
     private long acknowledged;
-    private long queuedPosition;
+    private long filledPosition;
     private long acknowledgedPosition;
+    private int codedBytes;
 
     private final RateMeter rate;
     private final RoundTripEstimator roundTrip;
@@ -155,11 +180,7 @@ public final class OutStream extends Stream implements StripedStream {
             return 0;
         }
         Entry oldest = entries.at(acknowledged);
-        return oldest.message != null && oldest.isTimed() ? oldest.length : 0;
-    }
-
-    boolean isZeroCopyEligible(Outbox.Message message, int length) {
-        return !message.inline && length >= zeroCopyFromBytes;
+        return oldest.message != null && oldest.isTimed() ? oldest.wireBytes : 0;
     }
 
     void queueChunk(Outbox.Message message, long offset, int length, boolean prompt, long nowNs) {
@@ -177,10 +198,11 @@ public final class OutStream extends Stream implements StripedStream {
         entry.type = type;
         entry.flags = flags;
         entry.length = length;
+        entry.wireBytes = length;
+        entry.mayCode = type == FrameHeader.DATA;
         entry.value = value;
         entry.queuedNs = nowNs;
-        queuedPosition += FrameHeader.HEADER_BYTES + length;
-        entry.endPosition = queuedPosition;
+        entry.endPosition = Long.MAX_VALUE;
         if ((flags & FrameHeader.ACK_NOW) != 0) {
             backlogBytes += length;
             promptFrames++;
@@ -188,26 +210,101 @@ public final class OutStream extends Stream implements StripedStream {
         return entry;
     }
 
-    /** Fills the output, and tells whether frames are left over. */
-    boolean fill() {
-        IoVector output = output();
-        while (filled < queued && output.hasRoom()) {
-            Entry entry = entries.at(filled++);
-            Outbox.Message message = entry.message;
-            if (message == null) {
-                output.addHeader(entry.type, entry.flags, entry.length, entry.value, 0, 0);
-                output.addBody(ZEROS, entry.length);
-                continue;
+    /** Fills the output up to the first block that is to be compressed. Returns whether frames were left for lack of room. */
+    boolean fill(Outbox outbox, CodingPolicy policy, boolean spareTime, long nowNs) {
+        while (filled < queued && !codingDue) {
+            if (!output().hasRoom()) {
+                return true;
             }
-            output.addHeader(
-                    FrameHeader.DATA, entry.flags, entry.length, message.number, entry.value, message.sizeBytes);
-            if (isZeroCopyEligible(message, entry.length)) {
-                output.addZeroCopyBody(message.address + entry.value, entry.length);
-            } else {
-                output.addBody(message.address + entry.value, entry.length);
+            Entry entry = entries.at(filled);
+            CodingPolicy.Choice choice =
+                    entry.mayCode ? choose(entry, policy, spareTime, nowNs) : CodingPolicy.Choice.RAW;
+            if (choice == CodingPolicy.Choice.CODE) {
+                blockAddress = Objects.requireNonNull(entry.message).address + entry.value;
+                blockBytes = Math.min(entry.length, BlockCodec.MAX_BYTES);
+                codingDue = true;
+                break;
             }
+            if (choice == CodingPolicy.Choice.RAW_BLOCK) {
+                cutOffBlock();
+            }
+            addFrame(entry, outbox);
         }
-        return filled < queued;
+        return false;
+    }
+
+    private CodingPolicy.Choice choose(Entry chunk, CodingPolicy policy, boolean spareTime, long nowNs) {
+        if (!chunk.isTimed() || !rate.isMeasured()) {
+            return policy.choose(chunk.length, Double.POSITIVE_INFINITY, 0, spareTime);
+        }
+        long drainNs = (long) ((filledPosition - acknowledgedPosition) / rate.bytesPerNs());
+        long leadNs = Math.max(0, drainNs - (nowNs - waitingSinceNs()));
+        return policy.choose(chunk.length, rate.bytesPerNs(), leadNs, spareTime);
+    }
+
+    private void addFrame(Entry entry, Outbox outbox) {
+        IoVector output = output();
+        filled++;
+        filledPosition += FrameHeader.HEADER_BYTES + entry.wireBytes;
+        entry.endPosition = filledPosition;
+        Outbox.Message message = entry.message;
+        if (message == null) {
+            output.addHeader(entry.type, entry.flags, entry.length, entry.value, 0, 0);
+            output.addBody(ZEROS, entry.length);
+            return;
+        }
+        long header = output.addHeader(
+                FrameHeader.DATA, entry.flags, entry.wireBytes, message.number, entry.value, message.sizeBytes);
+        outbox.wireBytes += entry.wireBytes;
+        if (entry.wireBytes < entry.length) {
+            FrameHeader.putBlockBytes(header, entry.length);
+            output.addBody(codedAddress(), entry.wireBytes);
+            outbox.copiedBytes += entry.length;
+        } else if (message.inline || entry.length < zeroCopyFromBytes) {
+            output.addBody(message.address + entry.value, entry.length);
+            outbox.copiedBytes += entry.length;
+        } else {
+            output.addZeroCopyBody(message.address + entry.value, entry.length);
+        }
+    }
+
+    @Override
+    public boolean code(BlockCodec codec) {
+        codedBytes = codec.encode(blockAddress, blockBytes, codedAddress());
+        return codedBytes > 0;
+    }
+
+    /** Lets the next {@link #fill} send the block as it came out of {@link #code}. */
+    void finishCoding(CodingPolicy policy, long elapsedNs) {
+        codingDue = false;
+        policy.onEncoded(blockBytes, codedBytes, elapsedNs);
+        Entry entry = entries.at(filled);
+        if (codedBytes > 0) {
+            cutOffBlock();
+            backlogBytes -= entry.isTimed() ? entry.length - codedBytes : 0;
+            entry.wireBytes = codedBytes;
+        }
+        entry.mayCode = false;
+    }
+
+    /** Shortens the next chunk to a block, and makes its rest a chunk of its own. */
+    private void cutOffBlock() {
+        Entry block = entries.at(filled);
+        if (block.length <= BlockCodec.MAX_BYTES) {
+            return;
+        }
+        entries.claim(acknowledged, queued);
+        for (long index = queued++; index > filled; index--) {
+            entries.at(index).copyFrom(entries.at(index - 1));
+        }
+        Entry rest = entries.at(filled + 1);
+        rest.value += BlockCodec.MAX_BYTES;
+        rest.length -= BlockCodec.MAX_BYTES;
+        rest.wireBytes = rest.length;
+        block.length = BlockCodec.MAX_BYTES;
+        block.wireBytes = block.length;
+        Objects.requireNonNull(rest.message).references++;
+        promptFrames += rest.isTimed() ? 1 : 0;
     }
 
     /** Whether the receiver can truly have reached this position. */
@@ -215,18 +312,20 @@ public final class OutStream extends Stream implements StripedStream {
         return position >= acknowledgedPosition && position <= output().writtenBytes();
     }
 
-    void acknowledge(long position, long nowNs) {
+    /** Returns what the newly acknowledged chunks took on the wire. */
+    long acknowledge(long position, long nowNs) {
         if (position == acknowledgedPosition) {
-            return;
+            return 0;
         }
         acknowledgedPosition = position;
+        long chunkBytes = 0;
         long timedBytes = 0;
         long timedFromNs = nowNs;
         while (acknowledged < filled && entries.at(acknowledged).endPosition <= position) {
             Entry entry = entries.at(acknowledged);
             if (entry.isTimed()) {
                 timedFromNs = timedBytes == 0 ? waitingSinceNs() : timedFromNs;
-                timedBytes += entry.length;
+                timedBytes += entry.wireBytes;
             }
             if ((entry.flags & FrameHeader.ACK_NOW) != 0) {
                 promptFrames--;
@@ -234,6 +333,7 @@ public final class OutStream extends Stream implements StripedStream {
             }
             if (entry.message != null) {
                 payloadBytes += entry.length;
+                chunkBytes += entry.wireBytes;
                 entry.message.references--;
             }
             answeredNs = entry.queuedNs;
@@ -244,6 +344,7 @@ public final class OutStream extends Stream implements StripedStream {
             backlogBytes -= timedBytes;
             rate.add(timedBytes, nowNs - timedFromNs, roundTrip.ns());
         }
+        return chunkBytes;
     }
 
     @Override

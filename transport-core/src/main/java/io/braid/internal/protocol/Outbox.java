@@ -68,6 +68,12 @@ final class Outbox extends RequestWindow {
 
     long finishedBytes;
 
+    /** What all chunks have taken on the wire, without their headers. */
+    long wireBytes;
+
+    /** The payload in chunks that are compressed, or too small to be sent without a copy. */
+    long copiedBytes;
+
     /** In unfinished sends that still lie in the caller's memory. */
     private long borrowedBytes;
 

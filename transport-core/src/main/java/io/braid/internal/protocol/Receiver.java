@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.spi.StatsSink.Waiting;
@@ -33,6 +34,7 @@ public final class Receiver extends LinkEnd<InStream> {
     private boolean hadBulk;
     private volatile long bulkNs;
     private long receivedBytes;
+    private long wireBytes;
     private @Nullable CloseFrame senderCloseFrame;
 
     /** All receivers of a process count their bulk data in one {@code processBytes}, and tell their senders. */
@@ -127,9 +129,9 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     @Override
-    public void fill(InStream stream) {
+    public void fill(InStream stream, boolean spareTime, long nowNs) {
         IoVector output = stream.output();
-        acknowledger.fill(stream);
+        acknowledger.fill(stream, spareTime);
         while (!stream.retiredToReport.isEmpty() && output.hasRoom()) {
             int streamId = stream.retiredToReport.remove();
             Long position = endedPositions.get(streamId);
@@ -150,6 +152,7 @@ public final class Receiver extends LinkEnd<InStream> {
     void onFrame(InStream stream, long header, int stagedBytes, long nowNs) {
         stream.frameFlags = FrameHeader.flags(header);
         stream.frameBodyBytes = 0;
+        stream.blockBytes = 0;
         switch (FrameHeader.type(header)) {
             case FrameHeader.DATA -> onData(stream, header, stagedBytes, nowNs);
             case FrameHeader.PING -> onPing(stream, header, nowNs);
@@ -163,7 +166,13 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     private void onData(InStream stream, long header, int stagedBytes, long nowNs) {
-        long length = FrameHeader.length(header);
+        long bodyBytes = FrameHeader.length(header);
+        long blockBytes = FrameHeader.blockBytes(header);
+        if (blockBytes > 0 && (blockBytes > BlockCodec.MAX_BYTES || bodyBytes >= blockBytes)) {
+            onDamage(stream);
+            return;
+        }
+        long length = blockBytes > 0 ? blockBytes : bodyBytes;
         long number = FrameHeader.a(header);
         long offset = FrameHeader.b(header);
         long total = FrameHeader.c(header);
@@ -198,12 +207,13 @@ public final class Receiver extends LinkEnd<InStream> {
                 return;
             }
             inbox.bufferEarly(slot);
-        } else if (isPosted && slot.watched && slot.earlyBuffer == 0 && (length < total || stagedBytes < length)) {
+        } else if (isPosted && slot.watched && slot.earlyBuffer == 0 && (bodyBytes < total || stagedBytes < length)) {
             // A message that is staged whole is checked where it lies.
             inbox.bufferEarly(slot);
         }
         slot.claimedBytes += length;
         stream.slot = slot;
+        stream.chunkBytes = (int) length;
         if (inline) {
             stream.stageFreely();
         } else {
@@ -215,7 +225,9 @@ public final class Receiver extends LinkEnd<InStream> {
             bulkNs = nowNs;
         }
         markActive(nowNs);
-        readBody(stream, (slot.earlyBuffer != 0 ? slot.earlyBuffer : slot.address) + offset, (int) length, nowNs);
+        stream.blockAddress = (slot.earlyBuffer != 0 ? slot.earlyBuffer : slot.address) + offset;
+        stream.blockBytes = (int) blockBytes;
+        readBody(stream, blockBytes > 0 ? stream.codedAddress() : stream.blockAddress, (int) bodyBytes, nowNs);
     }
 
     private void onPing(InStream stream, long header, long nowNs) {
@@ -254,19 +266,42 @@ public final class Receiver extends LinkEnd<InStream> {
 
     @Override
     void onBodyDone(InStream stream, long nowNs) {
+        if (stream.blockBytes > 0) {
+            stream.codingDue = true;
+        } else {
+            finishFrame(stream, nowNs);
+        }
+    }
+
+    @Override
+    public void onCoded(InStream stream, boolean success, long elapsedNs, long nowNs) {
+        stream.codingDue = false;
+        if (stream.isAborted()) {
+            return;
+        }
+        if (success) {
+            finishFrame(stream, nowNs);
+            parseStaged(stream, nowNs);
+        } else {
+            onDamage(stream);
+        }
+    }
+
+    private void finishFrame(InStream stream, long nowNs) {
         stream.position += FrameHeader.HEADER_BYTES + stream.frameBodyBytes;
         if ((stream.frameFlags & FrameHeader.ACK_NOW) != 0) {
             acknowledger.onPromptFrame(stream);
         } else {
-            acknowledger.onLazyFrame(stream.frameBodyBytes, nowNs);
+            acknowledger.onLazyFrame(Math.max(stream.frameBodyBytes, stream.blockBytes), nowNs);
             markActive(nowNs);
         }
         Inbox.Slot slot = stream.slot;
         if (slot != null) {
             stream.slot = null;
-            stream.payloadBytes += stream.frameBodyBytes;
-            receivedBytes += stream.frameBodyBytes;
-            inbox.received(slot, stream.frameBodyBytes);
+            stream.payloadBytes += stream.chunkBytes;
+            receivedBytes += stream.chunkBytes;
+            wireBytes += stream.frameBodyBytes;
+            inbox.received(slot, stream.chunkBytes);
             deliver();
         }
     }
@@ -296,7 +331,7 @@ public final class Receiver extends LinkEnd<InStream> {
     @Override
     void afterStreamClosed(InStream stream, long nowNs) {
         if (stream.slot != null) {
-            stream.slot.claimedBytes -= stream.frameBodyBytes;
+            stream.slot.claimedBytes -= stream.chunkBytes;
         }
         if (isEnded()) {
             return;
@@ -425,6 +460,7 @@ public final class Receiver extends LinkEnd<InStream> {
     public void addTo(StatsSink.Totals totals) {
         totals.messagesReceived += inbox.finished;
         totals.bytesReceived += receivedBytes;
+        totals.wireBytesReceived += wireBytes;
         totals.damagedFrames += damagedFrames;
     }
 

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.striping.ChunkScheduler;
 import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.protocol.striping.PathProbation;
@@ -33,6 +34,7 @@ public final class Sender extends LinkEnd<OutStream> {
     private final StreamPool pool;
     private final Pinger pinger;
     private final RetiringStreams retiring;
+    private final CodingPolicy coding;
 
     private volatile boolean admitted;
     private long heartbeatNs;
@@ -40,18 +42,15 @@ public final class Sender extends LinkEnd<OutStream> {
     private long arrivedAtPeer;
     private long resentBytes;
 
-    /** The payload in chunks that are too small to be sent without a copy. */
-    private long smallChunkBytes;
-
     /** Makes an end with a path for each of {@code counts}. */
     public Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, long nowNs) {
         this(id, io, options, counts, new Outbox(options.inlineBytes()), nowNs);
     }
 
     private Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, Outbox outbox, long nowNs) {
-
         super(id, io, options, outbox, nowNs);
         this.outbox = outbox;
+        coding = new CodingPolicy(options.compression());
         pinger = new Pinger(streams, outbox, io);
         retiring = new RetiringStreams(pinger, io);
         scheduler = new ChunkScheduler<>(streams, counts.size(), options.maxChunkBytes(), options.hasWorkers());
@@ -106,6 +105,15 @@ public final class Sender extends LinkEnd<OutStream> {
     /** The receiver has lost all its streams and asks whether this end lives. Using them shows that they are gone. */
     public void onChecked(long nowNs) {
         pinger.pingIdleStreams(nowNs);
+        markActive(nowNs);
+    }
+
+    /** The first call has the stream replaced as soon as another works. After the second it gets no work in any case. */
+    public void expire(OutStream stream, long nowNs) {
+        if (stream.health().expiring && !stream.isAborted()) {
+            stream.drain("it has carried as much as it may");
+        }
+        stream.health().expiring = true;
         markActive(nowNs);
     }
 
@@ -165,7 +173,7 @@ public final class Sender extends LinkEnd<OutStream> {
             boolean small = outbox.isSmallCopy(message);
             boolean timed = !small || ChunkScheduler.isWorthStriping(leftBytes, outbox.inlineBudget);
             if (timed && !estimated) {
-                scheduler.updateEstimates(outbox.bulkBytes());
+                scheduler.updateEstimates(coding.wireBytes(outbox.bulkBytes()));
                 estimated = true;
             }
             OutStream stream =
@@ -175,7 +183,6 @@ public final class Sender extends LinkEnd<OutStream> {
             }
             int length = small ? (int) leftBytes : scheduler.chunkBytes(stream, leftBytes);
             stream.queueChunk(message, offset, length, timed, nowNs);
-            smallChunkBytes += stream.isZeroCopyEligible(message, length) ? 0 : length;
             io.outputReady(stream);
             if (lost == null) {
                 outbox.assign(message, length);
@@ -190,10 +197,16 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public void fill(OutStream stream) {
-        if (!stream.isAborted() && stream.fill()) {
+    public void fill(OutStream stream, boolean spareTime, long nowNs) {
+        if (!stream.isAborted() && stream.fill(outbox, coding, spareTime, nowNs)) {
             io.outputReady(stream);
         }
+    }
+
+    @Override
+    public void onCoded(OutStream stream, boolean success, long elapsedNs, long nowNs) {
+        stream.finishCoding(coding, elapsedNs);
+        io.outputReady(stream);
     }
 
     @Override
@@ -217,9 +230,8 @@ public final class Sender extends LinkEnd<OutStream> {
             return;
         }
         outbox.granted = Math.max(outbox.granted, FrameHeader.b(header));
-        long payloadBefore = stream.payloadBytes;
-        stream.acknowledge(FrameHeader.a(header), nowNs);
-        long newBytes = stream.payloadBytes - payloadBefore;
+        coding.onAcknowledged((FrameHeader.flags(header) & FrameHeader.DECODES) != 0);
+        long newBytes = stream.acknowledge(FrameHeader.a(header), nowNs);
         if (stream.progressNs() == nowNs) {
             monitor.onProgress(stream, newBytes > 0);
         }
@@ -432,7 +444,8 @@ public final class Sender extends LinkEnd<OutStream> {
     public void addTo(StatsSink.Totals totals) {
         totals.messagesSent += outbox.finished;
         totals.bytesSent += outbox.finishedBytes;
-        totals.copiedBytes += smallChunkBytes;
+        totals.wireBytesSent += outbox.wireBytes;
+        totals.copiedBytes += outbox.copiedBytes;
         totals.redials += redials;
         totals.damagedFrames += damagedFrames;
         totals.resentBytes += resentBytes;

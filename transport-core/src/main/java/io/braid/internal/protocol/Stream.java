@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.Checksum;
 import io.braid.internal.wire.FrameHeader;
@@ -10,8 +11,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One connection of a link, as the protocol sees it.
  *
- * <p>A stream has one owner at a time. The owner uses {@link #output}, {@link #readAddress}, {@link #readLength} and {@link #checkRead}
- * without the link's lock; the memory that they name stays valid until the owner reports {@link LinkEnd#onStreamClosed}.
+ * <p>A stream has one owner at a time. The owner uses {@link #output}, {@link #readAddress}, {@link #readLength}, {@link
+ * #checkRead} and {@link #code} without the link's lock; the memory that they name stays valid until the owner reports
+ * {@link LinkEnd#onStreamClosed}.
  */
 public abstract class Stream {
     /** A stream's life. Once it is aborted, nothing that it still delivers counts. */
@@ -54,6 +56,14 @@ public abstract class Stream {
 
     private int bodyChecksum;
     private int frameNumber;
+
+    // The block that is being compressed or restored, where it lies in its message.
+    long blockAddress;
+    int blockBytes;
+    boolean codingDue;
+
+    /** Room for one coded block; 0 until the first. */
+    private long codedAddress;
 
     State state = State.ACTIVE;
 
@@ -143,6 +153,29 @@ public abstract class Stream {
         return checksum == null || checksum.take() == bodyChecksum;
     }
 
+    /**
+     * Whether the owner has to call {@link #code} and then {@link LinkEnd#onCoded}: at the sender once the output is
+     * empty, and at the receiver before it reads on.
+     */
+    public final boolean isCodingDue() {
+        return codingDue;
+    }
+
+    /** The same, at the receiver alone. */
+    public boolean isDecodingDue() {
+        return false;
+    }
+
+    /** Compresses or restores the block that is due, and tells whether that worked. */
+    public abstract boolean code(BlockCodec codec);
+
+    final long codedAddress() {
+        if (codedAddress == 0) {
+            codedAddress = Memory.allocate(BlockCodec.MAX_CODED_BYTES);
+        }
+        return codedAddress;
+    }
+
     /** Why it was aborted. */
     public final String closeReason() {
         return closeReason;
@@ -169,5 +202,6 @@ public abstract class Stream {
     void free() {
         output.free();
         Memory.free(staging);
+        Memory.free(codedAddress);
     }
 }

@@ -37,6 +37,11 @@ public interface StatsSink {
         public long messagesReceived;
         public long bytesSent;
         public long bytesReceived;
+
+        // What the payload took on the wire: less if it was compressed, and more if it was sent again.
+        public long wireBytesSent;
+        public long wireBytesReceived;
+
         public long copiedBytes;
         public long zeroCopyBytes;
         public long splicedBytes;
@@ -52,6 +57,8 @@ public interface StatsSink {
             messagesReceived = other.messagesReceived;
             bytesSent = other.bytesSent;
             bytesReceived = other.bytesReceived;
+            wireBytesSent = other.wireBytesSent;
+            wireBytesReceived = other.wireBytesReceived;
             copiedBytes = other.copiedBytes;
             zeroCopyBytes = other.zeroCopyBytes;
             splicedBytes = other.splicedBytes;

@@ -17,13 +17,13 @@ import org.agrona.concurrent.status.CountersReader;
  * 128  Agrona's counter values, then their metadata
  * </pre>
  *
- * Counter 0 is the process. Each link's counter is followed by those of its streams, and the job, the peers and the
+ * Counters 0 and 1 are the process. Each link's counter is followed by those of its streams, and the job, the peers and the
  * kinds of operation come last. A counter's value is its bytes, and its key holds the other figures as longs, in the
  * order of {@link ProcessCounter} or of the enums below.
  * A counter for every figure would take ten times the shared memory, of which containers have little.
  */
 final class CounterFileLayout {
-    static final long MAGIC = 0x4252_4149_4453_0003L;
+    static final long MAGIC = 0x4252_4149_4453_0004L;
     static final int SEQUENCE_OFFSET = 8;
     static final int PID_OFFSET = 16;
     static final int TIME_OFFSET = 24;
@@ -34,6 +34,9 @@ final class CounterFileLayout {
     /** Of {@link #MAX_COUNTERS}, those that links leave to the job, the peers and the operations. */
     static final int RESERVED_COUNTERS = 384;
 
+    /** The process has more figures than one key holds, and they run on into the next. */
+    static final int PROCESS_COUNTERS = 2;
+
     static final int PROCESS_TYPE = 1;
     static final int LINK_TYPE = 2;
     static final int STREAM_TYPE = 3;
@@ -42,6 +45,7 @@ final class CounterFileLayout {
     static final int OPERATION_TYPE = 6;
 
     private static final int HEADER_BYTES = 128;
+    private static final int FIGURES_PER_KEY = CountersReader.MAX_KEY_LENGTH / Long.BYTES;
     private static final int BYTES_PER_COUNTER = CountersReader.COUNTER_LENGTH + CountersReader.METADATA_LENGTH;
 
     /** A link's label is its backend, with TLS a slash and the cipher, then a space and its peer. */
@@ -118,7 +122,8 @@ final class CounterFileLayout {
     /** Where a figure lies in the metadata. */
     @SuppressWarnings("EnumOrdinal") // The order is the format; MAGIC changes with it.
     static int offsetOf(int counterId, Enum<?> field) {
-        return CountersReader.metaDataOffset(counterId) + CountersReader.KEY_OFFSET + field.ordinal() * Long.BYTES;
+        int metadata = CountersReader.metaDataOffset(counterId + field.ordinal() / FIGURES_PER_KEY);
+        return metadata + CountersReader.KEY_OFFSET + field.ordinal() % FIGURES_PER_KEY * Long.BYTES;
     }
 
     private static int capacity(ByteBuffer file) {

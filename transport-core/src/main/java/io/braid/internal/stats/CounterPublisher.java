@@ -179,8 +179,8 @@ final class CounterPublisher implements StatsSink {
     }
 
     private void write() {
-        used = 1;
-        wanted = 1;
+        used = CounterFileLayout.PROCESS_COUNTERS;
+        wanted = used;
         omittedLinks = 0;
         file.beginSnapshot();
         file.describe(0, CounterFileLayout.PROCESS_TYPE, program);

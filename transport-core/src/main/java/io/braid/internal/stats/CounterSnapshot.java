@@ -154,7 +154,7 @@ public record CounterSnapshot(
         long rank = -1;
         long engine = 0;
         double waitShare = -1;
-        for (int id = 1; id < content.getLong(CounterFileLayout.USED_OFFSET); id++) {
+        for (int id = CounterFileLayout.PROCESS_COUNTERS; id < content.getLong(CounterFileLayout.USED_OFFSET); id++) {
             Counter counter = new Counter(counters, id);
             switch (counters.getCounterTypeId(id)) {
                 case CounterFileLayout.LINK_TYPE -> links.add(counter.asLink());

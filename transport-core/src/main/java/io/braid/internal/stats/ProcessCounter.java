@@ -14,6 +14,8 @@ public enum ProcessCounter {
     MESSAGES_RECEIVED,
     BYTES_SENT,
     BYTES_RECEIVED,
+    WIRE_BYTES_SENT,
+    WIRE_BYTES_RECEIVED,
     COPIED_BYTES,
     ZERO_COPY_BYTES,
     SPLICED_BYTES,
@@ -55,6 +57,8 @@ public enum ProcessCounter {
             case MESSAGES_RECEIVED -> totals.messagesReceived;
             case BYTES_SENT -> totals.bytesSent;
             case BYTES_RECEIVED -> totals.bytesReceived;
+            case WIRE_BYTES_SENT -> totals.wireBytesSent;
+            case WIRE_BYTES_RECEIVED -> totals.wireBytesReceived;
             case COPIED_BYTES -> totals.copiedBytes;
             case ZERO_COPY_BYTES -> totals.zeroCopyBytes;
             case SPLICED_BYTES -> totals.splicedBytes;

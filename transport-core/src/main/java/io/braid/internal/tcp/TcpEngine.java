@@ -2,6 +2,8 @@ package io.braid.internal.tcp;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.codec.BlockCodec;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
@@ -109,7 +111,8 @@ public final class TcpEngine implements NegotiatingEngine {
                 config.get(TcpOptions.CHUNK_BYTES).intValue(),
                 io.zeroCopyFromBytes(),
                 workers.size() > 0 && progress == TcpOptions.Progress.AUTO,
-                !TlsOptions.isOn(config));
+                !TlsOptions.isOn(config),
+                compression(config));
         LocalIdentity identity =
                 new LocalIdentity(SystemRandom.nextLong(), ProcFiles.hostName(), options.heartbeatNs());
         linkContext = new LinkContext(
@@ -138,6 +141,14 @@ public final class TcpEngine implements NegotiatingEngine {
                                 address, routes, offer, streamCounts.forFixedAddress(routes, address.processId()))),
                 sockets,
                 socketOptions);
+    }
+
+    private static CodingPolicy.Mode compression(Config config) {
+        return switch (BlockCodec.IS_SUPPORTED ? TcpOptions.compression(config) : TcpOptions.Compression.OFF) {
+            case ON -> CodingPolicy.Mode.ALWAYS;
+            case OFF -> CodingPolicy.Mode.NEVER;
+            case AUTO -> CodingPolicy.Mode.IN_SPARE_TIME;
+        };
     }
 
     /** Listens on each device, and starts the main loop. */

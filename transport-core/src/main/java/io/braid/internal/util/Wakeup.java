@@ -74,6 +74,7 @@ public final class Wakeup implements AutoCloseable {
     public boolean awaitNanos(long timeoutNs) {
         Thread self = Thread.currentThread();
         long startNs = System.nanoTime();
+        SpareTime.current().beforeSleep(startNs);
         sleeper = self;
         try {
             while (!consume()) {
@@ -87,6 +88,7 @@ public final class Wakeup implements AutoCloseable {
             return true;
         } finally {
             sleeper = null;
+            SpareTime.current().onTurn(System.nanoTime());
         }
     }
 

@@ -7,22 +7,23 @@ import java.nio.ByteOrder;
  * The frame header, little-endian. Only DATA and PING have a body.
  *
  * <pre>
- *  0      1       2     4        8             16              24         32      40     44       48
- *  | type | flags | 0 0 | length | a           | b             | c        | zeros | body | header |
- *    DATA           body length    message       offset          total              checksums
+ *  0      1       2     4        8             16             24         32      36    40     44       48
+ *  | type | flags | 0 0 | length | a           | b            | c        | block | 0.. | body | header |
+ *    DATA           body length    message       offset         total      size          checksums
  *    PING           body length    wanted
  *    RETIRE                        stream id
- *    ACK                           stream bytes  posted          all bytes
+ *    ACK                           stream bytes  posted         all bytes
  *    RETIRED                       stream id     stream bytes
- *    CLOSE  reason                 messages      message size    capacity
+ *    CLOSE  reason                 messages      message size   capacity
  * </pre>
  *
- * The sender writes the first three types, the receiver the next two, and either a CLOSE. The zeros are room for how a
- * body is coded, and for its size once it is decoded.
+ * The sender writes the first three types, the receiver the next two, and either a CLOSE. A chunk that is compressed has
+ * the size of its block, and any other has 0 there.
  */
 public final class FrameHeader {
     public static final int HEADER_BYTES = 48;
 
+    private static final int BLOCK_SIZE = 32;
     private static final int BODY_CHECKSUM = 40;
     private static final int HEADER_CHECKSUM = 44;
 
@@ -38,6 +39,9 @@ public final class FrameHeader {
 
     /** The chunk's message spends credit and needs no grant. */
     public static final int INLINE = 2;
+
+    /** On ACK: the receiver wants compressed chunks at present. */
+    public static final int DECODES = 1;
 
     /** On RETIRED: the receiver has no record of that stream. */
     public static final int UNKNOWN = 1;
@@ -60,8 +64,12 @@ public final class FrameHeader {
         Memory.putLong(header + 8, little(a));
         Memory.putLong(header + 16, little(b));
         Memory.putLong(header + 24, little(c));
-        Memory.putLong(header + 32, 0);
+        Memory.putLong(header + BLOCK_SIZE, 0);
         Memory.putLong(header + BODY_CHECKSUM, 0);
+    }
+
+    public static void putBlockBytes(long header, int blockBytes) {
+        Memory.putInt(header + BLOCK_SIZE, little(blockBytes));
     }
 
     /**
@@ -92,6 +100,10 @@ public final class FrameHeader {
 
     public static long length(long header) {
         return little(Memory.getLong(header)) >>> 32;
+    }
+
+    public static long blockBytes(long header) {
+        return Integer.toUnsignedLong(little(Memory.getInt(header + BLOCK_SIZE)));
     }
 
     public static long a(long header) {

@@ -110,13 +110,15 @@ public final class IoVector {
                 && scratchBytes + FrameHeader.HEADER_BYTES + MAX_MERGED_BYTES <= SCRATCH_BYTES;
     }
 
-    public void addHeader(int type, int flags, int length, long a, long b, long c) {
+    /** Returns the header, which may be added to until {@link #addChecksums}. */
+    public long addHeader(int type, int flags, int length, long a, long b, long c) {
         long header = extendScratch(FrameHeader.HEADER_BYTES);
         FrameHeader.put(header, type, flags, length, a, b, c);
         if (checksum != null) {
             unchecked.addLong(header);
             unchecked.addLong(header + FrameHeader.HEADER_BYTES);
         }
+        return header;
     }
 
     public void addBody(long address, int length) {

@@ -4,6 +4,8 @@ import static io.braid.internal.protocol.Simulation.MS;
 import static io.braid.internal.protocol.Simulation.SECOND;
 
 import io.braid.PeerLostException;
+import io.braid.internal.codec.BlockCodec;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.Simulation.Reach;
 import io.braid.internal.protocol.Simulation.SimulatedConnection;
 import io.braid.internal.wire.FrameHeader;
@@ -12,7 +14,6 @@ import java.util.Random;
 
 /** One seed's story: random messages through random faults, which then end, after which all must arrive. */
 public final class ChaosScenario {
-    private static final int MAX_BYTES = 96 << 10;
     private static final long HEALED_WITHIN_NS = 60 * SECOND;
     private static final Reach[] FAULTY_REACHES = {
         Reach.OPEN, Reach.OPEN, Reach.OPEN, Reach.SILENT, Reach.SILENT, Reach.MTU_HOLE, Reach.LOSSY
@@ -36,7 +37,8 @@ public final class ChaosScenario {
                 pick(4096, 10_000, 1 << 20),
                 16 << 10,
                 random.nextBoolean(),
-                true);
+                true,
+                CodingPolicy.Mode.values()[random.nextInt(CodingPolicy.Mode.values().length)]);
         simulation = new Simulation(seed, options, pick(0, 0, 1, 2, 5), random.nextInt(4) > 0, pathRates);
         simulation.zeroCopy = true;
         simulation.oneWay = random.nextInt(4) == 0;
@@ -46,9 +48,10 @@ public final class ChaosScenario {
         boolean tiny = random.nextInt(5) == 0;
         messageCount = 1 + random.nextInt(tiny ? 600 : 30);
         int[] sizes = new int[messageCount];
-        Arrays.setAll(sizes, i -> random.nextInt(tiny ? pick(1, 50, 4000) : pick(1, 300, 40_000, MAX_BYTES)));
-        traffic =
-                new SimulatedCallers(simulation, pick(1, 2, 8), tiny ? 4000 : MAX_BYTES, number -> sizes[(int) number]);
+        int maxBytes = tiny ? 4000 : messageCount < 8 ? 3 * BlockCodec.MAX_BYTES : 96 << 10;
+        Arrays.setAll(sizes, i -> random.nextInt(tiny ? pick(1, 50, 4000) : pick(1, 300, 40_000, maxBytes)));
+        traffic = new SimulatedCallers(simulation, pick(1, 2, 8), maxBytes, number -> sizes[(int) number]);
+        traffic.compressibleFrom = pick(0, 0, 3);
         traffic.watching = random.nextInt(4) == 0;
     }
 

@@ -31,7 +31,7 @@ class ChaosTest {
     @ParameterizedTest(name = "{0}")
     @CsvSource(delimiter = '|', textBlock = """
             resending what had arrived   | OutStream | > finalPosition                               | > acknowledgedPosition
-            forgetting a half-read chunk | Receiver  | stream.slot.claimedBytes -= stream.frameBodyBytes | stream.slot = null
+            forgetting a half-read chunk | Receiver  | stream.slot.claimedBytes -= stream.chunkBytes | stream.slot = null
             trusting a damaged body      | Stream    | checksum.take() == bodyChecksum               | (checksum.take() & 0) == 0
             trusting a damaged header    | Stream    | FrameHeader.isIntact(header, frameNumber++, checksum) | true
             showing unchecked bytes      | Receiver  | isPosted && slot.watched                      | false

@@ -31,6 +31,9 @@ final class SimulatedCallers {
     /** Whether receives are read before they finish, as a GPU does under NCCL's LL protocols. */
     boolean watching;
 
+    /** The first message that is not noise. */
+    long compressibleFrom = Long.MAX_VALUE;
+
     SimulatedCallers(Simulation simulation, int inFlight, int maxBytes, LongToIntFunction sizeOf) {
         this.simulation = simulation;
         this.sizeOf = sizeOf;
@@ -48,7 +51,8 @@ final class SimulatedCallers {
             sent++;
         }
         while (postedSends < limit && !freeSends.isEmpty()) {
-            ByteBuffer payload = Payloads.fill(freeSends.element(), postedSends, sizeOf.applyAsInt(postedSends));
+            ByteBuffer payload =
+                    Payloads.fill(freeSends.element(), content(postedSends), sizeOf.applyAsInt(postedSends));
             simulation.sender.post(Memory.addressOf(payload), payload.limit(), simulation.nowNs);
             sends.add(freeSends.remove());
             postedSends++;
@@ -72,7 +76,7 @@ final class SimulatedCallers {
             ByteBuffer space = receives.remove();
             int expected = sizeOf.applyAsInt(received);
             check(sizeBytes == expected, "message " + received + " has " + sizeBytes + " bytes, not " + expected);
-            check(Payloads.matches(space, received, expected), "message " + received + " has wrong bytes");
+            check(Payloads.matches(space, content(received), expected), "message " + received + " has wrong bytes");
             check(space.slice(expected, SLACK_BYTES).equals(scribbled.slice(0, SLACK_BYTES)), "a write past the end");
             freeReceives.add(scribble(space));
             received++;
@@ -91,10 +95,16 @@ final class SimulatedCallers {
         }
     }
 
+    private long content(long number) {
+        return number < compressibleFrom ? number : number + Payloads.COMPRESSIBLE;
+    }
+
     private void checkWatched() {
         ByteBuffer space = receives.element();
         check(
-                !watching || space.equals(scribbled) || Payloads.matches(space, received, sizeOf.applyAsInt(received)),
+                !watching
+                        || space.equals(scribbled)
+                        || Payloads.matches(space, content(received), sizeOf.applyAsInt(received)),
                 "a watched receive shows bytes that are not checked");
     }
 

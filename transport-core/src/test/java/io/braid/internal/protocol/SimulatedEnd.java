@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.wire.FrameHeader;
 import io.braid.internal.wire.IoVector;
 import java.util.ArrayList;
@@ -35,6 +36,10 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
     final List<Integer> impairedPaths = new ArrayList<>();
     LinkEnd<S> end;
     boolean frozen;
+    boolean spareTime = true;
+
+    /** What the protocol is told that coding took. */
+    double codingNsPerByte = 0.5;
 
     private final Random random;
     private final boolean awkward;
@@ -72,7 +77,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
             end.onTime(nowNs);
         }
         for (Socket socket : sockets) {
-            write(socket);
+            write(socket, nowNs);
         }
     }
 
@@ -84,13 +89,16 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
                 socket.stream.checkRead(count);
                 end.onRead(socket.stream, count, nowNs);
             }
+            while (socket.stream.isDecodingDue()) {
+                code(socket.stream, nowNs);
+            }
         } while (count > 0 && !socket.aborted);
         if (nowNs >= socket.brokenNs && socket.in.isDrained()) {
             end.onStreamError(socket.stream, "reset");
         }
     }
 
-    private void write(Socket socket) {
+    private void write(Socket socket, long nowNs) {
         IoVector output = socket.stream.output();
         while (!socket.aborted && socket.out.unread() < SEND_BUFFER_BYTES && !(awkward && random.nextInt(8) == 0)) {
             if (!output.isEmpty()) {
@@ -101,14 +109,20 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
                     socket.out.write(output.address(0), count);
                 }
                 output.consume(count);
+            } else if (socket.stream.isCodingDue()) {
+                code(socket.stream, nowNs);
             } else if (socket.outputDue) {
                 socket.outputDue = false;
-                end.fill(socket.stream);
+                end.fill(socket.stream, spareTime && !(awkward && random.nextInt(4) == 0), nowNs);
                 output.addChecksums();
             } else {
                 return;
             }
         }
+    }
+
+    private void code(S stream, long nowNs) {
+        end.onCoded(stream, stream.code(BlockCodec.current()), (long) (stream.blockBytes * codingNsPerByte), nowNs);
     }
 
     private void finish(Socket socket, long nowNs) {

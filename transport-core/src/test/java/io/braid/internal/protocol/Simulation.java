@@ -1,5 +1,6 @@
 package io.braid.internal.protocol;
 
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.protocol.striping.StreamCountController;
 import java.util.ArrayList;
@@ -111,7 +112,8 @@ final class Simulation {
     }
 
     static LinkOptions options(long peerTimeoutNs) {
-        return new LinkOptions(peerTimeoutNs, 32 << 10, 1 << 20, 16 << 10, false, true);
+        return new LinkOptions(
+                peerTimeoutNs, 32 << 10, 1 << 20, 16 << 10, false, true, CodingPolicy.Mode.IN_SPARE_TIME);
     }
 
     void step() {

@@ -42,6 +42,23 @@ class StripingTest {
     }
 
     @Test
+    void shouldUseAnExpiringStreamUntilItsSuccessorIsAdmitted() {
+        network = new Simulation(1, Simulation.options(120 * SECOND), 1, false, 200 * MBIT);
+        SimulatedCallers traffic = new SimulatedCallers(network, 8, 64 * KIB, number -> 64 * KIB);
+        traffic.stream(100 * MS);
+        OutStream old = network.sender.streams.get(0);
+        network.reach[0] = Simulation.Reach.REFUSING;
+
+        network.sender.expire(old, network.nowNs);
+        assertThat(traffic.stream(2 * SECOND)).isGreaterThan(0.98 * 200 * MBIT);
+
+        network.reach[0] = Simulation.Reach.OPEN;
+        assertThat(traffic.stream(2 * SECOND)).isGreaterThan(0.98 * 200 * MBIT);
+        assertThat(network.sender.streams).hasSize(1).doesNotContain(old);
+        assertThat(network.sender.redials).isZero();
+    }
+
+    @Test
     void shouldWidenUntilCappedFlowsFillTheLinkAndNoFurther() {
         SimulatedCallers traffic = start(512 * KIB, 2000 * MBIT);
         traffic.stream(500 * MS);

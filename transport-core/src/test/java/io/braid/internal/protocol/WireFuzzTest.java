@@ -1,6 +1,7 @@
 package io.braid.internal.protocol;
 
 import io.braid.BraidException;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
@@ -30,7 +31,8 @@ public class WireFuzzTest {
     private static final int RECEIVE_BYTES = 300;
 
     /** Unchecked, as a peer that means harm gets its checksums right. */
-    private static final LinkOptions OPTIONS = new LinkOptions(0, 32 << 10, 1 << 20, 16 << 10, false, false);
+    private static final LinkOptions OPTIONS =
+            new LinkOptions(0, 32 << 10, 1 << 20, 16 << 10, false, false, CodingPolicy.Mode.ALWAYS);
 
     private static final ByteBuffer SPACE = ByteBuffer.allocateDirect(40_000);
     private static final Greeting.Hello HELLO = new Greeting.Hello(
@@ -60,6 +62,7 @@ public class WireFuzzTest {
                         seed(1, Greeting.Reply.ended(new CloseFrame(0, 1, 2, 3)).encode()),
                         seed(2, frame(FrameHeader.DATA, FrameHeader.INLINE, 8, 2, 0, 8), new byte[8]),
                         seed(2, frame(FrameHeader.DATA, FrameHeader.ACK_NOW, 8, 0, 8, 16), new byte[8]),
+                        seed(2, codedZeros()),
                         seed(2, frame(FrameHeader.PING, 1, 0, 1, 0, 0), frame(FrameHeader.RETIRE, 1, 0, 1, 0, 0)),
                         seed(3, frame(FrameHeader.ACK, 0, 0, 56, 2, 0), frame(FrameHeader.RETIRED, 0, 0, 0, 56, 0)),
                         seed(3, frame(FrameHeader.CLOSE, 0, 0, 1, 0, 0))));
@@ -163,6 +166,16 @@ public class WireFuzzTest {
                 .putLong(b)
                 .putLong(c)
                 .array();
+    }
+
+    /** A block of 64 bytes, in four planes that each have only their usual byte. */
+    private static byte[] codedZeros() {
+        ByteBuffer chunk = ByteBuffer.allocate(FrameHeader.HEADER_BYTES + 20).order(ByteOrder.LITTLE_ENDIAN);
+        chunk.put(frame(FrameHeader.DATA, FrameHeader.ACK_NOW, 20, 0, 0, 64)).putInt(32, 64);
+        while (chunk.hasRemaining()) {
+            chunk.putInt(1 << 24 | 1).put((byte) 0);
+        }
+        return chunk.array();
     }
 
     private static byte[] seed(int parser, byte[]... parts) {

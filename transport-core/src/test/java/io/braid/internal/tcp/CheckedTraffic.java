@@ -19,6 +19,9 @@ final class CheckedTraffic {
     final Channel channel;
     long finished;
 
+    /** 0 for noise, or {@link Payloads#COMPRESSIBLE}. */
+    long kind;
+
     private final boolean sending;
     private final LongToIntFunction sizeOf;
     private final ByteBuffer[] buffers = new ByteBuffer[IN_FLIGHT];
@@ -39,7 +42,7 @@ final class CheckedTraffic {
         while (posted < count && posted - finished < IN_FLIGHT) {
             ByteBuffer buffer = buffer(posted);
             if (sending) {
-                Payloads.fill(buffer, posted, sizeOf.applyAsInt(posted));
+                Payloads.fill(buffer, kind + posted, sizeOf.applyAsInt(posted));
             }
             channel.post(Memory.addressOf(buffer), buffer.limit());
             posted++;
@@ -47,7 +50,7 @@ final class CheckedTraffic {
         long size = finished < posted ? channel.poll() : Channel.PENDING;
         if (size != Channel.PENDING) {
             int expected = sizeOf.applyAsInt(finished);
-            if (size != expected || !(sending || Payloads.matches(buffer(finished), finished, expected))) {
+            if (size != expected || !(sending || Payloads.matches(buffer(finished), kind + finished, expected))) {
                 throw new AssertionError("message " + finished + " is wrong; it has " + size + " bytes");
             }
             finished++;

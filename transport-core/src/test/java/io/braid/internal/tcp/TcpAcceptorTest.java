@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.BraidException;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.tcp.connect.OutboundHandshakes;
 import io.braid.internal.tcp.connect.Route;
@@ -29,7 +30,7 @@ class TcpAcceptorTest {
         EventLoop loop = new EventLoop("main", SocketProvider.JDK, EventLoop.Spin.NEVER);
         LinkRegistry links = new LinkRegistry();
         LinkContext context = new LinkContext(
-                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true),
+                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true, CodingPolicy.Mode.NEVER),
                 new LocalIdentity(1, "", 0),
                 new AtomicLong(),
                 true,

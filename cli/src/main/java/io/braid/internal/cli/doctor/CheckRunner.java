@@ -16,6 +16,7 @@ import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.OptionCatalog;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.os.RdmaPorts;
@@ -145,7 +146,8 @@ final class CheckRunner {
             pairs = new AllPairsProbe(job, timeout, rank -> reports.get(rank).sharesNodeWith(reports.get(job.rank())))
                     .run(engine);
             findings.addAll(new JobChecks(reports, pairs, job.rank()).findings());
-            findings.addAll(new SpeedChecks(reports, pairs, minRate).findings());
+            boolean compresses = TcpOptions.compression(joining) != TcpOptions.Compression.OFF;
+            findings.addAll(new SpeedChecks(reports, pairs, minRate, compresses).findings());
             reportedByRankZero = job.rank() != 0;
         }
     }

@@ -22,8 +22,9 @@ import java.util.function.ToLongFunction;
  * Judges the rates of the pairs that work.
  *
  * @param minRate in bytes per second; 0 if the user asks for none
+ * @param compresses whether the settings let links compress
  */
-record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRate) {
+record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRate, boolean compresses) {
     private static final int MAX_NAMED = 8;
     private static final int LINE_RATE_FACTOR = 10;
 
@@ -34,6 +35,11 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
     private static final int MIN_RETRANSMITS = 10;
     private static final int HEADER_BYTES = 52;
     private static final double CAPPED_GAIN = 1.5;
+    private static final double LEAST_GAIN = 1.1;
+
+    /** What a rank with spare cores can code and decode in a second, which is 16 Gbit. */
+    private static final double CODED_BYTES_PER_SECOND = 2e9;
+
     private static final String BAD_LINK = "look for a bad cable, a busy node, a rate limit or a congested path";
 
     private record Fault(Level level, Predicate<PairResult> test, Function<PairResult, String> text, String cure) {}
@@ -93,6 +99,9 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
                 + " passed data both ways: " + span(group, PairResult::bytesPerSecond, Units::bitRate)
                 + ", round trip " + span(group, PairResult::roundTripNs, Units::time)));
         gain(group).ifPresent(findings::add);
+        if (!sameNode) {
+            findings.add(JOB.info(compression(group.get(group.size() / 2).bytesPerSecond())));
+        }
         return findings;
     }
 
@@ -117,7 +126,19 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
         return Optional.of(JOB.info("single flows are not capped: " + figures
                 + (group.stream().anyMatch(this::hasSlowFlow)
                         ? "Braid gains speed here only by avoiding the slow flows"
-                        : "expect no more speed from Braid than from plain TCP on this interface")));
+                        : "more streams gain nothing on this interface")));
+    }
+
+    private String compression(long linkBytesPerSecond) {
+        double most = CODED_BYTES_PER_SECOND / linkBytesPerSecond;
+        String link = "at " + Units.bitRate(linkBytesPerSecond) + ", compression ";
+        if (most < LEAST_GAIN) {
+            return link + "gains little or nothing, as the link is about as fast as the codec";
+        }
+        return link + (compresses ? "can" : "is off, but with BRAID_COMPRESSION=on it could") + " make gradients up to "
+                + tenths(Math.min(most, 2.1)) + " times as fast under bfloat16 autocast,\n"
+                + tenths(Math.min(most, 1.45)) + " times in bfloat16 and " + tenths(Math.min(most, 1.19))
+                + " times in float32, if the ranks have time to spare";
     }
 
     private static double gain(FlowRates rates) {

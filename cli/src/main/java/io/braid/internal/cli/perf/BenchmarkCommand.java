@@ -57,9 +57,9 @@ abstract class BenchmarkCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         Config config = Config.of(System.getenv());
-        Settings settings = backend == null
-                ? Settings.fromEnvironment()
-                : Settings.fromEnvironment().with(BACKEND, backend);
+        // Exact results take small whole numbers, which would shrink far more than real data does.
+        Settings uncompressed = Settings.fromEnvironment().with("BRAID_COMPRESSION", "off");
+        Settings settings = backend == null ? uncompressed : uncompressed.with(BACKEND, backend);
         if (asRank || (!node.given() && (localRanks == null || localRanks == 1) && SelfLauncher.isRank(config))) {
             try (ProgressReporter progress = new ProgressReporter();
                     Communicator world = Communicator.fromSettings(settings)) {

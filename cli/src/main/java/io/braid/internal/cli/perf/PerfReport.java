@@ -18,7 +18,7 @@ record PerfReport(int ranks, String backend) {
         return String.join(
                 "\n",
                 "# Braid " + Version.CURRENT + ": " + Units.word(workload) + " on " + Units.count(ranks, "rank")
-                        + ", backend " + backend,
+                        + ", backend " + backend + ", compression off",
                 "#",
                 "#" + " ".repeat(63) + "out-of-place" + " ".repeat(23) + "in-place",
                 "#" + format(CASE_COLUMNS, "size", "count", "type", "redop", "root")

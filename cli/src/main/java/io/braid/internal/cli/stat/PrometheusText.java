@@ -28,6 +28,8 @@ final class PrometheusText {
         SNAPSHOT_AGE_SECONDS("gauge", "Time since the process wrote its counters, which it does twice a second."),
         SENT_BYTES_TOTAL("counter", "Payload sent."),
         RECEIVED_BYTES_TOTAL("counter", "Payload received."),
+        SENT_WIRE_BYTES_TOTAL("counter", "What the payload sent took on the wire, after compression."),
+        RECEIVED_WIRE_BYTES_TOTAL("counter", "What the payload received took on the wire."),
         RESENT_BYTES_TOTAL("counter", "Payload sent again because its stream was lost or replaced."),
         REDIALS_TOTAL("counter", "Streams that were lost or replaced."),
         STRANGERS_TOTAL("counter", "Connections that were turned away."),
@@ -91,6 +93,8 @@ final class PrometheusText {
         Map.of(
                         Metric.SENT_BYTES_TOTAL, ProcessCounter.BYTES_SENT,
                         Metric.RECEIVED_BYTES_TOTAL, ProcessCounter.BYTES_RECEIVED,
+                        Metric.SENT_WIRE_BYTES_TOTAL, ProcessCounter.WIRE_BYTES_SENT,
+                        Metric.RECEIVED_WIRE_BYTES_TOTAL, ProcessCounter.WIRE_BYTES_RECEIVED,
                         Metric.RESENT_BYTES_TOTAL, ProcessCounter.RESENT_BYTES,
                         Metric.REDIALS_TOTAL, ProcessCounter.REDIALS,
                         Metric.STRANGERS_TOTAL, ProcessCounter.STRANGERS)

@@ -60,8 +60,8 @@ final class StatTable {
         String title = "pid " + process.pid() + " (" + Log.printable(process.process()) + ")";
         lines.add(AnsiStyle.BOLD.apply(title) + ": "
                 + Units.count(process.links().size() + process.omittedLinks(), "link")
-                + ", sent " + Units.bytes(total(process, ProcessCounter.BYTES_SENT))
-                + ", received " + Units.bytes(total(process, ProcessCounter.BYTES_RECEIVED))
+                + ", sent " + carried(process, ProcessCounter.BYTES_SENT, ProcessCounter.WIRE_BYTES_SENT)
+                + ", received " + carried(process, ProcessCounter.BYTES_RECEIVED, ProcessCounter.WIRE_BYTES_RECEIVED)
                 + ", " + Units.count(total(process, ProcessCounter.REDIALS), "redial"));
         Optional<String> frozen = SymptomDetector.detect(process, nowMs);
         if (frozen.isPresent()) {
@@ -124,6 +124,10 @@ final class StatTable {
 
     private static String row(Object... cells) {
         return String.format(Locale.ROOT, "    %6s %-14s %10s %10s %8s %7s", cells);
+    }
+
+    private static String carried(CounterSnapshot process, ProcessCounter payload, ProcessCounter wire) {
+        return Units.carried(total(process, payload), total(process, wire));
     }
 
     private static long total(CounterSnapshot process, ProcessCounter total) {

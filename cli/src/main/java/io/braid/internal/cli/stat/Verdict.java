@@ -53,6 +53,19 @@ final class Verdict {
 
     List<String> lines() {
         String title = AnsiStyle.BOLD.apply(job) + ": ";
+        List<String> lines = new ArrayList<>(findings(title));
+        long sentBytes = sum(Metric.SENT_BYTES_TOTAL);
+        if (sentBytes > 0) {
+            lines.add(title + "sent " + Units.carried(sentBytes, sum(Metric.SENT_WIRE_BYTES_TOTAL)) + ".");
+        }
+        return lines;
+    }
+
+    private long sum(Metric metric) {
+        return (long) all(metric).stream().mapToDouble(Sample::value).sum();
+    }
+
+    private List<String> findings(String title) {
         if (hasFault()) {
             return faults.stream()
                     .map(fault -> title + AnsiStyle.ERROR.apply(fault))

@@ -10,6 +10,11 @@ public final class Units {
         return scale(count, "B", "kB", "MB", "GB", "TB", "PB");
     }
 
+    /** For example "2.10 GB (1.00 GB on the wire)". */
+    public static String carried(long payloadBytes, long wireBytes) {
+        return bytes(payloadBytes) + " (" + bytes(wireBytes) + " on the wire)";
+    }
+
     public static String rate(long bytesPerSecond) {
         return bytes(bytesPerSecond) + "/s";
     }

@@ -24,7 +24,7 @@ class SpeedChecksTest {
     void shouldNotCallTheNetworkSlowBesidePairsWithinANodeOrForRanksThatShareIt() {
         List<Finding> findings = check("aab", (from, to) -> FlowRates.only((from + to == 1 ? 40_000 : 800) * MBIT));
 
-        assertThat(findings).hasSize(2).noneMatch(Finding::isProblem);
+        assertThat(findings).hasSize(3).noneMatch(Finding::isProblem);
     }
 
     @ParameterizedTest
@@ -43,6 +43,15 @@ class SpeedChecksTest {
 
         assertThat(findings).filteredOn(Finding::isProblem).hasSize(warnings);
         assertThat(findings.toString()).contains(verdict);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"950, up to 2.1 times", "9400, up to 1.7 times", "24000, gains little or nothing"})
+    void shouldSayWhatCompressionCanGainOnALinkOfThatSpeed(long mbit, String words) {
+        assertThat(check("ab", (from, to) -> FlowRates.only(mbit * MBIT)).toString())
+                .contains(words);
+        assertThat(check("aa", (from, to) -> FlowRates.only(mbit * MBIT)).toString())
+                .doesNotContain("compression");
     }
 
     @Test
@@ -96,6 +105,6 @@ class SpeedChecksTest {
                 }
             }
         }
-        return new SpeedChecks(reports, pairs, 0).findings();
+        return new SpeedChecks(reports, pairs, 0, true).findings();
     }
 }

@@ -10,6 +10,9 @@ public final class StreamHealth {
     /** It gets no work until it has passed its {@link PathProbation}. */
     boolean probing;
 
+    /** It works on only until another stream can take its place. */
+    public boolean expiring;
+
     public boolean isSuspect() {
         return silent.isRaised() || probing;
     }

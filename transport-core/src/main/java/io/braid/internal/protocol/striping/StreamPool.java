@@ -136,7 +136,7 @@ public final class StreamPool {
 
     /** Returns whether streams are still missing. */
     public boolean maintain(boolean admitted, long nowNs) {
-        if (!anyUsable() && !resumeOne(ANY_PATH)) {
+        if (!anyLasting() && !resumeOne(ANY_PATH)) {
             for (int path = 0; path < paths.length; path++) {
                 boolean itsTurn = path == 0 || admitted || dialer.isFailing(0) || nowNs - startNs > HEAD_START_NS;
                 if (itsTurn && dialer.pending(path) == 0) {
@@ -144,6 +144,12 @@ public final class StreamPool {
                 }
             }
             return true;
+        }
+        for (int i = 0; i < streams.size(); i++) {
+            StripedStream stream = streams.get(i);
+            if (stream.health().expiring && (stream.isUsable() || stream.isStandingBy())) {
+                stream.drain("its successor has come");
+            }
         }
         if (nowNs - usedNs >= SINGLE_AFTER_NS) {
             return spread(1, nowNs);
@@ -184,6 +190,15 @@ public final class StreamPool {
         return usable(ANY_PATH) > 0;
     }
 
+    private boolean anyLasting() {
+        for (int i = 0; i < streams.size(); i++) {
+            if (streams.get(i).isUsable() && !streams.get(i).health().expiring) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     private boolean fill(int path, int wanted, long nowNs) {
         int have = usable(path);
         while (have < wanted && resumeOne(path)) {
@@ -199,7 +214,10 @@ public final class StreamPool {
     private boolean resumeOne(int path) {
         for (int i = 0; i < streams.size(); i++) {
             StripedStream stream = streams.get(i);
-            if (isOn(stream, path) && stream.isStandingBy() && !stream.health().isSuspect()) {
+            if (isOn(stream, path)
+                    && stream.isStandingBy()
+                    && !stream.health().isSuspect()
+                    && !stream.health().expiring) {
                 stream.setStandingBy(false);
                 return true;
             }

@@ -28,7 +28,7 @@ public final class StreamIoFactory {
     private final long zeroCopyFromBytes;
 
     /**
-     * What a stream sends under one TLS key. That is under half of what is safe, and less than the JDK sends before it
+     * The most that a stream sends under one TLS key. That is under half of what is safe, and less than the JDK sends before it
      * updates a key by itself. Only tests set the property.
      */
     private final long keyBytes = Long.getLong("braid.test.tlsKeyBytes", 120_000_000_000L);
@@ -73,9 +73,9 @@ public final class StreamIoFactory {
         return new ZeroCopyIo(linux, stream, method, zeroCopy);
     }
 
-    /** The stream's owner runs {@code replace} when another stream has to take this one's place. */
-    public StreamIo forSending(TlsIo tls, Runnable replace) {
-        tls.replaceAfter(keyBytes, replace);
+    /** The stream's owner runs {@code expire} when the key is half used up, and again when it is used up. */
+    public StreamIo forSending(TlsIo tls, Runnable expire) {
+        tls.reportEvery(keyBytes / 2, expire);
         return tls;
     }
 

@@ -69,8 +69,9 @@ public final class TlsIo implements StreamIo {
 
     private long receivedBytes;
     private long sentBytes;
-    private long replaceAtBytes = Long.MAX_VALUE;
-    private Runnable replaceStream = () -> {};
+    private long stepBytes;
+    private long reportAtBytes = Long.MAX_VALUE;
+    private Runnable onStep = () -> {};
     private @Nullable IOException failure;
     private boolean closed;
 
@@ -86,10 +87,11 @@ public final class TlsIo implements StreamIo {
         reader = socketReader;
     }
 
-    /** The stream's owner runs {@code replace} once, when the key has encrypted this much. */
-    void replaceAfter(long bytes, Runnable replace) {
-        replaceAtBytes = bytes;
-        replaceStream = replace;
+    /** The stream's owner runs {@code report} each time that the key has encrypted this much more. */
+    void reportEvery(long bytes, Runnable report) {
+        stepBytes = bytes;
+        reportAtBytes = bytes;
+        onStep = report;
     }
 
     /**
@@ -313,9 +315,9 @@ public final class TlsIo implements StreamIo {
         int count = socket.write(output + outputStart, outputEnd - outputStart);
         outputStart += count;
         sentBytes += count;
-        if (sentBytes >= replaceAtBytes) {
-            replaceAtBytes = Long.MAX_VALUE;
-            replaceStream.run();
+        if (sentBytes >= reportAtBytes) {
+            reportAtBytes += stepBytes;
+            onStep.run();
         }
         if (outputStart < outputEnd) {
             return false;

@@ -32,7 +32,8 @@ public final class ReceivingLink implements LinkSide {
         key = LinkKey.of(hello);
         senderProcessId = hello.ownProcessId();
         link = new TcpLink<>(
-                io -> new Receiver(key.id(), io, context.options(), context.receivedBytes(), System.nanoTime()),
+                (io, options) -> new Receiver(key.id(), io, options, context.receivedBytes(), System.nanoTime()),
+                route,
                 this,
                 context);
         receiver = (Receiver) link.end;

@@ -34,7 +34,10 @@ public final class SendingLink implements LinkSide {
         this.routes = routes;
         this.offer = offer;
         link = new TcpLink<>(
-                io -> new Sender(key.id(), io, context.options(), counts, System.nanoTime()), this, context);
+                (io, options) -> new Sender(key.id(), io, options, counts, System.nanoTime()),
+                routes.get(0),
+                this,
+                context);
         sender = (Sender) link.end;
         channel = new TcpChannel(link, context.callerTransfers());
         link.label.setPlace("", routes.get(0));
@@ -83,7 +86,8 @@ public final class SendingLink implements LinkSide {
             public StreamIo newIo(OutStream stream) {
                 TlsIo tls = connection.tls();
                 if (tls != null) {
-                    return context.io().forSending(tls, () -> replace(stream));
+                    return context.io()
+                            .forSending(tls, () -> link.locked(end -> sender.expire(stream, System.nanoTime())));
                 }
                 Route route = connection.route();
                 return context.io()
@@ -93,14 +97,6 @@ public final class SendingLink implements LinkSide {
                                 route.device().address(),
                                 route.remote().getAddress(),
                                 route.isSameHost());
-            }
-        });
-    }
-
-    private void replace(OutStream stream) {
-        link.locked(end -> {
-            if (!stream.isAborted()) {
-                stream.drain("its TLS key has encrypted as much as it may");
             }
         });
     }

@@ -7,6 +7,7 @@ import io.braid.internal.tcp.io.StreamIo;
 import io.braid.internal.tcp.io.TlsIo;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.tcp.socket.EventLoopPool;
+import io.braid.internal.tcp.socket.LoopAssignment;
 import io.braid.internal.tcp.socket.SocketOptions;
 import io.braid.internal.tcp.socket.TcpSocket;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +43,7 @@ public final class StreamStarter {
     /** Returns whether the connection became a stream. */
     <S extends Stream> boolean start(TcpLink<S> link, Connection connection, boolean primary, Steps<S> steps) {
         TcpSocket socket = connection.socket();
-        EventLoopPool.Worker worker = null;
+        LoopAssignment assignment = new LoopAssignment(socket, link.end instanceof Sender, mainLoop, workers);
         TcpStream<S> added = null;
         try {
             int localPort = socket.localPort();
@@ -50,15 +51,14 @@ public final class StreamStarter {
             if (tls != null) {
                 link.cipher = tls.cipher();
             }
-            EventLoopPool.Worker chosen =
-                    primary && callerTransfers ? null : workers.acquire(socket, link.end instanceof Sender);
-            worker = chosen;
+            if (!primary || !callerTransfers) {
+                assignment.offload();
+            }
             added = link.addStream(() -> {
                 S stream = steps.admit(System.nanoTime());
                 return stream == null
                         ? null
-                        : new TcpStream<>(
-                                link, stream, connection, steps.newIo(stream), localPort, mainLoop, workers, chosen);
+                        : new TcpStream<>(link, stream, connection, steps.newIo(stream), localPort, assignment);
             });
             steps.beforeFirstFrame();
             socketOptions.beforeData(socket);
@@ -67,8 +67,8 @@ public final class StreamStarter {
         }
         if (added != null) {
             added.start();
-        } else if (worker != null) {
-            worker.release();
+        } else {
+            assignment.release();
         }
         link.runDeferred();
         return added != null;

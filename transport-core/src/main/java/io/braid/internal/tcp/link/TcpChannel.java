@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.util.SpareTime;
 import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Greeting;
 
@@ -90,6 +91,9 @@ final class TcpChannel implements NegotiatingEngine.Offered {
         }
         long nowNs = System.nanoTime();
         link.caller.onCall(nowNs, pollingPromised);
+        if (link.mayCode) {
+            SpareTime.current().onTurn(nowNs);
+        }
         if (nowNs - end.dueNs() >= 0) {
             link.pollStreams(nowNs, true);
             link.tickIfDue();

@@ -1,8 +1,10 @@
 package io.braid.internal.tcp.link;
 
 import io.braid.BraidException;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.LinkIo;
+import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.connect.Route;
@@ -17,8 +19,8 @@ import java.lang.System.Logger.Level;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +41,9 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     final CallerPollTracker caller = new CallerPollTracker(System.nanoTime());
     final PeerLabel label;
 
+    /** Otherwise nobody needs to know whether its threads have time to spare. */
+    final boolean mayCode;
+
     /** That of the latest stream; empty without TLS. */
     volatile String cipher = "";
 
@@ -58,11 +63,14 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     @SuppressWarnings("UnusedVariable")
     private @Nullable Object bufferOwner;
 
-    TcpLink(Function<LinkIo, LinkEnd<S>> protocol, LinkSide side, LinkContext context) {
+    /** @param route the first that it takes */
+    TcpLink(BiFunction<LinkIo, LinkOptions, LinkEnd<S>> protocol, Route route, LinkSide side, LinkContext context) {
+        LinkOptions options = route.isSameHost() ? context.options().withinHost() : context.options();
+        this.mayCode = options.compression() != CodingPolicy.Mode.NEVER;
         this.side = side;
         this.context = context;
         this.timer = new LinkTimer(this, context.mainLoop());
-        this.end = protocol.apply(this);
+        this.end = protocol.apply(this, options);
         this.label = new PeerLabel(end);
     }
 
@@ -77,6 +85,11 @@ public final class TcpLink<S extends Stream> implements LinkIo {
 
     void keepReachable(Object owner) {
         bufferOwner = owner;
+    }
+
+    /** Whether the stream is the caller's, and goes to a worker only while that has to compress or restore for it. */
+    boolean lendsToWorker(S stream) {
+        return stream.isPrimary() && context.options().hasWorkers();
     }
 
     /** Tries the caller's streams: all, or those that are likely to have work and one of the others in turn. */

@@ -1,26 +1,30 @@
 package io.braid.internal.tcp.link;
 
-import io.braid.internal.protocol.Sender;
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.connect.Connection;
 import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.io.StreamIo;
 import io.braid.internal.tcp.socket.EventLoop;
-import io.braid.internal.tcp.socket.EventLoopPool;
-import io.braid.internal.tcp.socket.Poller;
+import io.braid.internal.tcp.socket.LoopAssignment;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
+import io.braid.internal.util.SpareTime;
 import io.braid.internal.util.SpinLock;
 import io.braid.internal.wire.IoVector;
 import java.io.IOException;
 import java.util.concurrent.atomic.AtomicReference;
-import org.jspecify.annotations.Nullable;
 
 /** Moves bytes between one connection and the protocol. Whichever thread holds {@code owner} may do so. */
 final class TcpStream<S extends Stream> extends EventLoop.Handler {
     /** So that one busy stream cannot keep a thread from the others. */
     private static final int MAX_READS_PER_TRANSFER = 8;
+
+    private static final int MAX_BLOCKS_PER_TRANSFER = 8;
+
+    /** A primary stream goes back from a worker to its caller after this long without a compressed block. */
+    private static final long CODING_OVER_NS = 100_000_000;
 
     private enum State {
         OPEN,
@@ -35,13 +39,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     private final Connection connection;
     private final StreamIo io;
     private final int localPort;
-    private final EventLoopPool workers;
 
-    /** It changes only on its own thread, while that holds {@code owner}. */
-    private volatile EventLoop loop;
-
-    /** Null if a polling caller serves it, or else the main loop. */
-    private volatile EventLoopPool.@Nullable Worker worker;
+    /** Without a worker, a polling caller serves it, or else the main loop. It changes only while {@code owner} is held. */
+    private final LoopAssignment assignment;
 
     private final SpinLock owner = new SpinLock();
     private final AtomicReference<State> state = new AtomicReference<>(State.OPEN);
@@ -55,33 +55,29 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     /** Its {@link StreamIo} holds bytes that have left the socket. */
     private volatile boolean inputBuffered;
 
-    private Poller.@Nullable Registration registration;
+    /** It has a block to compress, which had to wait for its next turn. */
+    private volatile boolean codingLeft;
+
+    /** It is a primary stream, and its caller has too little time for its blocks. */
+    private volatile boolean wantsWorker;
+
+    private volatile long codedNs;
 
     /** Its maker owns it until {@link #start}. */
-    TcpStream(
-            TcpLink<S> link,
-            S stream,
-            Connection connection,
-            StreamIo io,
-            int localPort,
-            EventLoop mainLoop,
-            EventLoopPool workers,
-            EventLoopPool.@Nullable Worker worker) {
+    TcpStream(TcpLink<S> link, S stream, Connection connection, StreamIo io, int localPort, LoopAssignment assignment) {
         this.link = link;
         this.stream = stream;
         this.connection = connection;
         this.io = io;
         this.localPort = localPort;
-        this.workers = workers;
-        this.worker = worker;
-        this.loop = worker != null ? worker.loop() : mainLoop;
+        this.assignment = assignment;
         inputBuffered = io.hasInput();
         owner.lock();
     }
 
     void start() {
         owner.unlock();
-        loop.schedule(this);
+        schedule();
         // Another thread may have left output for the owner.
         runDeferred();
     }
@@ -91,12 +87,12 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     }
 
     boolean isOffloaded() {
-        return worker != null;
+        return assignment.isOffloaded();
     }
 
     /** Whether it has work that no input announces. */
     boolean needsPolling() {
-        return blocked || inputBuffered;
+        return blocked || inputBuffered || codingLeft;
     }
 
     /** Under the link's lock. */
@@ -113,8 +109,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     void runDeferred() {
         if (!isOpen()) {
             close();
-        } else if (outputDue && worker != null && !loop.isCurrent()) {
-            loop.schedule(this);
+        } else if (outputDue && isOffloaded() && !assignment.loop().isCurrent()) {
+            schedule();
         } else if (outputDue && !blocked) {
             transfer(false);
         }
@@ -123,35 +119,38 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     @Override
     protected void run() {
         // It may have been scheduled on the loop that it has left.
-        if (!loop.isCurrent() || moveIfSaturated()) {
-            loop.schedule(this);
+        if (!assignment.loop().isCurrent() || move()) {
+            schedule();
             return;
         }
-        if (worker != null || !link.leaveToCaller()) {
+        if (isOffloaded() || !link.leaveToCaller()) {
             transfer(true);
             link.runDeferred();
         }
         updateInterest();
     }
 
+    private void schedule() {
+        assignment.loop().schedule(this);
+    }
+
     /** Returns whether it now belongs to another loop. */
-    private boolean moveIfSaturated() {
-        EventLoopPool.Worker present = worker;
-        if (present == null || !present.isSaturated() || !owner.tryLock()) {
+    private boolean move() {
+        boolean wantsCaller =
+                isOffloaded() && link.lendsToWorker(stream) && System.nanoTime() - codedNs > CODING_OVER_NS;
+        if (!(wantsWorker || wantsCaller || assignment.isOnSaturatedWorker()) || !owner.tryLock()) {
             return false;
         }
         try {
-            EventLoopPool.Worker next = workers.rebalance(present, connection.socket(), link.end instanceof Sender);
-            if (next == present) {
-                return false;
+            if (wantsWorker) {
+                wantsWorker = false;
+                assignment.offload();
+            } else if (wantsCaller) {
+                assignment.returnToMainLoop();
+            } else {
+                assignment.rebalance();
             }
-            if (registration != null) {
-                registration.cancel();
-                registration = null;
-            }
-            worker = next;
-            loop = next.loop();
-            return true;
+            return !assignment.loop().isCurrent();
         } finally {
             owner.unlock();
         }
@@ -163,13 +162,10 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             return;
         }
         try {
-            if (registration == null) {
-                registration = loop.register(connection.socket(), this);
-            }
             boolean ours = isServedByLoop();
-            registration.interest(ours, ours && blocked);
-            if (ours && inputBuffered && isOpen()) {
-                loop.schedule(this);
+            assignment.watch(this, ours, ours && blocked);
+            if (ours && (inputBuffered || codingLeft) && isOpen()) {
+                schedule();
             }
         } catch (IOException | RuntimeException e) {
             onError(Exceptions.reason(e));
@@ -190,8 +186,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             } finally {
                 owner.unlock();
             }
-            if (((blocked && !wasBlocked) || inputBuffered) && isServedByLoop()) {
-                loop.schedule(this);
+            if (wantsWorker || (((blocked && !wasBlocked) || inputBuffered || codingLeft) && isServedByLoop())) {
+                schedule();
             }
             reading = false;
         }
@@ -202,7 +198,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     }
 
     private boolean isServedByLoop() {
-        return worker != null || !link.caller.isPolling();
+        return isOffloaded() || !link.caller.isPolling();
     }
 
     private void writeAndRead(boolean read) {
@@ -239,6 +235,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             reads++;
             stream.checkRead(count);
             parse(count);
+            while (stream.isDecodingDue()) {
+                code();
+            }
             // Neither an acknowledgement, which frees the sender's buffer, nor a finished request waits for more reads.
             if (count < wanted || outputDue || (polled && link.end.hasResult())) {
                 break;
@@ -260,11 +259,12 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     }
 
     private void write() throws IOException {
-        if (!outputDue && !blocked) {
+        if (!outputDue && !blocked && !codingLeft) {
             return;
         }
         IoVector output = stream.output();
         boolean full = false;
+        int blocks = 0;
         while (isOpen() && !full) {
             if (!io.flush()) {
                 full = true;
@@ -272,6 +272,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 long written = io.write(output);
                 output.consume(written);
                 full = written == 0;
+            } else if (stream.isCodingDue() && blocks < MAX_BLOCKS_PER_TRANSFER) {
+                blocks += code() ? 1 : 0;
             } else if (outputDue) {
                 fill();
                 output.addChecksums();
@@ -282,16 +284,43 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         if (blocked != full) {
             blocked = full;
         }
+        if (codingLeft != (stream.isCodingDue() && !full)) {
+            codingLeft = !codingLeft;
+        }
     }
 
     private void fill() {
+        boolean spareTime =
+                link.mayCode && (mayMoveToWorker() || SpareTime.current().isAvailable());
+        long nowNs = link.mayCode ? System.nanoTime() : 0;
         link.lock.lock();
         try {
             outputDue = false;
-            link.end.fill(stream);
+            link.end.fill(stream, spareTime, nowNs);
         } finally {
             link.lock.unlock();
         }
+    }
+
+    private boolean code() {
+        long fromNs = System.nanoTime();
+        boolean success = stream.code(BlockCodec.current());
+        long nowNs = System.nanoTime();
+        link.lock.lock();
+        try {
+            link.end.onCoded(stream, success, nowNs - fromNs, nowNs);
+        } finally {
+            link.lock.unlock();
+        }
+        if (success) {
+            codedNs = nowNs;
+            wantsWorker = mayMoveToWorker() && !SpareTime.current().isAvailable();
+        }
+        return success;
+    }
+
+    private boolean mayMoveToWorker() {
+        return assignment.mayOffload() && link.lendsToWorker(stream);
     }
 
     private void onError(String cause) {
@@ -318,18 +347,14 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     private void release(boolean reset) {
         // Only its loop closes a descriptor, so the loop never meets the number again in another socket's hands.
-        loop.execute(() -> {
+        assignment.loop().execute(() -> {
             try {
-                if (registration != null) {
-                    registration.cancel();
-                }
+                assignment.stopWatching();
             } finally {
                 connection.close(reset);
             }
         });
-        if (worker != null) {
-            worker.release();
-        }
+        assignment.release();
         link.removeStream(this);
     }
 

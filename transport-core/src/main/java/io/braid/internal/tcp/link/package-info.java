@@ -4,7 +4,7 @@
  * <p>Locks are taken in one order: a stream's ownership, then its link's lock. No system call is made under the
  * link's lock, and no thread waits for a stream while it owns another.
  *
- * <p>May use {@code util}, {@code spi}, {@code os}, {@code wire}, {@code protocol}, {@code protocol.striping}, {@code
- * tcp.socket}, {@code tcp.connect} and {@code tcp.io}.
+ * <p>May use {@code util}, {@code spi}, {@code os}, {@code wire}, {@code codec}, {@code protocol}, {@code
+ * protocol.striping}, {@code tcp.socket}, {@code tcp.connect} and {@code tcp.io}.
  */
 package io.braid.internal.tcp.link;

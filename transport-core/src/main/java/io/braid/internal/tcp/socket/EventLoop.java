@@ -5,6 +5,7 @@ import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.NativeHooks;
+import io.braid.internal.util.SpareTime;
 import io.braid.internal.util.Threads;
 import io.netty.util.internal.DefaultPriorityQueue;
 import io.netty.util.internal.PriorityQueueNode;
@@ -180,9 +181,10 @@ public final class EventLoop implements Runnable {
     @Override
     public void run() {
         long hookedNs = System.nanoTime();
+        SpareTime spareTime = SpareTime.current();
         while (running) {
             try {
-                long nowNs = runOnce();
+                long nowNs = runOnce(spareTime);
                 if (sleepAllowed || nowNs - hookedNs > HOOK_EVERY_NS) {
                     announced = false;
                     hookedNs = nowNs;
@@ -197,11 +199,15 @@ public final class EventLoop implements Runnable {
     }
 
     /** Returns when the poller came back. */
-    private long runOnce() {
+    private long runOnce(SpareTime spareTime) {
         Handler timer = timers.peek();
+        if (sleepAllowed) {
+            spareTime.beforeSleep(System.nanoTime());
+        }
         poller.poll(timer == null ? pollUntilNs + LONGEST_SLEEP_NS : timer.dueNs);
         announceAwake();
         long nowNs = System.nanoTime();
+        spareTime.onTurn(nowNs);
         for (timer = timers.peek(); timer != null && nowNs - timer.dueNs >= 0; timer = timers.peek()) {
             schedule(timers.poll());
         }

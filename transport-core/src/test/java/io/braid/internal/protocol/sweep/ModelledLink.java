@@ -1,5 +1,6 @@
 package io.braid.internal.protocol.sweep;
 
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.InStream;
 import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.LinkOptions;
@@ -14,7 +15,8 @@ import java.util.List;
 /** The real sender and receiver between two modelled hosts, with callers that keep a window of messages open. */
 final class ModelledLink {
     static final int WINDOW_MESSAGES = 8;
-    private static final LinkOptions OPTIONS = new LinkOptions(0, 32 << 10, 1 << 20, Long.MAX_VALUE, false, false);
+    private static final LinkOptions OPTIONS =
+            new LinkOptions(0, 32 << 10, 1 << 20, Long.MAX_VALUE, false, false, CodingPolicy.Mode.NEVER);
 
     /** All messages share it, as nothing reads it. */
     private static final long MEMORY = Memory.allocate(2 << 20);

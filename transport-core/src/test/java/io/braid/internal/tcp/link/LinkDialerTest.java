@@ -3,6 +3,7 @@ package io.braid.internal.tcp.link;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.tcp.connect.OutboundHandshakes;
@@ -26,7 +27,7 @@ class LinkDialerTest {
         EventLoop loop = new EventLoop("main", SocketProvider.JDK, EventLoop.Spin.NEVER);
         CountDownLatch released = new CountDownLatch(2);
         LinkContext context = new LinkContext(
-                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true),
+                new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true, CodingPolicy.Mode.NEVER),
                 null,
                 null,
                 true,

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.SplittableRandom;
 import org.agrona.concurrent.YieldingIdleStrategy;
 import org.jspecify.annotations.Nullable;
 
@@ -47,7 +48,11 @@ public final class LinkProbe implements AutoCloseable {
         out = engine.connect(0, peerAddress);
         sendMemory = Memory.allocate(2L * BULK_BYTES);
         receiveMemory = sendMemory + BULK_BYTES;
-        Memory.fill(sendMemory, 2L * BULK_BYTES, (byte) 0);
+        // Noise, so that the rates are the network's and not the compression's.
+        SplittableRandom noise = new SplittableRandom(0);
+        for (int at = 0; at < BULK_BYTES; at += Long.BYTES) {
+            Memory.putLong(sendMemory + at, noise.nextLong());
+        }
     }
 
     /**

@@ -1,0 +1,73 @@
+package io.braid.internal.tcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.StatsSink;
+import io.braid.testing.Payloads;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Compression on real sockets. The payload shrinks to about 0.69. */
+class CompressedLinkTest {
+    private CheckedTraffic out;
+    private CheckedTraffic in;
+
+    private void connect(Engine near, byte[] address, Acceptor acceptor) {
+        out = new CheckedTraffic(near.connect(0, address), true, CheckedTraffic.MIXED);
+        in = new CheckedTraffic(TcpFixture.accept(acceptor), false, CheckedTraffic.MIXED);
+        out.kind = Payloads.COMPRESSIBLE;
+        in.kind = Payloads.COMPRESSIBLE;
+    }
+
+    private static double wireShare(Engine receiver) {
+        StatsSink.Totals totals = TcpFixture.report(receiver).totals;
+        return (double) totals.wireBytesReceived / totals.bytesReceived;
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "on,   on,   BRAID_STREAMS=1,                        true",
+        "on,   on,   BRAID_STREAMS=1 BRAID_THREADS=2,        true",
+        "on,   on,   BRAID_STREAMS=4 BRAID_THREADS=2,        true",
+        "on,   on,   BRAID_PROGRESS=threads,                 true",
+        "on,   on,   BRAID_SOCKETS=jdk BRAID_CHUNK_BYTES=9k, true",
+        "on,   on,   TLS,                                    true",
+        "auto, auto, BRAID_STREAMS=1,                        false",
+        "on,   off,  BRAID_STREAMS=1,                        false",
+        "off,  on,   BRAID_STREAMS=1,                        false"
+    })
+    void shouldCompressWithinAHostOnlyIfBothEndsAreToldTo(
+            String sender, String receiver, String both, boolean shrinks) {
+        try (Engine near = TcpFixture.engine(both + " BRAID_COMPRESSION=" + sender);
+                Engine far = TcpFixture.engine(both + " BRAID_COMPRESSION=" + receiver)) {
+            Acceptor acceptor = far.listen(0);
+            connect(near, acceptor.address(), acceptor);
+
+            CheckedTraffic.pass(out, in, 140);
+
+            assertThat(wireShare(far)).isBetween(shrinks ? 0.6 : 1, shrinks ? 0.75 : 1);
+        }
+    }
+
+    @Test
+    void shouldDeliverExactlyThroughResets() throws Exception {
+        try (Engine near = TcpFixture.engine("BRAID_COMPRESSION=on BRAID_STREAMS=2 BRAID_THREADS=2");
+                Engine far = TcpFixture.engine("BRAID_COMPRESSION=on BRAID_THREADS=2")) {
+            Acceptor acceptor = far.listen(0);
+            try (Relay relay = new Relay(acceptor.address())) {
+                connect(near, relay.address(), acceptor);
+                for (int i = 0; i < 10; i++) {
+                    CheckedTraffic.pass(out, in, 9);
+                    relay.hops.forEach(Relay.RelayedConnection::reset);
+                }
+                CheckedTraffic.pass(out, in, 9);
+
+                assertThat(TcpFixture.report(near).totals.redials).isPositive();
+                assertThat(wireShare(far)).isLessThan(0.75);
+            }
+        }
+    }
+}
