@@ -16,8 +16,8 @@ final class BlockSample {
     /** Noise has about half as many equal pairs as words. Bytes with 7 bits of entropy have as many. */
     private static final int MAX_PAIRS_OF_NOISE = WORDS;
 
-    /** Beyond this, naming each other byte is shorter than two bits for every byte. */
-    private static final int MIN_COUNT_OF_USUAL = WORDS * 7 / 8;
+    /** Beyond this, patching each other byte is shorter than two bits for every byte. */
+    private static final int MIN_COUNT_OF_USUAL = WORDS * 11 / 12;
 
     private final int[] counts = new int[Planes.COUNT * 256];
     private final int[] equalPairs = new int[Planes.COUNT];

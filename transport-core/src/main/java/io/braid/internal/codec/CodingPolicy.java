@@ -36,15 +36,15 @@ public final class CodingPolicy {
     private static final int MIN_BLOCK_BYTES = 4 << 10;
 
     /** How fast the estimates may worsen. A block is also slow if its thread loses the core, or is not compiled yet. */
-    private static final double MAX_STEP = 1.0 / 8;
+    private static final double MAX_STEP = 1.0 / 32;
 
     private final Mode mode;
     private boolean accepted;
     private boolean compressible = true;
     private boolean coding;
 
-    // Of the recent blocks that shrank, for each of their bytes. They start as for bfloat16 on a modest core.
-    private double encodeNs = 1;
+    // Of the recent blocks that shrank, for each of their bytes. They start as for bfloat16 on a fast core.
+    private double encodeNs = 0.5;
     private double savedBytes = 1.0 / 3;
 
     public CodingPolicy(Mode mode) {

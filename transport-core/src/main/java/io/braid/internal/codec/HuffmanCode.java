@@ -36,8 +36,8 @@ final class HuffmanCode {
     private final int[] weights = new int[2 * 256];
     private final int[] parents = new int[2 * 256];
 
-    /** Becomes a code for symbols with these frequencies, and returns how many bits they take in all. */
-    int build(int[] frequencies, int total) {
+    /** Becomes a code for symbols with these frequencies, and returns how many bits they take on average. */
+    double build(int[] frequencies, int total) {
         sortSymbols(frequencies, total);
         countLengths();
         limitLengths();
@@ -46,7 +46,7 @@ final class HuffmanCode {
         for (int i = 0; i < size; i++) {
             bits += frequencies[symbols[i]] * lengths[i];
         }
-        return bits;
+        return (double) bits / total;
     }
 
     private void sortSymbols(int[] frequencies, int total) {

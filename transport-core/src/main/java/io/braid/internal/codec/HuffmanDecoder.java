@@ -2,14 +2,17 @@ package io.braid.internal.codec;
 
 import static io.braid.internal.codec.HuffmanCode.MAX_BITS;
 import static io.braid.internal.codec.HuffmanCode.MIN_BITS;
+import static org.agrona.UnsafeAccess.UNSAFE;
 
 import io.braid.internal.util.Memory;
-import org.agrona.UnsafeAccess;
 
 /** Reads what {@link HuffmanEncoder} wrote, several symbols for each look-up. */
 final class HuffmanDecoder {
     private static final int INDEX_MASK = (1 << MAX_BITS) - 1;
     private static final int COUNT_SHIFT = 56;
+
+    /** The second half is made this far beyond its place, where the first one's last turn cannot reach it. */
+    private static final int GAP_WORDS = 4;
 
     private final HuffmanCode code = new HuffmanCode();
 
@@ -24,15 +27,22 @@ final class HuffmanDecoder {
 
     /** Returns false if the bytes are no such plane. */
     boolean decode(long from, int codedBytes, Planes planes, int plane, int planeBytes) {
-        if (!code.read(from, codedBytes)) {
+        if (!code.read(from, codedBytes - Integer.BYTES)) {
             return false;
         }
         for (int bits = MIN_BITS; bits <= MAX_BITS - MIN_BITS; bits++) {
             tabulate(bits, shorter, 1 << bits);
         }
         tabulate(MAX_BITS, entries, 0);
-        long offset = Planes.offset(plane);
-        return readCodes(from + code.descriptionBytes(), from + codedBytes, planes.words, offset, offset + planeBytes);
+        long first = from + code.descriptionBytes() + Integer.BYTES;
+        long second = first + Integer.toUnsignedLong(Memory.getInt(first - Integer.BYTES));
+        int words = planeBytes / Long.BYTES;
+        if (!readCodes(first, second, from + codedBytes, planes.words, Planes.offset(plane), words)) {
+            return false;
+        }
+        int middle = Planes.index(plane) + words / 2;
+        System.arraycopy(planes.words, middle + GAP_WORDS, planes.words, middle, words - words / 2);
+        return true;
     }
 
     /** A string is a code and then a shorter string, or else the start of a code that is too long for it. */
@@ -56,44 +66,59 @@ final class HuffmanDecoder {
     }
 
     /**
-     * Each turn reads 57 bits or more, of which it uses up to 55. It makes at least five symbols, and writes at most 28
-     * bytes. A shift uses only the lowest six bits of its distance, so an entry serves as its own length.
+     * The halves take turns, so that the processor can overlap their look-ups. A turn reads 57 bits or more, of which it
+     * uses up to 55. It makes at least five symbols, and writes at most 28 bytes. A shift uses only the lowest six bits
+     * of its distance, so an entry serves as its own length.
      */
-    private boolean readCodes(long from, long limit, long[] words, long offset, long end) {
+    private boolean readCodes(long first, long second, long limit, long[] words, long offset, int wordCount) {
         long[] table = entries;
-        long bitAddress = from << 3;
-        long lastRead = limit - Long.BYTES;
+        long lastBit = (limit - Long.BYTES - first) * Byte.SIZE + 7;
+        long bit = 0;
         long to = offset;
-        while (to < end) {
-            if (bitAddress >>> 3 > lastRead) {
-                return false;
+        long end = to + (long) (wordCount / 2) * Long.BYTES;
+        long otherBit = (second - first) * Byte.SIZE;
+        long otherTo = end + GAP_WORDS * Long.BYTES;
+        long otherEnd = offset + (long) (wordCount + GAP_WORDS) * Long.BYTES;
+        while (true) {
+            if (otherTo < otherEnd) {
+                long swapped = bit;
+                bit = otherBit;
+                otherBit = swapped;
+                swapped = to;
+                to = otherTo;
+                otherTo = swapped;
+                swapped = end;
+                end = otherEnd;
+                otherEnd = swapped;
             }
-            long bits = Memory.getLong(bitAddress >>> 3) >>> (bitAddress & 7);
+            if (to >= end || bit > lastBit) {
+                return to >= end;
+            }
+            long bits = Memory.getLong(first + (bit >>> 3)) >>> (bit & 7);
             long entry = table[(int) bits & INDEX_MASK];
             long used = entry;
             bits >>>= entry;
-            UnsafeAccess.UNSAFE.putLong(words, to, entry >>> 8);
+            UNSAFE.putLong(words, to, entry >>> 8);
             to += entry >>> COUNT_SHIFT;
             entry = table[(int) bits & INDEX_MASK];
             used += entry;
             bits >>>= entry;
-            UnsafeAccess.UNSAFE.putLong(words, to, entry >>> 8);
+            UNSAFE.putLong(words, to, entry >>> 8);
             to += entry >>> COUNT_SHIFT;
             entry = table[(int) bits & INDEX_MASK];
             used += entry;
             bits >>>= entry;
-            UnsafeAccess.UNSAFE.putLong(words, to, entry >>> 8);
+            UNSAFE.putLong(words, to, entry >>> 8);
             to += entry >>> COUNT_SHIFT;
             entry = table[(int) bits & INDEX_MASK];
             used += entry;
             bits >>>= entry;
-            UnsafeAccess.UNSAFE.putLong(words, to, entry >>> 8);
+            UNSAFE.putLong(words, to, entry >>> 8);
             to += entry >>> COUNT_SHIFT;
             entry = table[(int) bits & INDEX_MASK];
-            UnsafeAccess.UNSAFE.putLong(words, to, entry >>> 8);
+            UNSAFE.putLong(words, to, entry >>> 8);
             to += entry >>> COUNT_SHIFT;
-            bitAddress += (used + entry) & 0xff;
+            bit += (used + entry) & 0xff;
         }
-        return true;
     }
 }

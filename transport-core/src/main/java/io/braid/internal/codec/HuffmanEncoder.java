@@ -1,110 +1,157 @@
 package io.braid.internal.codec;
 
+import static org.agrona.UnsafeAccess.UNSAFE;
+
 import io.braid.internal.util.Memory;
 import java.util.Arrays;
 
-/** Writes a plane as a {@link HuffmanCode}'s description, its symbols' codes from the lowest bit up, and padding. */
+/**
+ * Writes a plane with a {@link HuffmanCode} that is made from a sample of it. Codes are packed from the lowest bit up.
+ * The plane's halves are packed apart, so that a decoder can work on both at once.
+ *
+ * <pre>
+ * | the code's description | size of the first half (4 bytes) | first half | second half | padding |
+ * </pre>
+ */
 final class HuffmanEncoder {
     /** So that a decoder can read eight bytes from wherever a code starts. */
-    static final int PADDING_BYTES = Long.BYTES - 1;
+    private static final int PADDING_BYTES = Long.BYTES - 1;
+
+    /** So many words give a code within a few hundredths of a bit of the best. */
+    private static final int SAMPLED_WORDS = 256;
+
+    /** A sample with so many symbols has a long tail. Codes for all the others are then cheaper than patches. */
+    private static final int MANY_SYMBOLS = 64;
+
+    /** Added to the length in the entry of a symbol that has no code. */
+    private static final long NO_CODE = 1 << 8;
+
+    private static final long ENTRY_MASK = 0xff * Long.BYTES;
 
     private final HuffmanCode code = new HuffmanCode();
-
-    /** Neighbouring bytes are counted apart, so that equal ones do not wait for each other. */
     private final int[] frequencies = new int[256];
-
-    private final int[] oddFrequencies = new int[256];
 
     /** By symbol: its code in the highest bits, and its length in the lowest. */
     private final long[] entries = new long[256];
 
-    /** Returns the coded size, or 0 if that would exceed {@code limitBytes}. It may write one byte beyond that size. */
-    int encode(Planes planes, int plane, int planeBytes, long to, int limitBytes) {
+    /** The words that hold a symbol with no code. */
+    private final int[] missed = new int[BlockCodec.MAX_BYTES / Planes.GROUP_BYTES];
+
+    private int missedCount;
+
+    /**
+     * Returns the size without the patches, or 0 if the plane would not fit {@code limitBytes}. That is an estimate, so
+     * it can write up to 11 bits for each byte of the plane.
+     */
+    int encode(Planes planes, int plane, int planeBytes, long to, int limitBytes, Patches patches) {
         int first = Planes.index(plane);
         int end = first + planeBytes / Long.BYTES;
-        count(planes.words, first, end);
-        int bits = code.build(frequencies, planeBytes);
-        int codedBytes = code.descriptionBytes() + (bits + 7) / Byte.SIZE + PADDING_BYTES;
-        if (codedBytes > limitBytes) {
+        double bitsEach = code.build(frequencies, sample(planes.words, first, end));
+        if (code.descriptionBytes() + bitsEach * planeBytes / Byte.SIZE > limitBytes) {
             return 0;
         }
-        code.write(to);
+        Arrays.fill(entries, entry(0) + NO_CODE);
         for (int i = 0; i < code.size; i++) {
-            entries[code.symbols[i]] = (long) code.codes[i] << (Long.SIZE - code.lengths[i]) | code.lengths[i];
+            entries[code.symbols[i]] = entry(i);
         }
-        writeCodes(planes.words, first, end, to + code.descriptionBytes());
-        return codedBytes;
+        code.write(to);
+        long halves = to + code.descriptionBytes() + Integer.BYTES;
+        int middle = (first + end) / 2;
+        missedCount = 0;
+        long second = writeCodes(planes.words, first, middle, halves);
+        long padding = writeCodes(planes.words, middle, end, second);
+        Memory.putInt(halves - Integer.BYTES, (int) (second - halves));
+        Memory.putLong(padding, 0);
+        addPatches(planes.words, first, patches);
+        return (int) (padding - to) + PADDING_BYTES;
     }
 
-    private void count(long[] words, int first, int end) {
-        int[] even = frequencies;
-        int[] odd = oddFrequencies;
-        Arrays.fill(even, 0);
-        Arrays.fill(odd, 0);
-        for (int i = first; i < end; i++) {
+    private long entry(int place) {
+        return (long) code.codes[place] << (Long.SIZE - code.lengths[place]) | code.lengths[place];
+    }
+
+    /** Returns the sum of the frequencies. */
+    private int sample(long[] words, int first, int end) {
+        int[] counts = frequencies;
+        Arrays.fill(counts, 0);
+        int total = 0;
+        // An odd step does not keep meeting the same column of a matrix.
+        for (int i = first, step = (end - first) / SAMPLED_WORDS | 1; i < end; i += step, total += Long.BYTES) {
             long word = words[i];
-            int low = (int) word;
-            even[low & 0xff]++;
-            odd[low >>> 8 & 0xff]++;
-            even[low >>> 16 & 0xff]++;
-            odd[low >>> 24]++;
-            int high = (int) (word >>> 32);
-            even[high & 0xff]++;
-            odd[high >>> 8 & 0xff]++;
-            even[high >>> 16 & 0xff]++;
-            odd[high >>> 24]++;
+            for (int half = 0; half < 2; half++, word >>>= Integer.SIZE) {
+                counts[(int) word & 0xff]++;
+                counts[(int) word >>> 8 & 0xff]++;
+                counts[(int) word >>> 16 & 0xff]++;
+                counts[(int) word >>> 24]++;
+            }
         }
-        for (int symbol = 0; symbol < 256; symbol++) {
-            even[symbol] += odd[symbol];
+        int symbols = 0;
+        for (int count : counts) {
+            symbols += count > 0 ? 1 : 0;
         }
+        for (int symbol = 0; symbols > MANY_SYMBOLS && symbol < counts.length; symbol++) {
+            counts[symbol] = Math.max(1, counts[symbol]);
+        }
+        return total;
     }
 
     /**
-     * Codes enter {@code pending} from the top. A shift uses only the lowest six bits of its distance, so an entry serves
-     * as its own length. The lengths that it leaves in the lowest bits stay below the 51 that can hold codes.
+     * Returns where they end. Codes enter {@code pending} from the top. A shift uses only the lowest six bits of its
+     * distance, so an entry serves as its own length. What it leaves in the lowest bits stays below the 51 that hold codes.
      */
-    private void writeCodes(long[] words, int first, int end, long start) {
+    private long writeCodes(long[] words, int first, int end, long start) {
         long[] table = entries;
         long to = start;
         long pending = 0;
-        int bits = 0;
+        long bits = 0;
         for (int i = first; i < end; i++) {
             long word = words[i];
-            int four = (int) word;
-            long entry = table[four & 0xff];
+            long entry = UNSAFE.getLong(table, Planes.BASE + (word << 3 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
-            entry = table[four >>> 8 & 0xff];
+            bits += entry;
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 5 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
-            entry = table[four >>> 16 & 0xff];
+            bits += entry;
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 13 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
-            entry = table[four >>> 24];
+            bits += entry;
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 21 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
+            bits += entry;
             Memory.putLong(to, pending >>> -bits);
-            to += bits >>> 3;
-            bits &= 7;
+            to += bits >>> 3 & 7;
+            bits &= 15 * NO_CODE + 7;
 
-            four = (int) (word >>> 32);
-            entry = table[four & 0xff];
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 29 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
-            entry = table[four >>> 8 & 0xff];
+            bits += entry;
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 37 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
-            entry = table[four >>> 16 & 0xff];
+            bits += entry;
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 45 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
-            entry = table[four >>> 24];
+            bits += entry;
+            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 53 & ENTRY_MASK));
             pending = pending >>> entry | entry;
-            bits += (int) entry;
+            bits += entry;
             Memory.putLong(to, pending >>> -bits);
-            to += bits >>> 3;
+            to += bits >>> 3 & 7;
+            if ((bits & 15 * NO_CODE) != 0) {
+                missed[missedCount++] = i;
+            }
             bits &= 7;
         }
-        // Otherwise the padding would show what the buffer held before.
-        Memory.putLong(to, bits == 0 ? 0 : pending >>> -bits);
+        return bits == 0 ? to : to + 1;
+    }
+
+    private void addPatches(long[] words, int first, Patches patches) {
+        for (int i = 0; i < missedCount; i++) {
+            for (int at = 0; at < Long.BYTES; at++) {
+                int symbol = (int) (words[missed[i]] >>> at * Byte.SIZE) & 0xff;
+                if ((entries[symbol] & NO_CODE) != 0) {
+                    patches.add((missed[i] - first) * Long.BYTES + at, symbol);
+                }
+            }
+        }
     }
 }

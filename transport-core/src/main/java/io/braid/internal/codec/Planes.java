@@ -1,6 +1,7 @@
 package io.braid.internal.codec;
 
 import io.braid.internal.util.Memory;
+import java.util.Arrays;
 import org.agrona.UnsafeAccess;
 
 /**
@@ -14,8 +15,10 @@ final class Planes {
     /** A decoder may write this far beyond a plane's end. It also keeps the planes in different sets of the cache. */
     static final int SLACK_BYTES = 192;
 
+    /** The offset of any long[]'s first element. */
+    static final long BASE = UnsafeAccess.UNSAFE.arrayBaseOffset(long[].class);
+
     private static final int STRIDE = (BlockCodec.MAX_BYTES / COUNT + SLACK_BYTES) / Long.BYTES;
-    private static final long BASE = UnsafeAccess.UNSAFE.arrayBaseOffset(long[].class);
     private static final long EVEN_BYTES = 0x00ff_00ff_00ff_00ffL;
     private static final long EVEN_SHORTS = 0x0000_ffff_0000_ffffL;
 
@@ -76,6 +79,10 @@ final class Planes {
             Memory.putLong(to + 16, c ^ (swapped << 8));
             Memory.putLong(to + 24, d ^ swapped);
         }
+    }
+
+    void fill(int plane, int planeBytes, long word) {
+        Arrays.fill(words, index(plane), index(plane) + planeBytes / Long.BYTES, word);
     }
 
     void copyOut(int plane, long address, int planeBytes) {

@@ -173,7 +173,7 @@ public class WireFuzzTest {
         ByteBuffer chunk = ByteBuffer.allocate(FrameHeader.HEADER_BYTES + 20).order(ByteOrder.LITTLE_ENDIAN);
         chunk.put(frame(FrameHeader.DATA, FrameHeader.ACK_NOW, 20, 0, 0, 64)).putInt(32, 64);
         while (chunk.hasRemaining()) {
-            chunk.putInt(1 << 24 | 1).put((byte) 0);
+            chunk.putInt(1 << 28 | 1).put((byte) 0);
         }
         return chunk.array();
     }
