@@ -43,6 +43,7 @@ final class CounterFileLayout {
     static final int JOB_TYPE = 4;
     static final int PEER_TYPE = 5;
     static final int OPERATION_TYPE = 6;
+    static final int SERVER_TYPE = 7;
 
     private static final int HEADER_BYTES = 128;
     private static final int FIGURES_PER_KEY = CountersReader.MAX_KEY_LENGTH / Long.BYTES;
@@ -99,6 +100,15 @@ final class CounterFileLayout {
         COUNT,
         TOTAL_NS,
         LONGEST_NS
+    }
+
+    /** Only a reduction server has this counter. */
+    enum ServerField {
+        GROUPS,
+        MEMORY_BYTES,
+        MEMORY_LIMIT_BYTES,
+        INPUT_BYTES,
+        REFUSED_RANKS
     }
 
     private CounterFileLayout() {}

@@ -3,6 +3,7 @@ package io.braid.internal.stats;
 import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.LinkRole;
+import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.stats.CounterFileLayout.JobField;
 import io.braid.internal.stats.CounterFileLayout.LinkField;
@@ -12,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.agrona.collections.Long2LongHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -193,7 +195,8 @@ final class CounterPublisher implements StatsSink {
     private void writeJob() {
         peers.onSnapshot(nowNs, elapsedNs);
         Map<String, OperationTimes.Sums> operations = job.operations.snapshot();
-        int count = 1 + peers.size() + operations.size();
+        Supplier<ServerLoad> server = job.server;
+        int count = (server == null ? 1 : 2) + peers.size() + operations.size();
         wanted += count;
         if (used + count > file.capacity()) {
             return;
@@ -205,6 +208,9 @@ final class CounterPublisher implements StatsSink {
         file.set(used++, JobField.RANK, rank >= 0 ? rank : launcherRank);
         peers.write(file, used);
         used += peers.size();
+        if (server != null) {
+            ServerCounter.write(file, used++, server.get());
+        }
         if (operations.isEmpty()) {
             return; // Even an empty iteration allocates.
         }

@@ -1,6 +1,7 @@
 package io.braid.internal.stats;
 
 import io.braid.internal.spi.LinkRole;
+import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.stats.CounterFileLayout.JobField;
 import io.braid.internal.stats.CounterFileLayout.LinkField;
@@ -23,6 +24,7 @@ import java.util.TreeMap;
 import org.agrona.concurrent.IdleStrategy;
 import org.agrona.concurrent.SleepingIdleStrategy;
 import org.agrona.concurrent.status.CountersReader;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a counters file said at one moment. A throughput is in bytes per second over the last half second.
@@ -44,7 +46,8 @@ public record CounterSnapshot(
         List<Link> links,
         long omittedLinks,
         List<Peer> peers,
-        Map<String, OperationTimes.Sums> operations) {
+        Map<String, OperationTimes.Sums> operations,
+        @Nullable ServerLoad server) {
     private static final int READ_ATTEMPTS = 50;
 
     /** One end of a link; {@code stalledNs} is how long it has waited for the same thing with nothing moved. */
@@ -154,6 +157,7 @@ public record CounterSnapshot(
         long rank = -1;
         long engine = 0;
         double waitShare = -1;
+        ServerLoad server = null;
         for (int id = CounterFileLayout.PROCESS_COUNTERS; id < content.getLong(CounterFileLayout.USED_OFFSET); id++) {
             Counter counter = new Counter(counters, id);
             switch (counters.getCounterTypeId(id)) {
@@ -162,6 +166,7 @@ public record CounterSnapshot(
                     links.get(links.size() - 1).streams().add(counter.asStream());
                 case CounterFileLayout.PEER_TYPE -> peers.add(counter.asPeer());
                 case CounterFileLayout.OPERATION_TYPE -> operations.put(counter.label(), counter.asOperation());
+                case CounterFileLayout.SERVER_TYPE -> server = ServerCounter.read(counter::get);
                 case CounterFileLayout.JOB_TYPE -> {
                     job = counter.label();
                     rank = counter.get(JobField.RANK);
@@ -183,7 +188,8 @@ public record CounterSnapshot(
                 links,
                 content.getLong(CounterFileLayout.OMITTED_OFFSET),
                 peers,
-                operations);
+                operations,
+                server);
     }
 
     private record Counter(CountersReader counters, int id) {

@@ -2,11 +2,13 @@ package io.braid.internal.stats;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
+import io.braid.internal.spi.ServerLoad;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What an engine's links cannot tell: the job and rank that it serves, and the times of its groups. Thread-safe. */
@@ -14,6 +16,7 @@ final class JobStats {
     private static final long NO_RANK = -1;
 
     final OperationTimes operations = new OperationTimes();
+    volatile @Nullable Supplier<ServerLoad> server;
 
     private final Config config;
     private @Nullable OperationTimes namingGroup;

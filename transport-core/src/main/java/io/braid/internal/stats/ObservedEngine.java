@@ -7,6 +7,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
+import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
@@ -15,6 +16,7 @@ import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Wakeup;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 
 /**
  * The outermost engine: its figures are published for {@code braid stat}, its totals are logged when it ends, and it
@@ -60,6 +62,11 @@ public final class ObservedEngine implements Engine {
     /** Publishes the times of a group that runs on this engine. */
     public void observe(int rank, OperationTimes times) {
         job.onGroup(rank, times);
+    }
+
+    /** Publishes the load of the reduction server that runs on this engine. */
+    public void observeServer(Supplier<ServerLoad> load) {
+        job.server = load;
     }
 
     /** Says that a group takes the place of another. Both are known by their times. */

@@ -2,6 +2,7 @@ package io.braid.internal.cli.stat;
 
 import io.braid.internal.cli.text.Units;
 import io.braid.internal.spi.LinkRole;
+import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.spi.StatsSink.Waiting;
 import io.braid.internal.stats.CounterSnapshot;
 import io.braid.internal.stats.CounterSnapshot.Link;
@@ -47,7 +48,12 @@ final class PrometheusText {
         PEER_WAIT_SECONDS_TOTAL("counter", "Time in which a link waited for this, by samples."),
         PEER_STALLED_SECONDS("gauge", "The longest that a link has now waited for this with nothing moved."),
         OPERATION_DURATION_SECONDS("summary", "Completed operations of Java communicators."),
-        OPERATION_LONGEST_SECONDS("gauge", "The slowest of those operations.");
+        OPERATION_LONGEST_SECONDS("gauge", "The slowest of those operations."),
+        REDUCER_GROUPS("gauge", "Groups on a reduction server."),
+        REDUCER_MEMORY_BYTES("gauge", "Memory that those groups hold."),
+        REDUCER_MEMORY_LIMIT_BYTES("gauge", "Memory that they may hold."),
+        REDUCER_INPUT_BYTES_TOTAL("counter", "Data that a reduction server has summed, from all ranks together."),
+        REDUCER_REFUSED_RANKS_TOTAL("counter", "Ranks that a reduction server had no place for.");
 
         final String type;
         final String help;
@@ -102,6 +108,14 @@ final class PrometheusText {
         add(Metric.LINKS, labels, process.links().size() + process.omittedLinks());
         if (process.waitShare() >= 0) {
             raise(Metric.WAIT_RATIO, labels, Math.round(process.waitShare() * 1e9));
+        }
+        ServerLoad server = process.server();
+        if (server != null) {
+            add(Metric.REDUCER_GROUPS, labels, server.groups());
+            add(Metric.REDUCER_MEMORY_BYTES, labels, server.memoryBytes());
+            add(Metric.REDUCER_MEMORY_LIMIT_BYTES, labels, server.memoryLimitBytes());
+            add(Metric.REDUCER_INPUT_BYTES_TOTAL, labels, server.inputBytes());
+            add(Metric.REDUCER_REFUSED_RANKS_TOTAL, labels, server.refusedRanks());
         }
         Set<String> peers = new HashSet<>();
         for (Peer peer : process.peers()) {

@@ -117,7 +117,7 @@ class StatTableTest {
         assertThat(StatTable.render(processes, true, 0).get(1)).contains("%s \"x\" \\ ?[2J?@|bold y|@");
         assertThat(PrometheusText.render(
                         List.of(new CounterSnapshot(
-                                42, "python3", name, 3, 0, -1, 0, Map.of(), List.of(), 7, List.of(), Map.of())),
+                                42, "python3", name, 3, 0, -1, 0, Map.of(), List.of(), 7, List.of(), Map.of(), null)),
                         0))
                 .contains("braid_links{job=\"%s \\\"x\\\" \\\\ ?[2J?@|bold y|@\",rank=\"3\",pid=\"42\"} 7\n");
         String json = StatJson.render(processes, 0).toString();
@@ -127,7 +127,7 @@ class StatTableTest {
 
     private static CounterSnapshot process(Link... links) {
         return new CounterSnapshot(
-                42, "python3", "train", -1, 0, -1, 0, Map.of(), List.of(links), 0, List.of(), Map.of());
+                42, "python3", "train", -1, 0, -1, 0, Map.of(), List.of(links), 0, List.of(), Map.of(), null);
     }
 
     private static Link busy(String peer, long... ratesMb) {

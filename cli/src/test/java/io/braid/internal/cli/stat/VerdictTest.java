@@ -78,7 +78,8 @@ class VerdictTest {
 
     private static CounterSnapshot engine(String job, int number, double waitShare) {
         Map<ProcessCounter, Long> totals = Map.of(ProcessCounter.BYTES_SENT, 5L);
-        return new CounterSnapshot(7, "java", job, 3, number, waitShare, 0, totals, List.of(), 0, List.of(), Map.of());
+        return new CounterSnapshot(
+                7, "java", job, 3, number, waitShare, 0, totals, List.of(), 0, List.of(), Map.of(), null);
     }
 
     private static String sample(String metric, int rank, String labels, String value) {
