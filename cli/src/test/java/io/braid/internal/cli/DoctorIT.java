@@ -6,11 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import io.braid.internal.cli.CliProcess.Result;
+import io.braid.internal.reduction.ReductionServer;
 import io.braid.testing.Needs;
 import io.braid.testing.Slow;
+import io.braid.testing.TestServer;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -101,14 +102,24 @@ class DoctorIT {
     @Slow
     void shouldFailAJobWhoseRanksNameDifferentReductionServersAndWarnOfOneThatIsDown() throws Exception {
         InetAddress loopback = InetAddress.getLoopbackAddress();
-        try (ServerSocket listening = new ServerSocket(0, 8, loopback);
+        try (TestServer server = new TestServer(new ReductionServer.Limits(1 << 20, 1 << 20));
                 Socket notListening = new Socket()) {
             notListening.bind(new InetSocketAddress(loopback, 0));
-            String up = "127.0.0.1:" + listening.getLocalPort();
+            String up = server.address;
             String down = "127.0.0.1:" + notListening.getLocalPort();
             String rank = "shift $RANK; BRAID_REDUCERS=$1 exec \"$0\" doctor --json";
 
-            JsonObject report = braid("run", "-n2", "--no-prefix", "sh", "-c", rank, CliProcess.BRAID, up, down)
+            JsonObject report = braid(
+                            Map.of("BRAID_JOB_SECRET", TestServer.SECRET),
+                            "run",
+                            "-n2",
+                            "--no-prefix",
+                            "sh",
+                            "-c",
+                            rank,
+                            CliProcess.BRAID,
+                            up,
+                            down)
                     .assertStatus(1)
                     .json();
 

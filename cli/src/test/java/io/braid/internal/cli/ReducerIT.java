@@ -84,6 +84,9 @@ class ReducerIT {
                 CliProcess.await(
                         "the ranks' links",
                         () -> braid(stats, "stat", "--json").out().contains("rank 1 of group"));
+                CliProcess.await(
+                        "the server's load",
+                        () -> hasMetrics(stats, "groups 1", "input_bytes_total " + (8 << 20), "memory_bytes 7\\d{6}"));
             }
             world.barrier();
         });
@@ -97,6 +100,23 @@ class ReducerIT {
                                 "links")
                         .isEmpty());
         assertLogsInTime("has ended after " + (8 << 20) + " bytes");
+        CliProcess.await("an idle server", () -> hasMetrics(stats, "groups 0", "memory_bytes 0"));
+    }
+
+    @Test
+    @Slow
+    void shouldFollowItsSecretsFileAndLetTheDoctorTellAnotherSecret() throws Exception {
+        Path file = Files.writeString(folder.resolve("secret"), "the first");
+        String server = start(1, Map.of("BRAID_JOB_SECRET_FILE", file.toString()))
+                .toMap()
+                .get("BRAID_REDUCERS");
+
+        Files.writeString(file, "the second");
+        assertLogsInTime("BRAID_JOB_SECRET_FILE has changed");
+
+        assertThat(braid(Map.of("BRAID_REDUCERS", server, "BRAID_JOB_SECRET", "the first"), "doctor", "--json")
+                        .out())
+                .contains("cannot reach 1 of 1 reduction server: " + server + " (it has another secret");
     }
 
     @Test
@@ -146,6 +166,14 @@ class ReducerIT {
             settings = settings.with(entry.getKey(), entry.getValue());
         }
         return settings;
+    }
+
+    /** Each of the samples is a metric's name without its prefix, and a pattern for its value. */
+    private static boolean hasMetrics(Map<String, String> stats, String... samples) throws Exception {
+        String text = braid(stats, "stat", "--prometheus").out();
+        return Stream.of(samples)
+                .map(sample -> Pattern.compile("braid_reducer_" + sample.replace(" ", "\\{.*} ") + "\n"))
+                .allMatch(pattern -> pattern.matcher(text).find());
     }
 
     private static long sockets(CliProcess server) throws IOException {

@@ -48,7 +48,7 @@ class CollNetTest extends PluginFixture {
                 .doesNotContain("WARN");
         for (TestServer server : servers) {
             assertThat(server.totals().bytesReceived).isGreaterThan(3 << 20);
-            while (server.server.usedBytes() > 0) {
+            while (server.server.load().memoryBytes() > 0) {
                 Thread.sleep(10);
             }
         }

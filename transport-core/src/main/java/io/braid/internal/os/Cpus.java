@@ -39,10 +39,7 @@ public final class Cpus {
         String parent = ProcFiles.field(root + "/proc/self/status", "PPid:");
         long shared = Math.max(own, count(ProcFiles.field(root + "/proc/" + parent + "/status", ALLOWED)));
         shared = jvmCores == own ? shared : jvmCores;
-        String cgroup = ProcFiles.field(root + "/proc/self/cgroup", "0::") + "/";
-        // Each level of cgroup v2 may set a limit. Java 17 misses them on kernels without the v1 controllers.
-        for (int end = cgroup.length() - 1; end >= 0; end = cgroup.lastIndexOf('/', end - 1)) {
-            String folder = root + "/sys/fs/cgroup" + cgroup.substring(0, end);
+        for (String folder : Cgroups.folders(root)) {
             String quota = ProcFiles.read(folder + "/cpu.max");
             long periodUs = Math.max(1, ProcFiles.leadingNumber(quota.substring(quota.indexOf(' ') + 1), 1));
             shared = Math.min(shared, ProcFiles.leadingNumber(quota, Long.MAX_VALUE) / periodUs);

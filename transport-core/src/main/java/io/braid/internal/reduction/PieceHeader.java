@@ -11,11 +11,11 @@ import org.jspecify.annotations.Nullable;
  * What heads every message between a rank and a server, in the machine's byte order. Unused bytes are zero.
  *
  * <pre>
- *  0      4                8          16     20     24            28    64
- *  | kind | version        | group id | rank | size | piece bytes | ... |           JOIN
- *  | kind |                                                                         WELCOME
- *  | kind | type | op << 8 |                                            | elements  PIECE, either way
- *  | kind |                                                             | reason    END, either way
+ *  0      4                8          16     20     24            28        32    64
+ *  | kind | version        | group id | rank | size | piece bytes | attempt | ... |           JOIN
+ *  | kind |                                                                                   WELCOME
+ *  | kind | type | op << 8 |                                                      | elements  PIECE, either way
+ *  | kind |                                                                       | reason    END, either way
  * </pre>
  */
 @SuppressWarnings("EnumOrdinal") // The public enums only grow at their end.
@@ -23,7 +23,7 @@ final class PieceHeader {
     /** A cache line, so that the elements are aligned. */
     static final int BYTES = 64;
 
-    static final int VERSION = 1;
+    static final int VERSION = 2;
     static final int JOIN = 1;
     static final int WELCOME = 2;
     static final int PIECE = 3;
@@ -39,15 +39,20 @@ final class PieceHeader {
     private static final DataType[] TYPES = DataType.values();
     private static final ReduceOp[] OPS = ReduceOp.values();
 
-    /** @param pieceBytes the largest piece that the group will send */
-    record Join(int version, long groupId, int rank, int size, int pieceBytes) {
+    /**
+     * @param groupId random, and the same for all of a group's life
+     * @param pieceBytes the largest piece that the group will send
+     * @param attempt grows each time that the group joins its servers
+     */
+    record Join(int version, long groupId, int rank, int size, int pieceBytes, int attempt) {
         static Join read(long header) {
             return new Join(
                     Memory.getInt(header + 4),
                     Memory.getLong(header + 8),
                     Memory.getInt(header + 16),
                     Memory.getInt(header + 20),
-                    Memory.getInt(header + 24));
+                    Memory.getInt(header + 24),
+                    Memory.getInt(header + 28));
         }
 
         void write(long header) {
@@ -56,6 +61,7 @@ final class PieceHeader {
             Memory.putInt(header + 16, rank);
             Memory.putInt(header + 20, size);
             Memory.putInt(header + 24, pieceBytes);
+            Memory.putInt(header + 28, attempt);
         }
     }
 

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.os.SystemRandom;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
@@ -13,7 +14,6 @@ import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,6 +77,7 @@ public final class ReductionClient {
     /** The piece with which the stream begins. */
     private long first;
 
+    private int attempts;
     private int fruitlessJoins;
     private String problem = "";
 
@@ -92,6 +93,8 @@ public final class ReductionClient {
                 PieceHeader.MIN_PIECE_BYTES, Math.min(PieceHeader.MAX_PIECE_BYTES, WINDOW_BYTES / window & -4096));
         this.keptBytes = new int[2 * window];
         this.serverVote = new long[settings.servers.size()];
+        // The first vote makes the least of these the id on all ranks, and later ones leave it.
+        positionVote[GROUP_ID] = SystemRandom.nextLong();
         callVote();
     }
 
@@ -136,6 +139,10 @@ public final class ReductionClient {
     }
 
     public void submit(DataType type, ReduceOp op, int sizeBytes) {
+        if (submitted == 0) {
+            // No sooner, as NCCL also connects groups that it never uses.
+            Log.info(size + " ranks sum large allreduces on " + serversInUse.size() + " reduction servers");
+        }
         PieceHeader.write(message(submitted), PieceHeader.PIECE, PieceHeader.arithmetic(type, op));
         keptBytes[slot(submitted++)] = PieceHeader.BYTES + sizeBytes;
         sendPieces(Objects.requireNonNull(stream));
@@ -180,7 +187,6 @@ public final class ReductionClient {
         positionVote[INTACT] = stream != null && !stream.isEnding() ? 1 : 0;
         positionVote[TAKEN] = taken;
         positionVote[NEGATED_SUBMITTED] = -submitted;
-        positionVote[GROUP_ID] = ThreadLocalRandom.current().nextLong();
         state = State.VOTING_ON_POSITION;
     }
 
@@ -270,9 +276,10 @@ public final class ReductionClient {
             return;
         }
         PieceHeader.Join join =
-                new PieceHeader.Join(PieceHeader.VERSION, positionVote[GROUP_ID], rank, size, pieceBytes);
+                new PieceHeader.Join(PieceHeader.VERSION, positionVote[GROUP_ID], rank, size, pieceBytes, attempts++);
+        List<String> secrets = settings.secrets();
         for (HostPort server : settings.servers) {
-            joins.add(new ServerJoin(engine, server, settings, join));
+            joins.add(new ServerJoin(engine, server, secrets, join));
         }
         joinDeadline = Deadline.after(settings.joinTimeout);
         state = State.JOINING;
@@ -335,9 +342,8 @@ public final class ReductionClient {
         } else {
             if (!losses.isEmpty()) {
                 fruitlessJoins = 0;
-                log(reports, lost + "; the allreduces go on through the other " + joined.size());
-            } else if (starting) {
-                Log.info(size + " ranks sum large allreduces on " + joined.size() + " reduction servers");
+                String outcome = submitted > 0 ? "the allreduces go on through" : "the group keeps";
+                log(reports, lost + "; " + outcome + " the other " + joined.size());
             }
             start(joined);
         }

@@ -7,8 +7,10 @@ import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
+import io.braid.internal.os.Cpus;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
+import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Deadline;
@@ -24,13 +26,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import org.agrona.concurrent.Agent;
-import org.jspecify.annotations.Nullable;
 
 /** Admits ranks, and gathers them into groups for as long as its memory lasts. */
 public final class ReductionServer implements AutoCloseable {
@@ -39,10 +37,11 @@ public final class ReductionServer implements AutoCloseable {
 
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(10);
     private static final long RETRY_NS = 100_000_000;
-    private static final int MAX_LOOPS = 64;
-    private static final int MAX_WAITING_SUMS = 1024;
 
-    /** A rank that has not said which group it belongs to, or that has been refused and is being told why. */
+    /** Enough for a link of 100 Gbit/s. They all start with the first group. */
+    private static final int MAX_LOOPS = 16;
+
+    /** A rank that is in no group: it has not named one, waits for memory, or is being told why it is refused. */
     private static final class Newcomer {
         final PieceLink link;
         final Deadline deadline = Deadline.after(HANDSHAKE_TIMEOUT);
@@ -53,32 +52,30 @@ public final class ReductionServer implements AutoCloseable {
         }
     }
 
+    private record Attempt(long groupId, int number) {}
+
     private record Running(ServedGroup group, Thread thread) {}
 
     private final FixedAddressEngine.PairListener listener;
+    private final Config config;
     private final Limits limits;
-    private final int helperCount = Runtime.getRuntime().availableProcessors() - 1;
-    private final ExecutorService helpers;
+    private final SumHelpers helpers;
     private final Wakeup wakeup = new Wakeup();
     private final AgentThread admission =
             new AgentThread(new Admission(), new AdaptiveIdleStrategy(0, 0, this::sleep), wakeup);
     private final ArrayDeque<Newcomer> newcomers = new ArrayDeque<>();
-    private final Map<Long, Running> groups = new ConcurrentHashMap<>();
+    private final Map<Attempt, Running> groups = new ConcurrentHashMap<>();
     private final AtomicLong usedBytes = new AtomicLong();
+    private final LongAdder inputBytes = new LongAdder();
+    private final LongAdder refusedRanks = new LongAdder();
+    private String jobSecret;
 
-    private ReductionServer(FixedAddressEngine.PairListener listener, Limits limits) {
+    private ReductionServer(FixedAddressEngine.PairListener listener, Config config, String jobSecret, Limits limits) {
         this.listener = listener;
+        this.config = config;
+        this.jobSecret = jobSecret;
         this.limits = limits;
-        int threads = Math.max(1, helperCount);
-        // A group does the sums itself that no helper takes.
-        helpers = new ThreadPoolExecutor(
-                threads,
-                threads,
-                0,
-                TimeUnit.SECONDS,
-                new LinkedBlockingQueue<>(MAX_WAITING_SUMS),
-                work -> Threads.daemon("braid-sum", work),
-                new ThreadPoolExecutor.DiscardPolicy());
+        this.helpers = new SumHelpers(cores(config) - 1);
     }
 
     /**
@@ -89,10 +86,11 @@ public final class ReductionServer implements AutoCloseable {
      */
     public static Config engineConfig(Config config) {
         if (GroupOptions.jobSecret(config).isEmpty() && !TlsOptions.isOn(config)) {
-            throw new UsageException("a reduction server would admit anybody: set BRAID_JOB_SECRET to the text that its"
-                    + " jobs have, or set BRAID_TLS_CERT, BRAID_TLS_KEY and BRAID_TLS_CA");
+            throw new UsageException("a reduction server would admit anybody: give it and its jobs the same"
+                    + " BRAID_JOB_SECRET, such as the output of `openssl rand -hex 32`, or set BRAID_TLS_CERT,"
+                    + " BRAID_TLS_KEY and BRAID_TLS_CA");
         }
-        String loops = Integer.toString(Math.min(Runtime.getRuntime().availableProcessors(), MAX_LOOPS));
+        String loops = Integer.toString(Math.min(cores(config), MAX_LOOPS));
         Map<Option<?>, String> defaults =
                 new HashMap<>(Map.of(TcpOptions.PROGRESS, "threads", TcpOptions.THREADS, loops, TcpOptions.SPIN, "0"));
         defaults.keySet().removeIf(config::isSet);
@@ -102,15 +100,29 @@ public final class ReductionServer implements AutoCloseable {
     /** The engine must have been opened with {@link #engineConfig}, and the caller closes it after this server. */
     public static ReductionServer start(
             FixedAddressEngine engine, InetSocketAddress local, Config config, Limits limits) throws BindException {
-        ReductionServer server = new ReductionServer(
-                engine.listenAt(local, ReductionSettings.secret(GroupOptions.jobSecret(config))), limits);
+        String secret = GroupOptions.jobSecret(config);
+        ReductionServer server =
+                new ReductionServer(engine.listenAt(local, ReductionSettings.secret(secret)), config, secret, limits);
         server.admission.start();
         return server;
     }
 
-    /** The memory that the present groups hold. */
-    public long usedBytes() {
-        return usedBytes.get();
+    public ServerLoad load() {
+        return new ServerLoad(groups.size(), usedBytes.get(), limits.memoryBytes, inputBytes.sum(), refusedRanks.sum());
+    }
+
+    /** Admits by what the secret's file holds now. For a thread with no other work, as the file's mount may stall. */
+    public synchronized void reloadSecret() {
+        try {
+            String latest = GroupOptions.jobSecret(config);
+            if (!latest.equals(jobSecret)) {
+                jobSecret = latest;
+                listener.changeSecret(ReductionSettings.secret(latest));
+                Log.info("BRAID_JOB_SECRET_FILE has changed, and only its new text admits ranks from now on");
+            }
+        } catch (UsageException e) {
+            Log.once(Level.WARNING, "keeps its former secret: " + e.getMessage());
+        }
     }
 
     /** Tells the groups to go elsewhere, and waits up to a second for them to hear it. */
@@ -121,7 +133,11 @@ public final class ReductionServer implements AutoCloseable {
         running.forEach(each -> each.group.end("the server is stopping"));
         Deadline deadline = Deadline.after(Duration.ofSeconds(1));
         running.forEach(each -> Threads.join(each.thread, deadline));
-        helpers.shutdown();
+        helpers.close();
+    }
+
+    private static int cores(Config config) {
+        return Math.max(1, Cpus.perRank(config));
     }
 
     private void sleep() {
@@ -135,12 +151,15 @@ public final class ReductionServer implements AutoCloseable {
         PieceLink link = newcomer.link;
         link.poll();
         if (!newcomer.refused && link.handshake() != 0) {
-            String refusal = place(PieceHeader.Join.read(link.handshake()), link);
-            if (refusal == null) {
-                return true;
+            try {
+                if (place(PieceHeader.Join.read(link.handshake()), link)) {
+                    return true;
+                }
+            } catch (BraidException refusal) {
+                newcomer.refused = true;
+                refusedRanks.increment();
+                link.sendEnd(String.valueOf(refusal.getMessage()));
             }
-            newcomer.refused = true;
-            link.sendEnd(refusal);
         }
         // The rank closes first, so that this close has nothing to wait for.
         if (link.isBroken() || newcomer.deadline.passed()) {
@@ -150,34 +169,64 @@ public final class ReductionServer implements AutoCloseable {
         return false;
     }
 
-    /** Returns why the rank is refused, or null if its group has taken the link. */
-    private @Nullable String place(PieceHeader.Join join, PieceLink link) {
+    /**
+     * Whether its group has taken the link. If not, it must wait until an earlier attempt of that group has ended.
+     *
+     * @throws BraidException if the rank is refused
+     */
+    private boolean place(PieceHeader.Join join, PieceLink link) {
         if (join.version() != PieceHeader.VERSION
                 || join.size() > GroupOptions.MAX_RANKS
                 || join.rank() < 0
                 || join.rank() >= join.size()
                 || join.pieceBytes() < PieceHeader.MIN_PIECE_BYTES
                 || join.pieceBytes() > PieceHeader.MAX_PIECE_BYTES) {
-            return refuse("the server speaks version " + PieceHeader.VERSION + " and cannot serve " + join
+            throw refusal("the server speaks version " + PieceHeader.VERSION + " and cannot serve " + join
                     + ": run the same release of Braid");
         }
-        Running running = groups.get(join.groupId());
+        Attempt attempt = new Attempt(join.groupId(), join.attempt());
+        Running running = groups.get(attempt);
         if (running != null) {
-            return running.group.admit(join, link);
+            running.group.admit(join, link);
+            return true;
         }
         long neededBytes = ServedGroup.memoryBytes(join);
         String needs = "a group of " + join.size() + " ranks needs " + mebibytes(neededBytes) + " on the server, ";
         if (neededBytes > limits.groupMemoryBytes) {
-            return refuse(needs + "which allows one " + mebibytes(limits.groupMemoryBytes) + ": raise --group-memory");
+            throw refusal(needs + "which allows one " + mebibytes(limits.groupMemoryBytes) + ": raise --group-memory");
         }
-        if (usedBytes.get() + neededBytes > limits.memoryBytes) {
-            return refuse(needs + "where " + groups.size() + " others use " + mebibytes(usedBytes.get()) + " of "
-                    + mebibytes(limits.memoryBytes) + ": raise --memory");
+        boolean holdsMemory = supersedeEarlier(attempt);
+        if (usedBytes.get() + neededBytes <= limits.memoryBytes) {
+            startGroup(attempt, join).admit(join, link);
+            return true;
         }
-        ServedGroup group = new ServedGroup(join, helpers, helperCount);
+        if (holdsMemory) {
+            return false;
+        }
+        throw refusal(needs + "where " + groups.size() + " others use " + mebibytes(usedBytes.get()) + " of "
+                + mebibytes(limits.memoryBytes) + ": raise --memory");
+    }
+
+    /** Whether there was any. */
+    private boolean supersedeEarlier(Attempt latest) {
+        boolean found = false;
+        for (Map.Entry<Attempt, Running> each : groups.entrySet()) {
+            if (each.getKey().groupId == latest.groupId && each.getKey().number < latest.number) {
+                each.getValue().group.supersede();
+                found = true;
+            }
+        }
+        return found;
+    }
+
+    private ServedGroup startGroup(Attempt attempt, PieceHeader.Join terms) {
+        ServedGroup group = new ServedGroup(terms, helpers, inputBytes);
+        long memoryBytes = ServedGroup.memoryBytes(terms);
         Runnable release = () -> {
-            groups.remove(join.groupId());
-            usedBytes.addAndGet(-neededBytes);
+            // In this order, a later attempt that no longer finds this one finds its memory free.
+            usedBytes.addAndGet(-memoryBytes);
+            groups.remove(attempt);
+            wakeup.signal();
         };
         Thread thread = Threads.daemon("braid-group", () -> {
             try {
@@ -186,20 +235,21 @@ public final class ReductionServer implements AutoCloseable {
                 release.run();
             }
         });
-        usedBytes.addAndGet(neededBytes);
-        groups.put(join.groupId(), new Running(group, thread));
+        usedBytes.addAndGet(memoryBytes);
+        groups.put(attempt, new Running(group, thread));
         try {
             thread.start();
         } catch (OutOfMemoryError noThread) {
             release.run();
-            return refuse("the server can start no thread for another group: raise its ulimit -u");
+            helpers.pause();
+            throw refusal("the server can start no thread for another group: raise its limit on threads");
         }
-        return group.admit(join, link);
+        return group;
     }
 
-    private static String refuse(String reason) {
+    private static BraidException refusal(String reason) {
         Log.once(Level.WARNING, "refused a group: " + reason);
-        return reason;
+        return new BraidException(reason);
     }
 
     private static String mebibytes(long sizeBytes) {

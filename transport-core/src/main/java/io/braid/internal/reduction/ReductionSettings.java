@@ -6,12 +6,18 @@ import io.braid.internal.config.OptionTypes;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.util.Threads;
 import io.braid.internal.wire.ListenerAddress;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -22,25 +28,22 @@ public final class ReductionSettings {
 
     private static final Duration JOIN_TIMEOUT = Duration.ofSeconds(10);
 
+    private static final Duration SECRET_FILE_TIMEOUT = Duration.ofSeconds(1);
+
     /** What the servers must gain on paper, since filling and draining their pipeline costs a few percent. */
     private static final double MIN_GAIN = 1.1;
 
     final List<HostPort> servers;
-
-    /** In the order in which a rank tries them. */
-    final List<String> secrets;
-
     final Duration joinTimeout;
+    private final Config config;
+    private final String firstSecret;
     private final int minServers;
 
     private ReductionSettings(Config config) {
         servers = config.get(GroupOptions.REDUCERS);
         minServers = config.get(GroupOptions.REDUCERS_MIN);
-        String jobSecret = GroupOptions.jobSecret(config);
-        // A launcher may make up a secret for a job whose servers go by certificates alone.
-        secrets = TlsOptions.isOn(config) && !jobSecret.isEmpty()
-                ? List.of(secret(jobSecret), secret(""))
-                : List.of(secret(jobSecret));
+        this.config = config;
+        firstSecret = GroupOptions.jobSecret(config);
         Duration peerTimeout = config.get(TcpOptions.PEER_TIMEOUT);
         joinTimeout = peerTimeout.isZero() || peerTimeout.compareTo(JOIN_TIMEOUT) > 0 ? JOIN_TIMEOUT : peerTimeout;
     }
@@ -52,6 +55,36 @@ public final class ReductionSettings {
 
     static String secret(String jobSecret) {
         return "reducer " + jobSecret;
+    }
+
+    /**
+     * What a rank offers a server, in this order. A group that joins anew in mid-run may find the secret's file
+     * rotated, on some servers or on all.
+     */
+    List<String> secrets() {
+        List<String> texts = new ArrayList<>(List.of(latestSecret(), firstSecret));
+        if (TlsOptions.isOn(config)) {
+            // A launcher may make up a secret for a job whose servers go by certificates alone.
+            texts.add("");
+        }
+        return texts.stream().distinct().map(ReductionSettings::secret).toList();
+    }
+
+    /** The file is read on another thread, since its mount may have stalled. */
+    private String latestSecret() {
+        if (!config.isSet(GroupOptions.JOB_SECRET_FILE)) {
+            return firstSecret;
+        }
+        FutureTask<String> read = new FutureTask<>(() -> GroupOptions.jobSecret(config));
+        try {
+            Threads.daemon("braid-secret", read).start();
+            return read.get(SECRET_FILE_TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (ExecutionException | TimeoutException | OutOfMemoryError unreadable) {
+            return firstSecret;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return firstSecret;
+        }
     }
 
     /**
@@ -78,6 +111,9 @@ public final class ReductionSettings {
         if (minServers == OptionTypes.AUTO && shareAnInterface(addresses)) {
             return "ranks that share a network interface send more through servers than round a ring";
         }
+        if (minServers == OptionTypes.AUTO && addresses.stream().anyMatch(ReductionSettings::hasSeveralPaths)) {
+            return "a rank has several network cards, of which a ring uses all and the servers only one";
+        }
         return servers.size() < minServers(ranks) ? tooFew(ranks, "BRAID_REDUCERS names " + servers.size()) : null;
     }
 
@@ -86,6 +122,10 @@ public final class ReductionSettings {
                         ? ranks + " ranks need " + minServers(ranks) + " servers to beat the ring"
                         : "BRAID_REDUCERS_MIN asks for " + minServers + " servers")
                 + ", and " + present;
+    }
+
+    private static boolean hasSeveralPaths(byte[] address) {
+        return ListenerAddress.decode(address).endpoints().size() > 1;
     }
 
     /** Ranks on loopback stand in for hosts, as in a trial on one machine. */

@@ -12,8 +12,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Queue;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,8 +25,8 @@ final class ServedGroup implements Runnable {
 
     private final String name;
     private final PieceHeader.Join terms;
-    private final Executor helpers;
-    private final int helperCount;
+    private final SumHelpers helpers;
+    private final LongAdder serverInputBytes;
     private final Wakeup wakeup = new Wakeup();
 
     // Guarded by this group's monitor.
@@ -35,6 +35,7 @@ final class ServedGroup implements Runnable {
     private boolean admitting = true;
 
     private volatile @Nullable String endReason;
+    private volatile boolean superseded;
 
     // For the group's thread.
     private final List<Member> members = new ArrayList<>();
@@ -44,12 +45,11 @@ final class ServedGroup implements Runnable {
     private long summed;
     private long inputBytes;
 
-    /** @param helpers share the sums when several pieces are ready at once */
-    ServedGroup(PieceHeader.Join terms, Executor helpers, int helperCount) {
+    ServedGroup(PieceHeader.Join terms, SumHelpers helpers, LongAdder serverInputBytes) {
         this.name = String.format(Locale.ROOT, "group %08x", (int) terms.groupId());
         this.terms = terms;
         this.helpers = helpers;
-        this.helperCount = helperCount;
+        this.serverInputBytes = serverInputBytes;
         this.present = new boolean[terms.size()];
         this.ranks = new PieceLink[terms.size()];
     }
@@ -59,20 +59,24 @@ final class ServedGroup implements Runnable {
         return (terms.size() + 1L) * PieceLink.slotsBytes(terms.pieceBytes());
     }
 
-    /** For any thread. Takes over the link, or returns why it does not. */
-    synchronized @Nullable String admit(PieceHeader.Join join, PieceLink link) {
+    /**
+     * For any thread. Takes over the link.
+     *
+     * @throws BraidException if it does not
+     */
+    synchronized void admit(PieceHeader.Join join, PieceLink link) {
         if (!admitting) {
-            return endReason;
+            throw new BraidException(String.valueOf(endReason));
         }
         if (join.size() != terms.size() || join.pieceBytes() != terms.pieceBytes() || present[join.rank()]) {
-            return "rank " + join.rank() + " of " + join.size() + " does not fit the group that is forming";
+            throw new BraidException(
+                    "rank " + join.rank() + " of " + join.size() + " does not fit the group that is forming");
         }
         present[join.rank()] = true;
         link.label("rank " + join.rank() + " of " + name);
         Wakeup news = wakeup.child();
         arrivals.add(new Member(join.rank(), link, news));
         news.signal();
-        return null;
     }
 
     /** For any thread. Only the first reason counts. */
@@ -82,6 +86,13 @@ final class ServedGroup implements Runnable {
             endReason = reason;
             wakeup.signal();
         }
+    }
+
+    /** For any thread. Its ranks have moved on to a later attempt, so none waits for a result of this one. */
+    void supersede() {
+        superseded = true;
+        end("its ranks are joining anew");
+        wakeup.signal();
     }
 
     @Override
@@ -149,7 +160,7 @@ final class ServedGroup implements Runnable {
             ready = Math.min(ready, Math.min(rank.arrived(), rank.sendsDone() + summers.length));
         }
         while (summed < ready) {
-            int count = (int) Math.min(ready - summed, helperCount + 1);
+            int count = (int) Math.min(ready - summed, helpers.maxCount + 1);
             for (int i = 0; i < count; i++) {
                 summer(summed + i).prepare(ranks, summed + i);
             }
@@ -170,7 +181,7 @@ final class ServedGroup implements Runnable {
         for (int i = 0; i < count; i++) {
             sums.add(new FutureTask<>(summer(summed + i), true));
         }
-        sums.subList(1, count).forEach(helpers::execute);
+        sums.subList(1, count).forEach(helpers::offer);
         sums.forEach(FutureTask::run);
         Throwable failure = null;
         // All must be over before the memory may be freed.
@@ -187,7 +198,9 @@ final class ServedGroup implements Runnable {
     }
 
     private void sendResult(PieceSummer summer) {
-        inputBytes += (long) ranks.length * (summer.messageBytes() - PieceHeader.BYTES);
+        long bytes = (long) ranks.length * (summer.messageBytes() - PieceHeader.BYTES);
+        inputBytes += bytes;
+        serverInputBytes.add(bytes);
         // Each result goes first to another rank, so that none is always served last.
         for (int i = 0; i < ranks.length; i++) {
             Member member = members.get((int) ((summed + i) % ranks.length));
@@ -210,7 +223,7 @@ final class ServedGroup implements Runnable {
         while (!members.isEmpty()) {
             members.removeIf(member -> {
                 member.link.poll();
-                if (!member.link.isFlushed()) {
+                if (!member.link.isFlushed() && !superseded) {
                     member.link.signalOnProgress(wakeup);
                     return false;
                 }

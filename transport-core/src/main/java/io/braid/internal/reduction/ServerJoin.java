@@ -8,6 +8,7 @@ import io.braid.internal.spi.FixedAddressEngine.LinkPair;
 import io.braid.internal.spi.FixedAddressEngine.WrongServerException;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Wakeup;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -21,10 +22,10 @@ final class ServerJoin {
     private @Nullable String failure;
     private boolean reached;
 
-    ServerJoin(FixedAddressEngine engine, HostPort server, ReductionSettings settings, PieceHeader.Join join) {
+    ServerJoin(FixedAddressEngine engine, HostPort server, List<String> secrets, PieceHeader.Join join) {
         this.server = server;
         this.join = join;
-        this.dialer = ServerDialer.start(engine, server, settings.secrets);
+        this.dialer = ServerDialer.start(engine, server, secrets);
     }
 
     /** Whether it has succeeded or failed. */
@@ -99,9 +100,14 @@ final class ServerJoin {
                 link.sendJoin(join);
             }
         } catch (BraidException e) {
-            failure = e instanceof WrongServerException wrong && wrong.kind() == WrongServerException.Kind.OTHER_SECRET
-                    ? "it has another secret or is no reduction server: give both the same BRAID_JOB_SECRET"
-                    : String.valueOf(e.getMessage());
+            failure = explain(e);
         }
+    }
+
+    static String explain(BraidException dialFailure) {
+        return dialFailure instanceof WrongServerException wrong
+                        && wrong.kind() == WrongServerException.Kind.OTHER_SECRET
+                ? "it has another secret or is no reduction server: give both the same BRAID_JOB_SECRET"
+                : String.valueOf(dialFailure.getMessage());
     }
 }

@@ -33,6 +33,9 @@ public interface FixedAddressEngine extends Engine {
     interface PairListener extends PairSource {
         /** Whether a client has come with another secret. */
         boolean hasRefusedAClient();
+
+        /** For any thread. New clients need this secret from now on, and those that were admitted keep their links. */
+        void changeSecret(String secret);
     }
 
     /** What answers at an address is not the server that was wanted. */

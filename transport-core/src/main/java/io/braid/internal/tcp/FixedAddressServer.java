@@ -30,9 +30,9 @@ import org.jspecify.annotations.Nullable;
 final class FixedAddressServer implements FixedAddressEngine.PairListener, InboundHandshakes.HelloHandler {
     private final FixedAddressContext context;
     private final ListeningPort port;
-    private final SharedSecret secret;
     private final Acceptor acceptor;
     private final Map<Channel, ListenerAddress> clientAddresses = new ConcurrentHashMap<>();
+    private volatile SharedSecret secret;
     private volatile boolean refusedAClient;
     private volatile boolean closed;
 
@@ -64,11 +64,12 @@ final class FixedAddressServer implements FixedAddressEngine.PairListener, Inbou
     }
 
     private Verdict onAnswer(Hello answer, Secret nonce) {
-        if (!answer.secret().equals(secret.proof(answer.token(), nonce))) {
+        SharedSecret current = secret;
+        if (!answer.secret().equals(current.proof(answer.token(), nonce))) {
             refusedAClient = true;
             return new Verdict.Reject(Reply.refused("it has another secret"), "a wrong secret");
         }
-        return keep(answer, secret.invitation(answer.token(), nonce, acceptor.address()));
+        return keep(answer, current.invitation(answer.token(), nonce, acceptor.address()));
     }
 
     private Verdict keep(Hello standby, byte[] attachment) {
@@ -101,6 +102,11 @@ final class FixedAddressServer implements FixedAddressEngine.PairListener, Inbou
     @Override
     public boolean hasRefusedAClient() {
         return refusedAClient;
+    }
+
+    @Override
+    public void changeSecret(String text) {
+        secret = new SharedSecret(text);
     }
 
     @Override

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -35,6 +36,17 @@ class CpusTest {
 
         assertThat(Cpus.perRank(root.toString(), jvmCores, ranks)).isEqualTo(share);
         assertThat(Cpus.perRank(root + "/no-proc", jvmCores, ranks)).isEqualTo(jvmCores / ranks);
+    }
+
+    @Test
+    void shouldFindTheLeastLimitOnMemoryOfAllLevels() throws IOException {
+        write("proc/self/cgroup", "0::/pod/container");
+        write("sys/fs/cgroup/pod/container/memory.max", "max");
+        assertThat(Cgroups.memoryBytes(root.toString())).isEqualTo(Long.MAX_VALUE);
+
+        write("sys/fs/cgroup/pod/memory.max", "67108864");
+        write("sys/fs/cgroup/memory.max", "134217728");
+        assertThat(Cgroups.memoryBytes(root.toString())).isEqualTo(64 << 20);
     }
 
     private void write(String file, String text) throws IOException {

@@ -30,8 +30,11 @@ import java.net.ServerSocket;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.FloatBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -41,6 +44,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -119,11 +123,12 @@ class ReductionTest {
         });
     }
 
-    /** Each server sends 3 welcomes, and 129 results for an allreduce. */
+    /** Each server sends 3 welcomes, and 129 results for an allreduce. None has the memory for a second group. */
     @ParameterizedTest
     @CsvSource({"3", "70", "130", "140"})
     void shouldMoveADeadServersShareAndGiveTheSameBits(int sends) throws Exception {
-        Settings settings = start(3, AMPLE).with("BRAID_REDUCERS_MIN", "1");
+        Settings settings =
+                start(3, new ReductionServer.Limits(10 * MIB, 10 * MIB)).with("BRAID_REDUCERS_MIN", "1");
         servers.get(1).dieAfter(sends);
 
         Ranks.run(3, settings, world -> {
@@ -250,6 +255,28 @@ class ReductionTest {
     }
 
     @Test
+    void shouldRecoverAfterTheSecretsFileWasRotatedOnOnlySomeServers(@TempDir Path folder) throws Exception {
+        Path file = Files.writeString(folder.resolve("secret"), TestServer.SECRET);
+        servers.add(new TestServer(AMPLE, Map.of("BRAID_JOB_SECRET_FILE", file.toString())));
+        Settings settings = start(2, AMPLE)
+                .with("BRAID_JOB_SECRET", "")
+                .with("BRAID_JOB_SECRET_FILE", file.toString())
+                .with("BRAID_REDUCERS_MIN", "1");
+
+        Ranks.run(3, settings, world -> {
+            assertExactSum(world);
+            if (world.rank() == 0) {
+                Files.writeString(file, "the next secret");
+                servers.get(0).server.reloadSecret();
+                servers.get(1).close();
+            }
+            assertExactSum(world);
+        });
+
+        assertThat(warnings()).singleElement().asString().contains(servers.get(1).address, "the other 2");
+    }
+
+    @Test
     void shouldShowBothListsToRanksThatDisagree() throws Exception {
         Exchange exchange = Ranks.exchange(2);
 
@@ -341,19 +368,22 @@ class ReductionTest {
 
     @ParameterizedTest
     @CsvSource({
-        "4, 4, 3, ''",
-        "8, 8, 6, ''",
-        "8, 8, 5, need 6",
-        "2, 2, 8, two ranks",
-        "8, 4, 8, share a network interface",
-        "4, 1, 8, share a network interface"
+        "4, 4, 1, 3, ''",
+        "8, 8, 1, 6, ''",
+        "8, 8, 1, 5, need 6",
+        "2, 2, 1, 8, two ranks",
+        "8, 4, 1, 8, share a network interface",
+        "4, 1, 1, 8, share a network interface",
+        "4, 4, 2, 8, several network cards"
     })
-    void shouldObjectWhereTheRingIsFaster(int ranks, int hosts, int count, String words) {
+    void shouldObjectWhereTheRingIsFaster(int ranks, int hosts, int cards, int count, String words) {
         String list =
                 IntStream.range(0, count).mapToObj(i -> "server" + i + ":1").collect(Collectors.joining(","));
         List<byte[]> addresses = IntStream.range(0, ranks)
                 .mapToObj(rank -> new Endpoint(new byte[] {10, 0, 0, (byte) (rank % hosts)}, 1 + rank))
-                .map(endpoint -> new ListenerAddress(1, Secret.of(new byte[Secret.BYTES]), List.of(endpoint)).encode())
+                .map(endpoint -> new ListenerAddress(
+                                1, Secret.of(new byte[Secret.BYTES]), Collections.nCopies(cards, endpoint))
+                        .encode())
                 .toList();
 
         String objection =
@@ -395,7 +425,8 @@ class ReductionTest {
     }
 
     private static void awaitEmpty(TestServer server) {
-        Await.until("the server has freed its memory", () -> server.server.usedBytes() == 0);
+        Await.until(
+                "the server has freed its memory", () -> server.server.load().memoryBytes() == 0);
     }
 
     private static void assertExactSum(Communicator world) {

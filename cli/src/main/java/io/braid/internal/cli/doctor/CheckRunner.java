@@ -95,7 +95,7 @@ final class CheckRunner {
         } catch (BraidException e) {
             findings.add(NetworkChecks.noInterface(e));
         }
-        findings.addAll(ReducerCheck.run(config.get(GroupOptions.REDUCERS), timeout));
+        findings.addAll(ReducerCheck.run(config, timeout));
         findings.addAll(new LimitChecks(config, ROOT.resolve("proc")).run());
         if (!devices.isEmpty()) {
             findings.add(NetworkChecks.selfTest(config, devices, timeout));

@@ -6,9 +6,11 @@ import io.braid.internal.cli.text.ArgumentConverter;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.dial.Hosts;
+import io.braid.internal.os.Cgroups;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.reduction.ReductionServer;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.ShutdownHook;
@@ -18,6 +20,7 @@ import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
@@ -35,6 +38,7 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli fills the fields.
 public final class ReducerCommand implements Runnable {
     private static final long MIN_MEMORY_BYTES = 1 << 20;
+    private static final Duration SECRET_FILE_INTERVAL = Duration.ofSeconds(1);
 
     @Spec
     CommandSpec spec;
@@ -66,8 +70,7 @@ public final class ReducerCommand implements Runnable {
     @Override
     public void run() {
         HostPort address = HostPort.parse("--listen", listen);
-        long totalBytes =
-                checked("--memory", memoryBytes == null ? Runtime.getRuntime().maxMemory() : memoryBytes);
+        long totalBytes = checked("--memory", memoryBytes == null ? defaultMemoryBytes() : memoryBytes);
         ReductionServer.Limits limits = new ReductionServer.Limits(
                 totalBytes, groupMemoryBytes == null ? totalBytes / 2 : checked("--group-memory", groupMemoryBytes));
         Config config = ReductionServer.engineConfig(Config.of(System.getenv()));
@@ -75,12 +78,22 @@ public final class ReducerCommand implements Runnable {
         Log.redirect(ReducerCommand::log);
         try (Engine engine = Engines.openForServing(config);
                 ReductionServer server = ReductionServer.start(engine.fixedAddresses(), local, config, limits)) {
+            ((ObservedEngine) engine).observeServer(server::load);
             new ShutdownHook(ShutdownHook.Phase.GROUPS, server::close).register();
             spec.commandLine().getOut().println("listening at " + address);
-            new Wakeup().awaitUninterruptibly(Deadline.NEVER);
+            Wakeup timer = new Wakeup();
+            while (true) {
+                timer.awaitUninterruptibly(Deadline.after(SECRET_FILE_INTERVAL));
+                server.reloadSecret();
+            }
         } catch (BindException e) {
             throw new UsageException("cannot listen at " + address + " (" + e.getMessage() + "): give a free port");
         }
+    }
+
+    /** The JVM's limit on its heap is a quarter of the memory that it knows of. */
+    private static long defaultMemoryBytes() {
+        return Math.min(Runtime.getRuntime().maxMemory(), Cgroups.memoryBytes() / 4);
     }
 
     private static InetSocketAddress toListenOn(HostPort address) {
