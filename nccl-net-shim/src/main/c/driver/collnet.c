@@ -10,35 +10,43 @@
 /* The slots that version 8 moved. */
 #define LATE_SLOT(coll, slot) ((coll)->abi >= 8 ? (coll)->v8->slot : (coll)->v6->slot)
 
-static void *find_table(const struct net *net, const char *kind, int version) {
-    char symbol[32];
-    snprintf(symbol, sizeof symbol, "nccl%sPlugin_v%d", kind, version);
-    return dlsym(net->library, symbol);
+/* NCCL's choice follows the hardware. Here every other node takes its last rank, so heads and nodes differ in order. */
+static bool is_head(int rank, int node_count) {
+    return rank % node_count % 2 == 0 ? rank + node_count >= bootstrap_rank_count() : rank < node_count;
 }
 
-static void connect_ranks(struct collnet *coll, int device) {
-    struct handle own;
-    void *listener;
-    MUST(coll->abi >= 11 ? coll->v11->listen(coll->context, device, &own, &listener)
-                         : coll->v6->listen(device, &own, &listener));
-    int count = bootstrap_rank_count();
+static void connect_heads(struct collnet *coll, int device, int node_count) {
+    struct handle own = {0};
+    void *listener = NULL;
+    if (is_head(bootstrap_rank(), node_count)) {
+        MUST(coll->abi >= 11 ? coll->v11->listen(coll->context, device, &own, &listener)
+                             : coll->v6->listen(device, &own, &listener));
+    }
     struct handle *handles = bootstrap_all_gather(&own, sizeof own);
-    void **pointers = allocate((size_t)count, sizeof *pointers);
-    for (int rank = 0; rank < count; rank++) {
-        pointers[rank] = &handles[rank];
+    void **pointers = allocate((size_t)node_count, sizeof *pointers);
+    for (int rank = 0, place = 0; rank < bootstrap_rank_count(); rank++) {
+        if (is_head(rank, node_count)) {
+            coll->place += rank < bootstrap_rank();
+            pointers[place++] = &handles[rank];
+        }
     }
-    coll->comm = &own;
-    if (coll->v6->connect(pointers, count, bootstrap_rank(), listener, &coll->comm) == NET_SUCCESS) {
-        MUST(LATE_SLOT(coll, close_listen)(listener));
+    if (listener != NULL) {
+        coll->comm = &own;
+        int node = bootstrap_rank() % node_count;
+        if (coll->v6->connect(pointers, node_count, node, listener, &coll->comm) == NET_SUCCESS) {
+            MUST(LATE_SLOT(coll, close_listen)(listener));
+        }
+        EXPECT(coll->comm != &own, "connect did not write its comm");
     }
-    EXPECT(coll->comm != &own, "connect did not write its comm");
-    memset(handles, 0, (size_t)count * sizeof *handles);
+    memset(handles, 0, (size_t)bootstrap_rank_count() * sizeof *handles);
     free(handles);
     free(pointers);
 }
 
-struct collnet collnet_open(const struct net *net) {
-    struct collnet coll = {.abi = net->abi, .v6 = find_table(net, "CollNet", net->abi)};
+struct collnet collnet_open(const struct net *net, int node_count) {
+    char symbol[32];
+    snprintf(symbol, sizeof symbol, "ncclCollNetPlugin_v%d", net->abi);
+    struct collnet coll = {.abi = net->abi, .v6 = dlsym(net->library, symbol)};
     EXPECT(coll.v6 != NULL, "the plugin exports no ncclCollNetPlugin_v%d", net->abi);
     MUST(coll.abi >= 11 ? coll.v11->init(&coll.context, 1, net_log) : coll.v6->init(net_log));
     int device_count = -1;
@@ -49,13 +57,16 @@ struct collnet collnet_open(const struct net *net) {
         MUST(coll.v6->properties(net->device, ours));
         MUST(net->v6->properties(net->device, theirs));
         EXPECT(strcmp(*(char **)ours, *(char **)theirs) == 0, "CollNet's device %d is not the net's", net->device);
-        connect_ranks(&coll, net->device);
+        connect_heads(&coll, net->device, node_count);
     }
     bool connected = coll.comm != NULL, *all = bootstrap_all_gather(&connected, sizeof connected);
+    int count = 0;
     for (int rank = 0; rank < bootstrap_rank_count(); rank++) {
-        EXPECT(all[rank] == connected, "connect failed on only some ranks, which would hang NCCL");
+        count += all[rank];
     }
     free(all);
+    EXPECT(count == 0 || count == node_count, "connect failed on only some nodes, which would hang NCCL");
+    coll.connected = count > 0;
     return coll;
 }
 
@@ -89,35 +100,4 @@ bool collnet_test(const struct collnet *coll, void *request) {
     int done, size_bytes;
     net_require(LATE_SLOT(coll, test)(request, &done, &size_bytes), "CollNet's test");
     return done;
-}
-
-bool collnet_is_chosen(const struct net *net, bool connected, size_t size_bytes) {
-    static const int VERSIONS[] = {2, 2, 3, 4, 4, 5, 6};
-    enum { ALGORITHMS = 7, PROTOCOLS = 3 };
-    int version = VERSIONS[net->abi - NET_OLDEST_ABI];
-    union {
-        const struct tuner_v2 *v2;
-        const struct tuner_v3 *v3;
-        const struct tuner_v4 *v4;
-        const struct tuner_v6 *v6;
-    } tuner = {find_table(net, "Tuner", version)};
-    if (tuner.v2 == NULL) {
-        return true;
-    }
-    void *context;
-    MUST(version >= 5 ? tuner.v6->init(&context, 1, 4, 4, net_log, NULL, NULL)
-                      : tuner.v2->init(4, 4, net_log, &context));
-    float costs[ALGORITHMS][PROTOCOLS] = {[TUNER_RING] = {9, 9, 9}};
-    for (int i = 0; !connected && i < PROTOCOLS; i++) {
-        costs[TUNER_COLLNET_DIRECT][i] = costs[TUNER_COLLNET_CHAIN][i] = TUNER_UNAVAILABLE;
-    }
-    int algorithm = -1, protocol = -1, channels = 0;
-    MUST(version == 2
-             ? tuner.v2->choose(context, TUNER_ALLREDUCE, size_bytes, connected, 0, 1, &algorithm, &protocol, &channels)
-         : version == 3
-             ? tuner.v3->choose(context, TUNER_ALLREDUCE, size_bytes, 1, *costs, ALGORITHMS, PROTOCOLS, &channels)
-             : tuner.v4->choose(context, TUNER_ALLREDUCE, size_bytes, 1, *costs, ALGORITHMS, PROTOCOLS, 0, &channels));
-    MUST(tuner.v2->finalize(context));
-    EXPECT(channels == 0, "the tuner asks for %d channels, which NCCL does not check for CollNet", channels);
-    return algorithm != TUNER_RING && costs[TUNER_COLLNET_CHAIN][TUNER_SIMPLE] >= 0;
 }

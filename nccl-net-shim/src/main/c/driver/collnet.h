@@ -8,7 +8,11 @@
 struct collnet {
     int abi;
     void *context;
+    /* The same on all ranks. If not, NCCL would go on without CollNet. */
+    bool connected;
+    /* Only a node's head has a comm, and a place among the heads, which are in the order of their ranks. */
     void *comm;
+    int place;
     /* Slots that never changed or moved are called through `v6`. */
     union {
         const struct coll_v6 *v6;
@@ -18,8 +22,8 @@ struct collnet {
     };
 };
 
-/* Collective. The table has the net's version. `comm` is NULL on all ranks if NCCL would go on without CollNet. */
-struct collnet collnet_open(const struct net *net);
+/* Collective. The table has the net's version. */
+struct collnet collnet_open(const struct net *net, int node_count);
 void collnet_close(struct collnet *coll);
 
 void *collnet_register(const struct collnet *coll, void *data, size_t size_bytes);
@@ -29,8 +33,5 @@ void *collnet_allreduce(const struct collnet *coll, void *input, void *output, s
                         enum coll_op op, void *region);
 
 bool collnet_test(const struct collnet *coll, void *request);
-
-/* Whether an allreduce of this size may use CollNet, by the newest tuner that a NCCL with this ABI knows. */
-bool collnet_is_chosen(const struct net *net, bool connected, size_t size_bytes);
 
 #endif

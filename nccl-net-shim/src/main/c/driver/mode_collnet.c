@@ -8,6 +8,7 @@
 
 #include "collnet.h"
 #include "modes.h"
+#include "tuner.h"
 
 struct proxy {
     const struct run *run;
@@ -27,8 +28,8 @@ static float *slot(const struct proxy *proxy, uint64_t call, bool output) {
 }
 
 /* Thirds are rounded, so the sum depends on the order. */
-static float element(int rank, uint64_t call, size_t index) {
-    return (float)((index + 7 * call) % 1021 * (uint64_t)(rank * rank + 1)) / 3;
+static float element(int place, uint64_t call, size_t index) {
+    return (float)((index + 7 * call) % 1021 * (uint64_t)(place * place + 1)) / 3;
 }
 
 static bool try_post(struct proxy *proxy) {
@@ -36,7 +37,7 @@ static bool try_post(struct proxy *proxy) {
     size_t count = options->size_bytes / sizeof(float);
     float *input = slot(proxy, proxy->posted, false);
     for (size_t i = 0; options->verify && i < count; i++) {
-        input[i] = element(proxy->run->rank, proxy->posted, i);
+        input[i] = element(proxy->coll.place, proxy->posted, i);
     }
     void *request = collnet_allreduce(&proxy->coll, input, slot(proxy, proxy->posted, true), count, COLL_FLOAT32,
                                       COLL_SUM, proxy->region);
@@ -53,8 +54,8 @@ static bool try_finish(struct proxy *proxy) {
     const float *output = slot(proxy, proxy->finished, true);
     for (size_t i = 0; options->verify && i < options->size_bytes / sizeof(float); i++) {
         float sum = 0;
-        for (int rank = 0; rank < options->ranks; rank++) {
-            sum += element(rank, proxy->finished, i);
+        for (int place = 0; place < options->nodes; place++) {
+            sum += element(place, proxy->finished, i);
         }
         EXPECT(output[i] == sum, "element %zu of call %llu is %.9g, and the sum in rank order is %.9g", i,
                (unsigned long long)proxy->finished, output[i], sum);
@@ -77,17 +78,17 @@ static void run_operation(struct proxy *proxy) {
     }
 }
 
-/* Every supported integer type and operation, on one element: -2 from rank 0, and 1 from each of the others. */
+/* Every supported integer type and operation, on one element: -2 from the first head, and 1 from each of the others. */
 static void check_integers(struct proxy *proxy) {
     static const int BITS[] = {8, 8, 32, 32, 64, 64};
     uint64_t *input = (uint64_t *)slot(proxy, 0, false), *output = (uint64_t *)slot(proxy, 0, true);
     for (int type = COLL_INT8; type <= COLL_UINT64; type++) {
         bool is_signed = type % 2 == 0;
-        const int64_t expected[] = {proxy->run->options.ranks - 3, -2, is_signed ? 1 : -2, is_signed ? -2 : 1};
+        const int64_t expected[] = {proxy->run->options.nodes - 3, -2, is_signed ? 1 : -2, is_signed ? -2 : 1};
         for (int op = COLL_SUM; op <= COLL_MIN; op++) {
             int supported;
             MUST(proxy->coll.v6->supports(type, op, &supported));
-            *input = (uint64_t)(proxy->run->rank == 0 ? -2 : 1);
+            *input = (uint64_t)(proxy->coll.place == 0 ? -2 : 1);
             for (void *request = NULL; supported && (request == NULL || !collnet_test(&proxy->coll, request));) {
                 request = request ? request : collnet_allreduce(&proxy->coll, input, output, 1, type, op, proxy->region);
                 sched_yield();
@@ -101,7 +102,7 @@ static void check_integers(struct proxy *proxy) {
 /* As in an abort: results are on their way, and the memory goes right after the first deregMr. */
 static void tear_down(struct proxy *proxy, size_t memory_bytes) {
     void *second_region = collnet_register(&proxy->coll, proxy->memory, memory_bytes);
-    for (int i = proxy->run->rank % 2; i < proxy->run->options.inflight; i++) {
+    for (int i = proxy->coll.place % 2; i < proxy->run->options.inflight; i++) {
         try_post(proxy);
     }
     MUST(proxy->coll.v6->deregister_region(proxy->coll.comm, proxy->region));
@@ -111,48 +112,55 @@ static void tear_down(struct proxy *proxy, size_t memory_bytes) {
     MUST(proxy->coll.v6->deregister_region(proxy->coll.comm, second_region));
 }
 
-/* The smallest allreduce that the tuner leaves to CollNet, to the byte; 2^40 if there is none. */
-static size_t least_chosen_bytes(const struct net *net, bool connected) {
-    size_t refused = 0, chosen = (size_t)1 << 40;
-    while (chosen - refused > 1) {
-        size_t middle = (refused + chosen) / 2;
-        if (collnet_is_chosen(net, connected, middle)) {
-            chosen = middle;
-        } else {
-            refused = middle;
-        }
+/* Returns the CPU time. */
+static double run_head(struct proxy *proxy, double *seconds) {
+    const struct options *options = &proxy->run->options;
+    size_t memory_bytes = 2 * (size_t)options->inflight * options->size_bytes;
+    proxy->memory = allocate_pages(memory_bytes);
+    pattern_fill(proxy->memory, memory_bytes, (uint64_t)proxy->run->rank);
+    proxy->region = collnet_register(&proxy->coll, proxy->memory, memory_bytes);
+    double cpu = -cpu_seconds();
+    for (int i = 0; i < options->operations; i++) {
+        double started = now_seconds();
+        run_operation(proxy);
+        /* This also leaves the ranks that finish first outside the plugin. */
+        seconds[i] = report_largest(proxy->run, now_seconds() - started);
     }
-    return chosen;
+    cpu += cpu_seconds();
+    if (options->verify && options->size_bytes % sizeof(uint64_t) == 0) {
+        check_integers(proxy);
+    }
+    bootstrap_barrier();
+    tear_down(proxy, memory_bytes);
+    return cpu;
+}
+
+/* A node's other ranks only keep in step with the heads. */
+static void follow_heads(const struct run *run, double *seconds) {
+    for (int i = 0; i < run->options.operations; i++) {
+        seconds[i] = report_largest(run, 0);
+    }
+    bootstrap_barrier();
+    bootstrap_barrier();
 }
 
 void run_collnet(struct run *run) {
     const struct options *options = &run->options;
-    struct proxy proxy = {.run = run, .coll = collnet_open(&run->net)};
-    int operations = proxy.coll.comm == NULL ? 0 : options->operations;
+    struct proxy proxy = {.run = run, .coll = collnet_open(&run->net, options->nodes)};
+    struct layout layout = {options->ranks, options->nodes, proxy.coll.connected};
+    size_t from_bytes = run->rank == 0 ? tuner_least_collnet_bytes(&run->net, layout) : 0;
+    from_bytes = (size_t)report_largest(run, (double)from_bytes);
+    int operations = from_bytes < TUNER_NEVER ? options->operations : 0;
     double *seconds = allocate((size_t)options->operations, sizeof *seconds), cpu = 0;
-    if (proxy.coll.comm != NULL) {
-        size_t memory_bytes = 2 * (size_t)options->inflight * options->size_bytes;
-        proxy.memory = allocate_pages(memory_bytes);
-        proxy.region = collnet_register(&proxy.coll, proxy.memory, memory_bytes);
-        cpu -= cpu_seconds();
-        for (int i = 0; i < operations; i++) {
-            double started = now_seconds();
-            run_operation(&proxy);
-            /* This also leaves the ranks that finish first outside the plugin. */
-            seconds[i] = report_largest(run, now_seconds() - started);
-        }
-        cpu += cpu_seconds();
-        if (options->verify && options->size_bytes % sizeof(uint64_t) == 0) {
-            check_integers(&proxy);
-        }
-        bootstrap_barrier();
-        tear_down(&proxy, memory_bytes);
+    if (operations > 0 && proxy.coll.comm != NULL) {
+        cpu = run_head(&proxy, seconds);
+    } else if (operations > 0) {
+        follow_heads(run, seconds);
     }
     collnet_close(&proxy.coll);
     if (report_begin(run, cpu)) {
-        size_t from_bytes = least_chosen_bytes(&run->net, operations > 0);
-        printf(",\"connected\":%s,\"tuner_from_bytes\":%zu,\"operation_seconds\":[", operations ? "true" : "false",
-               from_bytes);
+        printf(",\"connected\":%s,\"tuner_from_bytes\":%zu,\"operation_seconds\":[",
+               proxy.coll.connected ? "true" : "false", from_bytes);
         for (int i = 0; i < operations; i++) {
             printf("%s%.6f", i == 0 ? "" : ",", seconds[i]);
         }

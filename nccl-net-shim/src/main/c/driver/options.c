@@ -48,6 +48,7 @@ static const char HELP[] =
     "  --operations N      the same modes: how many, all timed; replaces --warmup and --seconds (10)\n"
     "  --pause SECONDS     the same modes: idle time after each operation, not timed (0)\n"
     "  --servers N         fanin: how many of the ranks, the last ones, are servers (half)\n"
+    "  --nodes N           collnet: rank r is on node r mod N, and one rank of each connects (--ranks)\n"
     "  --warmup SECONDS    before measuring (1); rank 0 then says 'measuring' on standard error\n"
     "  --seconds SECONDS   length of the measurement (3)\n"
     "  --interval SECONDS  bandwidth: also give the rate in each such interval\n"
@@ -130,6 +131,9 @@ static void check_together(const struct options *options) {
     if (options->servers >= options->ranks) {
         refuse("--servers %d leaves no worker among %d ranks: raise --ranks", options->servers, options->ranks);
     }
+    if (options->nodes > options->ranks) {
+        refuse("--nodes %d leaves a node without one of the %d ranks: raise --ranks", options->nodes, options->ranks);
+    }
     if (options->mode == MODE_RING && options->inflight < RING_SLICES_PER_CHUNK) {
         refuse("--inflight %d would stall a ring: use %d or more", options->inflight, RING_SLICES_PER_CHUNK);
     }
@@ -152,7 +156,7 @@ struct options options_parse(int argc, char **argv) {
         {"pattern", 1, NULL, 'g'}, {"links", 1, NULL, 'l'},    {"size", 1, NULL, 'b'},     {"inflight", 1, NULL, 'f'},
         {"warmup", 1, NULL, 'w'},  {"seconds", 1, NULL, 's'},  {"interval", 1, NULL, 'i'}, {"verify", 0, NULL, 'v'},
         {"buffer", 1, NULL, 'B'},  {"servers", 1, NULL, 'S'},  {"operations", 1, NULL, 'o'},
-        {"payload", 1, NULL, 'y'},
+        {"payload", 1, NULL, 'y'}, {"nodes", 1, NULL, 'n'},
         {"pause", 1, NULL, 'z'},   {"help", 0, NULL, 'h'},     {0}};
     struct options options = {.timeout_seconds = 60, .ranks = 2, .rank = -1, .links = 1, .inflight = 8,
                               .buffer_bytes = 25 << 20, .operations = 10, .warmup_seconds = 1, .seconds = 3};
@@ -173,6 +177,7 @@ struct options options_parse(int argc, char **argv) {
         case 'o': options.operations = integer("operations", 1, MAX_OPERATIONS); break;
         case 'z': options.pause_seconds = seconds("pause", 0); break;
         case 'S': options.servers = integer("servers", 1, MAX_RANKS - 1); break;
+        case 'n': options.nodes = integer("nodes", 2, MAX_RANKS); break;
         case 'f': options.inflight = integer("inflight", 1, NET_MAX_REQUESTS); break;
         case 'w': options.warmup_seconds = seconds("warmup", 0); break;
         case 's': options.seconds = seconds("seconds", 0.001); break;
@@ -193,6 +198,9 @@ struct options options_parse(int argc, char **argv) {
     }
     if (options.servers == 0) {
         options.servers = options.ranks / 2;
+    }
+    if (options.nodes == 0) {
+        options.nodes = options.ranks;
     }
     check_together(&options);
     return options;

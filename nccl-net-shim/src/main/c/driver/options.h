@@ -45,6 +45,7 @@ struct options {
     double pause_seconds;
     int servers;
     const char *payload;
+    int nodes;
     double warmup_seconds;
     double seconds;
     /* 0 for no series. */

@@ -1,6 +1,10 @@
 /*
- * A tuner that keeps small allreduces off the reduction servers; left alone, NCCL sends them all there, padded to
- * 32 KiB. It runs on the application's threads, and so stays out of Java.
+ * A tuner that leaves to the reduction servers only what they speed up: large allreduces with one rank on each node.
+ * Left alone, NCCL also sends them the smallest, padded to 32 KiB. With several ranks on a node, releases before 2.30.7
+ * may send from a GPU that they never connected, and fail. Only a tuner is told how many ranks there are.
+ *
+ * NCCL does not compare the ranks' answers, so these depend only on what all ranks share. The tuner runs on the
+ * application's threads, and so stays out of Java.
  */
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -15,12 +19,12 @@
 /* About where NCCL itself changes from LL to Simple on TCP. */
 #define MIN_SIMPLE_BYTES (64 << 10)
 
-static bool is_small_allreduce(int collective, size_t size_bytes) {
-    return collective == TUNER_ALLREDUCE && size_bytes < MIN_ALLREDUCE_BYTES;
-}
+/* Not TUNER_UNAVAILABLE: NCCL 2.32 takes the plain minimum of the costs, so that would win. */
+#define PROHIBITIVE_COST 1e30f
 
-/* The context of a communicator that spans several nodes; others have NULL. */
+/* The context of a communicator that spans several nodes; others have NULL, and are left alone. */
 struct communicator {
+    bool shares_nodes;
     bool has_had_collnet;
 };
 
@@ -30,22 +34,33 @@ void tuner_note_refused_connect(void) {
     ring_is_explained = true;
 }
 
-/* Where NCCL never calls connect, only a tuner can see that the servers go unused. */
-static void explain_ring(struct communicator *communicator, int collective, size_t size_bytes, bool has_collnet) {
-    if (communicator == NULL || collective != TUNER_ALLREDUCE) {
-        return;
+/* Says once why large allreduces stay on the ring, unless CollNet's connect has. */
+static bool gains_by_servers(struct communicator *communicator, int collective, size_t size_bytes, bool has_collnet) {
+    communicator->has_had_collnet |= has_collnet && collective == TUNER_ALLREDUCE;
+    if (collective != TUNER_ALLREDUCE || size_bytes < MIN_ALLREDUCE_BYTES) {
+        return false;
     }
-    communicator->has_had_collnet |= has_collnet;
-    if (!communicator->has_had_collnet && size_bytes >= MIN_ALLREDUCE_BYTES
-        && !atomic_exchange(&ring_is_explained, true)) {
-        log_line(LOG_WARNING, "NCCL keeps a communicator's large allreduces off the reduction servers: every node needs"
-                              " BRAID_REDUCERS and NCCL_COLLNET_ENABLE=1, and docs/reduction-servers.md has the"
-                              " other conditions");
+    bool gains = communicator->has_had_collnet && !communicator->shares_nodes;
+    if (!gains && !atomic_exchange(&ring_is_explained, true)) {
+        log_line(LOG_WARNING, "allreduces use the ring, not reduction servers: %s",
+                 communicator->shares_nodes
+                     ? "a communicator has several ranks on a node, and NCCL uses servers well only with one"
+                     : "NCCL gives a communicator no CollNet. Every node needs BRAID_REDUCERS and"
+                       " NCCL_COLLNET_ENABLE=1, and docs/reduction-servers.md has the other conditions");
     }
+    return gains;
 }
 
-static net_result init_v2(size_t rank_count UNUSED, size_t node_count, net_logger logger UNUSED, void **context) {
-    *context = node_count > 1 ? calloc(1, sizeof(struct communicator)) : NULL;
+static net_result init_v2(size_t rank_count, size_t node_count, net_logger logger UNUSED, void **context) {
+    *context = NULL;
+    if (node_count > 1) {
+        struct communicator *communicator = malloc(sizeof *communicator);
+        if (communicator == NULL) {
+            return NET_SYSTEM_ERROR;
+        }
+        *communicator = (struct communicator){.shares_nodes = rank_count > node_count};
+        *context = communicator;
+    }
     return NET_SUCCESS;
 }
 
@@ -63,16 +78,17 @@ static net_result finalize(void *context) {
 static net_result choose_v2(void *context, int collective, size_t size_bytes, int has_collnet,
                             int has_nvls UNUSED, int grouped_count UNUSED, int *algorithm, int *protocol,
                             int *channel_count UNUSED) {
-    explain_ring(context, collective, size_bytes, has_collnet);
-    if (has_collnet && is_small_allreduce(collective, size_bytes)) {
+    if (context != NULL && collective == TUNER_ALLREDUCE
+        && !gains_by_servers(context, collective, size_bytes, has_collnet) && has_collnet) {
         *algorithm = TUNER_RING;
         *protocol = size_bytes < MIN_SIMPLE_BYTES ? TUNER_LL : TUNER_SIMPLE;
     }
     return NET_SUCCESS;
 }
 
+/* Between nodes, NVLS goes through CollNet too. */
 static bool is_collnet(int algorithm) {
-    return algorithm == TUNER_COLLNET_DIRECT || algorithm == TUNER_COLLNET_CHAIN;
+    return algorithm == TUNER_COLLNET_DIRECT || algorithm == TUNER_COLLNET_CHAIN || algorithm == TUNER_NVLS;
 }
 
 static net_result choose_v3(void *context, int collective, size_t size_bytes, int grouped_count UNUSED,
@@ -83,11 +99,13 @@ static net_result choose_v3(void *context, int collective, size_t size_bytes, in
         has_collnet |= is_collnet(i / protocol_count) && costs[i] >= 0;
         has_other |= !is_collnet(i / protocol_count) && costs[i] >= 0;
     }
-    explain_ring(context, collective, size_bytes, has_collnet);
     /* NCCL_ALGO may have left nothing else. */
-    for (int i = 0; i < entries && has_other && is_small_allreduce(collective, size_bytes); i++) {
-        if (is_collnet(i / protocol_count)) {
-            costs[i] = TUNER_UNAVAILABLE;
+    if (context == NULL || !has_other || gains_by_servers(context, collective, size_bytes, has_collnet)) {
+        return NET_SUCCESS;
+    }
+    for (int i = 0; i < entries; i++) {
+        if (is_collnet(i / protocol_count) && costs[i] >= 0) {
+            costs[i] = PROHIBITIVE_COST;
         }
     }
     return NET_SUCCESS;

@@ -17,7 +17,9 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,17 +50,19 @@ final class CollListener extends Resource {
     /**
      * Blocks. Null if the ranks have agreed to use the ring.
      *
-     * @param handles the address of one pointer for each rank
+     * @param handles the address of one pointer for each node, in the order of the ranks that listen for them
+     * @param node not the place of this listener's handle, if ranks are interleaved across the nodes
      */
     @Nullable
-    CollComm connect(long handles, int size, int rank) {
-        if (handles == 0 || rank < 0 || rank >= size) {
-            throw new UsageException("there is no rank " + rank + " among " + size + " handles");
+    CollComm connect(long handles, int size, int node) {
+        if (handles == 0 || node < 0 || node >= size) {
+            throw new UsageException("there is no node " + node + " among " + size + " handles");
         }
         List<byte[]> addresses = new ArrayList<>();
         for (int other = 0; other < size; other++) {
             addresses.add(ConnectHandle.address(Memory.getLong(handles + (long) other * Long.BYTES)));
         }
+        int rank = placeAmong(addresses);
         used = true;
         List<Member> members =
                 addresses.stream().map(address -> new Member("", address)).toList();
@@ -87,6 +91,15 @@ final class CollListener extends Resource {
         if (!used) {
             acceptor.close();
         }
+    }
+
+    private int placeAmong(List<byte[]> addresses) {
+        byte[] own = Arrays.copyOf(acceptor.address(), Acceptor.MAX_ADDRESS_BYTES);
+        return IntStream.range(0, addresses.size())
+                .filter(place -> Arrays.equals(addresses.get(place), own))
+                .findFirst()
+                .orElseThrow(
+                        () -> new UsageException("none of the " + addresses.size() + " handles is this listener's"));
     }
 
     private @Nullable ReductionSettings agreedSettings(Group group) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.reduction.ReductionServer;
 import io.braid.internal.reduction.ReductionSettings;
+import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import io.braid.testing.Slow;
 import io.braid.testing.TestServer;
@@ -54,11 +55,10 @@ class CollNetTest extends PluginFixture {
         }
     }
 
+    /** A tuner would warn, as in the next test. */
     @Test
     void shouldShowNeitherDevicesNorATunerWithoutServers() throws Exception {
-        assertThat(tree.drive(DEFAULTS, RUN))
-                .contains("\"connected\":false,\"tuner_from_bytes\":1,")
-                .doesNotContain("WARN");
+        assertThat(tree.drive(DEFAULTS, RUN)).contains("\"connected\":false").doesNotContain("WARN");
     }
 
     @ParameterizedTest
@@ -67,7 +67,100 @@ class CollNetTest extends PluginFixture {
         Map<String, String> variables = Map.of("BRAID_REDUCERS", "127.0.0.1:1", "NCCL_COLLNET_ENABLE", "0");
 
         assertThat(tree.drive(variables, RUN + " --abi " + abi))
-                .contains("\"connected\":false", "off the reduction servers", "NCCL_COLLNET_ENABLE=1")
+                .contains("\"connected\":false", "use the ring", "NCCL_COLLNET_ENABLE=1")
+                .containsOnlyOnce("WARN");
+    }
+
+    @Test
+    void shouldUseTheServersUnaskedWithOneRankOnEachNode() throws Exception {
+        Map<String, String> variables = start(3);
+        variables.putAll(Map.of("BRAID_REDUCERS_MIN", "auto", "NCCL_DEBUG", "INFO"));
+
+        assertThat(tree.drive(variables, RUN + " --ranks 3"))
+                .contains("\"connected\":true", "3 ranks sum large allreduces on 3")
+                .doesNotContain("use the ring");
+    }
+
+    /** The driver asks the tuner with both of NCCL's selectors, and offers it NVLS here. */
+    @ParameterizedTest
+    @ValueSource(ints = {7, 8, 12})
+    void shouldKeepNodesOfSeveralRanksOnTheRingAndNotClaimOtherwise(int abi) throws Exception {
+        Map<String, String> variables = start(1);
+        variables.put("NCCL_DEBUG", "INFO");
+
+        assertThat(tree.drive(variables, RUN + " --ranks 3 --nodes 2 --abi " + abi))
+                .contains("\"operation_seconds\":[]", "several ranks on a node")
+                .containsOnlyOnce("use the ring")
+                .doesNotContain("sum large allreduces");
+    }
+
+    /** The heads are the ranks 1 and 2, of the nodes 1 and 0. */
+    @Test
+    void shouldSumForInterleavedRanksIfNcclAllowsNothingElse() throws Exception {
+        Map<String, String> variables = start(1);
+        variables.put("NCCL_ALGO", "allreduce:collnetchain");
+
+        assertThat(tree.drive(variables, RUN + " --ranks 3 --nodes 2"))
+                .contains("\"connected\":true,\"tuner_from_bytes\":1,")
+                .doesNotContain("WARN");
+        assertThat(servers.get(0).server.load().inputBytes()).isGreaterThan(6 << 20);
+    }
+
+    /** Only the second node has the tuner's variable. */
+    @ParameterizedTest
+    @CsvSource({"8, '', older than 2.24", "11, none, NCCL_TUNER_PLUGIN"})
+    void shouldKeepAllOnTheRingIfANodeMayLackTheTuner(int abi, String tuner, String reason, @TempDir Path folder)
+            throws Exception {
+        Map<String, String> others = Map.of("BRAID_REDUCERS", "127.0.0.1:1", "NCCL_TUNER_PLUGIN", tuner);
+        try (Program other = Program.start(
+                others,
+                StagedTree.DRIVER,
+                "collnet",
+                "--plugin",
+                tree.plugin(),
+                "--abi",
+                abi,
+                "--rank",
+                1,
+                "--dir",
+                folder)) {
+            assertThat(tree.drive(
+                            Map.of("BRAID_REDUCERS", "127.0.0.1:1"),
+                            RUN + " --rank 0 --abi " + abi + " --dir " + folder))
+                    .contains("\"connected\":false", "use the ring", reason)
+                    .containsOnlyOnce("WARN");
+            assertThat(other.await(0)).doesNotContain("WARN");
+        }
+    }
+
+    @Test
+    void shouldKeepNodesOfSeveralCardsOnTheRing() throws Exception {
+        Needs.that(
+                new ProcessBuilder("sh", "-c", "unshare -n ip link").start().waitFor() == 0, "needs root and iproute2");
+        String withTwoCards = """
+                set -e
+                ip link set lo up
+                ip link add card0 type veth peer name card1
+                for i in 0 1; do ip address add 10.214.$i.1/24 dev card$i; ip link set card$i up; done
+                until [ $(ip link | grep -c 'state UP') = 2 ]; do sleep 0.05; done
+                exec "$@"
+                """;
+        Map<String, String> variables = Map.of("BRAID_REDUCERS", "127.0.0.1:1", "NCCL_SOCKET_IFNAME", "card");
+
+        assertThat(Program.run(
+                        0,
+                        variables,
+                        "unshare",
+                        "-n",
+                        "sh",
+                        "-c",
+                        withTwoCards,
+                        "sh",
+                        StagedTree.DRIVER,
+                        "collnet",
+                        "--plugin",
+                        tree.plugin()))
+                .contains("\"connected\":false", "several network cards")
                 .containsOnlyOnce("WARN");
     }
 
