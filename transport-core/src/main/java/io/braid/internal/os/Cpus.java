@@ -1,20 +1,11 @@
 package io.braid.internal.os;
 
 import io.braid.internal.config.Config;
+import io.braid.internal.config.Launcher;
 import io.braid.internal.util.Memory;
-import java.util.List;
 
 /** The CPUs that this process may use. */
 public final class Cpus {
-    /** How launchers tell the number of ranks on a node. */
-    private static final List<String> LOCAL_RANK_COUNTS = List.of(
-            "BRAID_LOCAL_SIZE",
-            "LOCAL_WORLD_SIZE",
-            "OMPI_COMM_WORLD_LOCAL_SIZE",
-            "MPI_LOCALNRANKS",
-            "SLURM_STEP_TASKS_PER_NODE",
-            "SLURM_NTASKS_PER_NODE");
-
     private static final String ALLOWED = "Cpus_allowed_list:";
 
     private Cpus() {}
@@ -22,8 +13,8 @@ public final class Cpus {
     /** This rank's share of the cores that the CPU quota and the affinity mask allow. */
     public static int perRank(Config config) {
         long ranks = 0;
-        for (String name : LOCAL_RANK_COUNTS) {
-            String value = config.variable(name);
+        for (Launcher launcher : Launcher.values()) {
+            String value = config.variable(launcher.localSizeVariable);
             ranks = ranks > 0 || value == null ? ranks : ProcFiles.leadingNumber(value, 0);
         }
         return perRank("", Runtime.getRuntime().availableProcessors(), Math.max(1, ranks));

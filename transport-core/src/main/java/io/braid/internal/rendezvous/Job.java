@@ -3,6 +3,8 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.config.Launcher;
+import io.braid.internal.config.LauncherVariables;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.util.Log;
@@ -15,19 +17,6 @@ import java.util.stream.Stream;
 
 /** This process's place in a job, as its launcher's variables tell it. */
 public final class Job {
-    /** What launchers, also those that Braid cannot follow, call the number of processes and a process's own number. */
-    private static final List<String> COUNTS = List.of(
-            "WORLD_SIZE",
-            "LOCAL_WORLD_SIZE",
-            "OMPI_COMM_WORLD_SIZE",
-            "PMI_SIZE",
-            "MPI_LOCALNRANKS",
-            "MV2_COMM_WORLD_SIZE",
-            "SLURM_STEP_NUM_TASKS");
-
-    private static final List<String> INDEXES =
-            List.of("RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK", "PALS_RANKID", "SLURM_PROCID");
-
     /** Ports that follow from a job's id lie below those that Linux gives to outgoing connections. */
     private static final int FIRST_DERIVED_PORT = 20_000;
 
@@ -123,12 +112,7 @@ public final class Job {
 
     /** In a job of one rank, a variable by which this process is one of several. */
     private Optional<String> signOfOtherRanks() {
-        return Stream.concat(
-                        COUNTS.stream().filter(name -> variables.number(name) > 1),
-                        INDEXES.stream().filter(name -> variables.number(name) > 0))
-                .filter(name -> size == 1)
-                .map(variables::shown)
-                .findFirst();
+        return size == 1 ? Launcher.signOfSeveral(variables) : Optional.empty();
     }
 
     public int rank() {

@@ -1,13 +1,13 @@
 package io.braid.internal.stats;
 
 import io.braid.internal.config.Config;
+import io.braid.internal.config.Launcher;
 import io.braid.internal.config.StatsOptions;
 import io.braid.internal.spi.ServerLoad;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -54,8 +54,9 @@ final class JobStats {
 
     /** Negative if no launcher has given one. */
     static long launcherRank() {
-        for (String name : List.of("BRAID_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")) {
-            String rank = System.getenv().getOrDefault(name, "").strip();
+        for (Launcher launcher : Launcher.values()) {
+            String rank =
+                    System.getenv().getOrDefault(launcher.rankVariable, "").strip();
             if (!rank.isEmpty() && rank.matches("[0-9]{1,9}")) {
                 return Long.parseLong(rank);
             }

@@ -1,18 +1,17 @@
-package io.braid.internal.rendezvous;
+package io.braid.internal.config;
 
 import io.braid.UsageException;
-import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.Text;
 
 /** Reads the variables of other programs. An empty one counts as unset. */
-record LauncherVariables(Config config) {
-    static final int NO_NUMBER = -1;
+public record LauncherVariables(Config config) {
+    private static final int NO_NUMBER = -1;
 
-    boolean has(String name) {
+    public boolean has(String name) {
         return !text(name).isEmpty();
     }
 
-    String text(String name) {
+    public String text(String name) {
         String given = config.variable(name);
         return given == null ? "" : Text.clean(given);
     }
@@ -21,12 +20,12 @@ record LauncherVariables(Config config) {
         return text(name).equals(text(other));
     }
 
-    /** The value, or {@link #NO_NUMBER}. */
-    int number(String name) {
+    /** The value; negative if it is no number. */
+    public int number(String name) {
         return text(name).matches("[0-9]{1,9}") ? Integer.parseInt(text(name)) : NO_NUMBER;
     }
 
-    int number(String name, int min, int max) {
+    public int number(String name, int min, int max) {
         int number = number(name);
         if (number < min || number > max) {
             throw new UsageException(shown(name) + " is not allowed: use " + min + " to " + max);
@@ -35,7 +34,7 @@ record LauncherVariables(Config config) {
     }
 
     /** Such as {@code RANK=3}. */
-    String shown(String name) {
+    public String shown(String name) {
         return name + "=" + Text.shown(text(name));
     }
 }

@@ -1,4 +1,4 @@
-package io.braid.internal.rendezvous;
+package io.braid.internal.config;
 
 import java.util.List;
 import java.util.Optional;
@@ -6,7 +6,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The programs that start ranks, from the innermost outwards: torchrun under srun sees the variables of both. */
-enum Launcher {
+public enum Launcher {
     BRAID("BRAID_RANK", "BRAID_WORLD_SIZE", "BRAID_LOCAL_SIZE"),
     /** Also whatever imitates it, such as a Kubernetes operator. */
     TORCH("RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE"),
@@ -15,13 +15,18 @@ enum Launcher {
     MPICH("PMI_RANK", "PMI_SIZE", "MPI_LOCALNRANKS"),
     SLURM_STEP("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_TASKS_PER_NODE"),
     /** A batch script has these too, where they tell only how many tasks were asked for. */
-    SLURM_JOB("SLURM_PROCID", "SLURM_NTASKS", "SLURM_TASKS_PER_NODE");
+    SLURM_JOB("SLURM_PROCID", "SLURM_NTASKS", "SLURM_NTASKS_PER_NODE");
 
-    static final String TORCH_RUN_ID = "TORCHELASTIC_RUN_ID";
+    public static final String TORCH_RUN_ID = "TORCHELASTIC_RUN_ID";
 
-    final String rankVariable;
-    final String sizeVariable;
-    final String localSizeVariable;
+    /** What launchers that Braid cannot follow call the number of processes, and a process's own number. */
+    private static final List<String> OTHER_COUNTS = List.of("MV2_COMM_WORLD_SIZE");
+
+    private static final List<String> OTHER_INDEXES = List.of("PMI_ID", "PMIX_RANK", "PALS_RANKID");
+
+    public final String rankVariable;
+    public final String sizeVariable;
+    public final String localSizeVariable;
 
     Launcher(String rankVariable, String sizeVariable, String localSizeVariable) {
         this.rankVariable = rankVariable;
@@ -29,20 +34,20 @@ enum Launcher {
         this.localSizeVariable = localSizeVariable;
     }
 
-    boolean isMpi() {
+    public boolean isMpi() {
         return this == OPEN_MPI || this == MPICH;
     }
 
-    boolean isSlurm() {
+    public boolean isSlurm() {
         return this == SLURM_STEP || this == SLURM_JOB;
     }
 
-    boolean hasSetItsVariables(LauncherVariables variables) {
+    public boolean hasSetItsVariables(LauncherVariables variables) {
         return variables.has(rankVariable) && variables.has(sizeVariable) && !(this == MPICH && isSrunsPmi(variables));
     }
 
     /** What tells this job from others, the same on all its ranks; empty if nothing does. */
-    String jobId(LauncherVariables variables) {
+    public String jobId(LauncherVariables variables) {
         return switch (this) {
             case BRAID -> "";
             // torchrun's default, which every job has that was given no --rdzv-id.
@@ -52,6 +57,21 @@ enum Launcher {
             case MPICH -> mpiexecAddress().orElse(join(variables, "PMI_JOBID", "SLURM_JOB_ID"));
             case SLURM_STEP, SLURM_JOB -> join(variables, "SLURM_JOB_ID", "SLURM_STEP_ID");
         };
+    }
+
+    /** A variable by which some launcher other than Braid has started this process as one of several. */
+    public static Optional<String> signOfSeveral(LauncherVariables variables) {
+        List<Launcher> starters = List.of(TORCH, OPEN_MPI, MPICH, SLURM_STEP);
+        Stream<String> counts = Stream.concat(
+                starters.stream().flatMap(launcher -> Stream.of(launcher.sizeVariable, launcher.localSizeVariable)),
+                OTHER_COUNTS.stream());
+        Stream<String> indexes =
+                Stream.concat(starters.stream().map(launcher -> launcher.rankVariable), OTHER_INDEXES.stream());
+        return Stream.concat(
+                        counts.filter(name -> variables.number(name) > 1),
+                        indexes.filter(name -> variables.number(name) > 0))
+                .map(variables::shown)
+                .findFirst();
     }
 
     /** {@code srun --mpi=pmi2} repeats its own numbers in MPICH's variables. */
