@@ -26,13 +26,14 @@ import org.jspecify.annotations.Nullable;
  * tries every address, as a server may start late or move. That is the work of its own thread, so no method waits.
  *
  * <p>It goes on until it is closed, which its owner does at its deadline. {@link #poll} throws only what no further
- * round would cure: a {@link WrongServerException} if every address has the wrong server. Thread-safe.
+ * round would cure. Thread-safe.
  */
 public final class ServerDialer implements PairSource {
-    /** Rounds get rarer, as a thousand ranks may be dialling. */
-    private static final Duration PAUSE_STEP = Duration.ofMillis(50);
+    /** Rounds get rarer, as a thousand ranks may be dialling. A pause is this fraction of the time so far. */
+    private static final int PAUSE_DIVISOR = 20;
 
-    private static final int MAX_PAUSE_STEPS = 10;
+    private static final long MIN_PAUSE_NS = 50_000_000;
+    private static final long MAX_PAUSE_NS = 500_000_000;
 
     /** {@link Hosts#lookUp}, but in tests. */
     interface Resolver {
@@ -40,32 +41,56 @@ public final class ServerDialer implements PairSource {
     }
 
     private final FixedAddressEngine engine;
-    private final HostPort server;
+    private final List<HostPort> places;
     private final List<String> secrets;
+    private final boolean persistent;
     private final Resolver resolver;
     private final Wakeup wakeup = new Wakeup();
     private final WaitList waiters = new WaitList();
 
     private volatile @Nullable String problem;
+    private volatile @Nullable WrongServerException wrongServer;
     private volatile @Nullable BraidException failure;
     private volatile @Nullable InetAddress reached;
     private volatile @Nullable LinkPair pair;
     private volatile boolean closed;
 
-    private ServerDialer(FixedAddressEngine engine, HostPort server, List<String> secrets, Resolver resolver) {
+    private ServerDialer(
+            FixedAddressEngine engine,
+            List<HostPort> places,
+            List<String> secrets,
+            boolean persistent,
+            Resolver resolver) {
         this.engine = engine;
-        this.server = server;
-        this.secrets = secrets;
+        this.places = List.copyOf(places);
+        this.secrets = List.copyOf(secrets);
+        this.persistent = persistent;
         this.resolver = resolver;
     }
 
-    /** Starts dialling, with at least one secret. A server that refuses one is offered the next. */
+    /**
+     * Starts dialling, with at least one secret. A server that refuses one is offered the next. If every address has the
+     * wrong server, {@link #poll} throws a {@link WrongServerException}.
+     */
     public static ServerDialer start(FixedAddressEngine engine, HostPort server, List<String> secrets) {
-        return start(engine, server, secrets, Hosts::lookUp);
+        return start(engine, List.of(server), secrets, false, Hosts::lookUp);
     }
 
-    static ServerDialer start(FixedAddressEngine engine, HostPort server, List<String> secrets, Resolver resolver) {
-        ServerDialer dialer = new ServerDialer(engine, server, List.copyOf(secrets), resolver);
+    /**
+     * Starts dialling a server that may be at any of these places. It goes on when it meets the {@link #wrongServer}, for
+     * ports that pass from one server to another.
+     */
+    public static ServerDialer startPersistent(FixedAddressEngine engine, List<HostPort> places, String secret) {
+        return start(engine, places, List.of(secret), true, Hosts::lookUp);
+    }
+
+    static ServerDialer start(
+            FixedAddressEngine engine,
+            List<HostPort> places,
+            List<String> secrets,
+            boolean persistent,
+            Resolver resolver) {
+        ServerDialer dialer = new ServerDialer(engine, places, secrets, persistent, resolver);
         try {
             Threads.daemon("braid-dial", dialer::run).start();
         } catch (OutOfMemoryError noThread) {
@@ -88,6 +113,11 @@ public final class ServerDialer implements PairSource {
     /** Why the latest round has not reached the server; null during the first. */
     public @Nullable String problem() {
         return problem;
+    }
+
+    /** Null unless the latest round has met the wrong server at every address. */
+    public @Nullable WrongServerException wrongServer() {
+        return wrongServer;
     }
 
     /** The address that led to the server, once {@link #poll} has given the links. */
@@ -121,9 +151,11 @@ public final class ServerDialer implements PairSource {
 
     private void run() {
         try (wakeup) {
-            for (int round = 1; !closed && !tryAllAddresses(); round = Math.min(round + 1, MAX_PAUSE_STEPS)) {
+            long startNs = System.nanoTime();
+            while (!closed && !dialRound()) {
                 waiters.signalAll();
-                Deadline pause = Deadline.after(PAUSE_STEP.multipliedBy(round));
+                long pauseNs = Math.max(MIN_PAUSE_NS, (System.nanoTime() - startNs) / PAUSE_DIVISOR);
+                Deadline pause = Deadline.after(Duration.ofNanos(Math.min(pauseNs, MAX_PAUSE_NS)));
                 while (!closed && !pause.passed()) {
                     wakeup.awaitUninterruptibly(pause);
                 }
@@ -140,29 +172,37 @@ public final class ServerDialer implements PairSource {
     }
 
     /** Returns whether it is done. */
-    private boolean tryAllAddresses() {
-        List<InetAddress> addresses;
-        try {
-            addresses = resolver.lookUp(server.host());
-        } catch (UnknownHostException e) {
-            problem = "its name does not resolve";
-            return false;
-        }
+    private boolean dialRound() {
         List<String> reasons = new ArrayList<>();
-        int wrongServers = 0;
-        for (InetAddress address : addresses) {
+        List<WrongServerException> wrong = new ArrayList<>();
+        for (HostPort place : places) {
+            String label = places.size() > 1 ? place + ": " : "";
+            List<InetAddress> addresses = List.of();
             try {
-                reached = address;
-                pair = offerSecrets(new InetSocketAddress(address, server.port()));
-                return true;
-            } catch (BraidException e) {
-                if (e instanceof UsageException
-                        || (e instanceof WrongServerException && ++wrongServers == addresses.size())) {
+                addresses = resolver.lookUp(place.host());
+            } catch (UnknownHostException e) {
+                reasons.add(label + "its name does not resolve");
+            }
+            for (InetAddress address : addresses) {
+                try {
+                    reached = address;
+                    pair = offerSecrets(new InetSocketAddress(address, place.port()));
+                    return true;
+                } catch (UsageException e) {
                     throw e;
+                } catch (BraidException e) {
+                    if (e instanceof WrongServerException met) {
+                        wrong.add(met);
+                    }
+                    reasons.add(label + (addresses.size() > 1 ? address.getHostAddress() + ": " : "") + e.getMessage());
                 }
-                reasons.add((addresses.size() > 1 ? address.getHostAddress() + ": " : "") + e.getMessage());
             }
         }
+        WrongServerException everywhere = wrong.size() == reasons.size() ? wrong.get(0) : null;
+        if (everywhere != null && !persistent) {
+            throw everywhere;
+        }
+        wrongServer = everywhere;
         problem = String.join("; ", reasons);
         return false;
     }

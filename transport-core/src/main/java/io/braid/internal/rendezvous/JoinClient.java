@@ -12,31 +12,27 @@ import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.config.syntax.Text;
+import io.braid.internal.dial.ServerDialer;
 import io.braid.internal.os.SourceAddress;
 import io.braid.internal.rendezvous.RendezvousMessage.Kind;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
-import io.braid.internal.spi.FixedAddressEngine.PairSource;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A process that wants to join a running job: it looks for rank 0, offers itself, and waits to be voted in. */
 final class JoinClient {
-    /** So that a host which has gone does not keep a newcomer from the next. */
-    private static final Duration DIAL_TIMEOUT = Duration.ofSeconds(3);
-
     private static final Duration REDIAL_PAUSE = Duration.ofMillis(100);
 
     /** Rank 0 closes its port as soon as the group has grown, and its status says so a moment later. */
@@ -56,48 +52,45 @@ final class JoinClient {
     /** Waits until a running job takes this process in. */
     static Group join(Config config) {
         RendezvousAddress address = LateJoin.address(config);
-        List<String> hosts = new ArrayList<>(List.of(address.first().host()));
-        for (String host : Text.clean(config.get(GroupOptions.JOIN_HOSTS)).split("[,\\s]+", -1)) {
-            if (!host.isEmpty() && !hosts.contains(host)) {
-                hosts.add(host);
-            }
-        }
+        List<HostPort> places = Stream.concat(
+                        Stream.of(address.first().host()),
+                        Stream.of(
+                                Text.clean(config.get(GroupOptions.JOIN_HOSTS)).split("[,\\s]+", -1)))
+                .filter(host -> !host.isEmpty())
+                .distinct()
+                .map(host -> new HostPort(host, address.first().port()))
+                .toList();
         Deadline deadline = Deadline.after(GroupConfig.joinTimeout(config));
-        String[] reasons = new String[hosts.size()];
+        String reason;
         FixedAddressEngine dialling = Engines.openForFixedAddresses(config.with(Rendezvous.ENGINE_SETTINGS));
-        try (Wakeup pause = new Wakeup()) {
-            for (int next = 0; !deadline.passed() || next > 0; next = (next + 1) % hosts.size()) {
-                HostPort endpoint =
-                        new HostPort(hosts.get(next), address.first().port());
-                try {
-                    return joinAt(dialling, endpoint, LateJoin.secret(address), config, deadline);
+        try (Wakeup wakeup = new Wakeup()) {
+            do {
+                ServerDialer dialer = ServerDialer.startPersistent(dialling, places, LateJoin.secret(address));
+                LinkPair pair = null;
+                try (dialer) {
+                    pair = await(dialer::poll, () -> dialer.signalOnProgress(wakeup), wakeup, deadline);
+                    return offer(pair, dialer.reached(), config, deadline);
                 } catch (UsageException | Unreachable e) {
                     throw e;
                 } catch (BraidException | IOException e) {
-                    reasons[next] = endpoint + ": " + e.getMessage();
+                    reason = pair == null && dialer.problem() != null ? dialer.problem() : e.getMessage();
                 }
-                pause.await(Deadline.after(REDIAL_PAUSE));
+                new Wakeup().await(deadline.atMost(REDIAL_PAUSE));
                 Threads.checkNotInterrupted();
-            }
+            } while (!deadline.passed());
         } finally {
             Formation.closeUninterrupted(dialling);
         }
-        throw new WaitTimeoutException("no running job took this process in within " + deadline + " ("
-                + String.join("; ", reasons) + "): check that the job calls grow(), and name the hosts that its rank 0"
-                + " may be on in BRAID_JOIN_HOSTS");
+        throw new WaitTimeoutException(
+                "no running job took this process in within " + deadline + " ("
+                        + (places.size() == 1 ? address + ": " : "") + reason
+                        + "): check that the job calls grow(), and name the hosts that its rank 0 may be on in BRAID_JOIN_HOSTS");
     }
 
-    private static Group joinAt(
-            FixedAddressEngine dialling, HostPort endpoint, String secret, Config config, Deadline deadline)
+    private static Group offer(LinkPair rankZero, InetAddress host, Config config, Deadline deadline)
             throws IOException {
-        InetAddress host = InetAddress.getByName(endpoint.host());
         Wakeup wakeup = new Wakeup();
-        MessageLink link;
-        try (PairSource attempt = dialling.connectTo(new InetSocketAddress(host, endpoint.port()), secret)) {
-            LinkPair pair =
-                    await(attempt::poll, () -> attempt.signalOnProgress(wakeup), wakeup, Deadline.after(DIAL_TIMEOUT));
-            link = new MessageLink(pair, GroupOptions.MAX_RANKS);
-        }
+        MessageLink link = new MessageLink(rankZero, GroupOptions.MAX_RANKS);
         Engine engine = null;
         try {
             engine = Engines.open(config, Rendezvous.devices(config, SourceAddress.toward(host)));

@@ -1,11 +1,11 @@
 package io.braid.internal.rendezvous;
 
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.dial.Hosts;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
-import java.util.regex.Pattern;
 
 /**
  * Where the ranks meet. A port that the user did not name may be taken, so it has spares: rank 0 listens on the first
@@ -19,8 +19,6 @@ record RendezvousAddress(HostPort first, String jobSecret, boolean hasSpares, bo
 
     /** Jobs that share a host tend to have neighbouring ports, or round ones. */
     private static final int PORT_STEP = 101;
-
-    private static final Pattern IP_LITERAL = Pattern.compile("[0-9]{1,3}(\\.[0-9]{1,3}){3}|.*:.*");
 
     int portCount() {
         return hasSpares ? PORTS : 1;
@@ -36,19 +34,13 @@ record RendezvousAddress(HostPort first, String jobSecret, boolean hasSpares, bo
         return "rendezvous " + index + " " + jobSecret;
     }
 
-    /**
-     * A name can mean something else to other hosts than it does here, as when a host's own name resolves to 127.0.1.1,
-     * so only localhost and an address of this host narrow what rank 0 binds.
-     */
+    /** An address that this host lacks is that of a proxy or of NAT in front of it, so rank 0 then listens everywhere. */
     InetSocketAddress toBind(int index) throws IOException {
-        String host = first.host();
-        if (host.equalsIgnoreCase("localhost") || IP_LITERAL.matcher(host).matches()) {
-            InetAddress address = InetAddress.getByName(host);
-            if (address.isLoopbackAddress() ? !loopbackMeansHere : NetworkInterface.getByInetAddress(address) != null) {
-                return new InetSocketAddress(address, at(index).port());
-            }
-        }
-        return new InetSocketAddress(at(index).port());
+        InetSocketAddress named = Hosts.toListenOn(at(index));
+        InetAddress host = named.getAddress();
+        boolean narrows =
+                host.isLoopbackAddress() ? !loopbackMeansHere : NetworkInterface.getByInetAddress(host) != null;
+        return narrows ? named : new InetSocketAddress(named.getPort());
     }
 
     /** Without the secret. */

@@ -5,6 +5,7 @@ import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.RankLostException;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.dial.ServerDialer;
 import io.braid.internal.os.SourceAddress;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
@@ -15,13 +16,11 @@ import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The rendezvous as any rank but 0 sees it. It keeps dialling until rank 0 is there. */
@@ -31,10 +30,6 @@ final class RendezvousClient implements Rendezvous.Participant {
 
     /** Another job's rendezvous is nearly always a mistake, but rank 0 gets this long to turn up on a spare port. */
     private static final Duration AFTER_REFUSAL = Duration.ofSeconds(5);
-
-    private static final Duration REDIAL_STEP = Duration.ofMillis(50);
-    private static final int ATTEMPTS_PER_STEP = 20;
-    private static final int MAX_REDIAL_STEPS = 10;
 
     private final Job job;
     private final RendezvousAddress address;
@@ -79,39 +74,70 @@ final class RendezvousClient implements Rendezvous.Participant {
 
     /** Sets {@link #link}, and returns the address that led to rank 0. */
     private InetAddress connect(Deadline deadline) {
-        List<Port> ports =
-                IntStream.range(0, address.portCount()).mapToObj(Port::new).toList();
-        Port first = ports.get(0);
+        List<ServerDialer> ports = new ArrayList<>(List.of(dial(0)));
+        ServerDialer first = ports.get(0);
+        Deadline giveUp = null;
         try {
             while (true) {
-                long waitNs = deadline.remainingNs();
-                for (Port port : ports) {
-                    if (port == first || first.failures > 0) {
-                        LinkPair pair = port.poll();
-                        if (pair != null) {
-                            endpoint = address.at(port.index);
-                            link = new MessageLink(pair, job.size());
-                            return port.dialled;
-                        }
-                        waitNs = Math.min(waitNs, port.attempt == null ? port.redial.remainingNs() : waitNs);
+                first.signalOnProgress(wakeup);
+                while (first.problem() != null && ports.size() < address.portCount()) {
+                    ports.add(dial(ports.size()));
+                }
+                UsageException refusal = null;
+                for (int index = 0; index < ports.size(); index++) {
+                    ServerDialer port = ports.get(index);
+                    port.signalOnProgress(wakeup);
+                    LinkPair pair = port.poll();
+                    if (pair != null) {
+                        endpoint = address.at(index);
+                        link = new MessageLink(pair, job.size());
+                        return port.reached();
                     }
+                    refusal = refusal != null ? refusal : refusal(port.wrongServer(), address.at(index));
                 }
                 Threads.checkNotInterrupted();
-                for (Port port : ports) {
-                    if (port.refusal != null && (port.giveUp.passed() || deadline.passed())) {
-                        throw port.refusal;
-                    }
+                if (refusal == null) {
+                    giveUp = null;
+                } else if (giveUp == null) {
+                    giveUp = deadline.atMost(address.hasSpares() ? AFTER_REFUSAL : Duration.ZERO);
                 }
-                if (deadline.passed()) {
-                    throw new WaitTimeoutException("rank 0 did not open the rendezvous " + endpoint + " within "
-                            + deadline + " (" + first.reason + "): check that it runs there and that rank " + job.rank()
-                            + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
+                Deadline end = giveUp == null ? deadline : giveUp;
+                if (end.passed()) {
+                    throw refusal != null ? refusal : notOpened(first.problem(), deadline);
                 }
-                wakeup.awaitNanos(waitNs);
+                wakeup.await(end);
             }
         } finally {
-            ports.forEach(Port::endAttempt);
+            ports.forEach(ServerDialer::close);
         }
+    }
+
+    private ServerDialer dial(int index) {
+        return ServerDialer.startPersistent(engine, List.of(address.at(index)), address.secretAt(index));
+    }
+
+    /** Null unless what has the port is a reason to give up. Spare ports are there to avoid other programs. */
+    private @Nullable UsageException refusal(@Nullable WrongServerException wrong, HostPort port) {
+        if (wrong == null || (wrong.kind() == WrongServerException.Kind.OTHER_PROGRAM && address.hasSpares())) {
+            return null;
+        }
+        String where = "the rendezvous " + port;
+        return new UsageException("rank " + job.rank()
+                + switch (wrong.kind()) {
+                    case OTHER_SECRET ->
+                        " was refused at " + where + ", which has another job secret: give all ranks the same"
+                                + " BRAID_JOB_SECRET, and each job its own BRAID_RENDEZVOUS";
+                    case OTHER_RELEASE, OTHER_TLS -> " cannot use " + where + ", as " + wrong.getMessage();
+                    case OTHER_PROGRAM ->
+                        " cannot use " + where + ", as it is not a Braid rendezvous: set BRAID_RENDEZVOUS to a"
+                                + " port that only this job uses";
+                });
+    }
+
+    private WaitTimeoutException notOpened(@Nullable String problem, Deadline deadline) {
+        return new WaitTimeoutException("rank 0 did not open the rendezvous " + endpoint + " within " + deadline + " ("
+                + Objects.requireNonNullElse(problem, "no answer") + "): check that it runs there and that rank "
+                + job.rank() + " can reach that port, or raise BRAID_JOIN_TIMEOUT");
     }
 
     private List<String> exchange(RendezvousMessage request, Deadline deadline) {
@@ -141,87 +167,6 @@ final class RendezvousClient implements Rendezvous.Participant {
                     0,
                     "rank 0 was lost at the rendezvous " + endpoint + ": " + Exceptions.firstSentence(e)
                             + ". Read the log of rank 0");
-        }
-    }
-
-    /** The attempts to find rank 0 on one of its possible ports. */
-    private final class Port {
-        final int index;
-        FixedAddressEngine.@Nullable PairSource attempt;
-        InetAddress dialled = InetAddress.getLoopbackAddress();
-        int failures;
-        String reason = "no answer";
-        Deadline redial = Deadline.after(Duration.ZERO);
-
-        /** Why the latest attempt showed that something else has the port, and when that ends the wait. */
-        @Nullable
-        UsageException refusal;
-
-        Deadline giveUp = Deadline.NEVER;
-
-        Port(int index) {
-            this.index = index;
-        }
-
-        @Nullable
-        LinkPair poll() {
-            try {
-                if (attempt == null && redial.passed()) {
-                    // Each time anew, as a scheduler may publish rank 0's name only when that has started.
-                    InetAddress[] addresses = InetAddress.getAllByName(endpoint.host());
-                    dialled = addresses[failures % addresses.length];
-                    attempt = engine.connectTo(
-                            new InetSocketAddress(dialled, address.at(index).port()), address.secretAt(index));
-                }
-                if (attempt == null) {
-                    return null;
-                }
-                attempt.signalOnProgress(wakeup);
-                return attempt.poll();
-            } catch (WrongServerException e) {
-                onWrongServer(e);
-                onFailure(e.getMessage());
-            } catch (UnknownHostException e) {
-                onFailure("unknown host " + e.getMessage());
-            } catch (BraidException e) {
-                refusal = null;
-                onFailure(e.getMessage());
-            }
-            return null;
-        }
-
-        private void onWrongServer(WrongServerException wrong) {
-            boolean otherProgram = wrong.kind() == WrongServerException.Kind.OTHER_PROGRAM;
-            if (refusal != null || (otherProgram && address.hasSpares())) {
-                return;
-            }
-            giveUp = Deadline.after(address.hasSpares() ? AFTER_REFUSAL : Duration.ZERO);
-            String where = "the rendezvous " + address.at(index);
-            refusal = new UsageException("rank " + job.rank()
-                    + switch (wrong.kind()) {
-                        case OTHER_SECRET ->
-                            " was refused at " + where + ", which has another job secret: give all ranks the same"
-                                    + " BRAID_JOB_SECRET, and each job its own BRAID_RENDEZVOUS";
-                        case OTHER_RELEASE, OTHER_TLS -> " cannot use " + where + ", as " + wrong.getMessage();
-                        case OTHER_PROGRAM ->
-                            " cannot use " + where + ", as it is not a Braid rendezvous: set BRAID_RENDEZVOUS to a"
-                                    + " port that only this job uses";
-                    });
-        }
-
-        /** Slower and slower, as a thousand ranks may be dialling. */
-        private void onFailure(@Nullable String why) {
-            endAttempt();
-            reason = String.valueOf(why);
-            int steps = Math.min(1 + failures++ / ATTEMPTS_PER_STEP, MAX_REDIAL_STEPS);
-            redial = Deadline.after(REDIAL_STEP.multipliedBy(steps));
-        }
-
-        void endAttempt() {
-            if (attempt != null) {
-                attempt.close();
-                attempt = null;
-            }
         }
     }
 }

@@ -3,8 +3,7 @@
  * and its client on links to that fixed address, and the forming of a group from the addresses that they exchange.
  * A process that joins a running job comes to the same address.
  *
- * <p>May use {@code util}, {@code os}, {@code config}, {@code config.syntax}, {@code spi}, {@code reduction},
- * {@code collective.membership}, {@code collective.group} and
- * {@code internal}.
+ * <p>May use {@code util}, {@code os}, {@code config}, {@code config.syntax}, {@code spi}, {@code dial},
+ * {@code reduction}, {@code collective.membership}, {@code collective.group} and {@code internal}.
  */
 package io.braid.internal.rendezvous;

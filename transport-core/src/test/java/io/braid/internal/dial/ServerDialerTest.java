@@ -86,9 +86,33 @@ class ServerDialerTest {
     }
 
     @Test
+    void shouldOutlastTheWrongServerIfItIsPersistent() throws IOException {
+        try (FixedAddressEngine former = Engines.openForFixedAddresses(Config.of(Map.of()))) {
+            former.listenAt(new InetSocketAddress(first, server.port()), "another job's");
+            dialer = ServerDialer.startPersistent(near, List.of(at(first)), "secret");
+            Await.until("it meets the wrong server", () -> dialer.wrongServer() != null);
+            assertThat(dialer.poll()).isNull();
+        }
+        Await.until("that has gone", () -> dialer.wrongServer() == null);
+
+        assertReached(listen(first, "secret"), first);
+    }
+
+    @Test
+    void shouldTryEveryPlaceAndSayWhatEachAnswered() throws IOException {
+        listen(first, "another job's");
+        dialer = ServerDialer.startPersistent(near, List.of(at(first), at(second)), "secret");
+        Await.until("a round has failed", () -> dialer.problem() != null);
+        assertThat(dialer.problem()).contains(at(first) + ": it has another secret", at(second) + ": ");
+        assertThat(dialer.wrongServer()).isNull();
+
+        assertReached(listen(second, "secret"), second);
+    }
+
+    @Test
     void shouldKeepNoCallerWaitingForTheResolver() {
         CompletableFuture<List<InetAddress>> answer = new CompletableFuture<>();
-        dialer = ServerDialer.start(near, server, List.of("secret"), host -> answer.join());
+        dialer = ServerDialer.start(near, List.of(server), List.of("secret"), false, host -> answer.join());
 
         assertThat(dialer.poll()).isNull();
         dialer.close();
@@ -106,12 +130,16 @@ class ServerDialerTest {
     }
 
     private void dial(String... secrets) {
-        dialer = ServerDialer.start(near, server, List.of(secrets), host -> {
+        dialer = ServerDialer.start(near, List.of(server), List.of(secrets), false, host -> {
             if (published.get().isEmpty()) {
                 throw new UnknownHostException(host);
             }
             return published.get();
         });
+    }
+
+    private HostPort at(InetAddress address) {
+        return new HostPort(address.getHostAddress(), server.port());
     }
 
     private PairListener listen(InetAddress address, String secret) throws IOException {

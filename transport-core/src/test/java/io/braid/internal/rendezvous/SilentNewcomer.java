@@ -1,22 +1,21 @@
 package io.braid.internal.rendezvous;
 
-import io.braid.BraidException;
 import io.braid.Settings;
 import io.braid.internal.Engines;
 import io.braid.internal.config.Config;
+import io.braid.internal.dial.ServerDialer;
 import io.braid.internal.rendezvous.RendezvousMessage.Kind;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.LinkPair;
-import io.braid.internal.spi.FixedAddressEngine.PairSource;
-import java.io.IOException;
+import java.util.List;
 
 /** Offers itself to a job, and then never answers the ranks. */
 public final class SilentNewcomer {
     private SilentNewcomer() {}
 
     /** Returns what rank 0 tells it. */
-    public static String awaitRefusal(Settings settings) throws IOException, InterruptedException {
+    public static String awaitRefusal(Settings settings) throws InterruptedException {
         Config config = Config.of(settings.toMap());
         try (FixedAddressEngine dialling = Engines.openForFixedAddresses(config);
                 Engine engine = Engines.open(config)) {
@@ -31,18 +30,14 @@ public final class SilentNewcomer {
         }
     }
 
-    private static LinkPair connect(FixedAddressEngine engine, RendezvousAddress address)
-            throws IOException, InterruptedException {
-        while (true) {
-            try (PairSource attempt = engine.connectTo(address.toBind(0), LateJoin.secret(address))) {
-                LinkPair pair;
-                while ((pair = attempt.poll()) == null) {
-                    Thread.sleep(10);
-                }
-                return pair;
-            } catch (BraidException notListeningYet) {
+    private static LinkPair connect(FixedAddressEngine engine, RendezvousAddress address) throws InterruptedException {
+        try (ServerDialer dialer =
+                ServerDialer.startPersistent(engine, List.of(address.first()), LateJoin.secret(address))) {
+            LinkPair pair;
+            while ((pair = dialer.poll()) == null) {
                 Thread.sleep(10);
             }
+            return pair;
         }
     }
 }
