@@ -201,12 +201,12 @@ class ProcessesTest {
                                 "WORLD_SIZE", "2",
                                 "MASTER_ADDR", rank == 0 ? "localhost" : "10.213.0.1",
                                 "MASTER_PORT", "23456",
-                                "TORCHELASTIC_RUN_ID", "none",
+                                "BRAID_JOB_SECRET", lab,
                                 "BRAID_PORT_RANGE", "7000-7000",
                                 "BRAID_JOIN_TIMEOUT", "1min",
                                 "NCCL_SOCKET_IFNAME", ""));
             }
-            assertThat(finalOutput(0)).contains("rank 0 of 2 has sum 3.0", "this job has no secret");
+            assertThat(finalOutput(0)).contains("rank 0 of 2 has sum 3.0");
             assertThat(finalOutput(1)).contains("rank 1 of 2 has sum 3.0");
         } finally {
             Program.run(0, Map.of("LAB_NAME", lab), netlab, "down");
@@ -234,6 +234,8 @@ class ProcessesTest {
                                 "3",
                                 "BRAID_RENDEZVOUS",
                                 "node1:29400",
+                                "BRAID_JOB_SECRET",
+                                lab,
                                 "NCCL_SOCKET_IFNAME",
                                 "",
                                 "JDK_JAVA_OPTIONS",

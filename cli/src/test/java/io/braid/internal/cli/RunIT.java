@@ -34,7 +34,7 @@ class RunIT {
                 .containsExactlyInAnyOrder(
                         "[2] 2/6 0/2 2/6 0/2 [::1]:7000 ::1 7001 Braid",
                         "[3] 3/6 1/2 3/6 1/2 [::1]:7000 ::1 7001 Braid");
-        assertThat(result.err()).contains("[2] oh\n", "[3] oh\n", "BRAID_JOB_SECRET is not set");
+        assertThat(result.err()).contains("[2] oh\n", "[3] oh\n");
     }
 
     @Test
@@ -227,6 +227,7 @@ class RunIT {
                 "run no-such-program | 127 | cannot run 'no-such-program'",
                 "run -n 0 true | 2 | use 1 to 1024",
                 "run --nodes 2 true | 2 | needs --node-rank",
+                "run --nodes 2 --node-rank 0 --rendezvous 0.0.0.0:7000 --max-restarts 1 true | 2 | export BRAID_JOB_SECRET=",
                 "run --rendezvous ::1 true | 2 | [IPV6]:PORT",
                 "perf -g 1024 -e 64G | 2 | no memory for two buffers",
                 "doktor | 2 | braid doctor"

@@ -52,8 +52,8 @@ public final class GroupOptions {
             "BRAID_JOB_SECRET",
             OptionTypes.secret(),
             "",
-            "Text that all ranks share, and that keeps other jobs out of the rendezvous and of reduction"
-                    + " servers. If unset, the rendezvous uses the launcher's job id.");
+            "Long random text that all ranks share, and that keeps strangers out of the rendezvous and of reduction"
+                    + " servers. A job on several hosts needs this, TLS or Open MPI's key.");
 
     public static final Option<String> JOB_SECRET_FILE = new Option<>(
             "BRAID_JOB_SECRET_FILE",

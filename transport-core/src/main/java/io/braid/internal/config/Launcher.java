@@ -19,6 +19,9 @@ public enum Launcher {
 
     public static final String TORCH_RUN_ID = "TORCHELASTIC_RUN_ID";
 
+    /** 128 bits that Open MPI 4 draws at random for each job. */
+    private static final String OPEN_MPI_KEY = "OMPI_MCA_orte_precondition_transports";
+
     /** What launchers that Braid cannot follow call the number of processes, and a process's own number. */
     private static final List<String> OTHER_COUNTS = List.of("MV2_COMM_WORLD_SIZE");
 
@@ -52,11 +55,15 @@ public enum Launcher {
             case BRAID -> "";
             // torchrun's default, which every job has that was given no --rdzv-id.
             case TORCH -> "none".equals(variables.text(TORCH_RUN_ID)) ? "" : join(variables, TORCH_RUN_ID);
-            // Open MPI 4 draws the first at random for each job.
-            case OPEN_MPI -> join(variables, "OMPI_MCA_orte_precondition_transports", "PMIX_NAMESPACE");
+            case OPEN_MPI -> join(variables, OPEN_MPI_KEY, "PMIX_NAMESPACE");
             case MPICH -> mpiexecAddress().orElse(join(variables, "PMI_JOBID", "SLURM_JOB_ID"));
             case SLURM_STEP, SLURM_JOB -> join(variables, "SLURM_JOB_ID", "SLURM_STEP_ID");
         };
+    }
+
+    /** Whether the {@link #jobId} holds a key. Any other id only prevents accidents, as it can be guessed. */
+    public boolean hasKey(LauncherVariables variables) {
+        return this == OPEN_MPI && variables.has(OPEN_MPI_KEY);
     }
 
     /** A variable by which some launcher other than Braid has started this process as one of several. */

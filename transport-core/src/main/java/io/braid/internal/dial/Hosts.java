@@ -33,6 +33,15 @@ public final class Hosts {
                 : new InetSocketAddress(server.port());
     }
 
+    /** Whether a server that is known by this host and port listens where no other host can reach it. */
+    public static boolean isLoopback(HostPort server) {
+        try {
+            return toListenOn(server).getAddress().isLoopbackAddress();
+        } catch (UnknownHostException e) {
+            return false;
+        }
+    }
+
     private static boolean isAddress(String host) {
         return IP_LITERAL.matcher(host).matches();
     }

@@ -7,6 +7,7 @@ import io.braid.internal.config.Launcher;
 import io.braid.internal.config.LauncherVariables;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
+import io.braid.internal.dial.Hosts;
 import io.braid.internal.util.Log;
 import java.lang.System.Logger.Level;
 import java.util.List;
@@ -22,6 +23,8 @@ public final class Job {
 
     private static final int DERIVED_PORTS = 9_000;
 
+    private static final String LOOPBACK = "127.0.0.1";
+    private static final String NEW_SECRET = "export BRAID_JOB_SECRET=$(openssl rand -hex 32)";
     private static final Pattern HOST_RANGE = Pattern.compile("\\[([0-9]+)[^\\]]*]");
 
     private final Config config;
@@ -89,7 +92,7 @@ public final class Job {
         return Optional.of(job);
     }
 
-    static Job require(Config config) {
+    public static Job require(Config config) {
         return find(config)
                 .orElseThrow(() -> new UsageException("this process is not part of a job: start it with"
                         + " `braid run -n N -- COMMAND`, torchrun, mpirun, mpiexec or srun, or set BRAID_RANK,"
@@ -128,30 +131,60 @@ public final class Job {
         return launcher.sizeVariable + "=" + size;
     }
 
-    boolean usesTls() {
-        return TlsOptions.isOn(config);
+    /** @throws UsageException if the ranks could not meet, as {@link #address} says */
+    public void checkRendezvous() {
+        address();
     }
 
-    /** Only the innermost launcher's id is sure to be the same on all ranks. */
+    /**
+     * Where the ranks meet. Unless TLS or a real secret keeps strangers out, that is loopback alone. All ranks come to
+     * the same verdict by themselves, so none waits for one that has refused.
+     *
+     * @throws UsageException if nothing says where, or if strangers on other hosts could join there
+     */
     RendezvousAddress address() {
+        // Only the innermost launcher's id is sure to be the same on all ranks.
         String id = launcher.jobId(variables);
         String givenSecret = GroupOptions.jobSecret(config);
-        String secret = givenSecret.isEmpty() ? id : givenSecret;
+        RendezvousAddress address = locate(id, givenSecret.isEmpty() ? id : givenSecret);
+        if (!givenSecret.isEmpty() || TlsOptions.isOn(config) || launcher.hasKey(variables)) {
+            return address;
+        }
+        if (Hosts.isLoopback(address.first())) {
+            return address.onlyAt(address.first().host());
+        }
+        if (isOnOneNode() && !config.isSet(GroupOptions.RENDEZVOUS)) {
+            return address.onlyAt(LOOPBACK);
+        }
+        throw new UsageException("any host that reaches the rendezvous " + address + " could join this job, which has"
+                + " neither a secret nor TLS: "
+                + switch (launcher) {
+                    case OPEN_MPI -> "run `" + NEW_SECRET + "`, and then mpirun -x BRAID_JOB_SECRET";
+                    case MPICH -> "run `" + NEW_SECRET + "` before mpiexec";
+                    case SLURM_STEP, SLURM_JOB -> "run `" + NEW_SECRET + "` before srun";
+                    case BRAID, TORCH -> "run `" + NEW_SECRET + "` once, and give every node that same value";
+                });
+    }
+
+    private boolean isOnOneNode() {
+        return variables.number(launcher.localSizeVariable) == size;
+    }
+
+    private RendezvousAddress locate(String id, String secret) {
         String given = config.get(GroupOptions.RENDEZVOUS);
         if (!given.isEmpty()) {
             return new RendezvousAddress(HostPort.parse(GroupOptions.RENDEZVOUS.name(), given), secret, false, false);
         }
-        boolean oneNode = variables.number(launcher.localSizeVariable) == size;
         int derivedPort = FIRST_DERIVED_PORT + Math.floorMod(id.hashCode(), DERIVED_PORTS);
         if (variables.has("MASTER_ADDR")) {
             // torchrun's own store holds MASTER_PORT.
             int port = variables.has("MASTER_PORT") ? variables.number("MASTER_PORT", 1, 65_534) + 1 : derivedPort;
             String host = variables.text("MASTER_ADDR").replaceAll("^\\[|]$", "");
-            return new RendezvousAddress(new HostPort(host, port), secret, true, !oneNode);
+            return new RendezvousAddress(new HostPort(host, port), secret, true, !isOnOneNode());
         }
         // Two jobs with neither an id nor a secret would draw the same port, and mix their ranks.
-        if (launcher.isMpi() && oneNode && !secret.isEmpty()) {
-            return new RendezvousAddress(new HostPort("127.0.0.1", derivedPort), secret, true, false);
+        if (launcher.isMpi() && isOnOneNode() && !secret.isEmpty()) {
+            return new RendezvousAddress(new HostPort(LOOPBACK, derivedPort), secret, true, false);
         }
         // Under an MPI launcher the step is that of its daemons, which may leave out the first node.
         String nodes = variables.text(launcher.isMpi() ? "SLURM_JOB_NODELIST" : "SLURM_STEP_NODELIST");

@@ -20,6 +20,11 @@ record RendezvousAddress(HostPort first, String jobSecret, boolean hasSpares, bo
     /** Jobs that share a host tend to have neighbouring ports, or round ones. */
     private static final int PORT_STEP = 101;
 
+    /** The same ports, on a loopback host and nowhere else. */
+    RendezvousAddress onlyAt(String loopbackHost) {
+        return new RendezvousAddress(new HostPort(loopbackHost, first.port()), jobSecret, hasSpares, false);
+    }
+
     int portCount() {
         return hasSpares ? PORTS : 1;
     }

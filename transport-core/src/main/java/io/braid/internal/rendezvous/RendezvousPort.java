@@ -4,12 +4,12 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.spi.FixedAddressEngine;
+import io.braid.internal.spi.FixedAddressEngine.PairListener;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -18,7 +18,7 @@ import java.net.Socket;
 import java.time.Duration;
 
 /** The port that rank 0 has opened. */
-record RendezvousPort(HostPort endpoint, FixedAddressEngine.PairListener listener) {
+record RendezvousPort(HostPort endpoint, PairListener listener) {
     /** This process's previous rendezvous may still be closing. */
     private static final Duration FOR_A_LISTENER = Duration.ofSeconds(1);
 
@@ -29,13 +29,13 @@ record RendezvousPort(HostPort endpoint, FixedAddressEngine.PairListener listene
     private static final int PROBE_TIMEOUT_MS = 500;
 
     /** Takes the first free port. If there is none, it waits for as long as the holder may be about to let go. */
-    static RendezvousPort open(RendezvousAddress address, FixedAddressEngine engine, boolean tls, Deadline deadline) {
+    static RendezvousPort open(RendezvousAddress address, FixedAddressEngine engine, Deadline deadline) {
         Deadline limit = Deadline.after(FOR_A_LISTENER);
         boolean probed = false;
         try {
             while (true) {
                 try {
-                    return openFirstFree(address, engine, tls);
+                    return openFirstFree(address, engine);
                 } catch (BindException taken) {
                     String problem = "rank 0 cannot listen at " + address + " (" + taken.getMessage() + ")";
                     if (deadline.passed() || (limit.passed() && (probed || hasListener(address.toBind(0))))) {
@@ -55,33 +55,20 @@ record RendezvousPort(HostPort endpoint, FixedAddressEngine.PairListener listene
         }
     }
 
-    private static RendezvousPort openFirstFree(RendezvousAddress address, FixedAddressEngine engine, boolean tls)
+    private static RendezvousPort openFirstFree(RendezvousAddress address, FixedAddressEngine engine)
             throws IOException {
         for (int index = 0; ; index++) {
-            InetSocketAddress local = address.toBind(index);
-            RendezvousPort port;
             try {
-                port = new RendezvousPort(address.at(index), engine.listenAt(local, address.secretAt(index)));
+                PairListener listener = engine.listenAt(address.toBind(index), address.secretAt(index));
+                if (index > 0) {
+                    Log.info(address + " is taken, so the ranks meet at " + address.at(index));
+                }
+                return new RendezvousPort(address.at(index), listener);
             } catch (BindException taken) {
                 if (index + 1 == address.portCount()) {
                     throw taken;
                 }
-                continue;
             }
-            if (index > 0) {
-                Log.info(address + " is taken, so the ranks meet at " + port.endpoint);
-            }
-            // For a port that it was given, `braid run` has said so already.
-            if (address.jobSecret().isEmpty()
-                    && !tls
-                    && address.hasSpares()
-                    && !local.getAddress().isLoopbackAddress()) {
-                Log.once(
-                        Level.WARNING,
-                        "this job has no secret, so whoever reaches port " + local.getPort() + " while its ranks meet"
-                                + " can join it: set BRAID_JOB_SECRET to the same text on every rank");
-            }
-            return port;
         }
     }
 

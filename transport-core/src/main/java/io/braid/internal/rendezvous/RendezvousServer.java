@@ -62,7 +62,7 @@ final class RendezvousServer implements Rendezvous.Participant {
         this.job = job;
         this.timeout = timeout;
         this.deadline = Deadline.after(timeout);
-        this.port = RendezvousPort.open(address, engine, job.usesTls(), deadline);
+        this.port = RendezvousPort.open(address, engine, deadline);
     }
 
     @Override

@@ -13,13 +13,16 @@ import java.net.InetAddress;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class JobTest {
     private static final String SLURM = "SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_NTASKS=8 SLURM_JOB_ID=77 ";
+    private static final String SECRET = "BRAID_JOB_SECRET=sesame ";
+    private static final String TLS = "BRAID_TLS_CA=ca.crt ";
 
     @Test
     void shouldPreferTheInnermostLauncher() {
-        Job torch = job(SLURM + "RANK=5 WORLD_SIZE=16 MASTER_ADDR=node1 MASTER_PORT=29500");
+        Job torch = job(SLURM + SECRET + "RANK=5 WORLD_SIZE=16 MASTER_ADDR=node1 MASTER_PORT=29500");
         assertThat(torch.rank()).isEqualTo(5);
         assertThat(torch.address().first()).isEqualTo(new HostPort("node1", 29_501));
         assertThat(job("BRAID_RANK=0 BRAID_WORLD_SIZE=3 RANK=5 WORLD_SIZE=16").size())
@@ -29,8 +32,8 @@ class JobTest {
 
     @Test
     void shouldKeepStepsOfOneSlurmJobApart() {
-        Job first = job(SLURM + "SLURM_STEP_NODELIST=n[3-4] SLURM_STEP_ID=0");
-        Job second = job(SLURM + "SLURM_STEP_NODELIST=n[3-4] SLURM_STEP_ID=1");
+        Job first = job(SLURM + TLS + "SLURM_STEP_NODELIST=n[3-4] SLURM_STEP_ID=0");
+        Job second = job(SLURM + TLS + "SLURM_STEP_NODELIST=n[3-4] SLURM_STEP_ID=1");
         assertThat(first.address().first().host()).isEqualTo("n3");
         assertThat(first.address().first().port())
                 .isNotEqualTo(second.address().first().port());
@@ -113,14 +116,14 @@ class JobTest {
 
     @Test
     void shouldKnowSrunsOwnPmiVariablesFromMpiexecs() {
-        String step = SLURM + "SLURM_STEP_NODELIST=n[3-4] SLURM_JOB_NODELIST=n[1-4] PMI_RANK=1 PMI_SIZE=2";
+        String step = SLURM + SECRET + "SLURM_STEP_NODELIST=n[3-4] SLURM_JOB_NODELIST=n[1-4] PMI_RANK=1 PMI_SIZE=2";
         assertThat(job(step).address().first().host()).isEqualTo("n3");
         assertThat(job(step + " MPI_LOCALNRANKS=1").address().first().host()).isEqualTo("n1");
     }
 
     @Test
     void shouldNotTakeTorchrunsDefaultRunIdForASecret() {
-        String torch = "RANK=0 WORLD_SIZE=2 MASTER_ADDR=a TORCHELASTIC_RUN_ID=";
+        String torch = "RANK=0 WORLD_SIZE=2 MASTER_ADDR=localhost TORCHELASTIC_RUN_ID=";
         assertThat(job(torch + "none").address().jobSecret()).isEmpty();
         assertThat(job(torch + "1234").address().jobSecret()).isEqualTo("1234");
     }
@@ -134,10 +137,56 @@ class JobTest {
             """)
     void shouldListenOnLoopbackAloneOnlyIfAllRanksAreKnownToBeHere(String variables, boolean loopback)
             throws IOException {
-        InetAddress bound =
-                job("RANK=0 WORLD_SIZE=2 " + variables).address().toBind(0).getAddress();
+        InetAddress bound = job(SECRET + "RANK=0 WORLD_SIZE=2 " + variables)
+                .address()
+                .toBind(0)
+                .getAddress();
         assertThat(bound.isLoopbackAddress()).isEqualTo(loopback);
         assertThat(bound.isAnyLocalAddress()).isEqualTo(!loopback);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            BRAID_RANK=0 BRAID_WORLD_SIZE=2 BRAID_RENDEZVOUS=node1:29400                        | every node
+            BRAID_RANK=1 BRAID_WORLD_SIZE=2 BRAID_LOCAL_SIZE=2 BRAID_RENDEZVOUS=0.0.0.0:29400   | every node
+            RANK=1 WORLD_SIZE=2 LOCAL_WORLD_SIZE=1 MASTER_ADDR=node1 TORCHELASTIC_RUN_ID=1234   | every node
+            SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_JOB_ID=77 SLURM_STEP_NODELIST=n[3-4]    | before srun
+            PMI_RANK=0 PMI_SIZE=2 PMI_JOBID=7 BRAID_RENDEZVOUS=[2001:db8::1]:29400              | before mpiexec
+            OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=7 MASTER_ADDR=node1    | -x BRAID_JOB_SECRET
+            """)
+    void shouldMeetWhereOtherHostsCanReachOnlyWithASecretOrTls(String variables, String cure) {
+        assertThatThrownBy(() -> job(variables).address())
+                .isInstanceOf(UsageException.class)
+                .hasMessageContainingAll("export BRAID_JOB_SECRET=", cure);
+        assertThat(job(SECRET + variables).address().first())
+                .isEqualTo(job(TLS + variables).address().first());
+    }
+
+    @Test
+    void shouldTakeOpenMpisKeyForASecretOnlyWhereMpirunStartedTheRanks() {
+        String mpirun = "OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_SIZE=2 OMPI_MCA_orte_precondition_transports=5f-3a"
+                + " BRAID_RENDEZVOUS=node1:29400";
+        assertThat(job(mpirun).address().jobSecret()).isEqualTo("5f-3a");
+        assertThatThrownBy(() -> job(mpirun + " RANK=0 WORLD_SIZE=4").address())
+                .hasMessageContaining("neither a secret");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "RANK=0 WORLD_SIZE=2 BRAID_RENDEZVOUS=[::1]:29400",
+                "RANK=0 WORLD_SIZE=2 MASTER_ADDR=localhost",
+                "RANK=0 WORLD_SIZE=2 LOCAL_WORLD_SIZE=1 MASTER_ADDR=127.0.0.1",
+                "RANK=0 WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 MASTER_ADDR=node1",
+                "PMI_RANK=0 PMI_SIZE=2 MPI_LOCALNRANKS=2 PMI_JOBID=7",
+                SLURM + "SLURM_STEP_TASKS_PER_NODE=2 SLURM_STEP_NODELIST=n3"
+            })
+    void shouldMeetOnLoopbackAloneWithoutASecret(String variables) throws IOException {
+        RendezvousAddress address = job(variables).address();
+
+        assertThat(address.toBind(0).getAddress())
+                .matches(InetAddress::isLoopbackAddress)
+                .isEqualTo(InetAddress.getByName(address.first().host()));
     }
 
     private static Job job(String assignments) {

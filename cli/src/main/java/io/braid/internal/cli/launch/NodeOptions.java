@@ -4,9 +4,8 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
-import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.HostPort;
-import io.braid.internal.util.Log;
+import io.braid.internal.config.syntax.Text;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -16,12 +15,12 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** This node's place in a job, and from it the variables that tell each local rank its own. */
 public final class NodeOptions {
-    private static final String SECRET = "BRAID_JOB_SECRET";
     private static final int MAX_LOCAL_RANKS = 1024;
     private static final int MAX_NODES = 65_536;
 
@@ -71,16 +70,11 @@ public final class NodeOptions {
         shared.put("MASTER_PORT", Integer.toString(parsed.port() + 1));
         put(shared, "BRAID_WORLD_SIZE", "WORLD_SIZE", nodes() * localRanks);
         put(shared, "BRAID_LOCAL_SIZE", "LOCAL_WORLD_SIZE", localRanks);
-        if (environment.getOrDefault(SECRET, "").isBlank()
-                && environment.getOrDefault(SECRET + "_FILE", "").isBlank()) {
-            if (nodes() == 1) {
-                byte[] secret = new byte[16];
-                random.nextBytes(secret);
-                shared.put(SECRET, HexFormat.of().formatHex(secret));
-            } else if (environment.getOrDefault(TlsOptions.CA.name(), "").isBlank()) {
-                Log.warn(SECRET + " is not set, so whoever reaches " + address
-                        + " can join this job: set it to the same text on every node");
-            }
+        // On several nodes a rank refuses to meet without a secret. A program that only uses NCCL needs none.
+        if (nodes() == 1 && !hasSecret(environment)) {
+            byte[] secret = new byte[16];
+            random.nextBytes(secret);
+            shared.put(GroupOptions.JOB_SECRET.name(), HexFormat.of().formatHex(secret));
         }
         List<Map<String, String>> ranks = new ArrayList<>();
         for (int localRank = 0; localRank < localRanks; localRank++) {
@@ -135,6 +129,12 @@ public final class NodeOptions {
             throw new UsageException(
                     "--node-rank " + nodeRank + " is not allowed with --nodes " + nodes + ": use 0 to " + (nodes - 1));
         }
+    }
+
+    private static boolean hasSecret(Map<String, String> environment) {
+        return Stream.of(GroupOptions.JOB_SECRET, GroupOptions.JOB_SECRET_FILE)
+                .anyMatch(option ->
+                        !Text.clean(environment.getOrDefault(option.name(), "")).isEmpty());
     }
 
     private static void put(Map<String, String> variables, String braidName, String torchName, int value) {

@@ -1,7 +1,9 @@
 package io.braid.internal.cli.launch;
 
 import io.braid.BraidException;
+import io.braid.UsageException;
 import io.braid.internal.config.Config;
+import io.braid.internal.rendezvous.Job;
 import io.braid.internal.rendezvous.Rendezvous;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Threads;
@@ -51,8 +53,10 @@ final class NodePoll implements AutoCloseable {
     /**
      * @param config of a job with one rank for each node
      * @param onResult takes the job's state unless that is RUNNING, and returns once this node has acted on it
+     * @throws UsageException if the launchers may not meet, as for lack of a secret
      */
     NodePoll(Config config, Consumer<NodeState> onResult) {
+        Job.require(config).checkRendezvous();
         this.config = config;
         this.onResult = onResult;
     }
