@@ -21,14 +21,13 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Rank 0's side of the rendezvous, served by the calling thread. */
 final class RendezvousServer implements Rendezvous.Participant {
     /** How long the other ranks get to hear why the rendezvous has failed. */
     private static final Duration FOR_A_FAILURE = Duration.ofSeconds(2);
-
-    private static final int MAX_LISTED_RANGES = 64;
 
     private final class Client {
         final MessageLink link;
@@ -106,10 +105,13 @@ final class RendezvousServer implements Rendezvous.Participant {
     private void sleep(IntPredicate missing, String fault) {
         Threads.checkNotInterrupted();
         if (deadline.passed()) {
+            List<Integer> ranks =
+                    IntStream.range(1, job.size()).filter(missing).boxed().toList();
             throw fail(
                     Kind.TIMEOUT,
                     0,
-                    ranks(missing) + " of " + job.size() + " " + fault + " at the rendezvous " + port.endpoint()
+                    RankRanges.describe(ranks) + " of " + job.size() + " " + fault + " at the rendezvous "
+                            + port.endpoint()
                             + " within " + Deadline.describe(System.nanoTime() - startNs) + " (" + job.sizeSource()
                             + (port.listener().hasRefusedAClient() ? "; some came with another BRAID_JOB_SECRET" : "")
                             + "): check that they run and can reach that port, or raise BRAID_JOIN_TIMEOUT");
@@ -221,21 +223,5 @@ final class RendezvousServer implements Rendezvous.Participant {
         RendezvousMessage message = RendezvousMessage.of(kind, rank, text);
         broadcast(message, clients, FOR_A_FAILURE);
         return message.toException();
-    }
-
-    /** Such as "ranks 2, 5-7". */
-    private String ranks(IntPredicate chosen) {
-        List<String> ranges = new ArrayList<>();
-        for (int rank = 1; rank < job.size() && ranges.size() <= MAX_LISTED_RANGES; rank++) {
-            if (chosen.test(rank)) {
-                int first = rank;
-                while (rank + 1 < job.size() && chosen.test(rank + 1)) {
-                    rank++;
-                }
-                ranges.add(ranges.size() == MAX_LISTED_RANGES ? "..." : first == rank ? "" + rank : first + "-" + rank);
-            }
-        }
-        String list = String.join(", ", ranges);
-        return (list.matches("[0-9]+") ? "rank " : "ranks ") + list;
     }
 }

@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.toList;
 import io.braid.internal.cli.doctor.RankReport.Fact;
 import io.braid.internal.cli.doctor.probe.PairResult;
 import io.braid.internal.cli.doctor.probe.PairResult.Outcome;
+import io.braid.internal.rendezvous.RankRanges;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -96,14 +97,6 @@ record JobChecks(List<RankReport> reports, List<PairResult> pairs, int ownRank) 
         if (ranks.size() == 1) {
             return reports.get(ranks.get(0)).name(ranks.get(0));
         }
-        List<String> ranges = new ArrayList<>();
-        int first = 0;
-        for (int i = 0; i < ranks.size(); i++) {
-            if (i + 1 == ranks.size() || ranks.get(i + 1) != ranks.get(i) + 1) {
-                ranges.add(ranks.get(first) + (first == i ? "" : "-" + ranks.get(i)));
-                first = i + 1;
-            }
-        }
-        return "ranks " + String.join(", ", ranges);
+        return RankRanges.describe(ranks);
     }
 }

@@ -1,5 +1,6 @@
 package io.braid.internal.cli.launch;
 
+import io.braid.internal.util.Threads;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,7 +19,7 @@ final class OutputForwarder {
     private final PrintStream target;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
     private final ByteArrayOutputStream finished = new ByteArrayOutputStream();
-    private final Thread thread = new Thread(this::forward, "braid-output");
+    private final Thread thread = Threads.daemon("braid-output", this::forward);
     private volatile boolean reading;
     private boolean afterReturn;
 
@@ -30,7 +31,6 @@ final class OutputForwarder {
 
     static OutputForwarder start(InputStream source, String prefix, PrintStream target) {
         OutputForwarder forwarder = new OutputForwarder(source, prefix, target);
-        forwarder.thread.setDaemon(true);
         forwarder.thread.start();
         return forwarder;
     }

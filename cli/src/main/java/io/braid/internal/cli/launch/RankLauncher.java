@@ -4,8 +4,10 @@ import io.braid.BraidException;
 import io.braid.internal.cli.launch.NodePoll.NodeState;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
+import io.braid.internal.rendezvous.RankRanges;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
+import io.braid.internal.util.Threads;
 import java.io.File;
 import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -20,7 +22,6 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Starts this node's ranks and supervises them. One thread decides everything, from a queue of events. */
@@ -145,9 +146,8 @@ final class RankLauncher {
         forwarders.add(OutputForwarder.start(process.getInputStream(), prefixOutput ? prefix : "", System.out));
         forwarders.add(OutputForwarder.start(process.getErrorStream(), prefix, System.err));
         // Process.onExit would wait for the pipes, and so report ranks out of order.
-        Thread waiter = new Thread(() -> awaitExit(new RankExited(rank, process)), "braid-rank-" + rank);
-        waiter.setDaemon(true);
-        waiter.start();
+        Threads.daemon("braid-rank-" + rank, () -> awaitExit(new RankExited(rank, process)))
+                .start();
     }
 
     /** Undoes what bin/braid has set for this JVM alone. */
@@ -250,8 +250,7 @@ final class RankLauncher {
 
     private void stopTheRest(ProcessReaper reaper) {
         if (!running.isEmpty()) {
-            Log.warn("stopping rank" + (running.size() == 1 ? " " : "s ")
-                    + running.keySet().stream().map(String::valueOf).collect(Collectors.joining(", "))
+            Log.warn("stopping " + RankRanges.describe(List.copyOf(running.keySet()))
                     + (options.survivorsGoOn()
                             ? ", as there is no job left to join"
                             : ", still running " + GRACE_SECONDS + " s after the first failure; --keep-going would let"
