@@ -199,6 +199,9 @@ final class FixedAddressClient extends EventLoop.Handler
         if (in == null) {
             // Nothing was posted, so this only throws if the link has failed.
             link.channel().poll();
+            if (link.link().isReleased()) {
+                throw new BraidException("it closed before it took this client");
+            }
             return null;
         }
         taken = true;
@@ -212,7 +215,8 @@ final class FixedAddressClient extends EventLoop.Handler
         if (link != null) {
             acceptor.signalOnProgress(wakeup);
             link.channel().signalOnProgress(wakeup);
-        } else if (failure != null) {
+        }
+        if (link == null ? failure != null : link.link().isReleased()) {
             wakeup.signal();
         }
     }

@@ -9,6 +9,7 @@ import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.FixedAddressEngine.PairListener;
 import io.braid.internal.spi.FixedAddressEngine.WrongServerException;
+import io.braid.internal.util.Wakeup;
 import io.braid.testing.Await;
 import io.braid.testing.Ranks;
 import java.io.IOException;
@@ -107,6 +108,22 @@ class ServerDialerTest {
         assertThat(dialer.wrongServer()).isNull();
 
         assertReached(listen(second, "secret"), second);
+    }
+
+    @Test
+    void shouldDialAgainWhenAServerAdmitsItAndClosesWithoutTakingItsLinks() throws IOException {
+        PairListener leaving = listen(first, "secret");
+        Wakeup admitted = new Wakeup();
+        leaving.signalOnProgress(admitted);
+        published.set(List.of(first));
+        dial("secret");
+        Await.until("it is admitted", admitted::consume);
+
+        PairListener successor = listen(second, "secret");
+        published.set(List.of(second));
+        leaving.close();
+
+        assertReached(successor, second);
     }
 
     @Test
