@@ -1,6 +1,5 @@
 /**
- * Every setting, declared once with its type, default and help, and how variables give it a value. Also the variables
- * of the launchers.
+ * Every setting, declared once with its type, default and help, and how variables give it a value.
  *
  * <p>May use {@code util} and {@code config.syntax}.
  */

@@ -1,7 +1,7 @@
 package io.braid.internal.os;
 
 import io.braid.internal.config.Config;
-import io.braid.internal.config.Launcher;
+import io.braid.internal.config.launcher.Launcher;
 import io.braid.internal.util.Memory;
 
 /** The CPUs that this process may use. */

@@ -3,9 +3,9 @@ package io.braid.internal.rendezvous;
 import io.braid.UsageException;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
-import io.braid.internal.config.Launcher;
-import io.braid.internal.config.LauncherVariables;
 import io.braid.internal.config.TlsOptions;
+import io.braid.internal.config.launcher.Launcher;
+import io.braid.internal.config.launcher.LauncherVariables;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.dial.Hosts;
 import io.braid.internal.util.Log;
@@ -131,7 +131,7 @@ public final class Job {
         return launcher.sizeVariable + "=" + size;
     }
 
-    /** @throws UsageException if the ranks could not meet, as {@link #address} says */
+    /** Throws now what {@link #address} would throw when the ranks meet. */
     public void checkRendezvous() {
         address();
     }

@@ -1,9 +1,9 @@
 package io.braid.internal.stats;
 
 import io.braid.internal.config.Config;
-import io.braid.internal.config.Launcher;
 import io.braid.internal.config.StatsOptions;
 import io.braid.internal.spi.ServerLoad;
+import io.braid.internal.config.launcher.Launcher;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;

@@ -1,6 +1,7 @@
-package io.braid.internal.config;
+package io.braid.internal.config.launcher;
 
 import io.braid.UsageException;
+import io.braid.internal.config.Config;
 import io.braid.internal.config.syntax.Text;
 
 /** Reads the variables of other programs. An empty one counts as unset. */

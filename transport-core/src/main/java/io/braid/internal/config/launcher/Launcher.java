@@ -1,4 +1,4 @@
-package io.braid.internal.config;
+package io.braid.internal.config.launcher;
 
 import java.util.List;
 import java.util.Optional;
