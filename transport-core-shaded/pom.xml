@@ -178,7 +178,6 @@
                   module io.braid {
                     requires com.sun.jna;
                     requires java.logging;
-                    requires jdk.management;
                     requires jdk.net;
                     requires jdk.unsupported;
                     exports io.braid;
