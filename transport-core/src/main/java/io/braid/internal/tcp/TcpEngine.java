@@ -316,6 +316,7 @@ public final class TcpEngine implements NegotiatingEngine {
         ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, this::flush);
         if (!exitHook.register()) {
             flush();
+            exitHook.deregister();
             return false;
         }
         try (Wakeup portsClosed = new Wakeup()) {

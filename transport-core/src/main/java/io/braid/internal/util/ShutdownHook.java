@@ -1,49 +1,40 @@
 package io.braid.internal.util;
 
-import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import org.agrona.UnsafeAccess;
 
 /**
- * Work to do if the JVM exits while something is still open. It goes through the {@link Phase}s in order, once the
- * application's own hooks have ended, so that those can still communicate. The JVM's hook is removed while no work is
- * registered, so that a host can unload Braid's classes.
+ * Work that makes it safe for the JVM to halt while something is still open.
+ *
+ * <p>The JVM runs all hooks side by side, and halts when the last has ended. The program's own hooks may go on
+ * communicating, so the work must leave everything usable, and a call that completes during the exit {@linkplain
+ * #repeatIfExiting repeats} it before it returns. The JVM's hook is removed while no work is registered, so that a host
+ * can unload Braid's classes.
  */
 public final class ShutdownHook {
     /** In the order in which they run. */
     public enum Phase {
-        /** Groups tell the other ranks that this one leaves, which needs their links. */
+        /** Groups tell the other ranks that this one may end, which needs their links. */
         GROUPS,
         /** Engines deliver completed sends, remove their files and log their totals. */
         ENGINES
     }
 
-    /** For the console, the application's hooks, and files to delete. */
-    private static final int JDK_HOOK_ENTRIES = 3;
-
     private static final Set<ShutdownHook> registered = new LinkedHashSet<>();
 
-    // Not lambdas, as the first one costs the plugin's start tens of milliseconds.
-    private static final Runnable PHASES = new Runnable() {
-        @Override
-        public void run() {
-            for (Phase phase : Phase.values()) {
-                runPhase(phase);
-            }
-        }
-    };
-
+    // Not a lambda, as the first one costs the plugin's start tens of milliseconds.
     private static final Thread JVM_HOOK = Threads.daemon("braid-shutdown", new Runnable() {
         @Override
         public void run() {
-            if (!runAfterOtherHooks(PHASES)) {
-                PHASES.run();
-            }
+            exiting = true;
+            repeatIfExiting();
         }
     });
+
+    /** Set before the hook begins its work, so whatever completes while this is false is covered by that. */
+    private static volatile boolean exiting;
 
     private final Phase phase;
     private final Runnable work;
@@ -53,21 +44,31 @@ public final class ShutdownHook {
         this.work = work;
     }
 
-    /** Returns false if the JVM is exiting already, so that the work may never run. */
+    public static boolean isExiting() {
+        return exiting;
+    }
+
+    /** Comes between the completion of a call and its return to the program. */
+    public static void repeatIfExiting() {
+        if (exiting) {
+            for (Phase phase : Phase.values()) {
+                runPhase(phase);
+            }
+        }
+    }
+
+    /** Returns false if the JVM is exiting already, so that the work runs only when it is repeated. */
     public boolean register() {
         synchronized (registered) {
             try {
                 if (registered.isEmpty()) {
                     Runtime.getRuntime().addShutdownHook(JVM_HOOK);
-                } else {
-                    // The only way to ask whether the JVM is exiting; this thread is no hook.
-                    Runtime.getRuntime().removeShutdownHook(Thread.currentThread());
                 }
-            } catch (IllegalStateException exiting) {
-                return false;
+            } catch (IllegalStateException tooLate) {
+                exiting = true;
             }
             registered.add(this);
-            return true;
+            return !exiting;
         }
     }
 
@@ -78,34 +79,10 @@ public final class ShutdownHook {
                 if (registered.remove(this) && registered.isEmpty()) {
                     Runtime.getRuntime().removeShutdownHook(JVM_HOOK);
                 }
-            } catch (IllegalStateException exiting) {
+            } catch (IllegalStateException tooLate) {
                 // The hook is running, and finds nothing left to do.
             }
         }
-    }
-
-    /**
-     * The JVM goes through a short table of its own hooks in turn, and all of an application's hooks together are the
-     * second entry. Nothing public puts work behind them, so this takes a free entry near the end.
-     */
-    private static boolean runAfterOtherHooks(Runnable work) {
-        try {
-            Field field = Class.forName("java.lang.Shutdown").getDeclaredField("hooks");
-            Runnable[] table = (Runnable[]) UnsafeAccess.UNSAFE.getObject(
-                    UnsafeAccess.UNSAFE.staticFieldBase(field), UnsafeAccess.UNSAFE.staticFieldOffset(field));
-            // Against a copy of Braid in another class loader. The JVM reads the table after this thread has ended.
-            synchronized (table) {
-                for (int entry = table.length - 1; entry >= JDK_HOOK_ENTRIES; entry--) {
-                    if (table[entry] == null) {
-                        table[entry] = work;
-                        return true;
-                    }
-                }
-            }
-        } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
-            Log.info("this JVM cannot order its shutdown hooks (" + e + "), so Braid closes while the others run");
-        }
-        return false;
     }
 
     /** Each piece of work may wait for a frozen peer, so those of one phase share that wait. */

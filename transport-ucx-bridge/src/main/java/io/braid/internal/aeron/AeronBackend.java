@@ -13,6 +13,7 @@ import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.NegotiatingEngine;
+import io.braid.internal.util.ShutdownHook;
 import java.io.IOException;
 import java.net.NetworkInterface;
 import java.net.SocketException;
@@ -177,7 +178,12 @@ final class AeronBackend implements DataPathFactory {
 
     @Override
     public void removeFiles() {
-        driver.folder.delete();
+        if (ShutdownHook.isExiting()) {
+            // The program's own hooks may still open links, and the JVM deletes files only after them.
+            driver.folder.deleteOnExit();
+        } else {
+            driver.folder.delete();
+        }
     }
 
     @Override

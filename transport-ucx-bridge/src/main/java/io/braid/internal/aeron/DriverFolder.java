@@ -9,6 +9,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.UserPrincipal;
@@ -38,6 +39,7 @@ final class DriverFolder implements AutoCloseable {
     private static final int TERMS_PER_LOG = 3;
     private static final String PREFIX = "braid-aeron-";
     private static final String LOCK = "owner.lock";
+    private static final String DRIVER = "driver";
 
     /** Closing any descriptor of a file drops the process's lock on it, so its own folders are known by name. */
     private static final String OWN_PREFIX = PREFIX + ProcessHandle.current().pid() + "-"
@@ -79,7 +81,7 @@ final class DriverFolder implements AutoCloseable {
 
     /** Aeron's own directory. Its name is unique, so a peer that sees it shares this file system. */
     Path driverDirectory() {
-        return root.resolve("driver");
+        return root.resolve(DRIVER);
     }
 
     /** The term length for one more link. */
@@ -130,6 +132,9 @@ final class DriverFolder implements AutoCloseable {
             try (FileChannel file = FileChannel.open(folder.resolve(LOCK), StandardOpenOption.WRITE)) {
                 return file.size() > 0 && file.tryLock() != null;
             }
+        } catch (NoSuchFileException noLock) {
+            // Its owner's exit has removed all but a file that came at the last moment.
+            return Files.exists(folder.resolve(DRIVER));
         } catch (IOException | IllegalStateException e) {
             return false;
         }
@@ -138,6 +143,14 @@ final class DriverFolder implements AutoCloseable {
     /** Files that are mapped live on until they are unmapped. */
     void delete() {
         delete(root);
+    }
+
+    void deleteOnExit() {
+        try (Stream<Path> files = Files.walk(root)) {
+            files.forEach(file -> file.toFile().deleteOnExit());
+        } catch (IOException | UncheckedIOException | IllegalStateException e) {
+            // The files are being deleted already.
+        }
     }
 
     private static void delete(Path folder) {

@@ -138,6 +138,7 @@ public final class BridgeEngine implements Engine {
         ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, this::flush);
         if (!exitHook.register()) {
             flush();
+            exitHook.deregister();
             return false;
         }
         try {
