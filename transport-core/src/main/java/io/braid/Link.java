@@ -8,6 +8,7 @@ import io.braid.internal.spi.Channel;
 import io.braid.internal.util.AdaptiveIdleStrategy;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Memory;
+import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import java.nio.ByteBuffer;
@@ -76,6 +77,7 @@ public final class Link implements AutoCloseable {
     @Override
     public void close() {
         channel.close();
+        ShutdownHook.repeatIfExiting();
     }
 
     /** Names the peer. */

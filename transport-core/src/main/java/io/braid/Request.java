@@ -1,5 +1,6 @@
 package io.braid;
 
+import io.braid.internal.util.ShutdownHook;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -73,7 +74,11 @@ public final class Request {
         if (failed != null) {
             throw failed;
         }
-        return sizeBytes != NO_SIZE;
+        if (sizeBytes == NO_SIZE) {
+            return false;
+        }
+        ShutdownHook.repeatIfExiting();
+        return true;
     }
 
     boolean isFinished() {

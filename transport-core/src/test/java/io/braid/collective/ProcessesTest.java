@@ -106,6 +106,16 @@ class ProcessesTest {
     }
 
     @Test
+    void shouldTakeTheEndOfARankThatCommunicatedInItsHookForADepartureAndNotADeath() throws Exception {
+        startJob(2, rank -> rank == 0 ? "last-send" : "late-receive", Map.of());
+
+        assertThat(finalOutput(0)).contains("agreed in the hook on [0, 1]");
+        ranks.get(1).getOutputStream().close();
+
+        assertThat(finalOutput(1)).contains("received 42", "rank 0 closed its communicator or exited");
+    }
+
+    @Test
     void shouldJoinUnderTorchrunWhoseStoreHoldsTheMasterPort() throws Exception {
         try (ServerSocket store = new ServerSocket(Ranks.freePort() - 1, 1, InetAddress.getLoopbackAddress())) {
             for (int rank : new int[] {1, 0}) {

@@ -1,5 +1,6 @@
 package io.braid.collective;
 
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
 
@@ -7,7 +8,7 @@ import java.util.concurrent.locks.LockSupport;
 final class RankMain {
     private RankMain() {}
 
-    public static void main(String[] arguments) throws InterruptedException {
+    public static void main(String[] arguments) throws InterruptedException, IOException {
         Communicator world = Communicator.fromEnvironment();
         float[] gradients = new float[300_000];
         Arrays.fill(gradients, world.rank() + 1f);
@@ -16,8 +17,18 @@ final class RankMain {
         if (arguments[0].equals("hook")) {
             Runtime.getRuntime().addShutdownHook(new Thread(() -> agreeSlowly(world)));
         }
+        if (arguments[0].equals("last-send")) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+                agreeSlowly(world);
+                world.send(Tensor.of(new int[] {42}), 1);
+            }));
+        }
         System.out.println(world + " has sum " + gradients[gradients.length - 1]);
-        if (arguments[0].equals("once")) {
+        if (arguments[0].equals("late-receive")) {
+            receiveAfterTheSendersEnd(world);
+            return;
+        }
+        if (arguments[0].equals("once") || arguments[0].equals("last-send")) {
             // Left open on purpose: the exit must not look like a death to ranks that are still in the barrier.
             return;
         }
@@ -33,6 +44,22 @@ final class RankMain {
     private static void agreeSlowly(Communicator world) {
         LockSupport.parkNanos(300_000_000);
         System.out.println("agreed in the hook on " + Arrays.toString(world.allGather(world.rank())));
+    }
+
+    /** The test closes the input once rank 0 has ended. */
+    private static void receiveAfterTheSendersEnd(Communicator world) throws IOException, InterruptedException {
+        world.allGather(world.rank());
+        System.in.readAllBytes();
+        // By now a rank that had died would have failed the group.
+        Thread.sleep(2500);
+        int[] message = {0};
+        world.receive(Tensor.of(message), 0);
+        System.out.println("received " + message[0]);
+        try {
+            world.barrier();
+        } catch (RankLostException e) {
+            System.out.println(e.getMessage());
+        }
     }
 
     /** @param idle whether this rank is busy elsewhere, and so no help in announcing a failure */

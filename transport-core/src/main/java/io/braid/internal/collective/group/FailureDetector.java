@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * It serves a group and all its successors. It only carries statuses, and turns what the links and the agreement find
  * into the {@link ViewHealth} that operations see.
  *
- * <p>A rank announces its departure before it closes the links to its neighbours, so one that closes them without is
+ * <p>A rank announces its departure or its exit before it closes the links to its neighbours, so one that closes them without is
  * lost.
  */
 final class FailureDetector implements Agent, StatusLink.Events {
@@ -63,6 +63,7 @@ final class FailureDetector implements Agent, StatusLink.Events {
     private final long startNs = System.nanoTime();
     private final Wakeup wakeup = new Wakeup();
     private final WaitList waiters = new WaitList();
+    private final WaitList flushWaiters = new WaitList();
     private final AgentThread thread;
     private final Agreement agreement;
     private final ByteBuffer header;
@@ -108,6 +109,18 @@ final class FailureDetector implements Agent, StatusLink.Events {
         });
         thread.stop();
         waiters.signalAll();
+    }
+
+    /** Tells the neighbours that this process's end, should it come next, is a departure after so many collectives. */
+    void announceExit(ViewHealth of, long collectives) {
+        try (Wakeup flushed = new Wakeup()) {
+            submit(() -> {
+                of.exitsAfter = Math.max(of.exitsAfter, collectives);
+                agreement.announce();
+                flushWaiters.add(flushed);
+            });
+            flushed.awaitUninterruptibly(Deadline.after(DEPARTURE_FLUSH_TIMEOUT));
+        }
     }
 
     /** For after {@link #stop}. */
@@ -170,6 +183,9 @@ final class FailureDetector implements Agent, StatusLink.Events {
         try {
             links.values().forEach(StatusLink::serve);
             decide();
+            if (!flushWaiters.isEmpty() && links.values().stream().allMatch(this::isFlushed)) {
+                flushWaiters.signalAll();
+            }
         } catch (RuntimeException | OutOfMemoryError e) {
             onError(e);
         }
@@ -195,6 +211,9 @@ final class FailureDetector implements Agent, StatusLink.Events {
             link.leftEpoch = status.view().epoch();
         }
         if (health.rank >= 0 && health.view.has(link.id) && status.view().equals(health.view)) {
+            if (message.exitsAfter() != StatusMessage.NOT_EXITING) {
+                link.announcedExit = new Departure(health.view.rankOf(link.id), message.exitsAfter());
+            }
             if (message.failure() != null) {
                 health.failAsTold(message.failure());
             }
@@ -206,7 +225,12 @@ final class FailureDetector implements Agent, StatusLink.Events {
 
     @Override
     public void onBroken(StatusLink link, BraidException fault, boolean incoming) {
-        if (isWatched(link)) {
+        if (link.announcedExit != null) {
+            link.leftEpoch = health.view.epoch();
+            if (health.onDeparture(link.announcedExit)) {
+                submit(agreement::announce);
+            }
+        } else if (isWatched(link)) {
             health.onBroken(health.view.rankOf(link.id), fault, incoming);
         }
     }
@@ -276,6 +300,7 @@ final class FailureDetector implements Agent, StatusLink.Events {
                     0));
             waiters.signalAll();
             links.values().forEach(this::label);
+            links.values().forEach(link -> link.announcedExit = null);
         }
     }
 
@@ -284,7 +309,7 @@ final class FailureDetector implements Agent, StatusLink.Events {
         if (agreement.hasFailed() && health.failure() == null) {
             health.failAsTold(loss(agreement.blamed(), "was lost. It was silent for longer than BRAID_PEER_TIMEOUT"));
         }
-        link(peerId).send(new StatusMessage(status, health.earliestDeparture(), health.failure()));
+        link(peerId).send(new StatusMessage(status, health.exitsAfter, health.earliestDeparture(), health.failure()));
     }
 
     private GroupFailure loss(int lostId, String how) {

@@ -58,7 +58,7 @@ public final class Group {
     private final @Nullable ReductionClient servers;
 
     /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
-    private final ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.GROUPS, this::close);
+    private final ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.GROUPS, this::announceExit);
 
     private State state = State.OPEN;
 
@@ -139,6 +139,7 @@ public final class Group {
                 health.view.members().stream().mapToObj(previous::rankOf).toList();
         Group group = new Group(shared, detector, health, config, previousRanks);
         group.exitHook.register();
+        ShutdownHook.repeatIfExiting();
         return group;
     }
 
@@ -303,9 +304,14 @@ public final class Group {
             }
         });
         exitHook.deregister();
+        ShutdownHook.repeatIfExiting();
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
+    }
+
+    private void announceExit() {
+        detector.announceExit(health, driver.collectivesCompleted());
     }
 
     /** Returns the standing that is wanted, or the latest at the deadline or an interruption. */
@@ -375,6 +381,7 @@ public final class Group {
             driver.run(
                     planner.barrierAfter(connecting, "forming the group"), config.joinTimeout(), "BRAID_JOIN_TIMEOUT");
             exitHook.register();
+            ShutdownHook.repeatIfExiting();
             joined = true;
             return this;
         } finally {

@@ -37,6 +37,9 @@ final class StatusLink {
     /** The epoch of the view that the peer has said it left, or -1. */
     int leftEpoch = -1;
 
+    /** What the end of these links means, if the peer has said that it is exiting from the present view. */
+    StatusMessage.@Nullable Departure announcedExit;
+
     private final byte[] address;
     private final LinkRouter router;
     private final ByteBuffer header;

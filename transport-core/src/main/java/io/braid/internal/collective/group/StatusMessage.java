@@ -13,17 +13,22 @@ import org.jspecify.annotations.Nullable;
  * operations in that status's view. A rank of -1 stands for no departure or no failure.
  *
  * <pre>
- *  | status | departed rank 4 | collectives 8 | failed rank 4 | kind 1 | collectives 8 | reason in UTF-8 ...
+ *  | status | exits after 8 | departed rank 4 | collectives 8 | failed rank 4 | kind 1 | collectives 8 | reason in UTF-8 ...
  * </pre>
+ *
+ * @param exitsAfter once the sender's JVM is exiting, the collectives that it has completed; else {@link #NOT_EXITING}
  */
 @SuppressWarnings("EnumOrdinal") // Ranks check at formation that they run the same release.
 record StatusMessage(
         MemberStatus status,
+        long exitsAfter,
         @Nullable Departure departure,
         @Nullable GroupFailure failure) {
 
     /** A rank has closed its communicator, after so many collectives. */
     record Departure(int rank, long collectives) {}
+
+    static final long NOT_EXITING = -1;
 
     private static final int NONE = -1;
     private static final int MAX_REASON_BYTES = 2000;
@@ -40,6 +45,7 @@ record StatusMessage(
     static StatusMessage read(ByteBuffer bytes) {
         try {
             MemberStatus status = MemberStatus.read(bytes);
+            long exitsAfter = bytes.getLong();
             Departure departure = new Departure(bytes.getInt(), bytes.getLong());
             int rank = bytes.getInt();
             GroupFailure failure = null;
@@ -50,7 +56,7 @@ record StatusMessage(
                         Log.printable(StandardCharsets.UTF_8.decode(bytes).toString());
                 failure = new GroupFailure(kind, rank, reason, null, collectives);
             }
-            return new StatusMessage(status, departure.rank == NONE ? null : departure, failure);
+            return new StatusMessage(status, exitsAfter, departure.rank == NONE ? null : departure, failure);
         } catch (RuntimeException e) {
             throw new BraidException(
                     "a status from another rank is malformed: run the same build of Braid on every rank", e);
@@ -59,6 +65,7 @@ record StatusMessage(
 
     void write(ByteBuffer bytes) {
         status.write(bytes);
+        bytes.putLong(exitsAfter);
         bytes.putInt(departure == null ? NONE : departure.rank).putLong(departure == null ? 0 : departure.collectives);
         bytes.putInt(failure == null ? NONE : failure.rank());
         if (failure != null) {

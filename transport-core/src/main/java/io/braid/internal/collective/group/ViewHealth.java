@@ -33,6 +33,9 @@ final class ViewHealth implements GroupHealth {
     /** Signalled of a failure and a departure. */
     final Wakeup driverWakeup = new Wakeup();
 
+    /** See {@link StatusMessage#exitsAfter}. For the detector's thread. */
+    long exitsAfter = StatusMessage.NOT_EXITING;
+
     private final Wakeup detectorWakeup;
     private final WaitList failureWaiters = new WaitList();
     private final AtomicReference<@Nullable GroupFailure> failure = new AtomicReference<>();

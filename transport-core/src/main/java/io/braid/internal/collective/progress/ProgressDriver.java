@@ -112,6 +112,10 @@ public final class ProgressDriver {
         return executor.isStopped();
     }
 
+    public long collectivesCompleted() {
+        return queue.collectivesCompleted();
+    }
+
     /** The completed operations, by the name of their method. */
     public OperationTimes times() {
         return queue.times;

@@ -1,6 +1,7 @@
 package io.braid.internal.collective.progress;
 
 import io.braid.internal.stats.OperationTimes;
+import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Wakeup;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -64,6 +65,7 @@ public final class QueuedOperation {
         if (failure != null) {
             throw failure.toException(this);
         }
+        ShutdownHook.repeatIfExiting();
         return true;
     }
 
