@@ -109,7 +109,7 @@ jlong jni_bridge_call(enum java_method method, const jvalue *arguments) {
     if (!jni_bridge_is_ready()) {
         return -NET_INVALID_USAGE;
     }
-    struct jni_thread *caller = jni_thread_enter();
+    struct jni_thread *caller = jni_thread_enter(method == JAVA_TEST || method == JAVA_COLL_TEST);
     if (caller == NULL) {
         log_line(LOG_WARNING, "the JVM refused a calling thread: it needs 256 KiB of free stack and some memory");
         return -NET_SYSTEM_ERROR;
@@ -200,7 +200,7 @@ struct init_call {
 /* On a thread of its own, so that an application thread never becomes a Java thread. Its end frees the references. */
 static void *init_in_java(void *argument) {
     struct init_call *call = argument;
-    struct jni_thread *caller = jni_thread_enter();
+    struct jni_thread *caller = jni_thread_enter(false);
     if (caller == NULL) {
         log_append(call->problem, "the JVM of this process takes no more threads; it may have been shut down");
         return NULL;

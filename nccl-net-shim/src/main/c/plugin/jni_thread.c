@@ -91,7 +91,7 @@ static bool attach(struct jni_thread *thread) {
     return thread->attached_by_us;
 }
 
-struct jni_thread *jni_thread_enter(void) {
+struct jni_thread *jni_thread_enter(bool amid_transfer) {
     struct jni_thread *thread = pthread_getspecific(thread_key);
     if (thread == NULL) {
         thread = calloc(1, sizeof *thread);
@@ -104,7 +104,7 @@ struct jni_thread *jni_thread_enter(void) {
     if (entered_ns - thread->checked_ns >= CHECK_PERIOD_NS) {
         thread->checked_ns = entered_ns;
         signal_guard_check_all();
-    } else if (entered_ns - thread->left_ns >= POLLING_GAP_NS) {
+    } else if (!amid_transfer && entered_ns - thread->left_ns >= POLLING_GAP_NS) {
         signal_guard_check_faults();
     }
     if (!thread->attached_by_us && !attach(thread)) {

@@ -18,8 +18,11 @@ struct jni_thread {
 /* Once, before any thread enters. */
 bool jni_thread_init(JavaVM *vm);
 
-/* Makes it safe for this thread to run Java code. NULL if it cannot be attached. */
-struct jni_thread *jni_thread_enter(void);
+/*
+ * Makes it safe for this thread to run Java code. NULL if it cannot be attached. A call that is `amid_transfer` checks
+ * the signal handlers only once a millisecond: a host must not change them while a request is open.
+ */
+struct jni_thread *jni_thread_enter(bool amid_transfer);
 
 void jni_thread_leave(struct jni_thread *caller);
 
