@@ -2,13 +2,9 @@ package io.braid.internal.protocol;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.braid.testing.Program;
+import io.braid.testing.PlantedBug;
 import io.braid.testing.Slow;
-import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
-import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -16,7 +12,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class ChaosTest {
     private static final int SEEDS = Integer.getInteger("chaos.seeds", 3000);
-    private static final String CLASS_PATH = System.getProperty("java.class.path");
 
     @Test
     void shouldDeliverEveryMessageOnceInOrderAndExactWhateverTheFaults() {
@@ -41,17 +36,7 @@ class ChaosTest {
     @Slow
     void shouldCatchAPlantedBug(String bug, String type, String right, String wrong, @TempDir Path planted)
             throws Exception {
-        Path source = Path.of("src/main/java/io/braid/internal/protocol", type + ".java");
-        assertThat(source).content().containsOnlyOnce(right);
-        Path broken = Files.writeString(
-                planted.resolve(type + ".java"), Files.readString(source).replace(right, wrong));
-        String[] options = {"-proc:none", "-cp", CLASS_PATH, "-d", planted.toString(), broken.toString()};
-        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, options))
-                .isZero();
-
-        String classPath = planted + File.pathSeparator + CLASS_PATH;
-        String output =
-                Program.run(1, Map.of(), Program.JAVA, "-cp", classPath, ChaosScenario.class.getName(), 0, SEEDS);
+        String output = new PlantedBug(type, right, wrong).failureOf(ChaosScenario.class, SEEDS, planted);
 
         assertThat(output).as(bug).contains("replay it with -Dchaos.seed=");
     }

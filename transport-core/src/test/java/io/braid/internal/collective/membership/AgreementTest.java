@@ -5,17 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.collective.membership.Exclusion.Reason;
 import io.braid.internal.collective.membership.SimulatedJob.Node;
-import io.braid.testing.Program;
+import io.braid.testing.PlantedBug;
 import io.braid.testing.Repeats;
 import io.braid.testing.Slow;
-import java.io.File;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
-import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -23,7 +19,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class AgreementTest {
     private static final int SEEDS = Integer.getInteger("membership.seeds", Repeats.of(1000));
-    private static final String CLASS_PATH = System.getProperty("java.class.path");
     private static final long TIMEOUT_NS = 120 * SECOND;
 
     @Test
@@ -49,17 +44,7 @@ class AgreementTest {
     void shouldCatchAPlantedBug(
             String bug, String type, String right, String wrong, String symptom, @TempDir Path planted)
             throws Exception {
-        Path source = Path.of("src/main/java/io/braid/internal/collective/membership", type + ".java");
-        assertThat(source).content().containsOnlyOnce(right);
-        Path broken = Files.writeString(
-                planted.resolve(type + ".java"), Files.readString(source).replace(right, wrong));
-        String[] options = {"-proc:none", "-cp", CLASS_PATH, "-d", planted.toString(), broken.toString()};
-        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, options))
-                .isZero();
-
-        String classPath = planted + File.pathSeparator + CLASS_PATH;
-        String output =
-                Program.run(1, Map.of(), Program.JAVA, "-cp", classPath, MembershipScenario.class.getName(), 0, SEEDS);
+        String output = new PlantedBug(type, right, wrong).failureOf(MembershipScenario.class, SEEDS, planted);
 
         assertThat(output).as(bug).contains("replay it with -Dmembership.seed=", symptom);
     }
