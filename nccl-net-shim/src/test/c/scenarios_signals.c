@@ -55,15 +55,6 @@ static int count_pipes(void) {
     return count;
 }
 
-/* The last thing that the transport sets up: a stream that has proved fast opens a pipe to splice through. */
-static void transfer_until_splicing(int pipes_before) {
-    for (double deadline = now_seconds() + 20; count_pipes() <= pipes_before;) {
-        EXPECT(now_seconds() < deadline, "no stream began to splice");
-        traffic_transfer(20, 256 << 10);
-    }
-    sleep_seconds(0.5);
-}
-
 /* Some signals have handlers before init and the rest get theirs after it; all arrive during traffic. */
 void keep_host_state(const char *plugin) {
     for (int i = 0; i < SIGNAL_COUNT; i += 2) {
@@ -72,7 +63,10 @@ void keep_host_state(const char *plugin) {
     char *before = describe_host_state();
     int pipes_before = count_pipes();
     load_and_transfer(plugin);
-    transfer_until_splicing(pipes_before);
+    /* A pipe to splice through is the last thing that the transport sets up. */
+    traffic_transfer(20, 256 << 10);
+    EXPECT(count_pipes() > pipes_before, "no stream began to splice");
+    sleep_seconds(0.5);
     char *after = describe_host_state();
     EXPECT(strcmp(before, after) == 0, "before init: %s\nafter: %s", before, after);
 

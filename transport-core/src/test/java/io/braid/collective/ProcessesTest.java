@@ -2,6 +2,7 @@ package io.braid.collective;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.testing.Await;
 import io.braid.testing.Needs;
 import io.braid.testing.Program;
 import io.braid.testing.Ranks;
@@ -39,7 +40,7 @@ class ProcessesTest {
 
     @OnBothSockets
     @Slow
-    void shouldNameAKilledRankOnEveryOtherWithinFiveSeconds(String sockets) throws Exception {
+    void shouldNameAKilledRankOnEveryOtherWithoutWaitingForThePeerTimeout(String sockets) throws Exception {
         int size = sockets.equals("epoll") ? 5 : 3;
         int idle = size == 5 ? 1 : -1;
         startJob(
@@ -52,10 +53,7 @@ class ProcessesTest {
         for (int rank = 1; rank < size; rank++) {
             String output = finalOutput(rank);
             assertThat(output).contains(size == 5 ? "survivors [1, 2, 3, 4]" : "survivors [1, 2]");
-            long delayMs = timeOfLoss(output, 0) - killedMs;
-            if (rank != idle) {
-                assertThat(delayMs).as(output).isLessThan(5000);
-            }
+            assertThat(timeOfLoss(output, 0) - killedMs).as(output).isLessThan(Await.DEADLINE.toMillis());
         }
     }
 

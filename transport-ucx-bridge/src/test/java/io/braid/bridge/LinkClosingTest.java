@@ -2,6 +2,7 @@ package io.braid.bridge;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.braid.testing.Await;
 import io.braid.testing.Slow;
 import java.time.Duration;
 import java.util.Collections;
@@ -10,8 +11,8 @@ import org.junit.jupiter.api.Test;
 
 /** What a link promises on every backend when one end closes, exits, freezes or dies. */
 class LinkClosingTest extends TwoProcessFixture {
-    /** A close promises 1 s; the rest allows for a loaded machine. */
-    private static final long CLOSE_LIMIT_MS = 2500;
+    /** Shows that a close does not wait for its peer. CloseBudgetTest shows how long it does wait. */
+    private static final long CLOSE_LIMIT_MS = Await.DEADLINE.toMillis();
 
     @Test
     void shouldDeliverCompletedSendsAfterSenderHasClosed() throws Exception {

@@ -49,19 +49,14 @@ class DriverTest extends PluginFixture {
     @Test
     @Slow
     void shouldHoldIdleLinksWithOneDescriptorEachAndNoMoreThreads() throws Exception {
-        // The JVM and the counters' file take some for a moment, at times of their own. A link's cost shows every time.
-        double extraThreads = Double.MAX_VALUE;
-        double extraDescriptors = Double.MAX_VALUE;
-        for (int attempt = 0; attempt < 5 && (extraThreads > 0 || extraDescriptors > 254); attempt++) {
-            String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 1.2 --seconds 0.1");
-            String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 1.2 --seconds 0.1");
-            extraThreads = field(many, "threads") - field(few, "threads");
-            extraDescriptors = field(many, "descriptors") - field(few, "descriptors");
-            assertThat(field(few, "rss_bytes")).isLessThan(100e6);
-        }
+        String few = tree.drive(DEFAULTS, "idle --links 2 --warmup 1.2 --seconds 0.1");
+        String many = tree.drive(DEFAULTS, "idle --links 256 --warmup 1.2 --seconds 0.1");
 
-        assertThat(extraThreads).isNotPositive();
-        assertThat(extraDescriptors).isLessThanOrEqualTo(254);
+        // The JVM and the counters' file take a few for a moment, at times of their own. A link's cost shows 254 times.
+        int momentary = 4;
+        assertThat(field(many, "threads") - field(few, "threads")).isLessThanOrEqualTo(momentary);
+        assertThat(field(many, "descriptors") - field(few, "descriptors")).isLessThanOrEqualTo(254 + momentary);
+        assertThat(field(few, "rss_bytes")).isLessThan(100e6);
     }
 
     @ParameterizedTest

@@ -38,6 +38,8 @@ class HostProcessTest extends PluginFixture {
     @Test
     void shouldKeepSignalsLocaleAndEnvironmentAndIgnoreOtherProgramsOptions() throws Exception {
         Map<String, String> variables = Map.of(
+                "BRAID_ZERO_COPY", "splice",
+                "BRAID_INLINE_BYTES", "0",
                 "LC_ALL", "C.UTF-8",
                 "JAVA_TOOL_OPTIONS", "-javaagent:/no/such/agent.jar",
                 "_JAVA_OPTIONS", "-XX:+UseG1GC -Xmx1k");

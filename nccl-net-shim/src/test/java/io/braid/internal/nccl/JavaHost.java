@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 
 /** A host with its own JVM, Netty and JNA, and none of Braid on its class path. Arguments: traffic library, plugin. */
 public final class JavaHost {
@@ -33,12 +34,11 @@ public final class JavaHost {
         traffic_load(arguments[1]);
         traffic_open();
 
-        // A round in which the link widens or a class is loaded does allocate; a cost per message shows in every one.
-        long leastBytes = Long.MAX_VALUE;
-        for (int round = 0; round < 20 && leastBytes > 0; round++) {
-            leastBytes = Math.min(leastBytes, allocatedBy(100) - allocatedBy(0));
-        }
-        System.out.println("bytes allocated: " + leastBytes);
+        // The first rounds widen the link and load classes. A cost per message shows in the median too.
+        long[] bytes = new long[15];
+        Arrays.setAll(bytes, round -> allocatedBy(100) - allocatedBy(0));
+        Arrays.sort(bytes);
+        System.out.println("bytes allocated: " + bytes[bytes.length / 2]);
         System.out.println("the host's epoll works: " + Epoll.isAvailable());
         for (String mapping : Files.readAllLines(Path.of("/proc/self/maps"))) {
             if (mapping.contains("r-xp") && mapping.contains("libnetty")) {

@@ -4,6 +4,8 @@ import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import java.time.Duration;
 import java.util.function.Predicate;
+import org.agrona.concurrent.NanoClock;
+import org.agrona.concurrent.SystemNanoClock;
 
 /**
  * The time that an engine's closes may wait for peers. They share it, so that closing frozen links one by one takes no
@@ -18,12 +20,22 @@ public final class CloseBudget {
 
     private static final Duration QUIET_EXIT = Duration.ofSeconds(5);
 
+    private final NanoClock clock;
     private long leftNs = FULL.toNanos();
-    private long spentAtNs = System.nanoTime();
+    private long spentAtNs;
+
+    public CloseBudget() {
+        this(SystemNanoClock.INSTANCE);
+    }
+
+    CloseBudget(NanoClock clock) {
+        this.clock = clock;
+        spentAtNs = clock.nanoTime();
+    }
 
     /** The end of a wait that starts now. {@link #endWait} must follow. */
     public synchronized Deadline beginWait() {
-        long nowNs = System.nanoTime();
+        long nowNs = clock.nanoTime();
         leftNs = Math.min(FULL.toNanos(), leftNs + (nowNs - spentAtNs) / REFILL_DIVISOR);
         spentAtNs = nowNs;
         return Deadline.after(Duration.ofNanos(leftNs));
@@ -31,7 +43,7 @@ public final class CloseBudget {
 
     public synchronized void endWait(Deadline deadline) {
         leftNs = Math.max(0, Math.min(leftNs, deadline.remainingNs()));
-        spentAtNs = System.nanoTime();
+        spentAtNs = clock.nanoTime();
     }
 
     /**

@@ -32,6 +32,10 @@ public final class Deadline {
         return System.nanoTime() - endNs >= 0;
     }
 
+    public Duration length() {
+        return Duration.ofNanos(lengthNs);
+    }
+
     /** Negative once it has passed. */
     public long remainingNs() {
         return endNs - System.nanoTime();

@@ -158,6 +158,16 @@ class LivenessTest {
     }
 
     @Test
+    void shouldResumeWithinASecondAfterAllStreamsAreReset() {
+        start(TIMEOUT_NS);
+        network.connections.forEach(flow -> flow.reset(true, true));
+        traffic.stream(900 * MS);
+
+        assertThat(traffic.stream(100 * MS)).isPositive();
+        assertThat(network.sender.redials).isPositive();
+    }
+
+    @Test
     void shouldResumeSoonAfterAllStreamsGoSilent() {
         start(TIMEOUT_NS);
         network.connections.forEach(SimulatedConnection::blackHole);

@@ -8,6 +8,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
+import io.braid.internal.util.Wakeup;
 import io.braid.testing.Await;
 import io.braid.testing.Program;
 import io.braid.testing.Variables;
@@ -158,7 +159,12 @@ final class PeerProcess implements AutoCloseable {
                     engine.close();
                     yield "ok";
                 }
-                case "post" -> traffic.advanceTo(Long.parseLong(words[1]));
+                case "post" -> {
+                    traffic.advanceTo(Long.parseLong(words[1]));
+                    // As a caller that goes to sleep, so that the grant leaves now.
+                    first.signalOnProgress(new Wakeup());
+                    yield "ok";
+                }
                 case "spawn" -> new ProcessBuilder("sleep", "20").start().pid();
                 case "streams" -> TcpFixture.report(engine).streams;
                 case "bytes" -> TcpFixture.report(engine).bytesByDevice.getOrDefault(words[1], 0L);

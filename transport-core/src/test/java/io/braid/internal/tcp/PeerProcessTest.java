@@ -2,15 +2,17 @@ package io.braid.internal.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assertions.assertTimeout;
 
 import io.braid.PeerLostException;
 import io.braid.internal.spi.Acceptor;
+import io.braid.internal.spi.Channel;
+import io.braid.internal.spi.CloseBudget;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.LinkRole;
 import io.braid.internal.util.Memory;
 import io.braid.testing.Await;
 import io.braid.testing.Slow;
-import io.braid.testing.TimeLimit;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,7 +22,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The other end is a real process that is killed, frozen or late, or just exits. */
+/**
+ * The other end is a real process that is killed, frozen or late, or just exits. LivenessTest and CloseBudgetTest show
+ * how long each case takes.
+ */
 class PeerProcessTest {
     private static final int BULK_BYTES = 300_000;
 
@@ -30,9 +35,6 @@ class PeerProcessTest {
 
     /** Opens a link and moves 100 messages. The two ends have different timeouts, as they may. */
     private void start(boolean sending, int sizeBytes, String variables) throws IOException {
-        if (peer != null) {
-            close();
-        }
         peer = new PeerProcess("");
         engine = TcpFixture.engine(variables);
         if (sending) {
@@ -61,7 +63,7 @@ class PeerProcessTest {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
-    void shouldNameAKilledPeerWithinTwoSecondsWhileItsChildLives(boolean sending) throws Exception {
+    void shouldNameAKilledPeerWhileItsChildLives(boolean sending) throws Exception {
         start(sending, BULK_BYTES, "");
         ProcessHandle child =
                 ProcessHandle.of(Long.parseLong(peer.ask("spawn"))).orElseThrow();
@@ -69,9 +71,8 @@ class PeerProcessTest {
             peer.close();
             peer.exitStatus();
 
-            Duration waited = timeToFail(sending ? "send to rank 7" : "receive from rank 7", "127.0.0.1", "has ended");
+            awaitFailure(sending ? "send to rank 7" : "receive from rank 7", "127.0.0.1", "has ended");
 
-            assertThat(waited).isLessThan(Duration.ofSeconds(2));
             assertThat(child.isAlive()).isTrue();
         } finally {
             child.destroyForcibly();
@@ -90,42 +91,41 @@ class PeerProcessTest {
 
         peer.freeze();
 
-        assertThat(timeToFail("rank 7", "frozen or unreachable", "BRAID_PEER_TIMEOUT"))
-                .isLessThan(Duration.ofSeconds(4));
+        awaitFailure("rank 7", "frozen or unreachable", "BRAID_PEER_TIMEOUT");
         assertThat(Duration.ofNanos(System.nanoTime() - movingNs))
                 .as("since before the peer was last heard")
                 .isGreaterThan(Duration.ofSeconds(1));
     }
 
     @Test
-    void shouldCloseWithinASecondWhileThePeerIsFrozen() throws Exception {
-        TimeLimit.assertKept(Duration.ofSeconds(1), () -> {
-            start(true, 1000, "");
-            peer.freeze();
-            Await.until("small sends complete", () -> traffic.advanceTo(110));
+    void shouldCloseWhileThePeerIsFrozenAndDeliverOnceItWakes() throws Exception {
+        start(true, 1000, "");
+        peer.freeze();
+        Await.until("small sends complete", () -> traffic.advanceTo(110));
 
-            Duration closing = TimeLimit.timeOf(traffic.channel::close);
+        assertTimeout(Await.DEADLINE, traffic.channel::close);
 
-            peer.resume();
-            assertThat(peer.ask("move 110 1000")).isEqualTo("ok");
-            return closing;
-        });
+        peer.resume();
+        assertThat(peer.ask("move 110 1000")).isEqualTo("ok");
     }
 
+    /** With a wait of its own for each link, the closes would take twice the deadline. */
     @Test
-    void shouldCloseManyLinksToAFrozenPeerOneByOneWithinASecond() throws Exception {
-        TimeLimit.assertKept(Duration.ofSeconds(1), () -> {
-            start(true, 1000, "");
-            List<CheckedTraffic> links = new ArrayList<>();
-            for (int i = 0; i < 8; i++) {
-                links.add(new CheckedTraffic(engine.connect(0, peer.address()), true, number -> 1000));
-                Await.until("it is connected", links.get(i).channel::isConnected);
-            }
-            peer.freeze();
-            links.forEach(link -> Await.until("small sends complete", () -> link.advanceTo(3)));
+    void shouldShareOneWaitAmongTheClosesOfManyLinksToAFrozenPeer() throws Exception {
+        start(true, 1000, "BRAID_PEER_TIMEOUT=0");
+        List<Channel> links = new ArrayList<>();
+        Duration deadline = Duration.ofSeconds(18);
+        for (int i = 0; i < 2 * deadline.dividedBy(CloseBudget.FULL); i++) {
+            links.add(engine.connect(0, peer.address()));
+            Await.until("it is connected", links.get(i)::isConnected);
+        }
+        peer.freeze();
+        for (Channel link : links) {
+            link.post(Memory.addressOf(traffic.buffer(0)), 1000);
+            TcpFixture.finish(link);
+        }
 
-            return TimeLimit.timeOf(() -> links.forEach(link -> link.channel.close()));
-        });
+        assertTimeout(deadline, () -> links.forEach(Channel::close));
     }
 
     @ParameterizedTest
@@ -196,34 +196,22 @@ class PeerProcessTest {
         // On a busy host even loopback can pass for a long link, whose sends would be copied.
         String neverCopied = "BRAID_INLINE_BYTES=0 BRAID_ZERO_COPY=splice BRAID_ZERO_COPY_MIN_BYTES=8KiB";
         start(true, BULK_BYTES, neverCopied + " BRAID_STREAMS=1");
-        int open = 100;
-        for (boolean spliced = false; !spliced; ) {
-            // A chunk is spliced only soon after an acknowledgement, which a busy host can miss.
-            move(open + 1, BULK_BYTES);
-            open += 2;
-            peer.ask("post " + open);
-            peer.freeze();
-            long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
-            traffic.advanceTo(open);
-            Thread.sleep(100);
-            spliced = TcpFixture.report(engine).totals.splicedBytes > splicedBefore;
-            assertThat(open).as("messages until one is spliced").isLessThan(200);
-            if (!spliced) {
-                peer.resume();
-            }
-        }
+        peer.ask("post 101");
+        peer.freeze();
+        long splicedBefore = TcpFixture.report(engine).totals.splicedBytes;
+        traffic.advanceTo(101);
+        Await.until("a part is spliced", () -> TcpFixture.report(engine).totals.splicedBytes > splicedBefore);
 
         traffic.channel.close();
-        Memory.fill(Memory.addressOf(traffic.buffer(open - 1)), BULK_BYTES, (byte) 0);
+        Memory.fill(Memory.addressOf(traffic.buffer(100)), BULK_BYTES, (byte) 0);
         peer.resume();
 
-        assertThat(peer.ask("move " + open + " " + BULK_BYTES)).contains("PeerLostException", "closed the link");
+        assertThat(peer.ask("move 101 " + BULK_BYTES)).contains("PeerLostException", "closed the link");
     }
 
-    private Duration timeToFail(String... words) {
-        return TimeLimit.timeOf(() -> assertThatThrownBy(
-                        () -> Await.until("the link fails", () -> traffic.advanceTo(1000)))
+    private void awaitFailure(String... words) {
+        assertThatThrownBy(() -> Await.until("the link fails", () -> traffic.advanceTo(1000)))
                 .isInstanceOf(PeerLostException.class)
-                .hasMessageContainingAll(words));
+                .hasMessageContainingAll(words);
     }
 }

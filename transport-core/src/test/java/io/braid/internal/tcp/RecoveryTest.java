@@ -6,9 +6,7 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.testing.Await;
 import io.braid.testing.Slow;
-import io.braid.testing.TimeLimit;
 import java.io.IOException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -59,11 +57,9 @@ class RecoveryTest {
     }
 
     @Test
-    void shouldPauseForLessThanASecondWhenAllStreamsAreReset() throws Exception {
-        TimeLimit.assertKept(Duration.ofSeconds(1), () -> {
-            relay.hops.forEach(Relay.RelayedConnection::reset);
-            return TimeLimit.timeOf(() -> CheckedTraffic.pass(out, in, 9));
-        });
+    void shouldGoOnWhenAllStreamsAreReset() {
+        relay.hops.forEach(Relay.RelayedConnection::reset);
+        CheckedTraffic.pass(out, in, 9);
 
         assertThat(TcpFixture.report(near).totals.redials).isPositive();
     }
