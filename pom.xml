@@ -30,7 +30,6 @@
     <netty.version>4.2.21.Final</netty.version>
     <netty.classifier>linux-x86_64</netty.classifier>
     <tcnative.version>2.0.86.Final</tcnative.version>
-    <released.api.folder>${project.build.directory}/released-api</released.api.folder>
     <!-- Failsafe ignores -DskipTests by itself. -->
     <skipTests>false</skipTests>
     <skipITs>${skipTests}</skipITs>
@@ -275,65 +274,6 @@
               <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
           </configuration>
-        </plugin>
-        <!-- A module with a public API names these two. They compare it with the signatures in src/released-api. -->
-        <plugin>
-          <artifactId>maven-antrun-plugin</artifactId>
-          <version>3.2.0</version>
-          <executions>
-            <execution>
-              <id>compile-released-api</id>
-              <phase>pre-integration-test</phase>
-              <goals>
-                <goal>run</goal>
-              </goals>
-              <configuration>
-                <target>
-                  <delete dir="${released.api.folder}" quiet="true"/>
-                  <mkdir dir="${released.api.folder}/classes"/>
-                  <javac srcdir="${project.basedir}/src/released-api" destdir="${released.api.folder}/classes"
-                         classpathref="maven.compile.classpath" release="${maven.compiler.release}"
-                         includeantruntime="false">
-                    <compilerarg value="-proc:none"/>
-                  </javac>
-                  <jar basedir="${released.api.folder}/classes" destfile="${released.api.folder}/released-api.jar"/>
-                </target>
-              </configuration>
-            </execution>
-          </executions>
-        </plugin>
-        <plugin>
-          <groupId>com.github.siom79.japicmp</groupId>
-          <artifactId>japicmp-maven-plugin</artifactId>
-          <version>0.27.0</version>
-          <executions>
-            <execution>
-              <id>released-api</id>
-              <phase>verify</phase>
-              <goals>
-                <goal>cmp</goal>
-              </goals>
-              <configuration>
-                <oldVersion>
-                  <file>
-                    <path>${released.api.folder}/released-api.jar</path>
-                  </file>
-                </oldVersion>
-                <parameter>
-                  <excludes>
-                    <exclude>io.braid.internal</exclude>
-                  </excludes>
-                  <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
-                  <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
-                  <onlyModified>true</onlyModified>
-                  <noAnnotations>true</noAnnotations>
-                  <skipHtmlReport>true</skipHtmlReport>
-                  <skipMarkdownReport>true</skipMarkdownReport>
-                  <skipXmlReport>true</skipXmlReport>
-                </parameter>
-              </configuration>
-            </execution>
-          </executions>
         </plugin>
         <plugin>
           <groupId>com.diffplug.spotless</groupId>

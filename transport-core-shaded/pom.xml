@@ -194,11 +194,8 @@
       <!-- The API is that of transport-core, and so are its sources and Javadoc. -->
       <plugin>
         <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
         <executions>
-          <execution>
-            <id>compile-released-api</id>
-            <phase>none</phase>
-          </execution>
           <execution>
             <id>attach-sources-and-javadoc</id>
             <phase>verify</phase>

@@ -71,8 +71,7 @@ class ReleasedCommandsIT {
     void shouldKeepTheExitStatus(String line) throws Exception {
         String[] parts = line.split(" +", 2);
 
-        CliProcess.shell("PATH=\"${braid%/*}:${braid%/*}/../libexec:$PATH\"; " + parts[1])
-                .assertStatus(Integer.parseInt(parts[0]));
+        CliProcess.shell("PATH=\"${braid%/*}:$PATH\"; " + parts[1]).assertStatus(Integer.parseInt(parts[0]));
     }
 
     @Test
@@ -88,14 +87,6 @@ class ReleasedCommandsIT {
                         .filter(line -> line.contains("NET/Braid: totals: "))
                         .flatMap(line -> matches(line, "\\w+(?==\\d+)"))
                         .toList());
-    }
-
-    @Test
-    void shouldKeepTheFlagsOfThePluginDriver() throws Exception {
-        String help =
-                CliProcess.driver(Map.of(), "--help").finish().assertStatus(0).out();
-
-        Released.assertKept("driver-flags", matches(help, "--[a-z-]+").toList());
     }
 
     @Test

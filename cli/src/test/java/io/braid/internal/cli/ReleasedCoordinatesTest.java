@@ -18,7 +18,8 @@ class ReleasedCoordinatesTest {
     void shouldKeepTheMavenCoordinatesAndModuleNames() throws Exception {
         List<String> lines = new ArrayList<>();
         describe(Path.of(System.getProperty("braid.root")), lines);
-        lines.removeIf(line -> line.matches(".*(examples|samples|jmh|local-spark).*"));
+        // The manual names only the libraries.
+        lines.removeIf(line -> !line.matches("io.braid:(transport-|braid-spark |braid-djl ).*"));
 
         Released.assertKept("coordinates", lines);
     }

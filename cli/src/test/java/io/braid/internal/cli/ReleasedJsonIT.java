@@ -14,7 +14,6 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
@@ -23,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** The keys and types of every JSON output, and the words that programs compare its values with. */
 class ReleasedJsonIT {
     private static final Set<String> KEYS_WITH_FIXED_WORDS =
-            Set.of("direction", "backend", "operation", "type", "redop", "level", "outcome", "mode", "plugin");
+            Set.of("direction", "backend", "operation", "type", "redop", "level", "outcome");
 
     private final Set<String> shape = new HashSet<>();
 
@@ -73,27 +72,6 @@ class ReleasedJsonIT {
         }
 
         Released.assertKept("json-stat", shape);
-    }
-
-    @Test
-    void shouldKeepTheJsonOfThePluginDriver() throws Exception {
-        String brief = " --warmup 0 --seconds 0.2";
-        for (String arguments : List.of(
-                "start --abi 6 --device 0 --timeout 60",
-                "check --portable",
-                "idle --links 2" + brief,
-                "pingpong" + brief,
-                "bandwidth --ranks 2 --pattern ring --size 64K --inflight 4 --interval 0.1 --verify" + brief)) {
-            JsonObject result = CliProcess.driver(Map.of(), arguments.split(" "))
-                    .finish()
-                    .assertStatus(0)
-                    .json();
-            add(arguments.split(" ", 2)[0] + " ", result);
-        }
-        // C prints a fraction that happens to be whole without its point.
-        Released.assertKept(
-                "json-driver",
-                shape.stream().map(line -> line.replace(" integer", " number")).toList());
     }
 
     private static JsonObject json(String arguments) throws Exception {

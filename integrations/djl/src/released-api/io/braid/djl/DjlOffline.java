@@ -1,6 +1,0 @@
-package io.braid.djl;
-
-public final class DjlOffline {
-    private DjlOffline() {}
-    public static void enable() { throw null; }
-}

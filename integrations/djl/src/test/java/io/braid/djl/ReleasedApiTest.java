@@ -1,0 +1,11 @@
+package io.braid.djl;
+
+import io.braid.testing.ReleasedApi;
+import org.junit.jupiter.api.Test;
+
+class ReleasedApiTest {
+    @Test
+    void shouldKeepEveryReleasedSignature() throws Exception {
+        ReleasedApi.assertKept("io.braid.djl");
+    }
+}

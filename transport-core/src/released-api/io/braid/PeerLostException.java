@@ -1,7 +1,0 @@
-package io.braid;
-
-public class PeerLostException extends BraidException {
-    public PeerLostException(String a) {
-        super(a);
-    }
-}

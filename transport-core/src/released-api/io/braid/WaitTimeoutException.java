@@ -1,7 +1,0 @@
-package io.braid;
-
-public class WaitTimeoutException extends BraidException {
-    public WaitTimeoutException(String a) {
-        super(a);
-    }
-}

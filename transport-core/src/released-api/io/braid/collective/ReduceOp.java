@@ -1,9 +1,0 @@
-package io.braid.collective;
-
-public enum ReduceOp {
-    SUM,
-    PRODUCT,
-    MIN,
-    MAX,
-    AVERAGE;
-}
