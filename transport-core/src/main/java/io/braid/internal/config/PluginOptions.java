@@ -8,17 +8,13 @@ public final class PluginOptions {
             "BRAID_JAVA_HOME",
             OptionTypes.text(),
             "",
-            "The Java installation for the plugin and the braid command; one that is unusable is an error. If unset,"
-                    + " the bundled runtime, then JAVA_HOME, then PATH.");
+            "The Java for the plugin and the command, in place of the bundled one.");
 
-    public static final Option<String> JAVA_OPTS = new Option<>(
-            "BRAID_JAVA_OPTS", OptionTypes.text(), "", "More options for the plugin's JVM, separated by spaces.");
+    public static final Option<String> JAVA_OPTS =
+            new Option<>("BRAID_JAVA_OPTS", OptionTypes.text(), "", "More options for the plugin's JVM.");
 
-    public static final Option<String> COMMAND_JAVA_OPTS = new Option<>(
-            "BRAID_COMMAND_JAVA_OPTS",
-            OptionTypes.text(),
-            "",
-            "More options for the JVM of the `braid` command, separated by spaces.");
+    public static final Option<String> COMMAND_JAVA_OPTS =
+            new Option<>("BRAID_COMMAND_JAVA_OPTS", OptionTypes.text(), "", "More options for the command's JVM.");
 
     public static final List<Option<?>> ALL = List.of(JAVA_HOME, JAVA_OPTS, COMMAND_JAVA_OPTS);
 

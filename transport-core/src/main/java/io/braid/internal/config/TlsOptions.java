@@ -15,27 +15,22 @@ public final class TlsOptions {
             "BRAID_TLS_CERT",
             OptionTypes.path(),
             "",
-            "This process's certificate, followed by any intermediate ones, as a PEM file. With the next two it turns"
-                    + " on TLS for every connection.");
+            "This process's certificate and any intermediate ones, as PEM. With the next two it turns on TLS.");
 
-    public static final Option<String> KEY = new Option<>(
-            "BRAID_TLS_KEY",
-            OptionTypes.path(),
-            "",
-            "That certificate's private key, as a PEM file without a passphrase.");
+    public static final Option<String> KEY =
+            new Option<>("BRAID_TLS_KEY", OptionTypes.path(), "", "Its private key, as PEM without a passphrase.");
 
     public static final Option<String> CA = new Option<>(
             "BRAID_TLS_CA",
             OptionTypes.path(),
             "",
-            "The certificates to trust, as a PEM file. A peer is admitted if its certificate chains to one of them;"
-                    + " host names are not checked.");
+            "The certificates that a peer's must chain to, as PEM. Host names are not checked.");
 
     public static final Option<Provider> PROVIDER = new Option<>(
             "BRAID_TLS_PROVIDER",
             OptionTypes.choice(Provider.class),
             "auto",
-            "Netty's BoringSSL, or the JDK's slower TLS. With auto, BoringSSL wherever it loads.");
+            "With auto, BoringSSL where it loads, else the JDK's slower TLS.");
 
     public static final List<Option<String>> FILES = List.of(CERT, KEY, CA);
 

@@ -45,12 +45,17 @@ class SettingsPageTest {
                                 .formatted(
                                         option.name(),
                                         option.defaultText().isEmpty() ? "unset" : "`" + option.defaultText() + "`",
-                                        cell(option.type().allowed()),
+                                        cell(allowed(option)),
                                         cell(option.help())))
                         .append('\n');
             }
         }
         return text.append('\n').toString();
+    }
+
+    /** The page explains each kind of value once, so a row needs only the range. */
+    private static String allowed(Option<?> option) {
+        return option.type().allowed().replaceAll("a (size|time) from |any |the | of a file$| such as \\S+,", "");
     }
 
     private static String cell(String text) {
