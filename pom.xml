@@ -231,6 +231,25 @@
           <groupId>org.apache.maven.plugins</groupId>
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.6.1</version>
+          <!-- Tests named *IT run after the package phase, and start processes from what it has built. -->
+          <configuration>
+            <trimStackTrace>false</trimStackTrace>
+            <environmentVariables>
+              <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
+              <UCX_NET_DEVICES>lo</UCX_NET_DEVICES>
+            </environmentVariables>
+            <systemPropertyVariables>
+              <braid.root>${maven.multiModuleProjectDirectory}</braid.root>
+            </systemPropertyVariables>
+          </configuration>
+          <executions>
+            <execution>
+              <goals>
+                <goal>integration-test</goal>
+                <goal>verify</goal>
+              </goals>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <groupId>org.codehaus.mojo</groupId>

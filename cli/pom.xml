@@ -93,30 +93,15 @@
           </execution>
         </executions>
       </plugin>
-      <!-- Tests named *IT run after the package phase, and find the install tree in the property braid.home. -->
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <forkCount>2</forkCount>
-          <trimStackTrace>false</trimStackTrace>
-          <environmentVariables>
-            <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
-            <UCX_NET_DEVICES>lo</UCX_NET_DEVICES>
-          </environmentVariables>
           <systemPropertyVariables>
-            <braid.root>${maven.multiModuleProjectDirectory}</braid.root>
             <braid.home>${maven.multiModuleProjectDirectory}/target/braid</braid.home>
             <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
           </systemPropertyVariables>
         </configuration>
-        <executions>
-          <execution>
-            <goals>
-              <goal>integration-test</goal>
-              <goal>verify</goal>
-            </goals>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>

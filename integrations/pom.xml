@@ -41,31 +41,19 @@
             </environmentVariables>
           </configuration>
         </plugin>
-        <!-- Tests named *IT start processes from the packaged jars. -->
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>
           <configuration>
-            <trimStackTrace>false</trimStackTrace>
             <environmentVariables>
-              <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
               <!-- Short-lived JVMs spend more on the optimising compiler than it gives back. -->
               <JAVA_TOOL_OPTIONS>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</JAVA_TOOL_OPTIONS>
               <DJL_OFFLINE>true</DJL_OFFLINE>
               <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
             </environmentVariables>
             <systemPropertyVariables>
-              <braid.root>${maven.multiModuleProjectDirectory}</braid.root>
               <fashion.mnist>${fashion.mnist}</fashion.mnist>
             </systemPropertyVariables>
           </configuration>
-          <executions>
-            <execution>
-              <goals>
-                <goal>integration-test</goal>
-                <goal>verify</goal>
-              </goals>
-            </execution>
-          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>

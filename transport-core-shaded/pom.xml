@@ -223,43 +223,38 @@
               <goal>copy</goal>
             </goals>
             <configuration>
+              <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
               <artifactItems>
                 <artifactItem>
                   <groupId>io.netty</groupId>
                   <artifactId>netty-common</artifactId>
                   <version>${host.netty.version}</version>
-                  <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>io.netty</groupId>
                   <artifactId>netty-buffer</artifactId>
                   <version>${host.netty.version}</version>
-                  <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>io.netty</groupId>
                   <artifactId>netty-transport</artifactId>
                   <version>${host.netty.version}</version>
-                  <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>io.netty</groupId>
                   <artifactId>netty-transport-native-unix-common</artifactId>
                   <version>${host.netty.version}</version>
-                  <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>io.netty</groupId>
                   <artifactId>netty-transport-classes-epoll</artifactId>
                   <version>${host.netty.version}</version>
-                  <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>io.netty</groupId>
                   <artifactId>netty-transport-native-epoll</artifactId>
                   <version>${host.netty.version}</version>
                   <classifier>${netty.classifier}</classifier>
-                  <outputDirectory>${host.libraries}/netty-4.1</outputDirectory>
                 </artifactItem>
                 <artifactItem>
                   <groupId>org.agrona</groupId>
@@ -276,9 +271,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <useModulePath>false</useModulePath>
-          <trimStackTrace>false</trimStackTrace>
           <environmentVariables>
-            <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
             <JAVA_TOOL_OPTIONS>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</JAVA_TOOL_OPTIONS>
           </environmentVariables>
           <systemPropertyVariables>
@@ -287,14 +280,6 @@
             <host.libraries>${host.libraries}</host.libraries>
           </systemPropertyVariables>
         </configuration>
-        <executions>
-          <execution>
-            <goals>
-              <goal>integration-test</goal>
-              <goal>verify</goal>
-            </goals>
-          </execution>
-        </executions>
       </plugin>
     </plugins>
   </build>
