@@ -31,11 +31,7 @@ final class ConnectHandle {
     }
 
     static byte[] address(long handle) {
-        byte[] address = new byte[Acceptor.MAX_ADDRESS_BYTES];
-        for (int i = 0; i < address.length; i++) {
-            address[i] = Memory.getByte(handle + i);
-        }
-        return address;
+        return Memory.getBytes(handle, Acceptor.MAX_ADDRESS_BYTES);
     }
 
     /** 0 if there is none. */

@@ -3,6 +3,7 @@ package io.braid.internal.nccl;
 import io.braid.BraidException;
 import io.braid.PeerLostException;
 import io.braid.UsageException;
+import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
 import org.jspecify.annotations.Nullable;
 
@@ -35,10 +36,9 @@ final class ResultCodes {
 
     /** Logs the failure, which NCCL then shows as its last error, and returns its result. */
     static long warn(String call, RuntimeException failure) {
-        StackTraceElement[] stack = failure.getStackTrace();
         String cause = failure instanceof BraidException
                 ? failure.getMessage()
-                : failure + (stack.length == 0 ? "" : " at " + stack[0]) + ", which is a bug in Braid";
+                : Exceptions.withOrigin(failure) + ", which is a bug in Braid";
         Log.warn(call + " failed: " + cause);
         return of(failure);
     }

@@ -3,15 +3,12 @@ package io.braid.internal.os;
 import io.braid.BraidException;
 import io.braid.internal.spi.Device;
 import java.io.File;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InterfaceAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
-import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -106,12 +103,8 @@ final class LocalAddresses {
     }
 
     private static int speedMbps(String name) {
-        try (InputStream in = new FileInputStream(SYSFS + name + "/speed")) {
-            return Math.max(0, Integer.parseInt(new String(in.readNBytes(32), StandardCharsets.US_ASCII).strip()));
-        } catch (IOException | NumberFormatException e) {
-            // No sysfs, or a driver that does not know.
-            return 0;
-        }
+        // A driver that does not know says -1.
+        return (int) ProcFiles.leadingNumber(ProcFiles.read(SYSFS + name + "/speed"), 0);
     }
 
     private static @Nullable String pciPath(String name) {

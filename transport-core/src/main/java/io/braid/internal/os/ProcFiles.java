@@ -34,7 +34,8 @@ public final class ProcFiles {
         return digits == 0 ? otherwise : Long.parseLong(text, 0, digits, 10);
     }
 
-    static String read(String file) {
+    /** Empty if it cannot be read. */
+    public static String read(String file) {
         try (InputStream in = new FileInputStream(file)) {
             return new String(in.readNBytes(1 << 16), StandardCharsets.UTF_8);
         } catch (IOException e) {

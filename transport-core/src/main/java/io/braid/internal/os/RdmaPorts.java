@@ -5,8 +5,6 @@ import io.braid.internal.config.TlsOptions;
 import io.braid.internal.config.syntax.NcclNameFilter;
 import io.braid.internal.config.syntax.NcclNumber;
 import java.io.File;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -113,10 +111,7 @@ public final class RdmaPorts {
     }
 
     private static String read(File folder, String name) {
-        try {
-            return Files.readString(new File(folder, name).toPath()).strip();
-        } catch (IOException e) {
-            return "unknown";
-        }
+        String text = ProcFiles.read(folder + "/" + name).strip();
+        return text.isEmpty() ? "unknown" : text;
     }
 }

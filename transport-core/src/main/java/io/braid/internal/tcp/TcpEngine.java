@@ -43,7 +43,6 @@ import io.braid.internal.tls.TlsContext;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.ShutdownHook;
-import io.braid.internal.util.Threads;
 import io.braid.internal.util.Wakeup;
 import io.braid.internal.wire.Endpoint;
 import io.braid.internal.wire.Greeting;
@@ -313,29 +312,14 @@ public final class TcpEngine implements NegotiatingEngine {
 
     /** Senders need only the loops to deliver their completed sends, so the ports are free for a successor. */
     private boolean finishInBackground(TcpLink<?>[] open) {
-        ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, this::flush);
-        if (!exitHook.register()) {
-            flush();
-            exitHook.deregister();
-            return false;
-        }
         try (Wakeup portsClosed = new Wakeup()) {
             mainLoop.execute(() -> {
                 closePorts();
                 portsClosed.signal();
             });
-            Threads.daemon("braid-linger", () -> {
-                        stop(open);
-                        exitHook.deregister();
-                    })
-                    .start();
             portsClosed.awaitUninterruptibly(Deadline.after(JOIN_TIMEOUT));
-            return true;
-        } catch (OutOfMemoryError noThread) {
-            Log.warn("no thread can start to deliver the last completed sends, so peers may miss them");
-            exitHook.deregister();
-            return false;
         }
+        return ShutdownHook.lingerInBackground(() -> stop(open), this::flush);
     }
 
     private void closePorts() {

@@ -8,7 +8,6 @@ import io.netty.util.internal.NativeLibraryLoader;
 import io.netty.util.internal.PlatformDependent;
 import java.nio.charset.StandardCharsets;
 import java.security.cert.X509Certificate;
-import org.agrona.concurrent.UnsafeBuffer;
 
 /**
  * Credentials in BoringSSL's memory. It is reached through tcnative's lowest classes, which take addresses and allocate
@@ -92,10 +91,9 @@ final class BoringSsl implements SessionFactory {
 
     private static long parse(String pem, boolean isKey) throws TlsException {
         byte[] bytes = pem.getBytes(StandardCharsets.US_ASCII);
-        long text = Memory.allocate(bytes.length);
+        long text = Memory.copyOf(bytes);
         long bio = 0;
         try {
-            new UnsafeBuffer(text, bytes.length).putBytes(0, bytes);
             bio = SSL.newMemBIO();
             SSL.bioWrite(bio, text, bytes.length);
             return isKey ? SSL.parsePrivateKey(bio, null) : SSL.parseX509Chain(bio);

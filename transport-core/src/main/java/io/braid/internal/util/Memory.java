@@ -37,6 +37,19 @@ public final class Memory {
         return UnsafeAccess.UNSAFE.allocateMemory(sizeBytes);
     }
 
+    /** New memory that holds these bytes, to be returned through {@link #free}. */
+    public static long copyOf(byte[] bytes) {
+        long address = allocate(bytes.length);
+        copy(bytes, BufferUtil.ARRAY_BASE_OFFSET, null, address, bytes.length);
+        return address;
+    }
+
+    public static byte[] getBytes(long address, int sizeBytes) {
+        byte[] bytes = new byte[sizeBytes];
+        copy(null, address, bytes, BufferUtil.ARRAY_BASE_OFFSET, sizeBytes);
+        return bytes;
+    }
+
     /** Does nothing for address 0. */
     public static void free(long address) {
         UnsafeAccess.UNSAFE.freeMemory(address);

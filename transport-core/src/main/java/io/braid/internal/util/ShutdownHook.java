@@ -57,6 +57,29 @@ public final class ShutdownHook {
         }
     }
 
+    /**
+     * Starts a thread that delivers the completed sends of a closed engine, for which an exit waits through {@code
+     * flush}. Returns false if there is no such thread, and the caller has to stop the engine itself.
+     */
+    public static boolean lingerInBackground(Runnable deliverAndStop, Runnable flush) {
+        ShutdownHook hook = new ShutdownHook(Phase.ENGINES, flush);
+        try {
+            if (hook.register()) {
+                Runnable linger = () -> {
+                    deliverAndStop.run();
+                    hook.deregister();
+                };
+                Threads.daemon("braid-linger", linger).start();
+                return true;
+            }
+            flush.run();
+        } catch (OutOfMemoryError noThread) {
+            Log.warn("no thread can start to deliver the last completed sends, so peers may miss them");
+        }
+        hook.deregister();
+        return false;
+    }
+
     /** Returns false if the JVM is exiting already, so that the work runs only when it is repeated. */
     public boolean register() {
         synchronized (registered) {

@@ -10,11 +10,11 @@ import io.braid.internal.config.BackendOptions;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.syntax.PortRange;
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.Device;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.util.ShutdownHook;
-import java.io.IOException;
 import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.nio.file.Files;
@@ -33,7 +33,7 @@ final class AeronBackend implements DataPathFactory {
 
     private final Config config;
     private final List<Device> devices;
-    private final String host = bootId();
+    private final String host = ProcFiles.read("/proc/sys/kernel/random/boot_id");
     private final SecureRandom random = new SecureRandom();
     private final Map<Device, Integer> sharedPorts = new HashMap<>();
     private volatile EmbeddedMediaDriver driver;
@@ -154,14 +154,6 @@ final class AeronBackend implements DataPathFactory {
         }
         throw new BraidException("Aeron finds no free UDP port in BRAID_PORT_RANGE=" + range + " on " + device.name()
                 + ": give each process of a host one");
-    }
-
-    private static String bootId() {
-        try {
-            return Files.readString(Path.of("/proc/sys/kernel/random/boot_id"));
-        } catch (IOException e) {
-            return "";
-        }
     }
 
     @Override

@@ -25,9 +25,7 @@ import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.util.Deadline;
-import io.braid.internal.util.Log;
 import io.braid.internal.util.ShutdownHook;
-import io.braid.internal.util.Threads;
 import java.time.Duration;
 import java.util.List;
 
@@ -135,25 +133,11 @@ public final class BridgeEngine implements Engine {
     /** The closed links that are still live deliver their completed sends, for which they need both transports. */
     private boolean finishInBackground() {
         tcp.closeDataLinks();
-        ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.ENGINES, this::flush);
-        if (!exitHook.register()) {
-            flush();
-            exitHook.deregister();
-            return false;
-        }
-        try {
-            Threads.daemon("braid-bridge-linger", () -> {
-                        context.links().live().forEach(channel -> channel.awaitAck(Deadline.NEVER));
-                        stop();
-                        exitHook.deregister();
-                    })
-                    .start();
-            return true;
-        } catch (OutOfMemoryError noThread) {
-            Log.warn("no thread can start to deliver the last completed sends, so peers may miss them");
-            exitHook.deregister();
-            return false;
-        }
+        Runnable deliverAndStop = () -> {
+            context.links().live().forEach(channel -> channel.awaitAck(Deadline.NEVER));
+            stop();
+        };
+        return ShutdownHook.lingerInBackground(deliverAndStop, this::flush);
     }
 
     private void stop() {

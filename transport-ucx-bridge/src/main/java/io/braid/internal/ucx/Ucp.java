@@ -84,8 +84,6 @@ final class Ucp {
         }
     }
 
-    static native String ucp_get_version_string();
-
     static native String ucs_status_string(byte status);
 
     static native byte ucp_config_read(long prefix, long fileName, long configOut);

@@ -71,9 +71,8 @@ final class UcxWorker implements AutoCloseable {
             throw new BraidException("one end has UCX " + releaseIn(release) + " and the other " + releaseIn(address)
                     + ": use one release everywhere, through BRAID_UCX_HOME if need be");
         }
-        long copy = Memory.allocate(sizeBytes);
+        long copy = Memory.copyOf(Arrays.copyOfRange(address, release.length, address.length));
         try {
-            new Pointer(copy).write(0, address, release.length, sizeBytes);
             long struct = endpointParams.struct;
             Memory.putLong(struct + Ucp.EndpointParams.ADDRESS, copy);
             Memory.putLong(

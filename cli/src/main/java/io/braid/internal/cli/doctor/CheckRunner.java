@@ -10,7 +10,6 @@ import io.braid.internal.cli.doctor.probe.PairResult;
 import io.braid.internal.cli.doctor.system.LibraryPath;
 import io.braid.internal.cli.doctor.system.NcclEnvironment;
 import io.braid.internal.cli.doctor.system.NcclLibrary;
-import io.braid.internal.cli.doctor.system.SystemFiles;
 import io.braid.internal.cli.launch.InstallTree;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
@@ -19,6 +18,7 @@ import io.braid.internal.config.OptionCatalog;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.os.InterfaceSelector;
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.rendezvous.Job;
 import io.braid.internal.rendezvous.Rendezvous;
@@ -192,7 +192,7 @@ final class CheckRunner {
         });
         facts.keySet().removeAll(PER_RANK);
         return new RankReport(
-                SystemFiles.read(ROOT.resolve("proc/sys/kernel/hostname")).strip(),
+                ProcFiles.hostName(),
                 used.address().getHostAddress(),
                 facts,
                 findings.stream().filter(Finding::isProblem).toList());

@@ -7,7 +7,6 @@ import io.braid.internal.tls.TlsException;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.Greeting;
 import java.io.IOException;
-import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** A socket and its TLS session, if TLS is set. Greetings pass through here alone, so none can precede the handshake. */
@@ -79,9 +78,8 @@ public final class PeerSocket {
 
     /** A new socket's buffer holds any greeting, so one that does not fit means that the connection is broken. */
     private void send(byte[] bytes, @Nullable TlsIo through) throws IOException {
-        long copy = Memory.allocate(bytes.length);
+        long copy = Memory.copyOf(bytes);
         try {
-            new UnsafeBuffer(copy, bytes.length).putBytes(0, bytes);
             if (through != null ? !through.send(copy, bytes.length) : socket.write(copy, bytes.length) < bytes.length) {
                 throw new IOException("the greeting did not fit the send buffer");
             }

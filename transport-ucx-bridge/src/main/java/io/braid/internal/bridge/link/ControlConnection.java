@@ -7,7 +7,6 @@ import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import org.agrona.BufferUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,8 +36,7 @@ public final class ControlConnection {
             return;
         }
         byte[] bytes = message.encode();
-        long address = Memory.allocate(bytes.length);
-        Memory.copy(bytes, BufferUtil.ARRAY_BASE_OFFSET, null, address, bytes.length);
+        long address = Memory.copyOf(bytes);
         try {
             out.post(address, bytes.length);
             sending.add(address);
@@ -80,9 +78,7 @@ public final class ControlConnection {
             return null;
         }
         receivePosted = false;
-        byte[] bytes = new byte[(int) sizeBytes];
-        Memory.copy(null, receiveBuffer, bytes, BufferUtil.ARRAY_BASE_OFFSET, sizeBytes);
-        return ControlMessage.decode(bytes);
+        return ControlMessage.decode(Memory.getBytes(receiveBuffer, (int) sizeBytes));
     }
 
     /** Signals {@code waiter} when {@link #receive}, which has just returned null, has something to report. */

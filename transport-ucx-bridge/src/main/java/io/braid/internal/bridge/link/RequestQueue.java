@@ -2,12 +2,16 @@ package io.braid.internal.bridge.link;
 
 import io.braid.UsageException;
 import io.braid.internal.spi.Channel;
+import io.braid.internal.util.SlotRing;
 
 /** The memory of a link's open requests, by their numbers since the link began. It grows, and never shrinks. */
 public final class RequestQueue {
-    /** Two entries a request: its address and its size. */
-    private long[] entries = new long[2 * 16];
+    private static final class Slot {
+        long address;
+        long sizeBytes;
+    }
 
+    private final SlotRing<Slot> slots = new SlotRing<>(Slot::new);
     private long first;
     private long end;
 
@@ -30,28 +34,21 @@ public final class RequestQueue {
             throw new UsageException(
                     "a message has 0 to " + Channel.MAX_MESSAGE_BYTES + " bytes, and this one has " + sizeBytes);
         }
-        if (2 * (end - first) == entries.length) {
-            long[] larger = new long[2 * entries.length];
-            for (long number = first; number < end; number++) {
-                System.arraycopy(entries, slot(number), larger, (int) (2 * number) & (larger.length - 1), 2);
-            }
-            entries = larger;
-        }
-        entries[slot(end)] = address;
-        entries[slot(end) + 1] = sizeBytes;
-        end++;
+        Slot slot = slots.claim(first, end++);
+        slot.address = address;
+        slot.sizeBytes = sizeBytes;
     }
 
     public long address(long number) {
-        return entries[slot(number)];
+        return slots.at(number).address;
     }
 
     public long sizeBytes(long number) {
-        return entries[slot(number) + 1];
+        return slots.at(number).sizeBytes;
     }
 
     void resize(long number, long sizeBytes) {
-        entries[slot(number) + 1] = sizeBytes;
+        slots.at(number).sizeBytes = sizeBytes;
     }
 
     /** Removes the oldest request and returns its size. */
@@ -68,9 +65,5 @@ public final class RequestQueue {
             }
         }
         return false;
-    }
-
-    private int slot(long number) {
-        return (int) (2 * number) & (entries.length - 1);
     }
 }
