@@ -60,7 +60,7 @@ public final class Group {
     /** A process that exits with the group open says so, or the others would take it for dead in mid-operation. */
     private final ShutdownHook exitHook = new ShutdownHook(ShutdownHook.Phase.GROUPS, this::announceExit);
 
-    private State state = State.OPEN;
+    private volatile State state = State.OPEN;
 
     private Group(
             SharedEngine shared,
@@ -311,7 +311,9 @@ public final class Group {
     }
 
     private void announceExit() {
-        detector.announceExit(health, driver.collectivesCompleted());
+        if (state == State.OPEN) {
+            detector.announceExit(health, driver.collectivesCompleted());
+        }
     }
 
     /** Returns the standing that is wanted, or the latest at the deadline or an interruption. */
