@@ -2,6 +2,7 @@ package io.braid.internal.nccl;
 
 import io.braid.BraidException;
 import io.braid.internal.Engines;
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TlsOptions;
@@ -14,6 +15,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SplittableRandom;
 
 /**
  * Sends messages over a private loopback link while NCCL is still setting itself up, so that the JVM has loaded and
@@ -27,6 +29,8 @@ final class WarmUp {
     private static final long[] SIZES = {8, 4 << 10, 36 << 10, 36 << 10, 36 << 10, 8};
 
     private static final long BUFFER_BYTES = 36 << 10;
+    private static final int BLOCKS = 32;
+    private static final int BLOCK_BYTES = 4 << 10;
     private static final Duration LIMIT = Duration.ofSeconds(3);
 
     private final Deadline deadline = Deadline.after(LIMIT);
@@ -63,6 +67,7 @@ final class WarmUp {
             PluginContext context = ResourceTable.add(new PluginContext(engine));
             try {
                 exchange(context, memory);
+                code(memory);
             } finally {
                 context.close();
             }
@@ -94,6 +99,19 @@ final class WarmUp {
                     receives[i] = test(receives[i]);
                 }
             }
+        }
+    }
+
+    /** A link within a host does not compress. These words have a plane of each kind. */
+    private static void code(long memory) {
+        SplittableRandom random = new SplittableRandom(0);
+        for (int at = 0; at < BLOCK_BYTES; at += Integer.BYTES) {
+            Memory.putInt(memory + at, random.nextInt() & (at % 512 == 0 ? -1 : 0x07ff_0f00));
+        }
+        BlockCodec codec = new BlockCodec();
+        long coded = memory + BUFFER_BYTES;
+        for (int round = 0; round < BLOCKS; round++) {
+            codec.decode(coded, codec.encode(memory, BLOCK_BYTES, coded), memory, BLOCK_BYTES);
         }
     }
 

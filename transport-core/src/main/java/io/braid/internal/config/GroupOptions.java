@@ -33,7 +33,7 @@ public final class GroupOptions {
             "BRAID_LOCAL_RANK",
             new OrAuto(OptionTypes.integer(0, MAX_RANKS - 1)),
             "auto",
-            "This rank's number on its node. braid run sets it for the program's own use, such as choosing a GPU.");
+            "This rank's number on its node. braid run sets it.");
 
     public static final Option<Integer> LOCAL_SIZE = new Option<>(
             "BRAID_LOCAL_SIZE",
@@ -59,8 +59,7 @@ public final class GroupOptions {
             "BRAID_JOB_SECRET_FILE",
             OptionTypes.path(),
             "",
-            "A file that holds the job's secret, in place of BRAID_JOB_SECRET. Spaces and line ends around it are"
-                    + " dropped.");
+            "A file that holds the job's secret, in place of BRAID_JOB_SECRET.");
 
     public static final Option<Boolean> JOIN = new Option<>(
             "BRAID_JOIN",
@@ -94,14 +93,13 @@ public final class GroupOptions {
             "BRAID_JOIN_TIMEOUT",
             OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
             "5min",
-            "How long a rank waits for the others when a group forms; 0 waits for ever.");
+            "How long a rank waits for the others when a group forms.");
 
     public static final Option<Duration> OPERATION_TIMEOUT = new Option<>(
             "BRAID_OPERATION_TIMEOUT",
             OptionTypes.durationOrNever(Duration.ofMillis(1), Duration.ofDays(7)),
             "0",
-            "How long a blocking collective, send or receive may take before the communicator fails; 0 waits for a"
-                    + " late rank for ever.");
+            "How long a blocking collective, send or receive may take before the communicator fails.");
 
     public static final Option<Long> SEGMENT_BYTES = new Option<>(
             "BRAID_SEGMENT_BYTES",
@@ -128,6 +126,7 @@ public final class GroupOptions {
             "auto",
             "Use the reduction servers only if there are at least this many. With auto, as many as it takes"
                     + " to beat the ring when all links are equally fast. Lower it if the servers' links are faster."
+                    + " A number also sets aside the rules on cards, NCCL's release and tuners."
                     + " It must be the same on all ranks.");
 
     public static final List<Option<?>> ALL = List.of(

@@ -41,8 +41,7 @@ public final class TcpOptions {
             "BRAID_STREAMS",
             OptionTypes.integerOrAuto(1, 64),
             "auto",
-            "The number of streams of a link that carries bulk data. With auto, a link starts with one, and"
-                    + " adds more while that makes it faster.");
+            "The number of streams of a link that carries bulk data. With auto, as many as make it faster.");
 
     public static final Option<Compression> COMPRESSION = new Option<>(
             "BRAID_COMPRESSION",
@@ -55,7 +54,7 @@ public final class TcpOptions {
             "BRAID_PEER_TIMEOUT",
             OptionTypes.durationOrNever(Duration.ofMillis(100), Duration.ofDays(7)),
             "2min",
-            "How long a peer may be frozen or unreachable before its links fail; 0 waits for ever. It does"
+            "How long a peer may be frozen or unreachable before its links fail. It does"
                     + " not apply to a peer that is alive and only late with its call.");
 
     public static final Option<Duration> LINGER = new Option<>(
@@ -129,8 +128,7 @@ public final class TcpOptions {
             "BRAID_CHUNK_BYTES",
             OptionTypes.size(4096, 16 * MIB),
             "1MiB",
-            "The size of the largest chunk. Slower streams get smaller chunks, so that all chunks of a"
-                    + " message arrive together.");
+            "The size of the largest chunk. Slower streams get smaller ones.");
 
     public static final Option<ZeroCopy> ZERO_COPY = new Option<>(
             "BRAID_ZERO_COPY",

@@ -2,8 +2,8 @@ package io.braid.internal.stats;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
-import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.config.launcher.Launcher;
+import io.braid.internal.spi.ServerLoad;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;

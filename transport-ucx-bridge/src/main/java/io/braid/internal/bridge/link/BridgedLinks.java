@@ -97,6 +97,9 @@ public final class BridgedLinks implements StatsSink {
             sink.link(link);
         }
         reported.clear();
+        // No backend compresses.
+        sum.wireBytesSent += sum.bytesSent - tcp.bytesSent;
+        sum.wireBytesReceived += sum.bytesReceived - tcp.bytesReceived;
         sink.totals(sum);
     }
 
