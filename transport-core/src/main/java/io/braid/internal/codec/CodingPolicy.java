@@ -6,8 +6,8 @@ package io.braid.internal.codec;
  *
  * <ol>
  *   <li>The threads at both ends have time to spare.
- *   <li>The stream is slower than the codec.
- *   <li>What the stream still has to carry, and what the block saves, last as long as it takes to code and decode.
+ *   <li>The wire is slower than the codec.
+ *   <li>What the wire still has to carry, and what the block saves, last as long as it takes to code and decode.
  * </ol>
  */
 public final class CodingPolicy {
@@ -39,6 +39,7 @@ public final class CodingPolicy {
     private static final double MAX_STEP = 1.0 / 32;
 
     private final Mode mode;
+    private final WireRate wire;
     private boolean accepted;
     private boolean compressible = true;
     private boolean coding;
@@ -47,27 +48,40 @@ public final class CodingPolicy {
     private double encodeNs = 0.5;
     private double savedBytes = 1.0 / 3;
 
-    public CodingPolicy(Mode mode) {
+    public CodingPolicy(Mode mode, WireRate wire) {
         this.mode = mode;
+        this.wire = wire;
     }
 
     /** The receiver says with each acknowledgement whether it wants coded chunks at present. */
-    public void onAcknowledged(boolean peerAccepts) {
+    public void onAnswer(boolean peerAccepts) {
         accepted = peerAccepts;
     }
 
+    /** Timed chunks have arrived, after this long on their way. */
+    public void onAcknowledged(long wireBytes, long busyNs, long nowNs) {
+        if (mode == Mode.IN_SPARE_TIME) {
+            wire.add(wireBytes, busyNs, nowNs);
+        }
+    }
+
     /**
-     * @param bytesPerNs the stream's rate on the wire; infinite until it is measured
-     * @param leadNs how long the wire is still busy with what the stream has written
+     * @param timed whether it is acknowledged at once. Other chunks are small messages, for which only latency counts
+     * @param aheadBytes what the link has written that is not acknowledged
      */
-    public Choice choose(int chunkBytes, double bytesPerNs, long leadNs, boolean spareTime) {
+    public Choice choose(int chunkBytes, boolean timed, long aheadBytes, boolean spareTime) {
         int blockBytes = Math.min(chunkBytes, BlockCodec.MAX_BYTES);
-        coding = accepted && mode.allows(spareTime) && (mode == Mode.ALWAYS || bytesPerNs * encodeNs < 1);
-        if (!coding || blockBytes < MIN_BLOCK_BYTES) {
+        if (blockBytes < MIN_BLOCK_BYTES || !(timed || mode == Mode.ALWAYS)) {
+            return Choice.RAW;
+        }
+        // What the wire carries in the time that coding one byte takes.
+        double wireShare = mode == Mode.ALWAYS ? 0 : wire.bytesPerNs() * encodeNs;
+        coding = accepted && mode.allows(spareTime) && wireShare < 1;
+        if (!coding) {
             return Choice.RAW;
         }
         // Decoding takes about as long as encoding.
-        if (mode == Mode.ALWAYS || leadNs + blockBytes * savedBytes / bytesPerNs >= 2 * blockBytes * encodeNs) {
+        if (aheadBytes + blockBytes * savedBytes >= 2 * blockBytes * wireShare) {
             return Choice.CODE;
         }
         return compressible ? Choice.RAW_BLOCK : Choice.RAW;

@@ -73,7 +73,7 @@ public abstract class LinkEnd<S extends Stream> {
      *
      * @param spareTime whether the owner has time for compression
      */
-    public abstract void fill(S stream, boolean spareTime, long nowNs);
+    public abstract void fill(S stream, boolean spareTime);
 
     /** The owner has run {@link Stream#code}, which took this long and gave this result. */
     public abstract void onCoded(S stream, boolean success, long elapsedNs, long nowNs);

@@ -73,6 +73,7 @@ public final class OutStream extends Stream implements StripedStream {
     private long acknowledgedPosition;
     private int codedBytes;
 
+    private final CodingPolicy coding;
     private final RateMeter rate;
     private final RoundTripEstimator roundTrip;
     private final StreamHealth health = new StreamHealth();
@@ -90,9 +91,16 @@ public final class OutStream extends Stream implements StripedStream {
     /** How much of it the receiver got, or -1 until the receiver has retired it. */
     long finalPosition = -1;
 
-    OutStream(LinkIo.Dial dial, LinkOptions options, RateMeter rate, RoundTripEstimator roundTrip, long nowNs) {
+    OutStream(
+            LinkIo.Dial dial,
+            LinkOptions options,
+            CodingPolicy coding,
+            RateMeter rate,
+            RoundTripEstimator roundTrip,
+            long nowNs) {
         super(dial.streamId(), dial.path(), dial.primary(), options.checked(), nowNs);
         this.zeroCopyFromBytes = options.zeroCopyFromBytes();
+        this.coding = coding;
         this.rate = rate;
         this.roundTrip = roundTrip;
         this.progressNs = nowNs;
@@ -211,14 +219,15 @@ public final class OutStream extends Stream implements StripedStream {
     }
 
     /** Fills the output up to the first block that is to be compressed. Returns whether frames were left for lack of room. */
-    boolean fill(Outbox outbox, CodingPolicy policy, boolean spareTime, long nowNs) {
+    boolean fill(Outbox outbox, long siblingsAheadBytes, boolean spareTime) {
         while (filled < queued && !codingDue) {
             if (!output().hasRoom()) {
                 return true;
             }
             Entry entry = entries.at(filled);
-            CodingPolicy.Choice choice =
-                    entry.mayCode ? choose(entry, policy, spareTime, nowNs) : CodingPolicy.Choice.RAW;
+            CodingPolicy.Choice choice = entry.mayCode
+                    ? coding.choose(entry.length, entry.isTimed(), siblingsAheadBytes + aheadBytes(), spareTime)
+                    : CodingPolicy.Choice.RAW;
             if (choice == CodingPolicy.Choice.CODE) {
                 blockAddress = Objects.requireNonNull(entry.message).address + entry.value;
                 blockBytes = Math.min(entry.length, BlockCodec.MAX_BYTES);
@@ -233,13 +242,9 @@ public final class OutStream extends Stream implements StripedStream {
         return false;
     }
 
-    private CodingPolicy.Choice choose(Entry chunk, CodingPolicy policy, boolean spareTime, long nowNs) {
-        if (!chunk.isTimed() || !rate.isMeasured()) {
-            return policy.choose(chunk.length, Double.POSITIVE_INFINITY, 0, spareTime);
-        }
-        long drainNs = (long) ((filledPosition - acknowledgedPosition) / rate.bytesPerNs());
-        long leadNs = Math.max(0, drainNs - (nowNs - waitingSinceNs()));
-        return policy.choose(chunk.length, rate.bytesPerNs(), leadNs, spareTime);
+    /** What it has filled that is not acknowledged. */
+    long aheadBytes() {
+        return filledPosition - acknowledgedPosition;
     }
 
     private void addFrame(Entry entry, Outbox outbox) {
@@ -275,9 +280,9 @@ public final class OutStream extends Stream implements StripedStream {
     }
 
     /** Lets the next {@link #fill} send the block as it came out of {@link #code}. */
-    void finishCoding(CodingPolicy policy, long elapsedNs) {
+    void finishCoding(long elapsedNs) {
         codingDue = false;
-        policy.onEncoded(blockBytes, codedBytes, elapsedNs);
+        coding.onEncoded(blockBytes, codedBytes, elapsedNs);
         Entry entry = entries.at(filled);
         if (codedBytes > 0) {
             cutOffBlock();
@@ -343,6 +348,7 @@ public final class OutStream extends Stream implements StripedStream {
         if (timedBytes > 0) {
             backlogBytes -= timedBytes;
             rate.add(timedBytes, nowNs - timedFromNs, roundTrip.ns());
+            coding.onAcknowledged(timedBytes, nowNs - timedFromNs, nowNs);
         }
         return chunkBytes;
     }

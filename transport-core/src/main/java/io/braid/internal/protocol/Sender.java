@@ -1,6 +1,7 @@
 package io.braid.internal.protocol;
 
 import io.braid.internal.codec.CodingPolicy;
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.protocol.striping.ChunkScheduler;
 import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.protocol.striping.PathProbation;
@@ -42,15 +43,22 @@ public final class Sender extends LinkEnd<OutStream> {
     private long arrivedAtPeer;
     private long resentBytes;
 
-    /** Makes an end with a path for each of {@code counts}. */
-    public Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, long nowNs) {
-        this(id, io, options, counts, new Outbox(options.inlineBytes()), nowNs);
+    /** Makes an end with a path for each of {@code counts}. All senders of a process share one {@code wire}. */
+    public Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, WireRate wire, long nowNs) {
+        this(id, io, options, counts, wire, new Outbox(options.inlineBytes()), nowNs);
     }
 
-    private Sender(long id, LinkIo io, LinkOptions options, List<StreamCount> counts, Outbox outbox, long nowNs) {
+    private Sender(
+            long id,
+            LinkIo io,
+            LinkOptions options,
+            List<StreamCount> counts,
+            WireRate wire,
+            Outbox outbox,
+            long nowNs) {
         super(id, io, options, outbox, nowNs);
         this.outbox = outbox;
-        coding = new CodingPolicy(options.compression());
+        coding = new CodingPolicy(options.compression(), wire);
         pinger = new Pinger(streams, outbox, io);
         retiring = new RetiringStreams(pinger, io);
         scheduler = new ChunkScheduler<>(streams, counts.size(), options.maxChunkBytes(), options.hasWorkers());
@@ -88,7 +96,7 @@ public final class Sender extends LinkEnd<OutStream> {
         roundTrip.add(greetingNs, nowNs);
         long stalledNs = outbox.delivered < outbox.cleared ? nowNs - payloadProgressNs : 0;
         RateMeter rate = new RateMeter(monitor.guessRate(dial.path(), stalledNs, nowNs));
-        OutStream stream = new OutStream(dial, options, rate, roundTrip, nowNs);
+        OutStream stream = new OutStream(dial, options, coding, rate, roundTrip, nowNs);
         streams.add(stream);
         probation.onNewStream(stream, nowNs);
         if (!admitted) {
@@ -197,15 +205,19 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public void fill(OutStream stream, boolean spareTime, long nowNs) {
-        if (!stream.isAborted() && stream.fill(outbox, coding, spareTime, nowNs)) {
+    public void fill(OutStream stream, boolean spareTime) {
+        long siblingsAheadBytes = 0;
+        for (int i = 0; spareTime && i < streams.size(); i++) {
+            siblingsAheadBytes += streams.get(i) == stream ? 0 : streams.get(i).aheadBytes();
+        }
+        if (!stream.isAborted() && stream.fill(outbox, siblingsAheadBytes, spareTime)) {
             io.outputReady(stream);
         }
     }
 
     @Override
     public void onCoded(OutStream stream, boolean success, long elapsedNs, long nowNs) {
-        stream.finishCoding(coding, elapsedNs);
+        stream.finishCoding(elapsedNs);
         io.outputReady(stream);
     }
 
@@ -230,7 +242,7 @@ public final class Sender extends LinkEnd<OutStream> {
             return;
         }
         outbox.granted = Math.max(outbox.granted, FrameHeader.b(header));
-        coding.onAcknowledged((FrameHeader.flags(header) & FrameHeader.DECODES) != 0);
+        coding.onAnswer((FrameHeader.flags(header) & FrameHeader.DECODES) != 0);
         long newBytes = stream.acknowledge(FrameHeader.a(header), nowNs);
         if (stream.progressNs() == nowNs) {
             monitor.onProgress(stream, newBytes > 0);

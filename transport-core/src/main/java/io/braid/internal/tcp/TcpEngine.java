@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.codec.CodingPolicy;
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
@@ -118,6 +119,7 @@ public final class TcpEngine implements NegotiatingEngine {
                 options,
                 identity,
                 new AtomicLong(),
+                new WireRate(),
                 callerTransfers,
                 mainLoop,
                 new LinkDialer(mainLoop, outbound),

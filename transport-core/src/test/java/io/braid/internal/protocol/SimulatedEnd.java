@@ -113,7 +113,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
                 code(socket.stream, nowNs);
             } else if (socket.outputDue) {
                 socket.outputDue = false;
-                end.fill(socket.stream, spareTime && !(awkward && random.nextInt(4) == 0), nowNs);
+                end.fill(socket.stream, spareTime && !(awkward && random.nextInt(4) == 0));
                 output.addChecksums();
             } else {
                 return;

@@ -1,6 +1,7 @@
 package io.braid.internal.protocol;
 
 import io.braid.internal.codec.CodingPolicy;
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.protocol.striping.StreamCountController;
 import java.util.ArrayList;
@@ -105,7 +106,7 @@ final class Simulation {
                             ? new StreamCountController().join(1)
                             : StreamCount.share(fixedStreams, path, pathRates.length));
         }
-        sender = new Sender(seed, near, options, counts, nowNs);
+        sender = new Sender(seed, near, options, counts, new WireRate(), nowNs);
         receiver = new Receiver(seed, far, options, new AtomicLong(), nowNs);
         near.end = sender;
         far.end = receiver;

@@ -2,6 +2,7 @@ package io.braid.internal.protocol;
 
 import io.braid.BraidException;
 import io.braid.internal.codec.CodingPolicy;
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
@@ -126,7 +127,7 @@ public class WireFuzzTest {
 
     private static void acknowledge(byte[] bytes) {
         SimulatedEnd<OutStream> host = new SimulatedEnd<>(new Random(0), false);
-        Sender sender = new Sender(1, host, OPTIONS, List.of(StreamCount.fixed(2)), 0);
+        Sender sender = new Sender(1, host, OPTIONS, List.of(StreamCount.fixed(2)), new WireRate(), 0);
         host.end = sender;
         sender.onTime(0);
         host.attach(

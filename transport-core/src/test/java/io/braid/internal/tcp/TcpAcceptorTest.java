@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.BraidException;
 import io.braid.internal.codec.CodingPolicy;
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.tcp.connect.OutboundHandshakes;
 import io.braid.internal.tcp.connect.Route;
@@ -33,6 +34,7 @@ class TcpAcceptorTest {
                 new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true, CodingPolicy.Mode.NEVER),
                 new LocalIdentity(1, "", 0),
                 new AtomicLong(),
+                new WireRate(),
                 true,
                 loop,
                 new LinkDialer(loop, new OutboundHandshakes(loop, SocketProvider.JDK, null, null)),

@@ -1,5 +1,6 @@
 package io.braid.internal.tcp.link;
 
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.tcp.io.StreamIoFactory;
 import io.braid.internal.tcp.socket.EventLoop;
@@ -17,6 +18,7 @@ public record LinkContext(
         LinkOptions options,
         LocalIdentity identity,
         AtomicLong receivedBytes,
+        WireRate wireRate,
         boolean callerTransfers,
         EventLoop mainLoop,
         LinkDialer dialer,

@@ -34,7 +34,7 @@ public final class SendingLink implements LinkSide {
         this.routes = routes;
         this.offer = offer;
         link = new TcpLink<>(
-                (io, options) -> new Sender(key.id(), io, options, counts, System.nanoTime()),
+                (io, options) -> new Sender(key.id(), io, options, counts, context.wireRate(), System.nanoTime()),
                 routes.get(0),
                 this,
                 context);

@@ -292,11 +292,10 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     private void fill() {
         boolean spareTime =
                 link.mayCode && (mayMoveToWorker() || SpareTime.current().isAvailable());
-        long nowNs = link.mayCode ? System.nanoTime() : 0;
         link.lock.lock();
         try {
             outputDue = false;
-            link.end.fill(stream, spareTime, nowNs);
+            link.end.fill(stream, spareTime);
         } finally {
             link.lock.unlock();
         }

@@ -1,6 +1,7 @@
 package io.braid.internal.protocol.sweep;
 
 import io.braid.internal.codec.CodingPolicy;
+import io.braid.internal.codec.WireRate;
 import io.braid.internal.protocol.InStream;
 import io.braid.internal.protocol.LinkIo;
 import io.braid.internal.protocol.LinkOptions;
@@ -50,7 +51,7 @@ final class ModelledLink {
         near = new ModelledEnd<>(network, from, this::dial);
         far = new ModelledEnd<>(network, to, dial -> {});
         StreamCount count = fixedStreams == 0 ? from.controller.join(to.id) : StreamCount.fixed(fixedStreams);
-        sender = new Sender(1, near, OPTIONS, List.of(count), 0);
+        sender = new Sender(1, near, OPTIONS, List.of(count), new WireRate(), 0);
         receiver = new Receiver(1, far, OPTIONS, to.receivedBytes, 0);
         near.end = sender;
         far.end = receiver;
