@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * <p>Every rank starts the same collectives in the same order, blocking or not, and they run in that order. Ranks that
  * disagree on operation, type or length all get a {@link RankMismatchException} that shows both sides. Sends and
  * receives run beside the collectives, and match in order for each pair of ranks. Results have the same bits on every
- * rank, and in every run with the same number of ranks and settings. Only which NaN results from two different NaNs can
+ * rank, and in every run with the same settings and the same ranks on each host. Only which NaN results from two different NaNs can
  * differ between runs.
  *
  * <p>Failures are unchecked {@link io.braid.BraidException}s. A bad argument starts nothing and harms nothing. Any
@@ -56,7 +56,7 @@ public final class Communicator implements AutoCloseable {
     /** False for a sub-group, and for what is made from one. */
     private final boolean wholeJob;
 
-    private Communicator(Group group, Config config, boolean wholeJob) {
+    Communicator(Group group, Config config, boolean wholeJob) {
         this.wholeJob = wholeJob;
         this.config = config;
         this.lateJoin = new LateJoin(config);
@@ -231,9 +231,22 @@ public final class Communicator implements AutoCloseable {
         run(plan.reduceScatter(view(input), view(output), op));
     }
 
-    /** Starts {@link #reduceScatter}. */
+    /**
+     * As {@link #reduceScatter(Tensor, Tensor, ReduceOp)}, where the block of rank r has {@code counts[r]} elements. All
+     * ranks pass the same counts.
+     */
+    public void reduceScatter(Tensor input, Tensor output, long[] counts, ReduceOp op) {
+        run(plan.reduceScatter(view(input), view(output), counts, op));
+    }
+
+    /** Starts {@link #reduceScatter(Tensor, Tensor, ReduceOp)}. */
     public Operation reduceScatterAsync(Tensor input, Tensor output, ReduceOp op) {
         return start(plan.reduceScatter(view(input), view(output), op));
+    }
+
+    /** Starts {@link #reduceScatter(Tensor, Tensor, long[], ReduceOp)}. */
+    public Operation reduceScatterAsync(Tensor input, Tensor output, long[] counts, ReduceOp op) {
+        return start(plan.reduceScatter(view(input), view(output), counts, op));
     }
 
     /**

@@ -110,6 +110,9 @@ class FailuresTest {
             refused("2 equal blocks", () -> world.allToAll(SMALL.slice(0, 3), SMALL.slice(3, 3)));
             refused("3 counts for 2 ranks", () -> world.allGather(readOnly, SMALL, new long[3]));
             refused("cannot fit", () -> world.allGather(readOnly, SMALL, new long[] {-1, Long.MAX_VALUE}));
+            refused("or pass counts", () -> world.reduceScatter(SMALL.slice(0, 3), SMALL.slice(3, 1), ReduceOp.SUM));
+            refused("add up to 9", () -> world.reduceScatter(readOnly, SMALL, new long[] {4, 5}, ReduceOp.SUM));
+            refused("pass FLOAT32[5]", () -> world.reduceScatter(readOnly, SMALL, new long[] {5, 5}, ReduceOp.SUM));
             refused("root of broadcast is 2", () -> world.broadcast(SMALL, 2));
             refused("destination of send is -1", () -> world.send(SMALL, -1));
             refused("this one works", world::shrink);

@@ -19,6 +19,7 @@ final class RandomOperation {
         ALL_GATHER,
         ALL_GATHER_VARYING,
         REDUCE_SCATTER,
+        REDUCE_SCATTER_VARYING,
         ALL_TO_ALL,
         SEND_RECEIVE,
         GATHER,
@@ -68,7 +69,7 @@ final class RandomOperation {
             case ALL_REDUCE, REDUCE -> reduce();
             case BROADCAST -> broadcast();
             case ALL_GATHER, ALL_GATHER_VARYING -> allGather();
-            case REDUCE_SCATTER -> reduceScatter();
+            case REDUCE_SCATTER, REDUCE_SCATTER_VARYING -> reduceScatter();
             case ALL_TO_ALL -> allToAll();
             case SEND_RECEIVE -> sendReceive();
             case GATHER -> gather();
@@ -110,11 +111,7 @@ final class RandomOperation {
     }
 
     private void allGather() {
-        long[] counts = new long[size];
-        for (int each = 0; each < size; each++) {
-            counts[each] =
-                    kind == Kind.ALL_GATHER ? count / size : shared.nextInt(3) * shared.nextInt(count / size + 2);
-        }
+        long[] counts = counts(kind == Kind.ALL_GATHER);
         int start = (int) LongStream.of(counts).limit(rank).sum();
         int total = (int) LongStream.of(counts).sum();
         GuardedTensor output = inPlace ? values(total, i -> value(rank, i - start)) : blank(total);
@@ -141,17 +138,34 @@ final class RandomOperation {
     }
 
     private void reduceScatter() {
-        int block = count / size;
-        GuardedTensor input = values(block * size, i -> value(rank, i));
+        boolean even = kind == Kind.REDUCE_SCATTER;
+        long[] counts = counts(even);
+        int first = (int) LongStream.of(counts).limit(rank).sum();
+        int block = (int) counts[rank];
+        GuardedTensor input = values((int) LongStream.of(counts).sum(), i -> value(rank, i));
         GuardedTensor output = inPlace ? input : blank(block);
-        int start = inPlace ? rank * block : 0;
-        if (async) {
-            world.reduceScatterAsync(input.tensor(), output.tensor().slice(start, block), op)
-                    .await();
+        int start = inPlace ? first : 0;
+        Tensor own = output.tensor().slice(start, block);
+        if (even && async) {
+            world.reduceScatterAsync(input.tensor(), own, op).await();
+        } else if (even) {
+            world.reduceScatter(input.tensor(), own, op);
+        } else if (async) {
+            world.reduceScatterAsync(input.tensor(), own, counts, op).await();
         } else {
-            world.reduceScatter(input.tensor(), output.tensor().slice(start, block), op);
+            world.reduceScatter(input.tensor(), own, counts, op);
         }
-        output.check(start, block, i -> reduced(rank * block + i), this);
+        output.check(start, block, i -> reduced(first + i), this);
+        input.check(0, first, i -> value(rank, i), this);
+        input.check(first + block, Integer.MAX_VALUE, i -> value(rank, first + block + i), this);
+    }
+
+    private long[] counts(boolean even) {
+        long[] counts = new long[size];
+        for (int each = 0; each < size; each++) {
+            counts[each] = even ? count / size : shared.nextInt(3) * shared.nextInt(count / size + 2);
+        }
+        return counts;
     }
 
     private void allToAll() {

@@ -62,7 +62,7 @@ public class Reduction {
     }
 
     private void reduce() {
-        reducer.addOwn(Memory.addressOf(partial), 1, own, 0, SEGMENT_BYTES, false, output, 0);
+        reducer.addOwn(Memory.addressOf(partial), 1, own, 1, 0, SEGMENT_BYTES, false, output, 0);
     }
 
     /** These bytes are an ordinary number in every type, and no subnormal one. */

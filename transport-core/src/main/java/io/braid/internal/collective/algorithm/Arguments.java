@@ -36,10 +36,10 @@ final class Arguments {
         }
     }
 
-    static void checkDivisible(CallSignature call, TensorView input, int size) {
+    static void checkDivisible(CallSignature call, TensorView input, int size, boolean takesCounts) {
         if (input.count() % size != 0) {
             throw new UsageException(call + " cannot be cut into " + size + " equal blocks: pad it to a multiple of "
-                    + size + " elements");
+                    + size + " elements" + (takesCounts ? ", or pass counts" : ""));
         }
     }
 

@@ -1,108 +1,160 @@
 package io.braid.internal.collective.algorithm;
 
-import io.braid.internal.collective.progress.LinkPurpose;
-import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
 import org.jspecify.annotations.Nullable;
 
-/** A chain of ranks, each passing segments on as they come: for large broadcast and reduce, and between two ranks. */
-final class ChainPipeline extends Pipeline {
-    private final TensorView data;
-    private final boolean first;
-    private final @Nullable Reducer reducer;
-    private final int ranksBefore;
-    private final @Nullable TensorView output;
-    private final long ownScratch;
+/**
+ * A chain of ranks, each passing segments on as they come: through all ranks for a large broadcast or reduce, through a
+ * host's ranks to and from its leader, and between two ranks.
+ */
+abstract class ChainPipeline extends Pipeline {
+    final Segments segments;
 
-    private ChainPipeline(
-            RankContext context,
-            LinkPurpose purpose,
-            @Nullable Peer to,
-            @Nullable Peer from,
-            TensorView data,
-            @Nullable Reducer reducer,
-            int ranksBefore,
-            @Nullable TensorView output,
-            long ownScratch) {
-        super(context, purpose, to, from, ceilDiv(data.sizeBytes(), context.segmentBytes), 0);
-        this.data = data;
-        this.first = from == null;
-        this.reducer = reducer;
-        this.ranksBefore = ranksBefore;
-        this.output = output;
-        this.ownScratch = ownScratch;
+    /** What the first rank sends. */
+    private final @Nullable SegmentQueue source;
+
+    private ChainPipeline(Route route, Segments segments, SegmentQueue source) {
+        super(route, segments.count(), 0);
+        this.segments = segments;
+        this.source = route.from() == null ? source : null;
     }
 
-    static ChainPipeline broadcast(RankContext context, TensorView data, int root) {
-        return alongRing(context, root, data, null, null);
+    /** Copies the first rank's tensor to the others. */
+    static ChainPipeline broadcast(Route route, TensorView data) {
+        Segments segments = new Segments.Consecutive(data.sizeBytes(), route.slots().slotBytes);
+        return new Spreading(route, segments, SegmentQueue.of(data), new TensorPart(data, 0));
     }
 
-    /** @param output null on all ranks but the root */
-    static ChainPipeline reduce(
-            RankContext context, Reducer reducer, TensorView input, @Nullable TensorView output, int root) {
-        return alongRing(context, (root + 1) % context.size, input, reducer, output);
-    }
+    /** Where a segment is received, and passed on from. */
+    abstract long address(long index, long slot);
 
-    /** A chain of two that runs beside the collectives, and so brings its own scratch memory. */
-    static ChainPipeline pointToPoint(RankContext context, TensorView data, Peer peer, boolean sending, long scratch) {
-        return ofTwo(context, LinkPurpose.POINT_TO_POINT, data, peer, sending, scratch);
-    }
+    /** On the first rank, for a segment that has left a queue's slots for one of the chain's. */
+    void onStaged(long index, long slot) {}
 
-    /** A chain of two within a collective. */
-    static ChainPipeline direct(RankContext context, TensorView data, int otherRank, boolean sending) {
-        return ofTwo(context, LinkPurpose.COLLECTIVE, data, context.member(otherRank), sending, 0);
-    }
-
-    private static ChainPipeline ofTwo(
-            RankContext context, LinkPurpose purpose, TensorView data, Peer peer, boolean sending, long scratch) {
-        return new ChainPipeline(
-                context, purpose, sending ? peer : null, sending ? null : peer, data, null, 0, null, scratch);
-    }
-
-    private static ChainPipeline alongRing(
-            RankContext context, int head, TensorView data, @Nullable Reducer reducer, @Nullable TensorView output) {
-        int place = Math.floorMod(context.rank - head, context.size);
-        Peer to = place == context.size - 1 ? null : context.neighbour(1);
-        Peer from = place == 0 ? null : context.neighbour(-1);
-        return new ChainPipeline(context, LinkPurpose.COLLECTIVE, to, from, data, reducer, place, output, 0);
+    @Override
+    final boolean canSend(long index) {
+        return source == null || source.has(index);
     }
 
     @Override
-    long scratch() {
-        return ownScratch == 0 ? super.scratch() : ownScratch;
-    }
-
-    @Override
-    void send(long index, long slot, PeerLink link) {
-        if (first) {
-            link.post(data.stage(index * context.segmentBytes, lengthBytes(index), slot), lengthBytes(index));
-        } else {
-            receive(index, slot, link);
+    final void send(long index, long slot, PeerLink link) {
+        long lengthBytes = segments.lengthBytes(index);
+        if (source == null) {
+            link.post(address(index, slot), lengthBytes);
+            return;
+        }
+        link.post(source.stage(index, segments.position(index), lengthBytes, slot), lengthBytes);
+        source.read = index + 1;
+        if (source.isInSlots()) {
+            onStaged(index, slot);
         }
     }
 
-    /** Also names the memory from which a segment is passed on. */
     @Override
-    void receive(long index, long slot, PeerLink link) {
-        long lengthBytes = lengthBytes(index);
-        link.post(
-                reducer == null ? data.receiveAddress(index * context.segmentBytes, lengthBytes, slot) : slot,
-                lengthBytes);
+    final void receive(long index, long slot, PeerLink link) {
+        link.post(address(index, slot), segments.lengthBytes(index));
     }
 
-    @Override
-    void onReceived(long index, long slot) {
-        long position = index * context.segmentBytes;
-        if (reducer == null) {
-            data.unstage(position, lengthBytes(index), slot);
-        } else {
-            reducer.addOwn(slot, ranksBefore, data, position, lengthBytes(index), output == null, output, position);
+    /** Every rank keeps its part of what the first one sends. */
+    static final class Spreading extends ChainPipeline {
+        private final TensorPart output;
+
+        /** @param source on the first rank, either in slots or in its output already */
+        Spreading(Route route, Segments segments, SegmentQueue source, TensorPart output) {
+            super(route, segments, source);
+            this.output = output;
+        }
+
+        @Override
+        long address(long index, long slot) {
+            return output.receiveAddress(segments.position(index), segments.lengthBytes(index), slot);
+        }
+
+        @Override
+        void onStaged(long index, long slot) {
+            output.copyFrom(slot, segments.position(index), segments.lengthBytes(index));
+        }
+
+        @Override
+        void onReceived(long index, long slot) {
+            if (address(index, slot) == slot) {
+                onStaged(index, slot);
+            }
         }
     }
 
-    private long lengthBytes(long index) {
-        return Math.min(context.segmentBytes, data.sizeBytes() - index * context.segmentBytes);
+    /** Every rank adds its share to what the first one sends, and the last one gets the result. */
+    abstract static class Collecting extends ChainPipeline {
+        private final @Nullable SegmentQueue result;
+
+        /** @param result ignored on all ranks but the last */
+        private Collecting(Route route, Segments segments, TensorView input, @Nullable SegmentQueue result) {
+            super(route, segments, SegmentQueue.of(input));
+            this.result = route.to() == null ? result : null;
+        }
+
+        /** Leaves the result at {@code place} in the output, or in the slot if there is no output. */
+        abstract void addOwn(long slot, long position, long lengthBytes, @Nullable TensorView output, long place);
+
+        @Override
+        final long address(long index, long slot) {
+            return slot;
+        }
+
+        @Override
+        final boolean canTake(long index) {
+            return result == null || result.hasRoomFor(index);
+        }
+
+        @Override
+        final void onReceived(long index, long slot) {
+            long position = segments.position(index);
+            if (result == null) {
+                addOwn(slot, position, segments.lengthBytes(index), null, 0);
+            } else {
+                addOwn(slot, position, segments.lengthBytes(index), result.memory, result.place(index, position));
+                result.written = index + 1;
+            }
+        }
+    }
+
+    /** Reduces the ranks' inputs. */
+    static final class Reducing extends Collecting {
+        private final Reducer reducer;
+        private final TensorView input;
+        private final int ranksBefore;
+
+        Reducing(Route route, Segments segments, Reducer reducer, TensorView input, @Nullable SegmentQueue result) {
+            super(route, segments, input, result);
+            this.reducer = reducer;
+            this.input = input;
+            this.ranksBefore = route.ranksBefore();
+        }
+
+        @Override
+        void addOwn(long slot, long position, long lengthBytes, @Nullable TensorView output, long place) {
+            reducer.addOwn(slot, ranksBefore, input, 1, position, lengthBytes, output == null, output, place);
+        }
+    }
+
+    /** Each rank fills in its own part of a tensor that all ranks have room for. */
+    static final class Gathering extends Collecting {
+        private final TensorPart own;
+
+        /** @param own lies in {@code result} */
+        Gathering(Route route, Segments segments, TensorPart own, SegmentQueue result) {
+            super(route, segments, result.memory, result);
+            this.own = own;
+        }
+
+        @Override
+        void addOwn(long slot, long position, long lengthBytes, @Nullable TensorView output, long place) {
+            own.copyTo(slot, position, lengthBytes);
+            if (output != null) {
+                output.write(place, null, slot, lengthBytes);
+            }
+        }
     }
 }

@@ -7,6 +7,7 @@ import io.braid.internal.collective.reduce.TensorView;
 
 /** Two ranks exchange one block each: a step of a large allToAll. The shorter block ends in empty segments. */
 final class PairwiseExchange extends Pipeline {
+    private final long segmentBytes;
     private final TensorView input;
     private final TensorView output;
 
@@ -15,12 +16,10 @@ final class PairwiseExchange extends Pipeline {
 
     PairwiseExchange(RankContext context, Peer partner, TensorView input, TensorView output) {
         super(
-                context,
-                LinkPurpose.COLLECTIVE,
-                partner,
-                partner,
+                new Route(context.links, LinkPurpose.COLLECTIVE, partner, partner, 0, context.slots),
                 ceilDiv(Math.max(input.sizeBytes(), output.sizeBytes()), context.segmentBytes),
                 context.segmentsInFlight);
+        this.segmentBytes = context.segmentBytes;
         this.input = input;
         this.output = output;
         this.inPlace = input.isSameMemory(output);
@@ -28,7 +27,7 @@ final class PairwiseExchange extends Pipeline {
 
     @Override
     void send(long index, long slot, PeerLink link) {
-        long position = index * context.segmentBytes;
+        long position = index * segmentBytes;
         if (inPlace) {
             input.read(position, null, slot, lengthBytes(input, position));
         }
@@ -39,7 +38,7 @@ final class PairwiseExchange extends Pipeline {
 
     @Override
     void receive(long index, long slot, PeerLink link) {
-        long position = index * context.segmentBytes;
+        long position = index * segmentBytes;
         link.post(
                 inPlace ? slot : output.receiveAddress(position, lengthBytes(output, position), slot),
                 lengthBytes(output, position));
@@ -47,7 +46,7 @@ final class PairwiseExchange extends Pipeline {
 
     @Override
     void onReceived(long index, long slot) {
-        long position = index * context.segmentBytes;
+        long position = index * segmentBytes;
         if (inPlace) {
             output.write(position, null, slot, lengthBytes(output, position));
         } else {
@@ -56,6 +55,6 @@ final class PairwiseExchange extends Pipeline {
     }
 
     private long lengthBytes(TensorView block, long position) {
-        return Math.max(0, Math.min(context.segmentBytes, block.sizeBytes() - position));
+        return Math.max(0, Math.min(segmentBytes, block.sizeBytes() - position));
     }
 }

@@ -1,6 +1,5 @@
 package io.braid.internal.collective.algorithm;
 
-import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLink;
@@ -15,28 +14,26 @@ import org.jspecify.annotations.Nullable;
  * receive is posted well ahead of its send, and no cycle of ranks can wait for each other.
  */
 abstract class Pipeline implements OperationPhase {
-    final RankContext context;
-    private final LinkPurpose purpose;
+    private final Route route;
     private final @Nullable Peer to;
     private final @Nullable Peer from;
+    private final Slots slots;
     private final long segments;
     private final int lag;
-    private final int slots;
 
     private long sendsPosted;
     private long sendsDone;
     private long receivesPosted;
+    private long receivesArrived;
     private long receivesDone;
 
-    /** The first of a chain has no {@code from}, and the last no {@code to}. */
-    Pipeline(RankContext context, LinkPurpose purpose, @Nullable Peer to, @Nullable Peer from, long segments, int lag) {
-        this.context = context;
-        this.purpose = purpose;
-        this.to = to;
-        this.from = from;
+    Pipeline(Route route, long segments, int lag) {
+        this.route = route;
+        this.to = route.to();
+        this.from = route.from();
+        this.slots = route.slots();
         this.segments = segments;
         this.lag = lag;
-        this.slots = context.slots;
     }
 
     static long ceilDiv(long dividend, long divisor) {
@@ -49,67 +46,80 @@ abstract class Pipeline implements OperationPhase {
     /** Posts exactly one receive. */
     abstract void receive(long index, long slot, PeerLink link);
 
-    /** Deals with a received segment. With a lag, the send of the same index has been posted before. */
+    /** Deals with a received segment. All sends before {@code index + lag} have been posted. */
     abstract void onReceived(long index, long slot);
 
-    /** The memory of the slots. */
-    long scratch() {
-        return context.scratch().pipelineSlots();
+    /** False while {@link #send} has to wait for another pipeline of this rank. */
+    boolean canSend(long index) {
+        return true;
+    }
+
+    /** False while {@link #onReceived} has to wait for another pipeline of this rank. */
+    boolean canTake(long index) {
+        return true;
     }
 
     @Override
     public final Progress advance() {
-        long before = sendsPosted + sendsDone + receivesPosted + receivesDone;
+        long before = events();
         postSends();
         while (to != null
                 && sendsDone < sendsPosted
-                && context.links.to(purpose, to).poll() != Channel.PENDING) {
+                && route.links().to(route.purpose(), to).poll() != Channel.PENDING) {
             sendsDone++;
         }
         postReceives();
-        // One at a time, so that what it frees to be sent is on its way before the next is reduced.
+        // Also while it cannot be taken, as a link with a finished request lets no thread sleep.
         if (from != null
-                && receivesDone < receivesPosted
-                && context.links.from(purpose, from).poll() != Channel.PENDING) {
-            onReceived(receivesDone, slot(receivesDone));
+                && receivesArrived < receivesPosted
+                && route.links().from(route.purpose(), from).poll() != Channel.PENDING) {
+            receivesArrived++;
+        }
+        // One at a time, so that what it frees to be sent is on its way before the next is reduced.
+        if (receivesDone < receivesArrived && (to == null || sendsPosted == sendsAllowed()) && canTake(receivesDone)) {
+            onReceived(receivesDone, slots.address(receivesDone));
             receivesDone++;
             postSends();
         }
         if ((to == null || sendsDone == segments) && (from == null || receivesDone == segments)) {
             return Progress.DONE;
         }
-        return sendsPosted + sendsDone + receivesPosted + receivesDone == before ? Progress.IDLE : Progress.MOVED;
+        return events() == before ? Progress.IDLE : Progress.MOVED;
     }
 
     @Override
     public final @Nullable Peer awaitedPeer() {
-        return sendsDone < sendsPosted || from == null ? to : from;
+        if (sendsDone < sendsPosted) {
+            return to;
+        }
+        return receivesArrived == receivesDone ? from : null;
     }
 
-    final void postReceives() {
+    @Override
+    public final void postReceives() {
         if (from == null) {
             return;
         }
-        PeerLink link = context.links.from(purpose, from);
+        PeerLink link = route.links().from(route.purpose(), from);
         long freed = to == null ? receivesDone : Math.min(receivesDone, sendsDone - lag);
-        while (receivesPosted < Math.min(segments, freed + slots) && link.isReady()) {
-            receive(receivesPosted, slot(receivesPosted), link);
+        while (receivesPosted < Math.min(segments, freed + slots.count) && link.isReady()) {
+            receive(receivesPosted, slots.address(receivesPosted), link);
             receivesPosted++;
         }
     }
 
     private void postSends() {
-        if (to == null) {
-            return;
-        }
-        long allowed = Math.min(segments, from == null ? sendsDone + slots : receivesDone + lag);
-        while (sendsPosted < allowed) {
-            send(sendsPosted, slot(sendsPosted - lag), context.links.to(purpose, to));
+        while (to != null && sendsPosted < sendsAllowed() && canSend(sendsPosted)) {
+            send(sendsPosted, slots.address(sendsPosted - lag), route.links().to(route.purpose(), to));
             sendsPosted++;
         }
     }
 
-    private long slot(long index) {
-        return scratch() + Math.floorMod(index, slots) * context.segmentBytes;
+    private long sendsAllowed() {
+        return Math.min(segments, from == null ? sendsDone + slots.count : receivesDone + lag);
+    }
+
+    private long events() {
+        return sendsPosted + sendsDone + receivesPosted + receivesArrived + receivesDone;
     }
 }

@@ -35,17 +35,21 @@ public final class Planner {
     private static final int OPS = ReduceOp.values().length;
 
     private final RankContext context;
-    private final @Nullable ReductionClient servers;
+    private final Placement placement;
+    private final PipelinePlanner pipelines;
+    private final @Nullable ServerPlanner servers;
     private final int rank;
     private final int size;
 
     /** Filled without a lock: a reducer's fields are final, and a second one does no harm. */
     private final @Nullable Reducer[] reducers = new Reducer[DataType.values().length * OPS];
 
-    /** @param servers null if large allReduces use the ring */
-    public Planner(RankContext context, @Nullable ReductionClient servers) {
+    /** @param client null unless this rank leads its host, and the servers would beat the ring */
+    public Planner(RankContext context, boolean namesServers, @Nullable ReductionClient client) {
         this.context = context;
-        this.servers = servers;
+        this.placement = context.placement;
+        this.pipelines = new PipelinePlanner(context);
+        this.servers = namesServers ? new ServerPlanner(context, pipelines, client) : null;
         this.rank = context.rank;
         this.size = context.size;
     }
@@ -71,18 +75,22 @@ public final class Planner {
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return new RecursiveDoubling.Reducing(context, signature, reducer, input, output, 0);
         }
-        if (servers != null && input.sizeBytes() >= ReductionSettings.MIN_ALLREDUCE_BYTES) {
-            return throughServers(servers, signature, input, output, op);
+        if (size == 1) {
+            return OperationPhase.local(() -> input.copyTo(output));
         }
-        if (prefersDoubling(input, 2 * (size - 1))) {
+        if (servers != null && input.sizeBytes() >= ReductionSettings.MIN_ALLREDUCE_BYTES) {
+            // Whether they still serve is known only when the operation's turn comes.
+            return OperationPhase.whenDue(() -> servers.isAbandoned()
+                    ? signatureCheck(signature).before(pipelines.allReduce(reducer, input, output))
+                    : servers.allReduce(signature, reducer, input, output));
+        }
+        if (prefersDoubling(input, 2 * (placement.hosts() - 1 + placement.mostRanksOnAHost() - 1))) {
             return inPieces(
                     input,
                     cut -> new RecursiveDoubling.Reducing(
                             context, signature, reducer, cut.apply(input), cut.apply(output), 0));
         }
-        return size == 1
-                ? OperationPhase.local(() -> input.copyTo(output))
-                : signatureCheck(signature).before(RingPipeline.allReduce(context, reducer, input, output));
+        return signatureCheck(signature).before(pipelines.allReduce(reducer, input, output));
     }
 
     /**
@@ -95,7 +103,7 @@ public final class Planner {
         int each = (int) Math.max(1, Math.min(input.count(), IntegerAverage.MAX_COUNT));
         int pieces = (int) Math.max(1, Pipeline.ceilDiv(input.count(), each));
         // The wide copy is made when the operation is due, as many may be queued.
-        return OperationPhase.sequence(1, due -> {
+        return OperationPhase.whenDue(() -> {
             IntegerAverage average = new IntegerAverage(input.type(), each, size);
             return OperationPhase.sequence(pieces, index -> {
                 long start = (long) index * each;
@@ -140,9 +148,17 @@ public final class Planner {
                                     output == null ? null : cut.apply(output),
                                     0)));
         }
-        return size == 1 && output != null
-                ? singleRank(signature, input, output)
-                : pipelined(signature, ChainPipeline.reduce(context, reducer, input, output, root));
+        if (size == 1 && output != null) {
+            return singleRank(signature, input, output);
+        }
+        return pipelined(
+                signature,
+                new ChainPipeline.Reducing(
+                        context.chain(placement.chainTo(root)),
+                        new Segments.Consecutive(input.sizeBytes(), context.segmentBytes),
+                        reducer,
+                        input,
+                        output == null ? null : SegmentQueue.into(output, 0)));
     }
 
     public QueuedOperation broadcast(TensorView data, int root) {
@@ -167,7 +183,7 @@ public final class Planner {
         }
         return size == 1
                 ? singleRank(signature, data, data)
-                : pipelined(signature, ChainPipeline.broadcast(context, data, root));
+                : pipelined(signature, ChainPipeline.broadcast(context.chain(placement.chainFrom(root)), data));
     }
 
     public QueuedOperation allGather(TensorView input, TensorView output) {
@@ -193,28 +209,46 @@ public final class Planner {
 
     public QueuedOperation reduceScatter(TensorView input, TensorView output, ReduceOp op) {
         CallSignature signature = CallSignature.of(Kind.REDUCE_SCATTER, input, op, NO_ROOT);
-        checkDivisible(signature, input, size);
+        checkDivisible(signature, input, size, true);
         checkOutput(signature, input, output, input.count() / size);
-        checkInPlaceBlock(signature, input, output);
+        return reduceScatter(signature, input, BlockLayout.even(input, size), output, op);
+    }
+
+    public QueuedOperation reduceScatter(TensorView input, TensorView output, long[] counts, ReduceOp op) {
+        BlockLayout blocks = Arguments.layout("reduceScatter", "counts", counts, input, size);
+        CallSignature signature =
+                CallSignature.of(Kind.REDUCE_SCATTER, input, op, NO_ROOT).withCounts(counts);
+        checkOutput(signature, input, output, counts[rank]);
+        return reduceScatter(signature, input, blocks, output, op);
+    }
+
+    private QueuedOperation reduceScatter(
+            CallSignature signature, TensorView input, BlockLayout blocks, TensorView output, ReduceOp op) {
+        checkInPlaceBlock(signature, input, blocks.block(input, rank), output);
+        long startBytes = blocks.startBytes(rank);
         if (IntegerAverage.isNeeded(input.type(), op)) {
             return QueuedOperation.collective(
-                    signature, integerAverage(signature, input, output, rank * output.count()));
+                    signature,
+                    integerAverage(
+                            signature, input, output, startBytes / input.type().sizeBytes()));
         }
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
-                    signature,
-                    new RecursiveDoubling.Reducing(
-                            context, signature, reducer, input, output, rank * output.sizeBytes()));
+                    signature, new RecursiveDoubling.Reducing(context, signature, reducer, input, output, startBytes));
         }
+        // Only the driving thread may take the slots in which a leader holds its host's sums.
         return size == 1
                 ? singleRank(signature, input, output)
-                : pipelined(signature, RingPipeline.reduceScatter(context, reducer, input, output));
+                : QueuedOperation.collective(
+                        signature,
+                        OperationPhase.whenDue(() -> signatureCheck(signature)
+                                .before(pipelines.reduceScatter(reducer, input, blocks, output))));
     }
 
     public QueuedOperation allToAll(TensorView input, TensorView output) {
         CallSignature signature = CallSignature.of(Kind.ALL_TO_ALL, input, null, NO_ROOT);
-        checkDivisible(signature, input, size);
+        checkDivisible(signature, input, size, true);
         checkOutput(signature, input, output, input.count());
         checkOverlap(signature, input, output, input, output);
         long inputBytes = input.sizeBytes();
@@ -284,9 +318,9 @@ public final class Planner {
         TensorView input = rank == root ? notNull(given, "the root's input") : null;
         checkWritable(signature, output);
         if (input != null) {
-            checkDivisible(signature, input, size);
+            checkDivisible(signature, input, size, false);
             checkOutput(signature, input, output, input.count() / size);
-            checkInPlaceBlock(signature, input, output);
+            checkInPlaceBlock(signature, input, block(input, rank), output);
         }
         long blockBytes = output.sizeBytes();
         return QueuedOperation.collective(
@@ -352,7 +386,7 @@ public final class Planner {
         // The own block is written only once the ranks agree, and before the ring's first send.
         RecursiveDoubling agreed =
                 new RecursiveDoubling.Concatenating(context, signature, each -> 0, null, payload -> input.copyTo(own));
-        return QueuedOperation.collective(signature, agreed.before(RingPipeline.allGather(context, blocks, output)));
+        return QueuedOperation.collective(signature, agreed.before(pipelines.allGather(blocks, output)));
     }
 
     /** Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it. */
@@ -375,28 +409,15 @@ public final class Planner {
      */
     private OperationPhase withRoot(TensorView own, @Nullable TensorView all, int root, boolean towardsRoot) {
         if (all == null) {
-            return ChainPipeline.direct(context, own, root, towardsRoot);
+            return ChainPipeline.broadcast(towardsRoot ? context.chain(rank, root) : context.chain(root, rank), own);
         }
         return OperationPhase.sequence(size, other -> {
             TensorView block = block(all, other);
             return other != root
-                    ? ChainPipeline.direct(context, block, other, !towardsRoot)
+                    ? ChainPipeline.broadcast(
+                            towardsRoot ? context.chain(other, root) : context.chain(root, other), block)
                     : OperationPhase.local(towardsRoot ? () -> own.copyTo(block) : () -> block.copyTo(own));
         });
-    }
-
-    /** Whether the servers still serve is known, and the same on all ranks, only when the operation's turn comes. */
-    private OperationPhase throughServers(
-            ReductionClient client, CallSignature signature, TensorView input, TensorView output, ReduceOp op) {
-        Reducer reducer = reducer(input, op);
-        Reducer voteReducer = reducer(DataType.INT64, ReduceOp.MIN);
-        return OperationPhase.sequence(
-                1,
-                only -> client.hasGivenUp()
-                        ? signatureCheck(signature).before(RingPipeline.allReduce(context, reducer, input, output))
-                        : signatureCheck(signature)
-                                .then(new ServerAllReduce(
-                                        context, client, signature, op, reducer, voteReducer, input, output)));
     }
 
     private QueuedOperation pipelined(CallSignature signature, Pipeline pipeline) {
@@ -407,10 +428,13 @@ public final class Planner {
         return QueuedOperation.collective(signature, OperationPhase.local(() -> input.copyTo(output)));
     }
 
-    /** Whether a few doublings beat a pipeline's steps. A full message counts as two empty ones. */
+    /** Whether a few doublings beat a pipeline's steps. A full message counts as an empty one, and one more for each rank that shares the link. */
     private boolean prefersDoubling(TensorView data, int pipelineSteps) {
         long pieces = Pipeline.ceilDiv(data.sizeBytes(), MAX_PAYLOAD_BYTES);
-        return pieces <= 1 || (size > 1 && 2 * pieces * RecursiveDoubling.steps(size) <= pipelineSteps);
+        return pieces <= 1
+                || (size > 1
+                        && (1 + placement.mostRanksOnAHost()) * pieces * RecursiveDoubling.steps(size)
+                                <= pipelineSteps);
     }
 
     /** @param piece makes the phase for one piece, given the function that cuts that piece from a tensor */
@@ -427,8 +451,9 @@ public final class Planner {
     }
 
     /** The output may be this rank's block of the input, unless another block is the same memory. */
-    private void checkInPlaceBlock(CallSignature signature, TensorView input, TensorView output) {
-        checkOverlap(signature, input, output, block(input, rank), output);
+    private static void checkInPlaceBlock(
+            CallSignature signature, TensorView input, TensorView ownBlock, TensorView output) {
+        checkOverlap(signature, input, output, ownBlock, output);
         if (input.overlapsItself() && input.overlaps(output)) {
             throw repeatedMemory(signature, input);
         }

@@ -61,8 +61,7 @@ final class PointToPoint implements OperationPhase {
             }
             memory = context.scratch()
                     .allocate(Math.max(
-                            CallSignature.MAX_MESSAGE_BYTES,
-                            Math.min(data.sizeBytes(), context.scratch().pipelineBytes())));
+                            CallSignature.MAX_MESSAGE_BYTES, Math.min(data.sizeBytes(), context.slots.sizeBytes())));
             if (sending) {
                 signature.write(memory);
                 data.read(0, null, memory + CallSignature.BYTES, inlineBytes);
@@ -85,7 +84,15 @@ final class PointToPoint implements OperationPhase {
         if (inlineBytes == data.sizeBytes()) {
             return Progress.DONE;
         }
-        bulk = ChainPipeline.pointToPoint(context, data, peer, sending, memory);
+        // It runs beside the collectives, and so brings its own scratch memory.
+        Route route = new Route(
+                context.links,
+                LinkPurpose.POINT_TO_POINT,
+                sending ? null : peer,
+                sending ? peer : null,
+                0,
+                context.slots.at(memory));
+        bulk = ChainPipeline.broadcast(route, data);
         return Progress.MOVED;
     }
 

@@ -1,48 +1,113 @@
 package io.braid.internal.collective.algorithm;
 
+import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLinks;
 import io.braid.internal.collective.progress.ScratchMemory;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** What the algorithms work with on one rank: its place in the group, its links and its scratch memory. */
 public final class RankContext {
+    /** Within a host the caches decide how much should be in flight. */
+    public static final int SEGMENTS_WITHIN_A_HOST = 2;
+
     final int rank;
     final int size;
+    final Placement placement;
+    final int host;
+    final int hostRanks;
     final long segmentBytes;
     final int segmentsInFlight;
-    final int slots;
     final PeerLinks links;
-    private final ScratchMemory scratch;
-    private final Peer[] members;
+
+    /** For a pipeline that runs alone, and for the ring. */
+    final Slots slots;
+
+    /** Only for a leader. */
+    final Route ring;
+
+    // Through the ranks of this host.
+    final Route toLeader;
+    final Route fromLeader;
+
+    // Where a leader holds the segments before and after the ring, if its output has no room for them.
+    final Slots hostInputs;
+    final Slots hostResults;
+
+    private final ScratchMemory scratch = new ScratchMemory(CallSignature.MAX_MESSAGE_BYTES);
+    private final Roster everyone;
 
     /** @param members by rank, this one included */
-    public RankContext(int rank, List<Peer> members, PeerLinks links, long segmentBytes, int segmentsInFlight) {
+    public RankContext(
+            int rank,
+            List<Peer> members,
+            Placement placement,
+            PeerLinks links,
+            long segmentBytes,
+            int segmentsInFlight) {
         this.rank = rank;
         this.size = members.size();
+        this.everyone = new Roster(members, rank);
+        this.placement = placement;
+        this.host = placement.hostOf(rank);
         this.segmentBytes = segmentBytes;
         this.segmentsInFlight = segmentsInFlight;
-        this.slots = 2 * segmentsInFlight;
         this.links = links;
-        this.scratch = new ScratchMemory(CallSignature.MAX_MESSAGE_BYTES, slots * segmentBytes);
-        this.members = members.toArray(new Peer[0]);
+        this.slots = newSlots(segmentsInFlight);
+        Peer previous = member(placement.leader(host - 1));
+        this.ring = new Route(links, LinkPurpose.COLLECTIVE, previous, member(placement.leader(host + 1)), 0, slots);
+        int[] ranks = placement.ranksOn(host);
+        this.hostRanks = ranks.length;
+        int[] reversed =
+                IntStream.range(0, hostRanks).map(i -> ranks[hostRanks - 1 - i]).toArray();
+        this.toLeader = chain(reversed, newSlots(SEGMENTS_WITHIN_A_HOST));
+        this.fromLeader = chain(ranks, newSlots(SEGMENTS_WITHIN_A_HOST));
+        this.hostInputs = newSlots(segmentsInFlight);
+        this.hostResults = newSlots(SEGMENTS_WITHIN_A_HOST);
     }
 
     public ScratchMemory scratch() {
         return scratch;
     }
 
+    Roster everyone() {
+        return everyone;
+    }
+
     Peer member(int memberRank) {
-        return members[memberRank];
+        return everyone.peers().get(memberRank);
     }
 
-    /** The rank this many places further round the ring. */
-    int ringRank(int distance) {
-        return Math.floorMod(rank + distance, size);
+    boolean isLeader() {
+        return placement.isLeader(rank);
     }
 
-    /** The member this many places further round the ring. */
-    Peer neighbour(int distance) {
-        return members[ringRank(distance)];
+    /** This rank's place in a chain that runs alone. */
+    Route chain(int... ranks) {
+        return chain(ranks, slots);
     }
+
+    /** Some of the ranks, this one included. */
+    Roster roster(int[] ranks) {
+        List<Peer> peers = IntStream.of(ranks).mapToObj(this::member).toList();
+        return new Roster(peers, peers.indexOf(member(rank)));
+    }
+
+    private Route chain(int[] ranks, Slots ownSlots) {
+        int place = 0;
+        while (ranks[place] != rank) {
+            place++;
+        }
+        Peer from = place == 0 ? null : member(ranks[place - 1]);
+        Peer to = place == ranks.length - 1 ? null : member(ranks[place + 1]);
+        return new Route(links, LinkPurpose.COLLECTIVE, from, to, place, ownSlots);
+    }
+
+    private Slots newSlots(int inFlight) {
+        return new Slots(scratch, 2 * inFlight, segmentBytes);
+    }
+
+    /** The ranks that take part in something, and the index of this one among them. */
+    record Roster(List<Peer> peers, int own) {}
 }

@@ -10,6 +10,7 @@ import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,12 +23,18 @@ import org.jspecify.annotations.Nullable;
  * its data to the rank before it, and gets the result from there.
  */
 abstract class RecursiveDoubling implements OperationPhase {
-    final RankContext context;
+    private final RankContext context;
+    private final List<Peer> peers;
+
+    // In the roster, as are all ranks below.
+    private final int rank;
+    private final int size;
+
     private final CallSignature signature;
     private final int rounds;
     private final int extraRanks;
     private final boolean paired;
-    private @Nullable Pipeline nextPipeline;
+    private @Nullable OperationPhase next;
 
     /** Round -1 takes in the data of an extra rank, and the one after the last hands it the result. */
     private int round;
@@ -42,14 +49,17 @@ abstract class RecursiveDoubling implements OperationPhase {
     private int theirFirst;
     private int theirEnd;
 
-    RecursiveDoubling(RankContext context, CallSignature signature) {
+    RecursiveDoubling(RankContext context, RankContext.Roster roster, CallSignature signature) {
         this.context = context;
+        this.peers = roster.peers();
+        this.rank = roster.own();
+        this.size = peers.size();
         this.signature = signature;
-        this.rounds = 31 - Integer.numberOfLeadingZeros(context.size);
-        this.extraRanks = context.size - (1 << rounds);
-        this.paired = context.rank < 2 * extraRanks;
+        this.rounds = 31 - Integer.numberOfLeadingZeros(size);
+        this.extraRanks = size - (1 << rounds);
+        this.paired = rank < 2 * extraRanks;
         this.round = paired ? -1 : 0;
-        this.first = context.rank;
+        this.first = rank;
         this.end = first + 1;
     }
 
@@ -70,10 +80,10 @@ abstract class RecursiveDoubling implements OperationPhase {
     /** Takes the data of all ranks. */
     abstract void unload(long payload);
 
-    /** This, and then a pipeline whose receives are posted early, so that their grants travel meanwhile. */
-    final OperationPhase before(Pipeline pipeline) {
-        nextPipeline = pipeline;
-        return then(pipeline);
+    /** This, and then pipelines whose receives are posted early, so that their grants travel meanwhile. */
+    final OperationPhase before(OperationPhase pipelines) {
+        next = pipelines;
+        return then(pipelines);
     }
 
     @Override
@@ -84,7 +94,7 @@ abstract class RecursiveDoubling implements OperationPhase {
             begun = true;
             signature.write(ours);
             load(ours + CallSignature.BYTES);
-            if (context.size == 1) {
+            if (size == 1) {
                 unload(ours + CallSignature.BYTES);
                 return Progress.DONE;
             }
@@ -114,35 +124,35 @@ abstract class RecursiveDoubling implements OperationPhase {
 
     @Override
     public final @Nullable Peer awaitedPeer() {
-        return begun ? context.member(partner) : null;
+        return begun ? peers.get(partner) : null;
     }
 
     private boolean isExtraRank() {
-        return paired && context.rank % 2 == 1;
+        return paired && rank % 2 == 1;
     }
 
     private void beginRound(long ours) {
         if (isExtraRank()) {
-            partner = context.rank - 1;
+            partner = rank - 1;
             theirFirst = 0;
-            theirEnd = context.size;
+            theirEnd = size;
         } else if (round < 0 || round == rounds) {
-            partner = context.rank + 1;
+            partner = rank + 1;
             theirFirst = partner;
             theirEnd = partner + 1;
         } else {
-            int virtualRank = (paired ? context.rank / 2 : context.rank - extraRanks) ^ (1 << round);
+            int virtualRank = (paired ? rank / 2 : rank - extraRanks) ^ (1 << round);
             int firstVirtualRank = virtualRank & -(1 << round);
             partner = rankAt(virtualRank);
             theirFirst = rankAt(firstVirtualRank);
             theirEnd = rankAt(firstVirtualRank + (1 << round));
         }
         if (round >= 0 || isExtraRank()) {
-            sending = context.links.to(LinkPurpose.COLLECTIVE, context.member(partner));
+            sending = context.links.to(LinkPurpose.COLLECTIVE, peers.get(partner));
             sending.post(ours, CallSignature.BYTES + sizeBytes(first, end));
         }
         if (round < rounds) {
-            receiving = context.links.from(LinkPurpose.COLLECTIVE, context.member(partner));
+            receiving = context.links.from(LinkPurpose.COLLECTIVE, peers.get(partner));
             receivePosted = false;
         }
     }
@@ -156,8 +166,8 @@ abstract class RecursiveDoubling implements OperationPhase {
         if (receiving != null && !receivePosted && receiving.isReady()) {
             receiving.post(theirs, CallSignature.MAX_MESSAGE_BYTES);
             receivePosted = true;
-            if (nextPipeline != null && (isExtraRank() || round == rounds - 1)) {
-                nextPipeline.postReceives();
+            if (next != null && (isExtraRank() || round == rounds - 1)) {
+                next.postReceives();
             }
         }
         if (sending != null && sending.poll() != Channel.PENDING) {
@@ -175,10 +185,10 @@ abstract class RecursiveDoubling implements OperationPhase {
 
     private void check(long theirs, long messageBytes) {
         if (messageBytes >= CallSignature.BYTES && !signature.isAt(theirs)) {
-            String ourSide = "rank " + context.rank + " called " + signature;
+            String ourSide = "rank " + rank + " called " + signature;
             String theirSide = "rank " + partner + " called " + CallSignature.read(theirs);
             throw new RankMismatchException("the ranks disagree: "
-                    + (context.rank < partner ? ourSide + ", and " + theirSide : theirSide + ", and " + ourSide)
+                    + (rank < partner ? ourSide + ", and " + theirSide : theirSide + ", and " + ourSide)
                     + "; every rank must make the same calls in the same order");
         }
         long expectedBytes = CallSignature.BYTES + sizeBytes(theirFirst, theirEnd);
@@ -202,7 +212,18 @@ abstract class RecursiveDoubling implements OperationPhase {
                 TensorView input,
                 @Nullable TensorView output,
                 long fromBytes) {
-            super(context, signature);
+            this(context, context.everyone(), signature, reducer, input, output, fromBytes);
+        }
+
+        Reducing(
+                RankContext context,
+                RankContext.Roster roster,
+                CallSignature signature,
+                Reducer reducer,
+                TensorView input,
+                @Nullable TensorView output,
+                long fromBytes) {
+            super(context, roster, signature);
             this.reducer = reducer;
             this.input = input;
             this.output = output;
@@ -255,7 +276,7 @@ abstract class RecursiveDoubling implements OperationPhase {
                 BlockLayout blocks,
                 @Nullable TensorView input,
                 Sink sink) {
-            super(context, signature);
+            super(context, context.everyone(), signature);
             this.blocks = blocks;
             this.input = input;
             this.sink = sink;

@@ -1,6 +1,5 @@
 package io.braid.internal.collective.algorithm;
 
-import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
@@ -8,128 +7,140 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ring, for large allReduce, reduceScatter and allGather.
+ * The ring of the hosts' leaders, for large allReduce, reduceScatter and allGather.
  *
- * <p>In step s, rank r of P sends block r - 1 - s to the next rank and receives block r - 2 - s. Steps 0 to P - 2
- * reduce, and leave block r complete on rank r; steps P - 1 to 2P - 3 pass the complete blocks round. A batch of a few
+ * <p>In step s, host h of H sends block h - 1 - s to the next host and receives block h - 2 - s. Steps 0 to H - 2
+ * reduce, and leave block h complete on host h; steps H - 1 to 2H - 3 pass the complete blocks round. A batch of a few
  * segments of each block goes through all steps before the next batch starts, which bounds the scratch memory.
  */
 final class RingPipeline extends Pipeline {
-    /** @param width the segments of one block in a batch */
-    private record Shape(int firstStep, int steps, int width, long batches) {
-        static Shape of(RankContext context, BlockLayout blocks, int firstStep, int steps) {
-            long largestBytes = 1;
-            for (int rank = 0; rank < context.size; rank++) {
-                largestBytes = Math.max(largestBytes, blocks.sizeBytes(rank));
-            }
-            long segments = ceilDiv(largestBytes, context.segmentBytes);
-            int width = (int) Math.min(segments, context.segmentsInFlight);
-            return new Shape(firstStep, steps, width, ceilDiv(segments, width));
+    /**
+     * Which steps run, and so the order in which the ring needs and yields segments.
+     *
+     * @param own one row of this host's block
+     */
+    record Schedule(Segments.Batched own, boolean reduces, boolean gathers) {
+        Segments.Batched inputs() {
+            return reduces ? own.withRows(1, own.hosts()) : own;
+        }
+
+        Segments.Batched results() {
+            return gathers ? own.withRows(0, own.hosts()) : own;
+        }
+
+        private Segments.Batched sends() {
+            return own.withRows(reduces ? 1 : 0, (reduces && gathers ? 2 : 1) * (own.hosts() - 1));
         }
     }
 
-    private final Shape shape;
-    private final BlockLayout blocks;
+    private final Placement placement;
+    private final int host;
+    private final int hostRanks;
     private final @Nullable Reducer reducer;
-    private final TensorView input;
-    private final TensorView output;
-    private final int lastReducingStep;
+    private final boolean gathers;
+    private final int reducingRows;
+    private final Segments.Batched sends;
+    private final Segments.Batched receives;
+    private final Segments.Batched inputOrder;
+    private final Segments.Batched resultOrder;
+    private final SegmentQueue inputs;
+    private final SegmentQueue results;
 
-    // The segment that locate() found.
-    private int step;
-    private long position;
-    private long lengthBytes;
-
-    private RingPipeline(
+    /**
+     * @param inputs of the whole host. If in slots, there must be more of them than the segments in a row
+     * @param results in the whole output if the schedule gathers
+     */
+    RingPipeline(
             RankContext context,
-            Shape shape,
-            BlockLayout blocks,
+            Schedule schedule,
             @Nullable Reducer reducer,
-            TensorView input,
-            TensorView output) {
-        super(
-                context,
-                LinkPurpose.COLLECTIVE,
-                context.neighbour(1),
-                context.neighbour(-1),
-                shape.batches * shape.steps * shape.width,
-                shape.width);
-        this.shape = shape;
-        this.blocks = blocks;
+            SegmentQueue inputs,
+            SegmentQueue results) {
+        super(context.ring, schedule.sends().count(), schedule.own.width());
+        this.placement = context.placement;
+        this.host = context.host;
+        this.hostRanks = context.hostRanks;
         this.reducer = reducer;
-        this.input = input;
-        this.output = output;
-        this.lastReducingStep = context.size - 2;
+        this.gathers = schedule.gathers;
+        this.reducingRows = schedule.reduces ? placement.hosts() - 1 : 0;
+        this.sends = schedule.sends();
+        this.receives = sends.withRows(1, sends.rows());
+        this.inputOrder = schedule.inputs();
+        this.resultOrder = schedule.results();
+        this.inputs = inputs;
+        this.results = results;
     }
 
-    static RingPipeline allReduce(RankContext context, Reducer reducer, TensorView input, TensorView output) {
-        BlockLayout blocks = BlockLayout.even(input, context.size);
-        return new RingPipeline(
-                context, Shape.of(context, blocks, 0, 2 * (context.size - 1)), blocks, reducer, input, output);
-    }
-
-    static RingPipeline reduceScatter(RankContext context, Reducer reducer, TensorView input, TensorView output) {
-        BlockLayout blocks = BlockLayout.even(input, context.size);
-        return new RingPipeline(
-                context, Shape.of(context, blocks, 0, context.size - 1), blocks, reducer, input, output);
-    }
-
-    /** Fills the blocks of the other ranks, from an output that holds this rank's own. */
-    static RingPipeline allGather(RankContext context, BlockLayout blocks, TensorView output) {
-        return new RingPipeline(
-                context, Shape.of(context, blocks, context.size - 1, context.size - 1), blocks, null, output, output);
+    @Override
+    boolean canSend(long index) {
+        return sends.row(index) > 0 || inputs.has(sends.indexIn(inputOrder, index));
     }
 
     @Override
     void send(long index, long slot, PeerLink link) {
-        locate(index, 1);
-        if (step == shape.firstStep) {
-            link.post(input.stage(position, lengthBytes, slot), lengthBytes);
+        int row = sends.row(index);
+        long position = sends.position(index);
+        long lengthBytes = sends.lengthBytes(index);
+        if (row == 0) {
+            link.post(inputs.stage(sends.indexIn(inputOrder, index), position, lengthBytes, slot), lengthBytes);
         } else {
-            link.post(
-                    step <= lastReducingStep ? slot : output.receiveAddress(position, lengthBytes, slot), lengthBytes);
+            link.post(address(row, position, lengthBytes, slot), lengthBytes);
         }
     }
 
     /** In place, this memory may still be an earlier send's, but the peer has all of that before it can answer. */
     @Override
     void receive(long index, long slot, PeerLink link) {
-        locate(index, 2);
-        link.post(step <= lastReducingStep ? slot : output.receiveAddress(position, lengthBytes, slot), lengthBytes);
+        long lengthBytes = receives.lengthBytes(index);
+        link.post(address(receives.row(index), receives.position(index), lengthBytes, slot), lengthBytes);
     }
 
     @Override
+    boolean canTake(long index) {
+        int row = receives.row(index);
+        return row >= reducingRows
+                || (inputs.has(receives.indexIn(inputOrder, index))
+                        && (row < reducingRows - 1 || results.hasRoomFor(receives.indexIn(resultOrder, index))));
+    }
+
+    /** A batch's first row has been sent by now, so both queues are dealt with up to this segment. */
+    @Override
     void onReceived(long index, long slot) {
-        locate(index, 2);
-        if (step > lastReducingStep) {
-            output.unstage(position, lengthBytes, slot);
+        int row = receives.row(index);
+        long position = receives.position(index);
+        long lengthBytes = receives.lengthBytes(index);
+        if (row < reducingRows - 1) {
+            reduce(index, slot, true, null, 0);
             return;
         }
-        boolean complete = step == lastReducingStep;
-        boolean scatters = shape.steps == context.size - 1;
-        boolean sentFromSlot = !complete || (!scatters && output.address(position, lengthBytes) == 0);
-        long outputPosition = scatters ? position - blocks.startBytes(context.rank) : position;
+        long result = receives.indexIn(resultOrder, index);
+        if (row < reducingRows) {
+            boolean sentFromSlot = gathers && address(reducingRows, position, lengthBytes, slot) == slot;
+            reduce(index, slot, sentFromSlot, results.memory, results.place(result, position));
+        } else {
+            results.memory.unstage(position, lengthBytes, slot);
+        }
+        results.written = result + 1;
+    }
+
+    private void reduce(long index, long slot, boolean keep, @Nullable TensorView output, long outputPlace) {
+        long input = receives.indexIn(inputOrder, index);
         Objects.requireNonNull(reducer)
                 .addOwn(
                         slot,
-                        step + 1,
-                        input,
-                        position,
-                        lengthBytes,
-                        sentFromSlot,
-                        complete ? output : null,
-                        outputPosition);
+                        placement.ranksBetween(receives.block(index), host),
+                        inputs.memory,
+                        hostRanks,
+                        inputs.place(input, receives.position(index)),
+                        receives.lengthBytes(index),
+                        keep,
+                        output,
+                        outputPlace);
+        inputs.read = input + 1;
     }
 
-    private void locate(long index, int blocksBehind) {
-        long row = index / shape.width;
-        step = shape.firstStep + (int) (row % shape.steps);
-        int block = context.ringRank(-blocksBehind - step);
-        long blockBytes = blocks.sizeBytes(block);
-        // Whole cache lines, which are also whole elements of any type.
-        long strideBytes = ceilDiv(ceilDiv(blockBytes, shape.batches * shape.width), 64) * 64;
-        long offset = Math.min(blockBytes, (row / shape.steps * shape.width + index % shape.width) * strideBytes);
-        position = blocks.startBytes(block) + offset;
-        lengthBytes = Math.min(strideBytes, blockBytes - offset);
+    /** Partial results travel in slots, and complete ones at their place in the output if they can. */
+    private long address(int row, long position, long lengthBytes, long slot) {
+        return row < reducingRows ? slot : results.memory.receiveAddress(position, lengthBytes, slot);
     }
 }

@@ -1,6 +1,6 @@
 /**
  * The collective algorithms as state machines that never block, and the planner that chooses among them. A <i>block</i>
- * is one rank's share of a tensor, and a <i>segment</i> is the part of a block that travels as one message.
+ * is one rank's or one host's share of a tensor, and a <i>segment</i> is the part of a block that travels as one message.
  *
  * <p>May use {@code stats}, {@code util}, {@code spi}, {@code reduction}, {@code collective.reduce} and
  * {@code collective.progress}.

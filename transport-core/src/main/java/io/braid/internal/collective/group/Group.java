@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
 import io.braid.collective.DataType;
+import io.braid.internal.collective.algorithm.Placement;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.algorithm.RankContext;
 import io.braid.internal.collective.group.FailureDetector.Standing;
@@ -33,6 +34,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a group, from its forming to its close. Thread-safe. */
@@ -80,15 +82,19 @@ public final class Group {
         List<Peer> peers = new ArrayList<>();
         health.view.members().stream()
                 .forEach(id -> peers.add(links.addPeer(peers.size(), id, addresses.get(peers.size()))));
+        Placement placement = new Placement(members.stream().map(Member::host).toList());
         RankContext context =
-                new RankContext(rank, peers, links, config.segmentBytes(), config.segmentsInFlight(members));
+                new RankContext(rank, peers, placement, links, config.segmentBytes(), config.segmentsInFlight(members));
         this.driver = new ProgressDriver(
                 rank, links, context.scratch(), health, health.driverWakeup, config.oversubscribed());
         ReductionSettings settings = config.servers();
-        this.servers = settings == null
+        List<byte[]> leaders =
+                IntStream.of(placement.leaders()).mapToObj(addresses::get).toList();
+        this.servers = settings == null || !placement.isLeader(rank)
                 ? null
-                : ReductionClient.create(shared.engine.fixedAddresses(), settings, rank, addresses, true);
-        this.planner = new Planner(context, servers);
+                : ReductionClient.create(
+                        shared.engine.fixedAddresses(), settings, placement.hostOf(rank), leaders, true);
+        this.planner = new Planner(context, settings != null, servers);
     }
 
     /**

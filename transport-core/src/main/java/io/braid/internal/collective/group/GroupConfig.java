@@ -1,5 +1,6 @@
 package io.braid.internal.collective.group;
 
+import io.braid.internal.collective.algorithm.RankContext;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;
@@ -30,9 +31,7 @@ public record GroupConfig(
         int minRanks,
         @Nullable ReductionSettings servers) {
 
-    /** Within a host the caches decide; between hosts, having enough in flight to fill the link. */
-    private static final int SEGMENTS_ON_ONE_HOST = 2;
-
+    /** Enough in flight to fill the link. */
     private static final int SEGMENTS_BETWEEN_HOSTS = 8;
 
     public static GroupConfig of(Config config, int ranksOnThisHost, int placeOnThisHost) {
@@ -56,7 +55,7 @@ public record GroupConfig(
             return segments;
         }
         return members.stream().map(Member::host).distinct().count() == 1
-                ? SEGMENTS_ON_ONE_HOST
+                ? RankContext.SEGMENTS_WITHIN_A_HOST
                 : SEGMENTS_BETWEEN_HOSTS;
     }
 

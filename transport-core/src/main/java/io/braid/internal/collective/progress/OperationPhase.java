@@ -2,6 +2,7 @@ package io.braid.internal.collective.progress;
 
 import io.braid.internal.util.Wakeup;
 import java.util.function.IntFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A part of an operation, as a state machine. Any thread may make one; only the driving thread advances it. */
@@ -18,6 +19,9 @@ public interface OperationPhase {
      * Progress#IDLE} the thread may sleep until a link has news, so nothing else may be left to do.
      */
     Progress advance();
+
+    /** May post its first receives before it is advanced, once the phase before it has posted its last. */
+    default void postReceives() {}
 
     /** Whom it waits for, if it knows, for the message of a timeout. */
     default @Nullable Peer awaitedPeer() {
@@ -58,6 +62,11 @@ public interface OperationPhase {
                 return current == null ? Wakeup.NO_TIMER_NS : current.signalOnProgress(wakeup);
             }
         };
+    }
+
+    /** A phase that the driving thread makes when its turn comes. */
+    static OperationPhase whenDue(Supplier<OperationPhase> phase) {
+        return sequence(1, only -> phase.get());
     }
 
     /** A phase that needs no other rank. */

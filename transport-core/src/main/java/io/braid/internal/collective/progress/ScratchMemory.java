@@ -6,17 +6,12 @@ import java.util.Set;
 
 /** The native memory of a group's operations, allocated on first use. Only for the driving thread. */
 public final class ScratchMemory {
-    private static final long PAGE_BYTES = 4096;
-
     private final long firstMessageBytes;
-    private final long pipelineBytes;
     private final Set<Long> allocations = new HashSet<>();
     private long firstMessages;
-    private long pipeline;
 
-    public ScratchMemory(long firstMessageBytes, long pipelineBytes) {
+    public ScratchMemory(long firstMessageBytes) {
         this.firstMessageBytes = firstMessageBytes;
-        this.pipelineBytes = pipelineBytes;
     }
 
     /** Room for the first message that a collective sends. */
@@ -32,19 +27,7 @@ public final class ScratchMemory {
         return sendBuffer() + firstMessageBytes;
     }
 
-    /** The slots of the collectives' pipelines. They start on a page, which the kernel copies and pins fastest. */
-    public long pipelineSlots() {
-        if (pipeline == 0) {
-            pipeline = (allocate(pipelineBytes + PAGE_BYTES) + PAGE_BYTES - 1) & -PAGE_BYTES;
-        }
-        return pipeline;
-    }
-
-    public long pipelineBytes() {
-        return pipelineBytes;
-    }
-
-    /** Memory for one operation, which lasts until {@link #free} or the end of the group. */
+    /** Memory that lasts until {@link #free} or the end of the group. */
     public long allocate(long sizeBytes) {
         long address = Memory.allocate(sizeBytes);
         allocations.add(address);

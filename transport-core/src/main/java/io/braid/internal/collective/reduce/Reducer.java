@@ -38,8 +38,12 @@ public final class Reducer {
         this.wideY = new float[wideX.length];
     }
 
+    public ReduceOp op() {
+        return op;
+    }
+
     /**
-     * Adds one rank's elements to a partial result.
+     * Adds the elements of one rank, or of one host's ranks, to a partial result.
      *
      * @param keep whether the result replaces the partial result
      * @param output if not null, gets the result at {@code outputPosition}
@@ -48,6 +52,7 @@ public final class Reducer {
             long partial,
             int partialRanks,
             TensorView own,
+            int ownRanks,
             long position,
             long lengthBytes,
             boolean keep,
@@ -57,7 +62,7 @@ public final class Reducer {
             step = Math.min(TILE_BYTES, lengthBytes - done);
             Memory.copy(null, partial + done, x, base, step);
             own.read(position + done, y, base, step);
-            combineTiles(partialRanks, 1, (int) step / type.sizeBytes());
+            combineTiles(partialRanks, ownRanks, (int) step / type.sizeBytes());
             if (keep) {
                 Memory.copy(x, base, null, partial + done, step);
             }
@@ -98,6 +103,43 @@ public final class Reducer {
                 unifyNans(count);
             }
             Memory.copy(x, base, null, result + done, step);
+        }
+    }
+
+    /**
+     * Gives a partial average over {@code fromRanks} the scale of one over {@code toRanks}. Those that have the scale of
+     * the whole group can be added up as they are, and their sum cannot overflow.
+     */
+    public void rescale(long partial, long lengthBytes, int fromRanks, int toRanks) {
+        if (type == DataType.FLOAT16) {
+            divide(partial, lengthBytes, float16Scale(fromRanks), float16Scale(toRanks));
+        }
+    }
+
+    /** Turns the sum of partial averages that had the scale of the whole group into the average. */
+    public void completeAverage(long sum, long lengthBytes) {
+        divide(sum, lengthBytes, float16Scale(groupSize), groupSize);
+    }
+
+    private void divide(long address, long lengthBytes, int float16Scale, int divisor) {
+        for (long done = 0, step; done < lengthBytes; done += step) {
+            step = Math.min(TILE_BYTES, lengthBytes - done);
+            int count = (int) step / type.sizeBytes();
+            Memory.copy(null, address + done, x, base, step);
+            if (x instanceof float[] floats) {
+                ReductionKernels.divide(floats, divisor, count);
+            } else if (x instanceof double[] doubles) {
+                ReductionKernels.divide(doubles, divisor, count);
+            } else if (type == DataType.FLOAT16) {
+                Float16.widenFloat16((short[]) x, float16Scale, wideX, count);
+                ReductionKernels.divide(wideX, divisor, count);
+                Float16.narrowToFloat16(wideX, (short[]) x, count);
+            } else {
+                Float16.widenBfloat16((short[]) x, wideX, count);
+                ReductionKernels.divide(wideX, divisor, count);
+                Float16.narrowToBfloat16(wideX, (short[]) x, count);
+            }
+            Memory.copy(x, base, null, address + done, step);
         }
     }
 
@@ -157,7 +199,7 @@ public final class Reducer {
     }
 
     /** Float16 ends at 65,504, so the partial sum of an average travels divided by this power of two, which is exact. */
-    private float float16Scale(int ranks) {
+    private int float16Scale(int ranks) {
         return op == ReduceOp.AVERAGE ? Integer.highestOneBit(2 * ranks - 1) : 1;
     }
 

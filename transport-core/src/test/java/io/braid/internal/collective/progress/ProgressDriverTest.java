@@ -253,7 +253,7 @@ class ProgressDriverTest {
     private final class Rank implements GroupHealth {
         final Wakeup wakeup = new Wakeup();
         final PeerLinks links = new PeerLinks(new LinkRouter(engine, engine.listen(0), 77), 0);
-        final ProgressDriver driver = new ProgressDriver(77, links, new ScratchMemory(64, 64), this, wakeup, false);
+        final ProgressDriver driver = new ProgressDriver(77, links, new ScratchMemory(64), this, wakeup, false);
         final AtomicInteger allocationsToFail = new AtomicInteger();
         volatile boolean delayed = true;
         private final AtomicReference<@Nullable GroupFailure> failure = new AtomicReference<>();

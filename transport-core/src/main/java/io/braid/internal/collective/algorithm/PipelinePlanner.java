@@ -1,0 +1,148 @@
+package io.braid.internal.collective.algorithm;
+
+import io.braid.internal.collective.algorithm.RingPipeline.Schedule;
+import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.reduce.Reducer;
+import io.braid.internal.collective.reduce.TensorView;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts the large allReduce, reduceScatter and allGather together, for the driving thread. Each has three stages, which
+ * run side by side and hand over one segment at a time, so that the links between the hosts never wait for long:
+ *
+ * <pre>
+ *  rank 2 --> rank 1 --> leader    a chain collects the host's input, in the order in which the ring needs it
+ *  host 0 --> host 1 --> host 2    the leaders run the ring
+ *  leader --> rank 1 --> rank 2    a chain spreads the results
+ * </pre>
+ *
+ * A rank that is alone on its host has no chains.
+ */
+final class PipelinePlanner {
+    /** The chains fill and drain while the hosts' links are idle, so that should be a small part of their work. */
+    private static final int SEGMENTS_FOR_EACH_HOP = 16;
+
+    private final RankContext context;
+    private final Placement placement;
+
+    PipelinePlanner(RankContext context) {
+        this.context = context;
+        this.placement = context.placement;
+    }
+
+    OperationPhase allReduce(Reducer reducer, TensorView input, TensorView output) {
+        Schedule schedule = allReduceSchedule(input);
+        SegmentQueue sums = hostSums(input, output);
+        return ringInto(output, schedule, reducer, sums, reduceToLeader(schedule.inputs(), reducer, input, sums));
+    }
+
+    /** An allReduce whose first stage is over. */
+    OperationPhase allReduceOfHostSums(Reducer reducer, TensorView sums, TensorView output) {
+        return ringInto(output, allReduceSchedule(sums), reducer, SegmentQueue.of(sums), null);
+    }
+
+    OperationPhase reduceScatter(Reducer reducer, TensorView input, BlockLayout blocks, TensorView output) {
+        TensorView byHost = placement.byHost(input, blocks);
+        BlockLayout hostBlocks = placement.hostBlocks(blocks);
+        Schedule schedule = schedule(hostBlocks, true, false);
+        TensorPart own = ownPart(output, blocks, hostBlocks);
+        boolean leadsOthers = context.hostRanks > 1 && context.isLeader();
+        SegmentQueue sums = leadsOthers ? SegmentQueue.into(context.hostInputs) : SegmentQueue.of(byHost);
+        SegmentQueue results =
+                leadsOthers ? SegmentQueue.into(context.hostResults) : SegmentQueue.into(output, own.startBytes());
+        return stages(
+                reduceToLeader(schedule.inputs(), reducer, byHost, sums),
+                ring(schedule, reducer, sums, results),
+                spreadFromLeader(schedule.results(), results, own));
+    }
+
+    /** Fills the blocks of the other ranks, from an output that holds this rank's own. */
+    OperationPhase allGather(BlockLayout blocks, TensorView output) {
+        TensorView byHost = placement.byHost(output, blocks);
+        BlockLayout hostBlocks = placement.hostBlocks(blocks);
+        Schedule schedule = schedule(hostBlocks, false, true);
+        if (context.hostRanks == 1) {
+            return ringInto(byHost, schedule, null, SegmentQueue.of(byHost), null);
+        }
+        SegmentQueue gathered = SegmentQueue.into(byHost, 0);
+        TensorPart own = ownPart(blocks.block(output, context.rank), blocks, hostBlocks);
+        Pipeline gathering = new ChainPipeline.Gathering(context.toLeader, schedule.inputs(), own, gathered);
+        return ringInto(byHost, schedule, null, gathered, gathering);
+    }
+
+    /** Where a leader finds its host's share of an allReduce. */
+    SegmentQueue hostSums(TensorView input, TensorView output) {
+        return context.hostRanks == 1 ? SegmentQueue.of(input) : SegmentQueue.into(output, 0);
+    }
+
+    @Nullable
+    Pipeline reduceToLeader(Segments segments, Reducer reducer, TensorView input, SegmentQueue sums) {
+        return context.hostRanks == 1
+                ? null
+                : new ChainPipeline.Reducing(context.toLeader, segments, reducer, input, sums);
+    }
+
+    @Nullable
+    Pipeline spreadFromLeader(Segments segments, SegmentQueue results, TensorPart output) {
+        return context.hostRanks == 1
+                ? null
+                : new ChainPipeline.Spreading(context.fromLeader, segments, results, output);
+    }
+
+    /** The same on all ranks. */
+    long segmentBytes(long dataBytes) {
+        int hops = placement.mostRanksOnAHost() - 1;
+        long wantedBytes = hops == 0 ? Long.MAX_VALUE : dataBytes / SEGMENTS_FOR_EACH_HOP / hops & -64;
+        return Math.min(context.segmentBytes, Math.max(CallSignature.MAX_MESSAGE_BYTES, wantedBytes));
+    }
+
+    /** Runs the stages that this rank takes part in. */
+    static OperationPhase stages(@Nullable OperationPhase... stages) {
+        List<OperationPhase> own = new ArrayList<>(stages.length);
+        for (OperationPhase stage : stages) {
+            if (stage != null) {
+                own.add(stage);
+            }
+        }
+        return own.size() == 1 ? own.get(0) : new ParallelPhases(own);
+    }
+
+    /** The stages of an operation that gives every rank the whole result. */
+    private OperationPhase ringInto(
+            TensorView output,
+            Schedule schedule,
+            @Nullable Reducer reducer,
+            SegmentQueue inputs,
+            @Nullable Pipeline collecting) {
+        SegmentQueue results = SegmentQueue.into(output, 0);
+        return stages(
+                collecting,
+                ring(schedule, reducer, inputs, results),
+                spreadFromLeader(schedule.results(), results, new TensorPart(output, 0)));
+    }
+
+    private @Nullable Pipeline ring(
+            Schedule schedule, @Nullable Reducer reducer, SegmentQueue inputs, SegmentQueue results) {
+        return context.isLeader() ? new RingPipeline(context, schedule, reducer, inputs, results) : null;
+    }
+
+    private Schedule allReduceSchedule(TensorView data) {
+        return schedule(BlockLayout.even(data, placement.hosts()), true, true);
+    }
+
+    private Schedule schedule(BlockLayout hostBlocks, boolean reduces, boolean gathers) {
+        int hosts = placement.hosts();
+        long segmentBytes = segmentBytes(hostBlocks.startBytes(hosts));
+        return new Schedule(
+                Segments.Batched.of(hostBlocks, hosts, context.host, segmentBytes, context.segmentsInFlight),
+                reduces,
+                gathers);
+    }
+
+    private TensorPart ownPart(TensorView block, BlockLayout blocks, BlockLayout hostBlocks) {
+        return new TensorPart(
+                block, hostBlocks.startBytes(context.host) + placement.offsetOnHostBytes(context.rank, blocks));
+    }
+}
