@@ -38,7 +38,7 @@ def _compile_once(cure: str, *command: str | Path) -> None:
 
 
 def build_java(name: str, class_path: str) -> None:
-    flags = ("-proc:none", "--release", "17", "-cp", class_path)
+    flags = ("-proc:none", "--release", "17", "-cp", class_path, "-sourcepath", SOURCES)
     _compile_once("run mvn package -DskipTests first", "javac", *flags, "-d", BUILD, SOURCES / f"{name}.java")
 
 
@@ -52,8 +52,14 @@ def build_gloo(name: str) -> None:
 
 
 def start_java(
-    job: Job, command: Sequence[str], lab: Lab | None, variables: Mapping[str, str] | None = None, ranks: int = 2
+    job: Job,
+    command: Sequence[str],
+    lab: Lab | None,
+    variables: Mapping[str, str] | None = None,
+    ranks: int = 2,
+    hosts: Sequence[int] | None = None,
 ) -> None:
+    """`hosts` has each rank's host in the lab. By default each has its own."""
     shared = {
         "BRAID_WORLD_SIZE": str(ranks),
         "BRAID_LOCAL_SIZE": str(ranks),
@@ -62,8 +68,8 @@ def start_java(
         "NCCL_SOCKET_IFNAME": "lab0" if lab else "lo",
         **(variables or {}),
     }
-    for rank in range(ranks):
-        job.start([*(lab.on(rank) if lab else ()), *command], {**shared, "BRAID_RANK": str(rank)})
+    for rank, host in enumerate(hosts or range(ranks)):
+        job.start([*(lab.on(host) if lab else ()), *command], {**shared, "BRAID_RANK": str(rank)})
 
 
 def start_mpi(job: Job, command: Sequence[str], lab: Lab | None) -> None:

@@ -11,12 +11,15 @@
 #include <string>
 #include <vector>
 
+#include "noise.h"
+
 static void sum(const void *in, float *out, int count) {
   MPI_Allreduce(in, out, count, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
 }
 
 static void intervals(int rank, int count, int interval_count, double interval_s) {
   std::vector<float> data(count);
+  Noise noise(data);
   std::vector<long> calls(interval_count);
   std::vector<double> seconds(interval_count);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -24,6 +27,7 @@ static void intervals(int rank, int count, int interval_count, double interval_s
   double last = start;
   for (int interval = 0; interval < interval_count; interval++) {
     do {
+      noise.before_sum();
       data.front() = rank == 0 && MPI_Wtime() - start >= (interval + 1) * interval_s;
       data.back() = rank + 1;
       sum(MPI_IN_PLACE, data.data(), count);

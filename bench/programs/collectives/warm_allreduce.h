@@ -1,4 +1,4 @@
-// Times a float32 sum in place on two ranks, in the same way as WarmAllreduce.java.
+// Times a float32 sum of noise in place on two ranks, in the same way as WarmAllreduce.java.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <functional>
 #include <vector>
+
+#include "noise.h"
 
 using Call = std::function<void()>;
 
@@ -19,9 +21,12 @@ inline int measure(int rank, int argc, char **argv, const Prepare &prepare) {
   float agreed = 0;
   const Call agree = prepare(&agreed, 1);
   // Rank 0's time for some calls, known to both ranks, so that they make the same decisions.
-  const auto timed = [&](const Call &call, long calls) {
+  const auto timed = [&](const Call &call, Noise &noise, long calls) {
     const auto start = std::chrono::steady_clock::now();
-    for (long i = 0; i < calls; i++) call();
+    for (long i = 0; i < calls; i++) {
+      noise.before_sum();
+      call();
+    }
     agreed = rank == 0 ? std::chrono::duration<float>(std::chrono::steady_clock::now() - start).count() : 0;
     agree();
     return static_cast<double>(agreed);
@@ -37,16 +42,16 @@ inline int measure(int rank, int argc, char **argv, const Prepare &prepare) {
         std::fprintf(stderr, "element %zu of %zu is wrong\n", i, data.size());
         return 1;
       }
-      data[i] = 0;
     }
+    Noise noise(data);
     long calls = 1;
-    double last = timed(call, calls);
+    double last = timed(call, noise, calls);
     for (double warmed = last; warmed < seconds; warmed += last) {
       calls *= last < seconds / 8 ? 2 : 1;
-      last = timed(call, calls);
+      last = timed(call, noise, calls);
     }
     calls = std::max(2L, static_cast<long>(calls * seconds / last));
-    const double each = timed(call, calls) / calls;
+    const double each = timed(call, noise, calls) / calls;
     if (rank == 0) std::printf("%s %.9f\n", argv[argument], each);
   }
   return 0;
