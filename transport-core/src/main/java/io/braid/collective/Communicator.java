@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.braid.Settings;
 import io.braid.internal.collective.algorithm.BytesPlanner;
+import io.braid.internal.collective.algorithm.DirectPlanner;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.HostsFile;
@@ -51,6 +52,7 @@ public final class Communicator implements AutoCloseable {
     private final Config config;
     private final LateJoin lateJoin;
     private final Planner plan;
+    private final DirectPlanner direct;
     private final BytesPlanner bytes;
 
     /** False for a sub-group, and for what is made from one. */
@@ -62,6 +64,7 @@ public final class Communicator implements AutoCloseable {
         this.lateJoin = new LateJoin(config);
         this.group = group;
         this.plan = group.planner();
+        this.direct = plan.direct();
         this.bytes = new BytesPlanner(plan, group.rank(), group.size());
         if (group.engine() instanceof ObservedEngine observed) {
             observed.observe(group.rank(), group.driver().times());
@@ -254,12 +257,12 @@ public final class Communicator implements AutoCloseable {
      * the output of rank j. The output may be the input.
      */
     public void allToAll(Tensor input, Tensor output) {
-        run(plan.allToAll(view(input), view(output)));
+        run(direct.allToAll(view(input), view(output)));
     }
 
     /** Starts {@link #allToAll(Tensor, Tensor)}. */
     public Operation allToAllAsync(Tensor input, Tensor output) {
-        return start(plan.allToAll(view(input), view(output)));
+        return start(direct.allToAll(view(input), view(output)));
     }
 
     /**
@@ -267,12 +270,12 @@ public final class Communicator implements AutoCloseable {
      * from it. Input and output must not overlap. An allToAll of the send counts gives the receive counts.
      */
     public void allToAll(Tensor input, long[] sendCounts, Tensor output, long[] receiveCounts) {
-        run(plan.allToAll(view(input), sendCounts, view(output), receiveCounts));
+        run(direct.allToAll(view(input), sendCounts, view(output), receiveCounts));
     }
 
     /** Starts {@link #allToAll(Tensor, long[], Tensor, long[])}. */
     public Operation allToAllAsync(Tensor input, long[] sendCounts, Tensor output, long[] receiveCounts) {
-        return start(plan.allToAll(view(input), sendCounts, view(output), receiveCounts));
+        return start(direct.allToAll(view(input), sendCounts, view(output), receiveCounts));
     }
 
     /**
@@ -280,12 +283,12 @@ public final class Communicator implements AutoCloseable {
      * Other ranks may pass null for the output.
      */
     public void gather(Tensor input, @Nullable Tensor output, int root) {
-        run(plan.gather(view(input), viewOrNull(output), root));
+        run(direct.gather(view(input), viewOrNull(output), root));
     }
 
     /** Starts {@link #gather}. */
     public Operation gatherAsync(Tensor input, @Nullable Tensor output, int root) {
-        return start(plan.gather(view(input), viewOrNull(output), root));
+        return start(direct.gather(view(input), viewOrNull(output), root));
     }
 
     /**
@@ -293,12 +296,12 @@ public final class Communicator implements AutoCloseable {
      * be its own slice of the input. Other ranks may pass null for the input.
      */
     public void scatter(@Nullable Tensor input, Tensor output, int root) {
-        run(plan.scatter(viewOrNull(input), view(output), root));
+        run(direct.scatter(viewOrNull(input), view(output), root));
     }
 
     /** Starts {@link #scatter}. */
     public Operation scatterAsync(@Nullable Tensor input, Tensor output, int root) {
-        return start(plan.scatter(viewOrNull(input), view(output), root));
+        return start(direct.scatter(viewOrNull(input), view(output), root));
     }
 
     /** Returns a copy of every rank's array, by rank. Their lengths may differ. */

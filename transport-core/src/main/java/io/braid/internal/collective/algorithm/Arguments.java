@@ -65,9 +65,17 @@ final class Arguments {
         }
     }
 
-    static UsageException repeatedMemory(Object call, TensorView tensor) {
+    private static UsageException repeatedMemory(Object call, TensorView tensor) {
         return new UsageException(call + " cannot write to " + tensor + ", whose pieces overlap: name memory that is"
                 + " shared, such as tied weights, only once in Tensor.concat");
+    }
+
+    /** The output may be this rank's block of the input, unless another block is the same memory. */
+    static void checkInPlaceBlock(CallSignature signature, TensorView input, TensorView ownBlock, TensorView output) {
+        checkOverlap(signature, input, output, ownBlock, output);
+        if (input.overlapsItself() && input.overlaps(output)) {
+            throw repeatedMemory(signature, input);
+        }
     }
 
     /** In place means that {@code inputPart} and {@code outputPart} are the same memory. */

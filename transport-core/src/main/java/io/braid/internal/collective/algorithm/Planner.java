@@ -2,13 +2,14 @@ package io.braid.internal.collective.algorithm;
 
 import static io.braid.internal.collective.algorithm.Arguments.checkDistinctPieces;
 import static io.braid.internal.collective.algorithm.Arguments.checkDivisible;
+import static io.braid.internal.collective.algorithm.Arguments.checkInPlaceBlock;
 import static io.braid.internal.collective.algorithm.Arguments.checkOutput;
 import static io.braid.internal.collective.algorithm.Arguments.checkOverlap;
 import static io.braid.internal.collective.algorithm.Arguments.checkRank;
 import static io.braid.internal.collective.algorithm.Arguments.checkWritable;
-import static io.braid.internal.collective.algorithm.Arguments.repeatedMemory;
 import static io.braid.internal.collective.algorithm.CallSignature.MAX_PAYLOAD_BYTES;
 import static io.braid.internal.collective.algorithm.CallSignature.NO_ROOT;
+import static io.braid.internal.collective.algorithm.RecursiveDoubling.Concatenating.into;
 import static io.braid.internal.util.Exceptions.notNull;
 
 import io.braid.UsageException;
@@ -52,6 +53,10 @@ public final class Planner {
         this.servers = namesServers ? new ServerPlanner(context, pipelines, client) : null;
         this.rank = context.rank;
         this.size = context.size;
+    }
+
+    public DirectPlanner direct() {
+        return new DirectPlanner(context);
     }
 
     public QueuedOperation barrier() {
@@ -246,95 +251,6 @@ public final class Planner {
                                 .before(pipelines.reduceScatter(reducer, input, blocks, output))));
     }
 
-    public QueuedOperation allToAll(TensorView input, TensorView output) {
-        CallSignature signature = CallSignature.of(Kind.ALL_TO_ALL, input, null, NO_ROOT);
-        checkDivisible(signature, input, size, true);
-        checkOutput(signature, input, output, input.count());
-        checkOverlap(signature, input, output, input, output);
-        long inputBytes = input.sizeBytes();
-        if (inputBytes <= MAX_PAYLOAD_BYTES / size) {
-            long blockBytes = inputBytes / size;
-            return QueuedOperation.collective(
-                    signature,
-                    new RecursiveDoubling.Concatenating(
-                            context, signature, each -> each * inputBytes, input, payload -> {
-                                for (int from = 0; from < size; from++) {
-                                    output.write(
-                                            from * blockBytes,
-                                            null,
-                                            payload + from * inputBytes + rank * blockBytes,
-                                            blockBytes);
-                                }
-                            }));
-        }
-        BlockLayout blocks = BlockLayout.even(input, size);
-        return QueuedOperation.collective(
-                signature, signatureCheck(signature).then(pairwise(input, blocks, output, blocks)));
-    }
-
-    public QueuedOperation allToAll(TensorView input, long[] sendCounts, TensorView output, long[] receiveCounts) {
-        CallSignature signature =
-                CallSignature.of(Kind.ALL_TO_ALL, input, null, NO_ROOT).withVaryingCount();
-        BlockLayout sent = Arguments.layout("allToAll", "sendCounts", sendCounts, input, size);
-        BlockLayout received = Arguments.layout("allToAll", "receiveCounts", receiveCounts, output, size);
-        checkOutput(signature, input, output, output.count());
-        if (input.overlaps(output)) {
-            throw new UsageException("the input and output of " + signature + " overlap: pass separate memory");
-        }
-        CountCheck counts = new CountCheck(rank, sendCounts, receiveCounts);
-        TensorView sums = counts.checksums();
-        OperationPhase agreed = new RecursiveDoubling.Reducing(
-                        context, signature, reducer(sums, ReduceOp.SUM), sums, sums, 0)
-                .then(OperationPhase.local(counts::verify));
-        return QueuedOperation.collective(signature, agreed.then(pairwise(input, sent, output, received)));
-    }
-
-    public QueuedOperation gather(TensorView input, @Nullable TensorView given, int root) {
-        checkRank("the root of gather", root, size);
-        CallSignature signature = CallSignature.of(Kind.GATHER, input, null, root);
-        TensorView output = rank == root ? notNull(given, "the root's output") : null;
-        if (output != null) {
-            checkOutput(signature, input, output, input.count() * size);
-            checkOverlap(signature, input, output, input, block(output, rank));
-        } else if (given != null) {
-            checkDistinctPieces(signature, given);
-        }
-        long blockBytes = input.sizeBytes();
-        return QueuedOperation.collective(
-                signature,
-                blockBytes <= MAX_PAYLOAD_BYTES / size
-                        ? new RecursiveDoubling.Concatenating(
-                                context,
-                                signature,
-                                each -> each * blockBytes,
-                                input,
-                                output == null ? payload -> {} : into(output))
-                        : signatureCheck(signature).then(withRoot(input, output, root, true)));
-    }
-
-    public QueuedOperation scatter(@Nullable TensorView given, TensorView output, int root) {
-        checkRank("the root of scatter", root, size);
-        CallSignature signature = CallSignature.of(Kind.SCATTER, output, null, root);
-        TensorView input = rank == root ? notNull(given, "the root's input") : null;
-        checkWritable(signature, output);
-        if (input != null) {
-            checkDivisible(signature, input, size, false);
-            checkOutput(signature, input, output, input.count() / size);
-            checkInPlaceBlock(signature, input, block(input, rank), output);
-        }
-        long blockBytes = output.sizeBytes();
-        return QueuedOperation.collective(
-                signature,
-                blockBytes <= MAX_PAYLOAD_BYTES / size
-                        ? new RecursiveDoubling.Concatenating(
-                                context,
-                                signature,
-                                each -> each > root ? size * blockBytes : 0,
-                                input,
-                                payload -> output.write(0, null, payload + rank * blockBytes, blockBytes))
-                        : signatureCheck(signature).then(withRoot(output, input, root, false)));
-    }
-
     public QueuedOperation send(TensorView data, int destination) {
         return send(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, destination);
     }
@@ -389,37 +305,6 @@ public final class Planner {
         return QueuedOperation.collective(signature, agreed.before(pipelines.allGather(blocks, output)));
     }
 
-    /** Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it. */
-    private OperationPhase pairwise(
-            TensorView input, BlockLayout inputBlocks, TensorView output, BlockLayout outputBlocks) {
-        return OperationPhase.sequence(size, step -> {
-            int partner = Math.floorMod(step - rank, size);
-            TensorView sent = inputBlocks.block(input, partner);
-            TensorView received = outputBlocks.block(output, partner);
-            return partner == rank
-                    ? OperationPhase.local(() -> sent.copyTo(received))
-                    : new PairwiseExchange(context, context.member(partner), sent, received);
-        });
-    }
-
-    /**
-     * The root takes or gives each rank's block in turn; its own link is the limit either way.
-     *
-     * @param all the blocks of all ranks; null except on the root
-     */
-    private OperationPhase withRoot(TensorView own, @Nullable TensorView all, int root, boolean towardsRoot) {
-        if (all == null) {
-            return ChainPipeline.broadcast(towardsRoot ? context.chain(rank, root) : context.chain(root, rank), own);
-        }
-        return OperationPhase.sequence(size, other -> {
-            TensorView block = block(all, other);
-            return other != root
-                    ? ChainPipeline.broadcast(
-                            towardsRoot ? context.chain(other, root) : context.chain(root, other), block)
-                    : OperationPhase.local(towardsRoot ? () -> own.copyTo(block) : () -> block.copyTo(own));
-        });
-    }
-
     private QueuedOperation pipelined(CallSignature signature, Pipeline pipeline) {
         return QueuedOperation.collective(signature, signatureCheck(signature).before(pipeline));
     }
@@ -428,13 +313,14 @@ public final class Planner {
         return QueuedOperation.collective(signature, OperationPhase.local(() -> input.copyTo(output)));
     }
 
-    /** Whether a few doublings beat a pipeline's steps. A full message counts as an empty one, and one more for each rank that shares the link. */
+    /**
+     * Whether a few doublings beat a pipeline's steps. A full message counts as an empty one, and as one more for each
+     * rank that shares the link.
+     */
     private boolean prefersDoubling(TensorView data, int pipelineSteps) {
         long pieces = Pipeline.ceilDiv(data.sizeBytes(), MAX_PAYLOAD_BYTES);
-        return pieces <= 1
-                || (size > 1
-                        && (1 + placement.mostRanksOnAHost()) * pieces * RecursiveDoubling.steps(size)
-                                <= pipelineSteps);
+        long doublingSteps = (1 + placement.mostRanksOnAHost()) * pieces * RecursiveDoubling.steps(size);
+        return pieces <= 1 || (size > 1 && doublingSteps <= pipelineSteps);
     }
 
     /** @param piece makes the phase for one piece, given the function that cuts that piece from a tensor */
@@ -446,30 +332,9 @@ public final class Planner {
                 index -> piece.apply(view -> view.slice(index * each, Math.min(each, view.count() - index * each))));
     }
 
-    private static RecursiveDoubling.Concatenating.Sink into(TensorView output) {
-        return payload -> output.write(0, null, payload, output.sizeBytes());
-    }
-
-    /** The output may be this rank's block of the input, unless another block is the same memory. */
-    private static void checkInPlaceBlock(
-            CallSignature signature, TensorView input, TensorView ownBlock, TensorView output) {
-        checkOverlap(signature, input, output, ownBlock, output);
-        if (input.overlapsItself() && input.overlaps(output)) {
-            throw repeatedMemory(signature, input);
-        }
-    }
-
-    private TensorView block(TensorView data, int owner) {
-        long count = data.count() / size;
-        return data.slice(owner * count, count);
-    }
-
-    private Reducer reducer(TensorView data, ReduceOp op) {
-        return reducer(data.type(), op);
-    }
-
     @SuppressWarnings("EnumOrdinal")
-    private Reducer reducer(DataType type, ReduceOp op) {
+    private Reducer reducer(TensorView data, ReduceOp op) {
+        DataType type = data.type();
         int index = type.ordinal() * OPS + notNull(op, "the reduction").ordinal();
         Reducer reducer = reducers[index];
         if (reducer == null) {

@@ -282,6 +282,10 @@ abstract class RecursiveDoubling implements OperationPhase {
             this.sink = sink;
         }
 
+        static Sink into(TensorView output) {
+            return payload -> output.write(0, null, payload, output.sizeBytes());
+        }
+
         @Override
         void load(long payload) {
             if (input != null) {

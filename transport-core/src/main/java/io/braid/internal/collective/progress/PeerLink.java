@@ -97,10 +97,6 @@ public final class PeerLink {
         }
     }
 
-    public boolean hasOpenRequest() {
-        return openRequests > 0;
-    }
-
     public @Nullable BraidException fault() {
         return fault;
     }
