@@ -34,8 +34,8 @@ class PlacementTest {
     private static final long SEED = Long.getLong("collectives.seed", 1);
     private static final int MIB = 1 << 20;
 
-    /** For the signatures and the failure detector's messages. */
-    private static final long SLACK_BYTES = 20_000;
+    /** For the signatures, barriers and votes. */
+    private static final long SLACK_BYTES = 4096;
 
     private static final List<Kind> PIPELINED = List.of(
             Kind.ALL_REDUCE,

@@ -10,6 +10,7 @@ import io.braid.internal.config.Config;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.Engine;
+import io.braid.internal.spi.LinkRole;
 import io.braid.testing.Ranks;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
@@ -19,6 +20,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.IntStream;
 
@@ -82,8 +84,12 @@ final class SimulatedHosts {
     }
 
     private Channel counting(Channel channel, int from, int to) {
+        // The failure detector's links are left out, as their bytes depend on the time.
+        AtomicBoolean carriesData = new AtomicBoolean();
         return observed(Channel.class, channel, (method, arguments, result) -> {
-            if (method.equals("post") && from != to) {
+            if (method.equals("labelPeer")) {
+                carriesData.set(arguments[1] == LinkRole.DATA);
+            } else if (method.equals("post") && from != to && carriesData.get()) {
                 sentBytes.addAndGet(from, (long) arguments[1]);
                 receivedBytes.addAndGet(to, (long) arguments[1]);
             }

@@ -1,6 +1,7 @@
 package io.braid.internal.collective.algorithm;
 
 import io.braid.UsageException;
+import io.braid.internal.collective.pipeline.BlockLayout;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.util.Exceptions;
 

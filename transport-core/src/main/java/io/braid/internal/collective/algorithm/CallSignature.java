@@ -2,6 +2,7 @@ package io.braid.internal.collective.algorithm;
 
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
+import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.stats.OperationTimes;
 import io.braid.internal.util.Memory;
@@ -50,8 +51,7 @@ record CallSignature(long call, long count, long digest) implements OperationTim
 
     static final int BYTES = 32;
 
-    /** The largest first message. A TCP link sends this much at once, with no round trip. */
-    static final int MAX_MESSAGE_BYTES = 32 * 1024;
+    static final int MAX_MESSAGE_BYTES = RankContext.FIRST_MESSAGE_BYTES;
 
     static final int MAX_PAYLOAD_BYTES = MAX_MESSAGE_BYTES - BYTES;
 

@@ -16,6 +16,9 @@ import io.braid.UsageException;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.collective.algorithm.CallSignature.Kind;
+import io.braid.internal.collective.pipeline.BlockLayout;
+import io.braid.internal.collective.pipeline.PipelinePlanner;
+import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.Reducer;
@@ -28,11 +31,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DirectPlanner {
     private final RankContext context;
+    private final PipelinePlanner pipelines;
     private final int rank;
     private final int size;
     private final Reducer checksumReducer;
 
-    DirectPlanner(RankContext context) {
+    DirectPlanner(RankContext context, PipelinePlanner pipelines) {
+        this.pipelines = pipelines;
         this.context = context;
         this.rank = context.rank;
         this.size = context.size;
@@ -136,7 +141,7 @@ public final class DirectPlanner {
             TensorView received = outputBlocks.block(output, partner);
             return partner == rank
                     ? OperationPhase.local(() -> sent.copyTo(received))
-                    : new PairwiseExchange(context, context.member(partner), sent, received);
+                    : pipelines.exchange(partner, sent, received);
         });
     }
 
@@ -147,13 +152,12 @@ public final class DirectPlanner {
      */
     private OperationPhase withRoot(TensorView own, @Nullable TensorView all, int root, boolean towardsRoot) {
         if (all == null) {
-            return ChainPipeline.broadcast(towardsRoot ? context.chain(rank, root) : context.chain(root, rank), own);
+            return pipelines.direct(own, root, towardsRoot);
         }
         return OperationPhase.sequence(size, other -> {
             TensorView block = block(all, other);
             return other != root
-                    ? ChainPipeline.broadcast(
-                            towardsRoot ? context.chain(other, root) : context.chain(root, other), block)
+                    ? pipelines.direct(block, other, !towardsRoot)
                     : OperationPhase.local(towardsRoot ? () -> own.copyTo(block) : () -> block.copyTo(own));
         });
     }

@@ -16,6 +16,10 @@ import io.braid.UsageException;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.collective.algorithm.CallSignature.Kind;
+import io.braid.internal.collective.pipeline.BlockLayout;
+import io.braid.internal.collective.pipeline.PipelinePlanner;
+import io.braid.internal.collective.pipeline.Placement;
+import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.QueuedOperation;
@@ -56,7 +60,7 @@ public final class Planner {
     }
 
     public DirectPlanner direct() {
-        return new DirectPlanner(context);
+        return new DirectPlanner(context, pipelines);
     }
 
     public QueuedOperation barrier() {
@@ -106,7 +110,7 @@ public final class Planner {
     private OperationPhase integerAverage(
             CallSignature signature, TensorView input, TensorView output, long outputFrom) {
         int each = (int) Math.max(1, Math.min(input.count(), IntegerAverage.MAX_COUNT));
-        int pieces = (int) Math.max(1, Pipeline.ceilDiv(input.count(), each));
+        int pieces = (int) pieces(input.count(), each);
         // The wide copy is made when the operation is due, as many may be queued.
         return OperationPhase.whenDue(() -> {
             IntegerAverage average = new IntegerAverage(input.type(), each, size);
@@ -156,14 +160,7 @@ public final class Planner {
         if (size == 1 && output != null) {
             return singleRank(signature, input, output);
         }
-        return pipelined(
-                signature,
-                new ChainPipeline.Reducing(
-                        context.chain(placement.chainTo(root)),
-                        new Segments.Consecutive(input.sizeBytes(), context.segmentBytes),
-                        reducer,
-                        input,
-                        output == null ? null : SegmentQueue.into(output, 0)));
+        return pipelined(signature, pipelines.reduce(reducer, input, output, root));
     }
 
     public QueuedOperation broadcast(TensorView data, int root) {
@@ -186,9 +183,7 @@ public final class Planner {
                         : new RecursiveDoubling.Concatenating(context, signature, blocks, null, into(piece));
             }));
         }
-        return size == 1
-                ? singleRank(signature, data, data)
-                : pipelined(signature, ChainPipeline.broadcast(context.chain(placement.chainFrom(root)), data));
+        return size == 1 ? singleRank(signature, data, data) : pipelined(signature, pipelines.broadcast(data, root));
     }
 
     public QueuedOperation allGather(TensorView input, TensorView output) {
@@ -258,7 +253,7 @@ public final class Planner {
     QueuedOperation send(CallSignature signature, TensorView data, int destination) {
         checkRank("the destination of send", destination, size);
         Peer peer = context.member(destination);
-        PointToPoint send = new PointToPoint(context, signature, data, peer, true);
+        PointToPoint send = new PointToPoint(context, pipelines, signature, data, peer, true);
         return QueuedOperation.send(peer, send.description(), send);
     }
 
@@ -269,7 +264,7 @@ public final class Planner {
     QueuedOperation receive(CallSignature signature, TensorView data, int source) {
         checkRank("the source of receive", source, size);
         Peer peer = context.member(source);
-        PointToPoint receive = new PointToPoint(context, signature, data, peer, false);
+        PointToPoint receive = new PointToPoint(context, pipelines, signature, data, peer, false);
         checkWritable(receive.description(), data);
         return QueuedOperation.receive(peer, receive.description(), receive);
     }
@@ -305,7 +300,7 @@ public final class Planner {
         return QueuedOperation.collective(signature, agreed.before(pipelines.allGather(blocks, output)));
     }
 
-    private QueuedOperation pipelined(CallSignature signature, Pipeline pipeline) {
+    private QueuedOperation pipelined(CallSignature signature, OperationPhase pipeline) {
         return QueuedOperation.collective(signature, signatureCheck(signature).before(pipeline));
     }
 
@@ -318,7 +313,7 @@ public final class Planner {
      * rank that shares the link.
      */
     private boolean prefersDoubling(TensorView data, int pipelineSteps) {
-        long pieces = Pipeline.ceilDiv(data.sizeBytes(), MAX_PAYLOAD_BYTES);
+        long pieces = pieces(data.sizeBytes(), MAX_PAYLOAD_BYTES);
         long doublingSteps = (1 + placement.mostRanksOnAHost()) * pieces * RecursiveDoubling.steps(size);
         return pieces <= 1 || (size > 1 && doublingSteps <= pipelineSteps);
     }
@@ -326,10 +321,15 @@ public final class Planner {
     /** @param piece makes the phase for one piece, given the function that cuts that piece from a tensor */
     private static OperationPhase inPieces(TensorView data, Function<UnaryOperator<TensorView>, OperationPhase> piece) {
         long each = MAX_PAYLOAD_BYTES / data.type().sizeBytes();
-        int pieces = (int) Math.max(1, Pipeline.ceilDiv(data.count(), each));
+        int pieces = (int) pieces(data.count(), each);
         return OperationPhase.sequence(
                 pieces,
                 index -> piece.apply(view -> view.slice(index * each, Math.min(each, view.count() - index * each))));
+    }
+
+    /** At least one. */
+    private static long pieces(long total, long each) {
+        return Math.max(1, (total + each - 1) / each);
     }
 
     @SuppressWarnings("EnumOrdinal")

@@ -1,6 +1,8 @@
 package io.braid.internal.collective.algorithm;
 
 import io.braid.collective.RankMismatchException;
+import io.braid.internal.collective.pipeline.PipelinePlanner;
+import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
@@ -25,16 +27,24 @@ final class PointToPoint implements OperationPhase {
     }
 
     private final RankContext context;
+    private final PipelinePlanner pipelines;
     private final TensorView data;
     private final Peer peer;
     private final boolean sending;
     private final CallSignature signature;
     private final long inlineBytes;
     private long memory;
-    private @Nullable ChainPipeline bulk;
+    private @Nullable OperationPhase bulk;
 
-    PointToPoint(RankContext context, CallSignature signature, TensorView data, Peer peer, boolean sending) {
+    PointToPoint(
+            RankContext context,
+            PipelinePlanner pipelines,
+            CallSignature signature,
+            TensorView data,
+            Peer peer,
+            boolean sending) {
         this.context = context;
+        this.pipelines = pipelines;
         this.data = data;
         this.peer = peer;
         this.sending = sending;
@@ -60,8 +70,7 @@ final class PointToPoint implements OperationPhase {
                 return Progress.IDLE;
             }
             memory = context.scratch()
-                    .allocate(Math.max(
-                            CallSignature.MAX_MESSAGE_BYTES, Math.min(data.sizeBytes(), context.slots.sizeBytes())));
+                    .allocate(Math.max(CallSignature.MAX_MESSAGE_BYTES, pipelines.pointToPointBytes(data)));
             if (sending) {
                 signature.write(memory);
                 data.read(0, null, memory + CallSignature.BYTES, inlineBytes);
@@ -84,15 +93,7 @@ final class PointToPoint implements OperationPhase {
         if (inlineBytes == data.sizeBytes()) {
             return Progress.DONE;
         }
-        // It runs beside the collectives, and so brings its own scratch memory.
-        Route route = new Route(
-                context.links,
-                LinkPurpose.POINT_TO_POINT,
-                sending ? null : peer,
-                sending ? peer : null,
-                0,
-                context.slots.at(memory));
-        bulk = ChainPipeline.broadcast(route, data);
+        bulk = pipelines.pointToPoint(data, peer, sending, memory);
         return Progress.MOVED;
     }
 

@@ -2,6 +2,8 @@ package io.braid.internal.collective.algorithm;
 
 import io.braid.BraidException;
 import io.braid.collective.RankMismatchException;
+import io.braid.internal.collective.pipeline.BlockLayout;
+import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;

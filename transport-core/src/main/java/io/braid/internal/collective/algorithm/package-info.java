@@ -1,8 +1,8 @@
 /**
- * The collective algorithms as state machines that never block, and the planner that chooses among them. A <i>block</i>
- * is one rank's or one host's share of a tensor, and a <i>segment</i> is the part of a block that travels as one message.
+ * The planners that check a call and choose its algorithm, and the first messages, in which the ranks compare their
+ * calls and small data travels.
  *
- * <p>May use {@code stats}, {@code util}, {@code spi}, {@code reduction}, {@code collective.reduce} and
- * {@code collective.progress}.
+ * <p>May use {@code stats}, {@code util}, {@code spi}, {@code reduction}, {@code collective.reduce},
+ * {@code collective.progress} and {@code collective.pipeline}.
  */
 package io.braid.internal.collective.algorithm;

@@ -1,6 +1,6 @@
 package io.braid.internal.collective.group;
 
-import io.braid.internal.collective.algorithm.RankContext;
+import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.GroupOptions;
 import io.braid.internal.config.OptionTypes;

@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.progress.PeerLink;
 import io.braid.internal.collective.reduce.Reducer;
@@ -15,16 +15,16 @@ abstract class ChainPipeline extends Pipeline {
     /** What the first rank sends. */
     private final @Nullable SegmentQueue source;
 
-    private ChainPipeline(Route route, Segments segments, SegmentQueue source) {
-        super(route, segments.count(), 0);
+    private ChainPipeline(Neighbours neighbours, Segments segments, SegmentQueue source) {
+        super(neighbours, segments.count(), 0);
         this.segments = segments;
-        this.source = route.from() == null ? source : null;
+        this.source = neighbours.from() == null ? source : null;
     }
 
     /** Copies the first rank's tensor to the others. */
-    static ChainPipeline broadcast(Route route, TensorView data) {
-        Segments segments = new Segments.Consecutive(data.sizeBytes(), route.slots().slotBytes);
-        return new Spreading(route, segments, SegmentQueue.of(data), new TensorPart(data, 0));
+    static ChainPipeline broadcast(Neighbours neighbours, TensorView data) {
+        Segments segments = new Segments.Consecutive(data.sizeBytes(), neighbours.slots().slotBytes);
+        return new Spreading(neighbours, segments, SegmentQueue.of(data), new TensorPart(data, 0));
     }
 
     /** Where a segment is received, and passed on from. */
@@ -62,8 +62,8 @@ abstract class ChainPipeline extends Pipeline {
         private final TensorPart output;
 
         /** @param source on the first rank, either in slots or in its output already */
-        Spreading(Route route, Segments segments, SegmentQueue source, TensorPart output) {
-            super(route, segments, source);
+        Spreading(Neighbours neighbours, Segments segments, SegmentQueue source, TensorPart output) {
+            super(neighbours, segments, source);
             this.output = output;
         }
 
@@ -90,9 +90,9 @@ abstract class ChainPipeline extends Pipeline {
         private final @Nullable SegmentQueue result;
 
         /** @param result ignored on all ranks but the last */
-        private Collecting(Route route, Segments segments, TensorView input, @Nullable SegmentQueue result) {
-            super(route, segments, SegmentQueue.of(input));
-            this.result = route.to() == null ? result : null;
+        private Collecting(Neighbours neighbours, Segments segments, TensorView input, @Nullable SegmentQueue result) {
+            super(neighbours, segments, SegmentQueue.of(input));
+            this.result = neighbours.to() == null ? result : null;
         }
 
         /** Leaves the result at {@code place} in the output, or in the slot if there is no output. */
@@ -126,11 +126,16 @@ abstract class ChainPipeline extends Pipeline {
         private final TensorView input;
         private final int ranksBefore;
 
-        Reducing(Route route, Segments segments, Reducer reducer, TensorView input, @Nullable SegmentQueue result) {
-            super(route, segments, input, result);
+        Reducing(
+                Neighbours neighbours,
+                Segments segments,
+                Reducer reducer,
+                TensorView input,
+                @Nullable SegmentQueue result) {
+            super(neighbours, segments, input, result);
             this.reducer = reducer;
             this.input = input;
-            this.ranksBefore = route.ranksBefore();
+            this.ranksBefore = neighbours.ranksBefore();
         }
 
         @Override
@@ -144,8 +149,8 @@ abstract class ChainPipeline extends Pipeline {
         private final TensorPart own;
 
         /** @param own lies in {@code result} */
-        Gathering(Route route, Segments segments, TensorPart own, SegmentQueue result) {
-            super(route, segments, result.memory, result);
+        Gathering(Neighbours neighbours, Segments segments, TensorPart own, SegmentQueue result) {
+            super(neighbours, segments, result.memory, result);
             this.own = own;
         }
 

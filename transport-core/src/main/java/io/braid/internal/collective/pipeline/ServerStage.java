@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.collective.ReduceOp;
 import io.braid.internal.collective.progress.OperationPhase;

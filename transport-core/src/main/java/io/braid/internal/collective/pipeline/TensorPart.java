@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.reduce.TensorView;
 

@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.reduce.TensorView;
 import java.util.ArrayList;
@@ -64,11 +64,11 @@ public final class Placement {
         return IntStream.range(0, hosts()).map(this::leader).toArray();
     }
 
-    int hosts() {
+    public int hosts() {
         return starts.length - 1;
     }
 
-    int mostRanksOnAHost() {
+    public int mostRanksOnAHost() {
         return mostRanksOnAHost;
     }
 

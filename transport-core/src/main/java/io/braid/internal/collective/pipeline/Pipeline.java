@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.progress.OperationPhase;
 import io.braid.internal.collective.progress.Peer;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * receive is posted well ahead of its send, and no cycle of ranks can wait for each other.
  */
 abstract class Pipeline implements OperationPhase {
-    private final Route route;
+    private final Neighbours neighbours;
     private final @Nullable Peer to;
     private final @Nullable Peer from;
     private final Slots slots;
@@ -27,11 +27,11 @@ abstract class Pipeline implements OperationPhase {
     private long receivesArrived;
     private long receivesDone;
 
-    Pipeline(Route route, long segments, int lag) {
-        this.route = route;
-        this.to = route.to();
-        this.from = route.from();
-        this.slots = route.slots();
+    Pipeline(Neighbours neighbours, long segments, int lag) {
+        this.neighbours = neighbours;
+        this.to = neighbours.to();
+        this.from = neighbours.from();
+        this.slots = neighbours.slots();
         this.segments = segments;
         this.lag = lag;
     }
@@ -65,14 +65,14 @@ abstract class Pipeline implements OperationPhase {
         postSends();
         while (to != null
                 && sendsDone < sendsPosted
-                && route.links().to(route.purpose(), to).poll() != Channel.PENDING) {
+                && neighbours.links().to(neighbours.purpose(), to).poll() != Channel.PENDING) {
             sendsDone++;
         }
         postReceives();
         // Also while it cannot be taken, as a link with a finished request lets no thread sleep.
         if (from != null
                 && receivesArrived < receivesPosted
-                && route.links().from(route.purpose(), from).poll() != Channel.PENDING) {
+                && neighbours.links().from(neighbours.purpose(), from).poll() != Channel.PENDING) {
             receivesArrived++;
         }
         // One at a time, so that what it frees to be sent is on its way before the next is reduced.
@@ -100,7 +100,7 @@ abstract class Pipeline implements OperationPhase {
         if (from == null) {
             return;
         }
-        PeerLink link = route.links().from(route.purpose(), from);
+        PeerLink link = neighbours.links().from(neighbours.purpose(), from);
         long freed = to == null ? receivesDone : Math.min(receivesDone, sendsDone - lag);
         while (receivesPosted < Math.min(segments, freed + slots.count) && link.isReady()) {
             receive(receivesPosted, slots.address(receivesPosted), link);
@@ -110,7 +110,10 @@ abstract class Pipeline implements OperationPhase {
 
     private void postSends() {
         while (to != null && sendsPosted < sendsAllowed() && canSend(sendsPosted)) {
-            send(sendsPosted, slots.address(sendsPosted - lag), route.links().to(route.purpose(), to));
+            send(
+                    sendsPosted,
+                    slots.address(sendsPosted - lag),
+                    neighbours.links().to(neighbours.purpose(), to));
             sendsPosted++;
         }
     }

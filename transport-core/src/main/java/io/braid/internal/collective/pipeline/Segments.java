@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 /** The segments of a tensor that a pipeline moves, in the order in which it moves them. Some may be empty. */
 interface Segments {

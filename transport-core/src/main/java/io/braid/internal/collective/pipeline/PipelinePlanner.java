@@ -1,16 +1,21 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
-import io.braid.internal.collective.algorithm.RingPipeline.Schedule;
+import io.braid.collective.DataType;
+import io.braid.internal.collective.pipeline.RingPipeline.Schedule;
+import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.OperationPhase;
+import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.reduce.Reducer;
 import io.braid.internal.collective.reduce.TensorView;
+import io.braid.internal.reduction.ReductionClient;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts the large allReduce, reduceScatter and allGather together, for the driving thread. Each has three stages, which
- * run side by side and hand over one segment at a time, so that the links between the hosts never wait for long:
+ * Puts pipelines together for large operations. AllReduce, reduceScatter and allGather have three stages, which run
+ * side by side and hand over one segment at a time, so that the links between the hosts never wait for long:
  *
  * <pre>
  *  rank 2 --> rank 1 --> leader    a chain collects the host's input, in the order in which the ring needs it
@@ -20,30 +25,55 @@ import org.jspecify.annotations.Nullable;
  *
  * A rank that is alone on its host has no chains.
  */
-final class PipelinePlanner {
+public final class PipelinePlanner {
     /** The chains fill and drain while the hosts' links are idle, so that should be a small part of their work. */
     private static final int SEGMENTS_FOR_EACH_HOP = 16;
+
+    private static final int MIN_SEGMENT_BYTES = 32 << 10;
 
     private final RankContext context;
     private final Placement placement;
 
-    PipelinePlanner(RankContext context) {
+    public PipelinePlanner(RankContext context) {
         this.context = context;
         this.placement = context.placement;
     }
 
-    OperationPhase allReduce(Reducer reducer, TensorView input, TensorView output) {
+    public OperationPhase allReduce(Reducer reducer, TensorView input, TensorView output) {
         Schedule schedule = allReduceSchedule(input);
         SegmentQueue sums = hostSums(input, output);
         return ringInto(output, schedule, reducer, sums, reduceToLeader(schedule.inputs(), reducer, input, sums));
     }
 
-    /** An allReduce whose first stage is over. */
-    OperationPhase allReduceOfHostSums(Reducer reducer, TensorView sums, TensorView output) {
-        return ringInto(output, allReduceSchedule(sums), reducer, SegmentQueue.of(sums), null);
+    /**
+     * With the servers in place of the ring, which does what they leave unfinished. For the driving thread.
+     *
+     * @param client null except on a leader
+     * @param vote makes the phase that replaces each number with its minimum over the leaders
+     */
+    public OperationPhase allReduceThroughServers(
+            @Nullable ReductionClient client,
+            Function<long[], OperationPhase> vote,
+            Reducer reducer,
+            TensorView input,
+            TensorView output) {
+        Segments.Consecutive segments = new Segments.Consecutive(input.sizeBytes(), segmentBytes(input.sizeBytes()));
+        SegmentQueue sums = hostSums(input, output);
+        SegmentQueue results = SegmentQueue.into(output, 0);
+        ServerStage servers =
+                client == null ? null : new ServerStage(context, client, vote, reducer, segments, sums, results);
+        long[] finished = {0};
+        return stages(
+                        reduceToLeader(segments, reducer, input, sums),
+                        servers,
+                        spreadFromLeader(segments, results, new TensorPart(output, 0)))
+                .then(OperationPhase.local(() -> finished[0] = servers == null ? 0 : servers.finish()))
+                .then(ChainPipeline.broadcast(context.fromLeader, TensorView.ofArray(finished, 1, DataType.INT64)))
+                .then(OperationPhase.whenDue(() -> restOnRing(reducer, sums.memory, output, finished[0])));
     }
 
-    OperationPhase reduceScatter(Reducer reducer, TensorView input, BlockLayout blocks, TensorView output) {
+    /** For the driving thread. */
+    public OperationPhase reduceScatter(Reducer reducer, TensorView input, BlockLayout blocks, TensorView output) {
         TensorView byHost = placement.byHost(input, blocks);
         BlockLayout hostBlocks = placement.hostBlocks(blocks);
         Schedule schedule = schedule(hostBlocks, true, false);
@@ -59,7 +89,7 @@ final class PipelinePlanner {
     }
 
     /** Fills the blocks of the other ranks, from an output that holds this rank's own. */
-    OperationPhase allGather(BlockLayout blocks, TensorView output) {
+    public OperationPhase allGather(BlockLayout blocks, TensorView output) {
         TensorView byHost = placement.byHost(output, blocks);
         BlockLayout hostBlocks = placement.hostBlocks(blocks);
         Schedule schedule = schedule(hostBlocks, false, true);
@@ -72,34 +102,78 @@ final class PipelinePlanner {
         return ringInto(byHost, schedule, null, gathered, gathering);
     }
 
+    /** The output is null on all ranks but the root. */
+    public OperationPhase reduce(Reducer reducer, TensorView input, @Nullable TensorView output, int root) {
+        return new ChainPipeline.Reducing(
+                context.chain(placement.chainTo(root)),
+                new Segments.Consecutive(input.sizeBytes(), context.segmentBytes),
+                reducer,
+                input,
+                output == null ? null : SegmentQueue.into(output, 0));
+    }
+
+    public OperationPhase broadcast(TensorView data, int root) {
+        return ChainPipeline.broadcast(context.chain(placement.chainFrom(root)), data);
+    }
+
+    /** A transfer to or from one other rank, within a collective. */
+    public OperationPhase direct(TensorView data, int other, boolean sending) {
+        return ChainPipeline.broadcast(
+                sending ? context.chain(context.rank, other) : context.chain(other, context.rank), data);
+    }
+
+    public OperationPhase exchange(int partner, TensorView input, TensorView output) {
+        return new PairwiseExchange(context, context.member(partner), input, output);
+    }
+
+    /** A transfer that runs beside the collectives, and so brings {@link #pointToPointBytes} of its own memory. */
+    public OperationPhase pointToPoint(TensorView data, Peer peer, boolean sending, long scratch) {
+        Peer from = sending ? null : peer;
+        Peer to = sending ? peer : null;
+        return ChainPipeline.broadcast(
+                new Neighbours(context.links, LinkPurpose.POINT_TO_POINT, from, to, 0, context.slots.at(scratch)),
+                data);
+    }
+
+    public long pointToPointBytes(TensorView data) {
+        return Math.min(data.sizeBytes(), context.slots.sizeBytes());
+    }
+
+    private OperationPhase restOnRing(Reducer reducer, TensorView sums, TensorView output, long finished) {
+        long left = output.count() - finished;
+        if (left == 0) {
+            return () -> OperationPhase.Progress.DONE;
+        }
+        TensorView rest = sums.slice(finished, left);
+        return ringInto(output.slice(finished, left), allReduceSchedule(rest), reducer, SegmentQueue.of(rest), null);
+    }
+
     /** Where a leader finds its host's share of an allReduce. */
-    SegmentQueue hostSums(TensorView input, TensorView output) {
+    private SegmentQueue hostSums(TensorView input, TensorView output) {
         return context.hostRanks == 1 ? SegmentQueue.of(input) : SegmentQueue.into(output, 0);
     }
 
-    @Nullable
-    Pipeline reduceToLeader(Segments segments, Reducer reducer, TensorView input, SegmentQueue sums) {
+    private @Nullable Pipeline reduceToLeader(Segments segments, Reducer reducer, TensorView input, SegmentQueue sums) {
         return context.hostRanks == 1
                 ? null
                 : new ChainPipeline.Reducing(context.toLeader, segments, reducer, input, sums);
     }
 
-    @Nullable
-    Pipeline spreadFromLeader(Segments segments, SegmentQueue results, TensorPart output) {
+    private @Nullable Pipeline spreadFromLeader(Segments segments, SegmentQueue results, TensorPart output) {
         return context.hostRanks == 1
                 ? null
                 : new ChainPipeline.Spreading(context.fromLeader, segments, results, output);
     }
 
     /** The same on all ranks. */
-    long segmentBytes(long dataBytes) {
+    private long segmentBytes(long dataBytes) {
         int hops = placement.mostRanksOnAHost() - 1;
         long wantedBytes = hops == 0 ? Long.MAX_VALUE : dataBytes / SEGMENTS_FOR_EACH_HOP / hops & -64;
-        return Math.min(context.segmentBytes, Math.max(CallSignature.MAX_MESSAGE_BYTES, wantedBytes));
+        return Math.min(context.segmentBytes, Math.max(MIN_SEGMENT_BYTES, wantedBytes));
     }
 
     /** Runs the stages that this rank takes part in. */
-    static OperationPhase stages(@Nullable OperationPhase... stages) {
+    private static OperationPhase stages(@Nullable OperationPhase... stages) {
         List<OperationPhase> own = new ArrayList<>(stages.length);
         for (OperationPhase stage : stages) {
             if (stage != null) {

@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.Peer;
@@ -12,30 +12,33 @@ public final class RankContext {
     /** Within a host the caches decide how much should be in flight. */
     public static final int SEGMENTS_WITHIN_A_HOST = 2;
 
-    final int rank;
-    final int size;
-    final Placement placement;
+    /** The largest first message of an operation. A TCP link sends this much at once, with no round trip. */
+    public static final int FIRST_MESSAGE_BYTES = 32 * 1024;
+
+    public final int rank;
+    public final int size;
+    public final Placement placement;
+    public final PeerLinks links;
     final int host;
     final int hostRanks;
     final long segmentBytes;
     final int segmentsInFlight;
-    final PeerLinks links;
 
     /** For a pipeline that runs alone, and for the ring. */
     final Slots slots;
 
     /** Only for a leader. */
-    final Route ring;
+    final Neighbours ring;
 
     // Through the ranks of this host.
-    final Route toLeader;
-    final Route fromLeader;
+    final Neighbours toLeader;
+    final Neighbours fromLeader;
 
     // Where a leader holds the segments before and after the ring, if its output has no room for them.
     final Slots hostInputs;
     final Slots hostResults;
 
-    private final ScratchMemory scratch = new ScratchMemory(CallSignature.MAX_MESSAGE_BYTES);
+    private final ScratchMemory scratch = new ScratchMemory(FIRST_MESSAGE_BYTES);
     private final Roster everyone;
 
     /** @param members by rank, this one included */
@@ -56,7 +59,8 @@ public final class RankContext {
         this.links = links;
         this.slots = newSlots(segmentsInFlight);
         Peer previous = member(placement.leader(host - 1));
-        this.ring = new Route(links, LinkPurpose.COLLECTIVE, previous, member(placement.leader(host + 1)), 0, slots);
+        this.ring =
+                new Neighbours(links, LinkPurpose.COLLECTIVE, previous, member(placement.leader(host + 1)), 0, slots);
         int[] ranks = placement.ranksOn(host);
         this.hostRanks = ranks.length;
         int[] reversed =
@@ -71,37 +75,37 @@ public final class RankContext {
         return scratch;
     }
 
-    Roster everyone() {
+    public Roster everyone() {
         return everyone;
     }
 
-    Peer member(int memberRank) {
+    public Peer member(int memberRank) {
         return everyone.peers().get(memberRank);
     }
 
-    boolean isLeader() {
+    public boolean isLeader() {
         return placement.isLeader(rank);
     }
 
     /** This rank's place in a chain that runs alone. */
-    Route chain(int... ranks) {
+    Neighbours chain(int... ranks) {
         return chain(ranks, slots);
     }
 
     /** Some of the ranks, this one included. */
-    Roster roster(int[] ranks) {
+    public Roster roster(int[] ranks) {
         List<Peer> peers = IntStream.of(ranks).mapToObj(this::member).toList();
         return new Roster(peers, peers.indexOf(member(rank)));
     }
 
-    private Route chain(int[] ranks, Slots ownSlots) {
+    private Neighbours chain(int[] ranks, Slots ownSlots) {
         int place = 0;
         while (ranks[place] != rank) {
             place++;
         }
         Peer from = place == 0 ? null : member(ranks[place - 1]);
         Peer to = place == ranks.length - 1 ? null : member(ranks[place + 1]);
-        return new Route(links, LinkPurpose.COLLECTIVE, from, to, place, ownSlots);
+        return new Neighbours(links, LinkPurpose.COLLECTIVE, from, to, place, ownSlots);
     }
 
     private Slots newSlots(int inFlight) {
@@ -109,5 +113,5 @@ public final class RankContext {
     }
 
     /** The ranks that take part in something, and the index of this one among them. */
-    record Roster(List<Peer> peers, int own) {}
+    public record Roster(List<Peer> peers, int own) {}
 }

@@ -1,10 +1,10 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.reduce.TensorView;
 
 /** How a tensor is shared out among the ranks. */
 @FunctionalInterface
-interface BlockLayout {
+public interface BlockLayout {
     /** Where a rank's block begins; for the number of ranks, where the last block ends. */
     long startBytes(int rank);
 

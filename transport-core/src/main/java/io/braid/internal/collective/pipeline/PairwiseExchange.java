@@ -1,4 +1,4 @@
-package io.braid.internal.collective.algorithm;
+package io.braid.internal.collective.pipeline;
 
 import io.braid.internal.collective.progress.LinkPurpose;
 import io.braid.internal.collective.progress.Peer;
@@ -16,7 +16,7 @@ final class PairwiseExchange extends Pipeline {
 
     PairwiseExchange(RankContext context, Peer partner, TensorView input, TensorView output) {
         super(
-                new Route(context.links, LinkPurpose.COLLECTIVE, partner, partner, 0, context.slots),
+                new Neighbours(context.links, LinkPurpose.COLLECTIVE, partner, partner, 0, context.slots),
                 ceilDiv(Math.max(input.sizeBytes(), output.sizeBytes()), context.segmentBytes),
                 context.segmentsInFlight);
         this.segmentBytes = context.segmentBytes;
