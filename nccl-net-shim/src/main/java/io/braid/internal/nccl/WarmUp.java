@@ -2,7 +2,6 @@ package io.braid.internal.nccl;
 
 import io.braid.BraidException;
 import io.braid.internal.Engines;
-import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TlsOptions;
@@ -25,20 +24,20 @@ final class WarmUp {
     /** Enough for the JIT to be told of each method, and to get through them while this thread shares its core. */
     private static final int ROUNDS = 150;
 
+    private static final long SHRINKING_BYTES = 4 << 10;
+
     /** Inline and bulk messages. Those of a round are in flight together. */
-    private static final long[] SIZES = {8, 4 << 10, 36 << 10, 36 << 10, 36 << 10, 8};
+    private static final long[] SIZES = {8, SHRINKING_BYTES, 36 << 10, 36 << 10, 36 << 10, 8};
 
     private static final long BUFFER_BYTES = 36 << 10;
-    private static final int BLOCKS = 32;
-    private static final int BLOCK_BYTES = 4 << 10;
     private static final Duration LIMIT = Duration.ofSeconds(3);
 
     private final Deadline deadline = Deadline.after(LIMIT);
     private final Thread thread = Threads.daemon("braid-warm-up", this::run);
     private final long[] sends = new long[SIZES.length];
     private final long[] receives = new long[SIZES.length];
-    private final Map<String, String> variables =
-            new HashMap<>(Map.of("BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4"));
+    private final Map<String, String> variables = new HashMap<>(Map.of(
+            "BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4", "BRAID_COMPRESSION", "on"));
 
     /** Of the user's settings it takes only those of TLS. */
     WarmUp(Config settings) {
@@ -67,7 +66,6 @@ final class WarmUp {
             PluginContext context = ResourceTable.add(new PluginContext(engine));
             try {
                 exchange(context, memory);
-                code(memory);
             } finally {
                 context.close();
             }
@@ -87,6 +85,11 @@ final class WarmUp {
             sender = sender != null ? sender : context.connect(0, memory);
             receiver = receiver != null ? receiver : listener.accept();
         }
+        SplittableRandom random = new SplittableRandom(0);
+        for (int at = 0; at < BUFFER_BYTES; at += Integer.BYTES) {
+            // The first words shrink, with a plane of each kind, and the rest are noise.
+            Memory.putInt(memory + at, random.nextInt() & (at < SHRINKING_BYTES && at % 512 > 0 ? 0x07ff_0f00 : -1));
+        }
         for (int round = 0; round < ROUNDS; round++) {
             for (int i = 0; i < SIZES.length; i++) {
                 receives[i] = JniEntryPoints.receive(receiver.id(), 1, memory + BUFFER_BYTES, SIZES[i], round % 2 == 0);
@@ -99,19 +102,6 @@ final class WarmUp {
                     receives[i] = test(receives[i]);
                 }
             }
-        }
-    }
-
-    /** A link within a host does not compress. These words have a plane of each kind. */
-    private static void code(long memory) {
-        SplittableRandom random = new SplittableRandom(0);
-        for (int at = 0; at < BLOCK_BYTES; at += Integer.BYTES) {
-            Memory.putInt(memory + at, random.nextInt() & (at % 512 == 0 ? -1 : 0x07ff_0f00));
-        }
-        BlockCodec codec = new BlockCodec();
-        long coded = memory + BUFFER_BYTES;
-        for (int round = 0; round < BLOCKS; round++) {
-            codec.decode(coded, codec.encode(memory, BLOCK_BYTES, coded), memory, BLOCK_BYTES);
         }
     }
 

@@ -5,21 +5,26 @@ package io.braid.internal.codec;
  * time that the wire leaves over:
  *
  * <ol>
- *   <li>The threads at both ends have time to spare.
- *   <li>The wire is slower than the codec.
+ *   <li>It starts if both ends have the spare time to code and decode at the wire's speed, and stops if one of them is left
+ *       with far less. <em>Spare time</em> is in cores: 0.5 is a thread that is half idle.
  *   <li>What the wire still has to carry, and what the block saves, last as long as it takes to code and decode.
  * </ol>
+ *
+ * Decoding is taken to last as long as encoding.
  */
 public final class CodingPolicy {
+    /** The spare time of an end that has idle threads for both directions. */
+    public static final double PLENTY = 2;
+
     /** When a link compresses. */
     public enum Mode {
         NEVER,
         IN_SPARE_TIME,
         ALWAYS;
 
-        /** Whether one end is willing, as far as its own thread goes. */
-        public boolean allows(boolean spareTime) {
-            return this == ALWAYS || (this == IN_SPARE_TIME && spareTime);
+        /** What one end offers, if its thread has this much to spare. */
+        public double offer(double spareTime) {
+            return this == ALWAYS ? PLENTY : this == NEVER ? 0 : spareTime;
         }
     }
 
@@ -35,12 +40,15 @@ public final class CodingPolicy {
     /** Below this, the tables take a good part of the time and of the gain. */
     private static final int MIN_BLOCK_BYTES = 4 << 10;
 
+    /** Coding that was right to start gains even if it takes all time, so it stops only when little of its need is left. */
+    private static final double LEAST_LEFT = 1.0 / 8;
+
     /** How fast the estimates may worsen. A block is also slow if its thread loses the core, or is not compiled yet. */
     private static final double MAX_STEP = 1.0 / 32;
 
     private final Mode mode;
     private final WireRate wire;
-    private boolean accepted;
+    private double peerSpareTime;
     private boolean compressible = true;
     private boolean coding;
 
@@ -53,9 +61,9 @@ public final class CodingPolicy {
         this.wire = wire;
     }
 
-    /** The receiver says with each acknowledgement whether it wants coded chunks at present. */
-    public void onAnswer(boolean peerAccepts) {
-        accepted = peerAccepts;
+    /** The receiver says with each acknowledgement what it offers. */
+    public void onOffer(double spareTime) {
+        peerSpareTime = spareTime;
     }
 
     /** Timed chunks have arrived, after this long on their way. */
@@ -69,18 +77,17 @@ public final class CodingPolicy {
      * @param timed whether it is acknowledged at once. Other chunks are small messages, for which only latency counts
      * @param aheadBytes what the link has written that is not acknowledged
      */
-    public Choice choose(int chunkBytes, boolean timed, long aheadBytes, boolean spareTime) {
+    public Choice choose(int chunkBytes, boolean timed, long aheadBytes, double spareTime) {
         int blockBytes = Math.min(chunkBytes, BlockCodec.MAX_BYTES);
         if (blockBytes < MIN_BLOCK_BYTES || !(timed || mode == Mode.ALWAYS)) {
             return Choice.RAW;
         }
-        // What the wire carries in the time that coding one byte takes.
+        // What the wire carries while one byte is coded, and so the cores that coding at its speed takes.
         double wireShare = mode == Mode.ALWAYS ? 0 : wire.bytesPerNs() * encodeNs;
-        coding = accepted && mode.allows(spareTime) && wireShare < 1;
+        coding = Math.min(mode.offer(spareTime), peerSpareTime) > (coding ? LEAST_LEFT : 1) * 2 * wireShare;
         if (!coding) {
             return Choice.RAW;
         }
-        // Decoding takes about as long as encoding.
         if (aheadBytes + blockBytes * savedBytes >= 2 * blockBytes * wireShare) {
             return Choice.CODE;
         }

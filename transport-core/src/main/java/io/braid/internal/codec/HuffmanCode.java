@@ -32,6 +32,8 @@ final class HuffmanCode {
 
     private final int[] lengthCounts = new int[MAX_BITS + 1];
 
+    private final int[] sorted = new int[256];
+
     // The tree: first the leaves, rarest first, and then the inner nodes as they are made.
     private final int[] weights = new int[2 * 256];
     private final int[] parents = new int[2 * 256];
@@ -50,19 +52,24 @@ final class HuffmanCode {
     }
 
     private void sortSymbols(int[] frequencies, int total) {
-        // All rarer symbols get the longest code anyway. As equals they keep the tree shallow and the sort short.
+        // All rarer symbols get the longest code anyway. As equals they keep the tree shallow, and need no sorting.
         int leastWeight = Math.max(1, total >> MAX_BITS);
+        int common = 0;
         size = 0;
         for (int symbol = 0; symbol < 256; symbol++) {
-            if (frequencies[symbol] > 0 || MIN_SYMBOLS - size >= 256 - symbol) {
-                int key = Math.max(frequencies[symbol], leastWeight) << 8 | symbol;
-                int at = size++;
-                for (; at > 0 && weights[at - 1] > key; at--) {
-                    weights[at] = weights[at - 1];
+            if (frequencies[symbol] > leastWeight) {
+                int key = frequencies[symbol] << 8 | symbol;
+                int at = common++;
+                for (; at > 0 && sorted[at - 1] > key; at--) {
+                    sorted[at] = sorted[at - 1];
                 }
-                weights[at] = key;
+                sorted[at] = key;
+            } else if (frequencies[symbol] > 0 || MIN_SYMBOLS - size - common >= 256 - symbol) {
+                weights[size++] = leastWeight << 8 | symbol;
             }
         }
+        System.arraycopy(sorted, 0, weights, size, common);
+        size += common;
         for (int i = 0; i < size; i++) {
             symbols[size - 1 - i] = weights[i] & 0xff;
             weights[i] >>>= 8;

@@ -1,7 +1,5 @@
 package io.braid.internal.codec;
 
-import static org.agrona.UnsafeAccess.UNSAFE;
-
 import io.braid.internal.util.Memory;
 import java.util.Arrays;
 
@@ -24,9 +22,7 @@ final class HuffmanEncoder {
     private static final int MANY_SYMBOLS = 64;
 
     /** Added to the length in the entry of a symbol that has no code. */
-    private static final long NO_CODE = 1 << 8;
-
-    private static final long ENTRY_MASK = 0xff * Long.BYTES;
+    private static final int NO_CODE = 1 << 8;
 
     private final HuffmanCode code = new HuffmanCode();
     private final int[] frequencies = new int[256];
@@ -103,37 +99,39 @@ final class HuffmanEncoder {
         long[] table = entries;
         long to = start;
         long pending = 0;
-        long bits = 0;
+        int bits = 0;
         for (int i = first; i < end; i++) {
             long word = words[i];
-            long entry = UNSAFE.getLong(table, Planes.BASE + (word << 3 & ENTRY_MASK));
+            int four = (int) word;
+            long entry = table[four & 0xff];
             pending = pending >>> entry | entry;
-            bits += entry;
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 5 & ENTRY_MASK));
+            bits += (int) entry;
+            entry = table[four >>> 8 & 0xff];
             pending = pending >>> entry | entry;
-            bits += entry;
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 13 & ENTRY_MASK));
+            bits += (int) entry;
+            entry = table[four >>> 16 & 0xff];
             pending = pending >>> entry | entry;
-            bits += entry;
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 21 & ENTRY_MASK));
+            bits += (int) entry;
+            entry = table[four >>> 24];
             pending = pending >>> entry | entry;
-            bits += entry;
+            bits += (int) entry;
             Memory.putLong(to, pending >>> -bits);
             to += bits >>> 3 & 7;
             bits &= 15 * NO_CODE + 7;
 
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 29 & ENTRY_MASK));
+            four = (int) (word >>> Integer.SIZE);
+            entry = table[four & 0xff];
             pending = pending >>> entry | entry;
-            bits += entry;
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 37 & ENTRY_MASK));
+            bits += (int) entry;
+            entry = table[four >>> 8 & 0xff];
             pending = pending >>> entry | entry;
-            bits += entry;
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 45 & ENTRY_MASK));
+            bits += (int) entry;
+            entry = table[four >>> 16 & 0xff];
             pending = pending >>> entry | entry;
-            bits += entry;
-            entry = UNSAFE.getLong(table, Planes.BASE + (word >>> 53 & ENTRY_MASK));
+            bits += (int) entry;
+            entry = table[four >>> 24];
             pending = pending >>> entry | entry;
-            bits += entry;
+            bits += (int) entry;
             Memory.putLong(to, pending >>> -bits);
             to += bits >>> 3 & 7;
             if ((bits & 15 * NO_CODE) != 0) {

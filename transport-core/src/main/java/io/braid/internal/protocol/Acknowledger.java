@@ -138,13 +138,13 @@ final class Acknowledger {
     }
 
     /** Adds the ACK that is due, with the latest numbers. */
-    void fill(InStream stream, boolean spareTime) {
+    void fill(InStream stream, double spareTime) {
         if (stream.ackDue) {
             stream.ackDue = false;
             stream.acknowledgedPosition = stream.position;
             granted = inbox.posted;
             grantHeld = false;
-            int flags = options.compression().allows(spareTime) ? FrameHeader.DECODES : 0;
+            int flags = (int) (options.compression().offer(spareTime) * FrameHeader.SPARE_TIME_PER_CORE);
             stream.output().addHeader(FrameHeader.ACK, flags, 0, stream.position, granted, processBytes.get());
         }
     }

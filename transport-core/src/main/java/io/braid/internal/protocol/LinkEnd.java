@@ -71,9 +71,9 @@ public abstract class LinkEnd<S extends Stream> {
     /**
      * Moves queued frames into the stream's empty {@link Stream#output}, whose owner then adds their checksums.
      *
-     * @param spareTime whether the owner has time for compression
+     * @param spareTime what the owner has for compression, in cores
      */
-    public abstract void fill(S stream, boolean spareTime);
+    public abstract void fill(S stream, double spareTime);
 
     /** The owner has run {@link Stream#code}, which took this long and gave this result. */
     public abstract void onCoded(S stream, boolean success, long elapsedNs, long nowNs);

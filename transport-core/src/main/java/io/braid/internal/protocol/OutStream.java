@@ -219,7 +219,7 @@ public final class OutStream extends Stream implements StripedStream {
     }
 
     /** Fills the output up to the first block that is to be compressed. Returns whether frames were left for lack of room. */
-    boolean fill(Outbox outbox, long siblingsAheadBytes, boolean spareTime) {
+    boolean fill(Outbox outbox, long siblingsAheadBytes, double spareTime) {
         while (filled < queued && !codingDue) {
             if (!output().hasRoom()) {
                 return true;

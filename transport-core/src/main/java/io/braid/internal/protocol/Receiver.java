@@ -129,7 +129,7 @@ public final class Receiver extends LinkEnd<InStream> {
     }
 
     @Override
-    public void fill(InStream stream, boolean spareTime) {
+    public void fill(InStream stream, double spareTime) {
         IoVector output = stream.output();
         acknowledger.fill(stream, spareTime);
         while (!stream.retiredToReport.isEmpty() && output.hasRoom()) {

@@ -205,9 +205,9 @@ public final class Sender extends LinkEnd<OutStream> {
     }
 
     @Override
-    public void fill(OutStream stream, boolean spareTime) {
+    public void fill(OutStream stream, double spareTime) {
         long siblingsAheadBytes = 0;
-        for (int i = 0; spareTime && i < streams.size(); i++) {
+        for (int i = 0; spareTime > 0 && i < streams.size(); i++) {
             siblingsAheadBytes += streams.get(i) == stream ? 0 : streams.get(i).aheadBytes();
         }
         if (!stream.isAborted() && stream.fill(outbox, siblingsAheadBytes, spareTime)) {
@@ -242,7 +242,7 @@ public final class Sender extends LinkEnd<OutStream> {
             return;
         }
         outbox.granted = Math.max(outbox.granted, FrameHeader.b(header));
-        coding.onAnswer((FrameHeader.flags(header) & FrameHeader.DECODES) != 0);
+        coding.onOffer(FrameHeader.flags(header) / FrameHeader.SPARE_TIME_PER_CORE);
         long newBytes = stream.acknowledge(FrameHeader.a(header), nowNs);
         if (stream.progressNs() == nowNs) {
             monitor.onProgress(stream, newBytes > 0);

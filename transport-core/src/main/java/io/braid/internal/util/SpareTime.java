@@ -1,7 +1,7 @@
 package io.braid.internal.util;
 
 /**
- * Whether a thread that polls the network has time to spare. It is idle while it sleeps, and while it comes back to poll
+ * How much time a thread that polls the network has to spare. It is idle while it sleeps, and while it comes back to poll
  * so soon that it can have done nothing. All else counts as busy, also the time in which others had its core. So a
  * thread that yields between polls sees whether the host is short of cores.
  */
@@ -9,23 +9,18 @@ public final class SpareTime {
     /** Longer than a few threads take to pass a core round, and shorter than moving a large chunk takes. */
     private static final long MAX_IDLE_TURN_NS = 20_000;
 
-    /** Several time slices of a busy host. */
-    private static final double MEMORY_NS = 12e6;
+    /** Longer than a slow link takes for NCCL's buffers, whose coding comes in bursts. */
+    private static final long MEMORY_NS = 50_000_000;
 
     /** One long turn, in which the program computed or slept, says little about the next. */
     private static final long MAX_TURN_NS = 2_000_000;
 
-    /** Coding and decoding all data about doubles a thread's work, so only one that is half idle can gain by it. */
-    private static final double ENOUGH_IDLE = 0.5;
-
-    private static final double LEAST_IDLE = 0.15;
-
     private static final ThreadLocal<SpareTime> OF_THREAD = new ThreadLocal<>();
 
     private long turnNs;
+    private long seenNs = 1;
     private boolean sleeping;
     private double idleShare;
-    private boolean spare;
 
     SpareTime(long nowNs) {
         turnNs = nowNs;
@@ -44,9 +39,9 @@ public final class SpareTime {
     /** The thread polls, or has woken. */
     public void onTurn(long nowNs) {
         long lengthNs = Math.min(nowNs - turnNs, MAX_TURN_NS);
+        seenNs = Math.min(MEMORY_NS, seenNs + lengthNs);
         double idle = sleeping || lengthNs < MAX_IDLE_TURN_NS ? 1 : 0;
-        idleShare += (idle - idleShare) * (lengthNs * (1 / MEMORY_NS));
-        spare = idleShare > (spare ? LEAST_IDLE : ENOUGH_IDLE);
+        idleShare += (idle - idleShare) * lengthNs / seenNs;
         turnNs = nowNs;
         sleeping = false;
     }
@@ -57,7 +52,8 @@ public final class SpareTime {
         sleeping = true;
     }
 
-    public boolean isAvailable() {
-        return spare;
+    /** The share of the recent time in which it was idle. */
+    public double share() {
+        return idleShare;
     }
 }

@@ -12,7 +12,7 @@ import java.nio.ByteOrder;
  *    DATA           body length    message       offset         total      size          checksums
  *    PING           body length    wanted
  *    RETIRE                        stream id
- *    ACK                           stream bytes  posted         all bytes
+ *    ACK    spare time             stream bytes  posted         all bytes
  *    RETIRED                       stream id     stream bytes
  *    CLOSE  reason                 messages      message size   capacity
  * </pre>
@@ -40,8 +40,8 @@ public final class FrameHeader {
     /** The chunk's message spends credit and needs no grant. */
     public static final int INLINE = 2;
 
-    /** On ACK: the receiver wants compressed chunks at present. */
-    public static final int DECODES = 1;
+    /** An ACK's flags are the receiver's spare time for compressed chunks, in these parts of a core. */
+    public static final double SPARE_TIME_PER_CORE = 100;
 
     /** On RETIRED: the receiver has no record of that stream. */
     public static final int UNKNOWN = 1;

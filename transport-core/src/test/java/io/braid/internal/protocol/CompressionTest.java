@@ -79,11 +79,17 @@ class CompressionTest {
         SimulatedEnd<?> busy = senderIsBusy ? network.near : network.far;
         assertThat(wireShare(50 * MS)).isLessThan(0.72);
 
-        busy.spareTime = false;
+        // Coding at this wire's speed takes a sixteenth of a core.
+        busy.spareTime = 0.1;
         traffic.stream(20 * MS);
-        assertThat(wireShare(50 * MS)).isEqualTo(1);
+        assertThat(wireShare(50 * MS)).as("enough to go on").isLessThan(0.7);
 
-        busy.spareTime = true;
+        busy.spareTime = 0.01;
+        traffic.stream(20 * MS);
+        busy.spareTime = 0.1;
+        assertThat(wireShare(50 * MS)).as("too little to start").isEqualTo(1);
+
+        busy.spareTime = 0.2;
         traffic.stream(25 * MS);
         assertThat(wireShare(50 * MS)).isLessThan(0.7);
     }
@@ -101,8 +107,8 @@ class CompressionTest {
     void shouldCodeWhateverItCostsIfToldTo() {
         start(Mode.ALWAYS, true, 1, 4 * GBIT);
         network.near.codingNsPerByte = 4;
-        network.near.spareTime = false;
-        network.far.spareTime = false;
+        network.near.spareTime = 0;
+        network.far.spareTime = 0;
 
         assertThat(wireShare(20 * MS)).isLessThan(0.7);
     }

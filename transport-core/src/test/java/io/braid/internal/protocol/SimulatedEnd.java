@@ -36,7 +36,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
     final List<Integer> impairedPaths = new ArrayList<>();
     LinkEnd<S> end;
     boolean frozen;
-    boolean spareTime = true;
+    double spareTime = 1;
 
     /** What the protocol is told that coding took. */
     double codingNsPerByte = 0.5;
@@ -113,7 +113,7 @@ final class SimulatedEnd<S extends Stream> implements LinkIo {
                 code(socket.stream, nowNs);
             } else if (socket.outputDue) {
                 socket.outputDue = false;
-                end.fill(socket.stream, spareTime && !(awkward && random.nextInt(4) == 0));
+                end.fill(socket.stream, awkward && random.nextInt(4) == 0 ? 0 : spareTime);
                 output.addChecksums();
             } else {
                 return;

@@ -1,6 +1,7 @@
 package io.braid.internal.util;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import org.junit.jupiter.api.Test;
 
@@ -8,40 +9,37 @@ class SpareTimeTest {
     private final SpareTime time = new SpareTime(0);
     private long nowNs;
 
-    /** For a tenth of a second, the thread polls in vain and then is away, in turn. */
-    private boolean alternate(long pollingUs, long awayUs) {
-        for (long untilNs = nowNs + 100_000_000; nowNs < untilNs; ) {
+    /** For a fifth of a second, the thread polls in vain and then is away, in turn. */
+    private double alternate(long pollingUs, long awayUs) {
+        for (long untilNs = nowNs + 200_000_000; nowNs < untilNs; ) {
             for (int i = 0; i < pollingUs; i++) {
                 time.onTurn(nowNs += 1000);
             }
             time.onTurn(nowNs += awayUs * 1000);
         }
-        return time.isAvailable();
+        return time.share();
     }
 
     @Test
-    void shouldStartWhenHalfIdleAndStopOnlyWhenNearlySaturated() {
-        assertThat(alternate(40, 60)).isFalse();
-        assertThat(alternate(70, 30)).isTrue();
-        assertThat(alternate(30, 70)).isTrue();
-        assertThat(alternate(5, 95)).isFalse();
-        assertThat(alternate(30, 70)).isFalse();
+    void shouldFollowTheShareOfTimeInWhichItPollsInVain() {
+        assertThat(alternate(40, 60)).isCloseTo(0.4, within(0.02));
+        assertThat(alternate(700, 300)).isCloseTo(0.7, within(0.02));
     }
 
     @Test
     void shouldHaveNoneWhileOtherThreadsTakeTheCoreBetweenItsPolls() {
         alternate(100, 0);
 
-        assertThat(alternate(3, 3000)).isFalse();
+        assertThat(alternate(3, 3000)).isLessThan(0.1);
     }
 
     @Test
-    void shouldKeepItsVerdictWhileTheProgramComputes() {
+    void shouldHardlyChangeWhileTheProgramComputes() {
         alternate(100, 0);
 
         time.onTurn(nowNs += 5_000_000_000L);
 
-        assertThat(time.isAvailable()).isTrue();
+        assertThat(time.share()).isGreaterThan(0.75);
     }
 
     @Test
@@ -51,6 +49,6 @@ class SpareTimeTest {
             time.onTurn(nowNs += 400_000);
         }
 
-        assertThat(time.isAvailable()).isTrue();
+        assertThat(time.share()).isGreaterThan(0.75);
     }
 }

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp.link;
 
 import io.braid.internal.codec.BlockCodec;
+import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.connect.Connection;
@@ -23,7 +24,10 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     private static final int MAX_BLOCKS_PER_TRANSFER = 8;
 
-    /** A primary stream goes back from a worker to its caller after this long without a compressed block. */
+    /** A primary stream that has blocks to code moves to a worker when its caller is idle for less of the time. */
+    private static final double LEAST_CALLER_IDLE = 0.3;
+
+    /** It goes back after this long without a block. */
     private static final long CODING_OVER_NS = 100_000_000;
 
     private enum State {
@@ -290,8 +294,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     }
 
     private void fill() {
-        boolean spareTime =
-                link.mayCode && (mayMoveToWorker() || SpareTime.current().isAvailable());
+        double spareTime = link.mayCode ? spareTime() : 0;
         link.lock.lock();
         try {
             outputDue = false;
@@ -313,9 +316,16 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         }
         if (success) {
             codedNs = nowNs;
-            wantsWorker = mayMoveToWorker() && !SpareTime.current().isAvailable();
+            wantsWorker = mayMoveToWorker() && SpareTime.current().share() < LEAST_CALLER_IDLE;
         }
         return success;
+    }
+
+    /** A caller has both directions to code, and a worker mostly one. */
+    private double spareTime() {
+        return mayMoveToWorker()
+                ? CodingPolicy.PLENTY
+                : SpareTime.current().share() * (isOffloaded() ? CodingPolicy.PLENTY : 1);
     }
 
     private boolean mayMoveToWorker() {

@@ -80,7 +80,7 @@ final class ModelledEnd<S extends Stream> implements LinkIo {
             long before = output.writtenBytes();
             while (outputDue && peer != null && !stream.isAborted()) {
                 outputDue = false;
-                for (end.fill(stream, false); !output.isEmpty(); output.consume(output.length(0))) {
+                for (end.fill(stream, 0); !output.isEmpty(); output.consume(output.length(0))) {
                     byte[] content = output.length(0) > MAX_COPIED_BYTES ? null : new byte[output.length(0)];
                     if (content != null) {
                         Memory.copy(null, output.address(0), content, BufferUtil.ARRAY_BASE_OFFSET, content.length);

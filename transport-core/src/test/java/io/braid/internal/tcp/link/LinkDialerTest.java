@@ -29,7 +29,7 @@ class LinkDialerTest {
         LinkContext context = new LinkContext(
                 new LinkOptions(0, 0, 4096, Long.MAX_VALUE, false, true, CodingPolicy.Mode.NEVER),
                 null,
- null,
+                null,
                 null,
                 true,
                 loop,
