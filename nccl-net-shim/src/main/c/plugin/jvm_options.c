@@ -48,6 +48,7 @@ static char *const FIXED[] = {
     /* So the warm-up reaches the code that runs only every few milliseconds too. */
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=CompileThresholdScaling,io.braid.internal.*::*,0.1",
+    "-XX:CompileCommand=CompileThresholdScaling,io.braid.internal.codec.*::*,0.01",
 
     /* Otherwise threads that share no object still write to the same lines of the collector's card table. */
     "-XX:+UseCondCardMark",

@@ -2,6 +2,7 @@ package io.braid.internal.nccl;
 
 import io.braid.BraidException;
 import io.braid.internal.Engines;
+import io.braid.internal.codec.BlockCodec;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TlsOptions;
@@ -24,20 +25,20 @@ final class WarmUp {
     /** Enough for the JIT to be told of each method, and to get through them while this thread shares its core. */
     private static final int ROUNDS = 150;
 
-    private static final long SHRINKING_BYTES = 4 << 10;
-
     /** Inline and bulk messages. Those of a round are in flight together. */
-    private static final long[] SIZES = {8, SHRINKING_BYTES, 36 << 10, 36 << 10, 36 << 10, 8};
+    private static final long[] SIZES = {8, 4 << 10, 36 << 10, 36 << 10, 36 << 10, 8};
 
     private static final long BUFFER_BYTES = 36 << 10;
+    private static final int BLOCKS = 12;
+    private static final int BLOCK_BYTES = 1 << 10;
     private static final Duration LIMIT = Duration.ofSeconds(3);
 
     private final Deadline deadline = Deadline.after(LIMIT);
     private final Thread thread = Threads.daemon("braid-warm-up", this::run);
     private final long[] sends = new long[SIZES.length];
     private final long[] receives = new long[SIZES.length];
-    private final Map<String, String> variables = new HashMap<>(Map.of(
-            "BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4", "BRAID_COMPRESSION", "on"));
+    private final Map<String, String> variables =
+            new HashMap<>(Map.of("BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4"));
 
     /** Of the user's settings it takes only those of TLS. */
     WarmUp(Config settings) {
@@ -62,6 +63,7 @@ final class WarmUp {
     private void run() {
         long memory = Memory.allocate(2 * BUFFER_BYTES);
         Memory.fill(memory, 2 * BUFFER_BYTES, (byte) 0);
+        code(memory);
         try (Engine engine = Engines.openOnLoopback(Config.of(variables))) {
             PluginContext context = ResourceTable.add(new PluginContext(engine));
             try {
@@ -85,11 +87,6 @@ final class WarmUp {
             sender = sender != null ? sender : context.connect(0, memory);
             receiver = receiver != null ? receiver : listener.accept();
         }
-        SplittableRandom random = new SplittableRandom(0);
-        for (int at = 0; at < BUFFER_BYTES; at += Integer.BYTES) {
-            // The first words shrink, with a plane of each kind, and the rest are noise.
-            Memory.putInt(memory + at, random.nextInt() & (at < SHRINKING_BYTES && at % 512 > 0 ? 0x07ff_0f00 : -1));
-        }
         for (int round = 0; round < ROUNDS; round++) {
             for (int i = 0; i < SIZES.length; i++) {
                 receives[i] = JniEntryPoints.receive(receiver.id(), 1, memory + BUFFER_BYTES, SIZES[i], round % 2 == 0);
@@ -102,6 +99,19 @@ final class WarmUp {
                     receives[i] = test(receives[i]);
                 }
             }
+        }
+    }
+
+    /** A link within a host does not compress. These words have a plane of each kind. */
+    private static void code(long memory) {
+        SplittableRandom random = new SplittableRandom(0);
+        for (int at = 0; at < BLOCK_BYTES; at += Integer.BYTES) {
+            Memory.putInt(memory + at, random.nextInt() & (at % 512 == 0 ? -1 : 0x07ff_0f00));
+        }
+        BlockCodec codec = new BlockCodec();
+        long coded = memory + BUFFER_BYTES;
+        for (int round = 0; round < BLOCKS; round++) {
+            codec.decode(coded, codec.encode(memory, BLOCK_BYTES, coded), memory, BLOCK_BYTES);
         }
     }
 
