@@ -40,6 +40,9 @@ public final class CodingPolicy {
     /** Below this, the tables take a good part of the time and of the gain. */
     private static final int MIN_BLOCK_BYTES = 4 << 10;
 
+    /** The most spare time that counts until the wire's rate has settled, so that only a clearly slow wire is coded for. */
+    private static final double UNSETTLED = 0.5;
+
     /** Coding that was right to start gains even if it takes all time, so it stops only when little of its need is left. */
     private static final double LEAST_LEFT = 1.0 / 8;
 
@@ -84,7 +87,8 @@ public final class CodingPolicy {
         }
         // What the wire carries while one byte is coded, and so the cores that coding at its speed takes.
         double wireShare = mode == Mode.ALWAYS ? 0 : wire.bytesPerNs() * encodeNs;
-        coding = Math.min(mode.offer(spareTime), peerSpareTime) > (coding ? LEAST_LEFT : 1) * 2 * wireShare;
+        double spare = Math.min(Math.min(mode.offer(spareTime), peerSpareTime), wire.isSettled() ? PLENTY : UNSETTLED);
+        coding = spare > (coding ? LEAST_LEFT : 1) * 2 * wireShare;
         if (!coding) {
             return Choice.RAW;
         }
