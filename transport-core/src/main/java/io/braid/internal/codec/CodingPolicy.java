@@ -107,8 +107,11 @@ public final class CodingPolicy {
         }
     }
 
-    /** What this much payload will probably take on the wire. */
-    public long wireBytes(long payloadBytes) {
-        return coding && compressible ? (long) (payloadBytes * (1 - savedBytes)) : payloadBytes;
+    /**
+     * What a byte will probably take on the wire. It is at least a half, so that a chunk which is sized by this and
+     * then goes raw is not very late.
+     */
+    public double expectedShare() {
+        return coding && compressible ? Math.max(0.5, 1 - savedBytes) : 1;
     }
 }

@@ -186,7 +186,7 @@ public final class Sender extends LinkEnd<OutStream> {
             boolean small = outbox.isSmallCopy(message);
             boolean timed = !small || ChunkScheduler.isWorthStriping(leftBytes, outbox.inlineBudget);
             if (timed && !estimated) {
-                scheduler.updateEstimates(coding.wireBytes(outbox.bulkBytes()));
+                scheduler.updateEstimates(outbox.bulkBytes(), coding.expectedShare());
                 estimated = true;
             }
             OutStream stream =

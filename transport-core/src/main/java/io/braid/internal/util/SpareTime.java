@@ -1,13 +1,13 @@
 package io.braid.internal.util;
 
 /**
- * How much time a thread that polls the network has to spare. It is idle while it sleeps, and while it comes back to poll
- * so soon that it can have done nothing. All else counts as busy, also the time in which others had its core. So a
- * thread that yields between polls sees whether the host is short of cores.
+ * How much time a thread that polls the network has to spare. It is idle while it sleeps, and for the first moments of
+ * each turn, which are all that a poll in vain takes. The rest counts as busy, also the time in which others had its
+ * core. So threads that yield between polls each see their own share of the cores' idle time.
  */
 public final class SpareTime {
-    /** Longer than a few threads take to pass a core round, and shorter than moving a large chunk takes. */
-    private static final long MAX_IDLE_TURN_NS = 20_000;
+    /** A system call and a yield that find nothing to do. */
+    private static final long IDLE_TURN_NS = 3_000;
 
     /** Longer than a slow link takes for NCCL's buffers, whose coding comes in bursts. */
     private static final long MEMORY_NS = 50_000_000;
@@ -40,8 +40,8 @@ public final class SpareTime {
     public void onTurn(long nowNs) {
         long lengthNs = Math.min(nowNs - turnNs, MAX_TURN_NS);
         seenNs = Math.min(MEMORY_NS, seenNs + lengthNs);
-        double idle = sleeping || lengthNs < MAX_IDLE_TURN_NS ? 1 : 0;
-        idleShare += (idle - idleShare) * lengthNs / seenNs;
+        long idleNs = sleeping ? lengthNs : Math.min(lengthNs, IDLE_TURN_NS);
+        idleShare += (idleNs - idleShare * lengthNs) / seenNs;
         turnNs = nowNs;
         sleeping = false;
     }

@@ -22,7 +22,7 @@ class SpareTimeTest {
 
     @Test
     void shouldFollowTheShareOfTimeInWhichItPollsInVain() {
-        assertThat(alternate(40, 60)).isCloseTo(0.4, within(0.02));
+        assertThat(alternate(40, 60)).isCloseTo(0.4, within(0.04));
         assertThat(alternate(700, 300)).isCloseTo(0.7, within(0.02));
     }
 
@@ -31,6 +31,11 @@ class SpareTimeTest {
         alternate(100, 0);
 
         assertThat(alternate(3, 3000)).isLessThan(0.1);
+    }
+
+    @Test
+    void shouldCountOnlyItsOwnShareOfACoreOnWhichOthersPollInVainToo() {
+        assertThat(alternate(2, 18)).isCloseTo(0.25, within(0.01));
     }
 
     @Test

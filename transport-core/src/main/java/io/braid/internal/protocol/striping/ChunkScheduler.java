@@ -55,6 +55,7 @@ public final class ChunkScheduler<S extends StripedStream> {
     private final double[] pathRates;
     private final int[] pathStreams;
     private double bestRate;
+    private double wireShare = 1;
     private long longestGapNs;
     private long chunkNs = MAX_CHUNK_NS;
     private long aheadNs = LONE_AHEAD_NS;
@@ -117,8 +118,10 @@ public final class ChunkScheduler<S extends StripedStream> {
      * Comes before each round of {@link #earliestToDeliver} and {@link #chunkBytes}.
      *
      * @param waitingBytes the bulk data that is waiting or in flight
+     * @param wireShare what a byte of it will probably take on the wire, in which the rates are
      */
-    public void updateEstimates(long waitingBytes) {
+    public void updateEstimates(long waitingBytes, double wireShare) {
+        this.wireShare = wireShare;
         double totalRate = 0;
         int usableCount = 0;
         int workerStreams = 0;
@@ -141,7 +144,7 @@ public final class ChunkScheduler<S extends StripedStream> {
             chunkNs = LONE_AHEAD_NS / 4;
         } else {
             // Half of the data is held back, to even out what the rates got wrong.
-            long halfDrainNs = (long) (waitingBytes / totalRate / 2);
+            long halfDrainNs = (long) (waitingBytes * wireShare / totalRate / 2);
             aheadNs = Math.max(MIN_AHEAD_NS, Math.min(halfDrainNs, Math.max(STRIPED_AHEAD_NS, 2 * longestGapNs)));
             chunkNs = Math.max(MIN_CHUNK_NS, Math.min(halfDrainNs, Math.max(MAX_CHUNK_NS, longestGapNs)));
         }
@@ -203,7 +206,7 @@ public final class ChunkScheduler<S extends StripedStream> {
     public int chunkBytes(S stream, long leftBytes) {
         long spanNs = Math.min(chunkNs, MAX_CHUNK_NS + stream.rate().busyNs() / MEASURED_PER_CHUNK);
         long timelyBytes = Math.max(
-                MIN_CHUNK_BYTES, (long) (offeredRate(stream, stream.rate().bytesPerNs()) * spanNs));
+                MIN_CHUNK_BYTES, (long) (offeredRate(stream, stream.rate().bytesPerNs()) * spanNs / wireShare));
         // A little more now saves a very short chunk later.
         if (leftBytes <= Math.min(maxChunkBytes, timelyBytes + timelyBytes / 2)) {
             return (int) leftBytes;

@@ -11,6 +11,7 @@ import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.util.Log;
+import io.braid.internal.util.SpareTime;
 import io.braid.internal.util.SpinLock;
 import io.braid.internal.util.WaitList;
 import io.braid.internal.util.Wakeup;
@@ -101,6 +102,10 @@ public final class TcpLink<S extends Stream> implements LinkIo {
             if (!stream.isOffloaded()
                     && (all || i == turn || stream.needsPolling() || end.expectsInput(stream.stream, nowNs))) {
                 stream.transfer(true);
+                if (mayCode && current.length > 1) {
+                    // Trying many streams in vain takes long too.
+                    SpareTime.current().onTurn(System.nanoTime());
+                }
             }
         }
     }
