@@ -77,7 +77,7 @@ class CollNetTest extends PluginFixture {
         variables.putAll(Map.of("BRAID_REDUCERS_MIN", "auto", "NCCL_DEBUG", "INFO"));
 
         assertThat(tree.drive(variables, RUN + " --ranks 3"))
-                .contains("\"connected\":true", "3 ranks sum large allreduces on 3")
+                .contains("\"connected\":true", "3 nodes sum large allreduces on 3")
                 .doesNotContain("use the ring");
     }
 
@@ -202,7 +202,7 @@ class CollNetTest extends PluginFixture {
         }
         variables.remove("BRAID_REDUCERS_MIN");
         assertThat(tree.drive(variables, RUN + " --ranks 3"))
-                .contains("\"connected\":false", "3 ranks need 3 servers")
+                .contains("\"connected\":false", "3 nodes need 3 servers")
                 .containsOnlyOnce("WARN");
     }
 

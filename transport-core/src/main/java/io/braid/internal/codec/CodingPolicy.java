@@ -43,8 +43,9 @@ public final class CodingPolicy {
     /** The most spare time that counts until the wire's rate has settled, so that only a clearly slow wire is coded for. */
     private static final double UNSETTLED = 0.5;
 
-    /** Coding that was right to start gains even if it takes all time, so it stops only when little of its need is left. */
-    private static final double LEAST_LEFT = 1.0 / 8;
+    // A host that is short of cores also slows its wire, so however slow that is, less than these is no spare time.
+    private static final double LEAST_TO_START = 0.2;
+    private static final double LEAST_TO_GO_ON = 0.06;
 
     /** How fast the estimates may worsen. A block is also slow if its thread loses the core, or is not compiled yet. */
     private static final double MAX_STEP = 1.0 / 32;
@@ -88,7 +89,8 @@ public final class CodingPolicy {
         // What the wire carries while one byte is coded, and so the cores that coding at its speed takes.
         double wireShare = mode == Mode.ALWAYS ? 0 : wire.bytesPerNs() * encodeNs;
         double spare = Math.min(Math.min(mode.offer(spareTime), peerSpareTime), wire.isSettled() ? PLENTY : UNSETTLED);
-        coding = spare > (coding ? LEAST_LEFT : 1) * 2 * wireShare;
+        // Coding that was right to start gains even if it takes nearly all time.
+        coding = spare > (coding ? Math.max(LEAST_TO_GO_ON, wireShare / 4) : Math.max(LEAST_TO_START, 2 * wireShare));
         if (!coding) {
             return Choice.RAW;
         }

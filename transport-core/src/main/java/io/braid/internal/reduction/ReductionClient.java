@@ -141,7 +141,7 @@ public final class ReductionClient {
     public void submit(DataType type, ReduceOp op, int sizeBytes) {
         if (submitted == 0) {
             // No sooner, as NCCL also connects groups that it never uses.
-            Log.info(size + " ranks sum large allreduces on " + serversInUse.size() + " reduction servers");
+            Log.info(size + " nodes sum large allreduces on " + serversInUse.size() + " reduction servers");
         }
         PieceHeader.write(message(submitted), PieceHeader.PIECE, PieceHeader.arithmetic(type, op));
         keptBytes[slot(submitted++)] = PieceHeader.BYTES + sizeBytes;
@@ -327,7 +327,7 @@ public final class ReductionClient {
             } else if (starting || serversInUse.contains(join.server)) {
                 witness = Math.min(witness, serverVote[i]);
                 losses.add(join.server + " ("
-                        + Objects.requireNonNullElse(join.failure(), "rank " + serverVote[i] % size + " cannot join it")
+                        + Objects.requireNonNullElse(join.failure(), "node " + serverVote[i] % size + " cannot join it")
                         + ")");
             }
         }

@@ -106,7 +106,7 @@ public final class ReductionSettings {
     String objection(List<byte[]> addresses) {
         int ranks = addresses.size();
         if (minServers == OptionTypes.AUTO && ranks == 2) {
-            return "two ranks send as much through servers as round a ring";
+            return "two nodes send as much through servers as round a ring";
         }
         if (minServers == OptionTypes.AUTO && shareAnInterface(addresses)) {
             return "ranks that share a network interface send more through servers than round a ring";
@@ -119,7 +119,7 @@ public final class ReductionSettings {
 
     String tooFew(int ranks, String present) {
         return (minServers == OptionTypes.AUTO
-                        ? ranks + " ranks need " + minServers(ranks) + " servers to beat the ring"
+                        ? ranks + " nodes need " + minServers(ranks) + " servers to beat the ring"
                         : "BRAID_REDUCERS_MIN asks for " + minServers + " servers")
                 + ", and " + present;
     }

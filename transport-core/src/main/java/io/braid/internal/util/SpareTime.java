@@ -18,7 +18,6 @@ public final class SpareTime {
     private static final ThreadLocal<SpareTime> OF_THREAD = new ThreadLocal<>();
 
     private long turnNs;
-    private long seenNs = 1;
     private boolean sleeping;
     private double idleShare;
 
@@ -39,9 +38,8 @@ public final class SpareTime {
     /** The thread polls, or has woken. */
     public void onTurn(long nowNs) {
         long lengthNs = Math.min(nowNs - turnNs, MAX_TURN_NS);
-        seenNs = Math.min(MEMORY_NS, seenNs + lengthNs);
         long idleNs = sleeping ? lengthNs : Math.min(lengthNs, IDLE_TURN_NS);
-        idleShare += (idleNs - idleShare * lengthNs) / seenNs;
+        idleShare += (idleNs - idleShare * lengthNs) / MEMORY_NS;
         turnNs = nowNs;
         sleeping = false;
     }

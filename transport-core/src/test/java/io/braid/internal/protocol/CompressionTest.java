@@ -79,7 +79,6 @@ class CompressionTest {
         SimulatedEnd<?> busy = senderIsBusy ? network.near : network.far;
         assertThat(wireShare(50 * MS)).isLessThan(0.72);
 
-        // Coding at this wire's speed takes a sixteenth of a core.
         busy.spareTime = 0.1;
         traffic.stream(20 * MS);
         assertThat(wireShare(50 * MS)).as("enough to go on").isLessThan(0.7);
@@ -89,7 +88,7 @@ class CompressionTest {
         busy.spareTime = 0.1;
         assertThat(wireShare(50 * MS)).as("too little to start").isEqualTo(1);
 
-        busy.spareTime = 0.2;
+        busy.spareTime = 0.3;
         traffic.stream(25 * MS);
         assertThat(wireShare(50 * MS)).isLessThan(0.7);
     }

@@ -179,7 +179,7 @@ class ReductionTest {
     void shouldUseTheRingWithTooFewServers() throws Exception {
         Ranks.run(4, start(2, AMPLE), ReductionTest::assertExactSum);
 
-        assertThat(warnings()).singleElement().asString().contains("4 ranks need 3 servers", "names 2");
+        assertThat(warnings()).singleElement().asString().contains("4 nodes need 3 servers", "names 2");
         assertThat(servers.get(0).totals().linksOpened).isZero();
     }
 

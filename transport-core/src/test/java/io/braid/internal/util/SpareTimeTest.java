@@ -49,7 +49,7 @@ class SpareTimeTest {
 
     @Test
     void shouldCountSleepAsIdle() {
-        for (int i = 0; i < 100; i++) {
+        for (int i = 0; i < 400; i++) {
             time.beforeSleep(nowNs += 100_000);
             time.onTurn(nowNs += 400_000);
         }
