@@ -143,9 +143,11 @@ def train(sharded: bool, epochs: int, device: torch.device) -> str:
 
 def bandwidth(device: torch.device) -> str:
     size, size_bytes, warm_up, seconds = dist.get_world_size(), 32 * MIB, 6, []
-    # Noise, which no compression shrinks. Sums of integers stay noise.
-    data = torch.randint(-(2**31), 2**31, (size_bytes // 4,), dtype=torch.int32, device=device)
+    # Noise, which no compression shrinks. Each rank has its own, as sums of equal numbers are even.
+    noise = torch.Generator(device).manual_seed(dist.get_rank())
+    data = torch.empty(size_bytes // 4, dtype=torch.int32, device=device)
     for _ in range(warm_up + 12):
+        data.random_(-(2**31), 2**31, generator=noise)[0].item()
         started = time.perf_counter()
         dist.all_reduce(data)
         data[0].item()  # Waits for the GPU.
