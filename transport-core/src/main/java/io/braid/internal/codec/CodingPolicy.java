@@ -78,6 +78,8 @@ public final class CodingPolicy {
     }
 
     /**
+     * Decides for the next chunk.
+     *
      * @param timed whether it is acknowledged at once. Other chunks are small messages, for which only latency counts
      * @param aheadBytes what the link has written that is not acknowledged
      */
@@ -100,7 +102,7 @@ public final class CodingPolicy {
         return compressible ? Choice.RAW_BLOCK : Choice.RAW;
     }
 
-    /** @param codedBytes 0 if the block did not shrink */
+    /** A block has been through the codec, and has no coded bytes if it did not shrink. */
     public void onEncoded(int blockBytes, int codedBytes, long elapsedNs) {
         compressible = codedBytes > 0;
         if (compressible) {

@@ -24,6 +24,9 @@ final class HuffmanEncoder {
     /** Added to the length in the entry of a symbol that has no code. */
     private static final int NO_CODE = 1 << 8;
 
+    /** Where those of one word add up. */
+    private static final int NO_CODES = 15 * NO_CODE;
+
     private final HuffmanCode code = new HuffmanCode();
     private final int[] frequencies = new int[256];
 
@@ -117,7 +120,7 @@ final class HuffmanEncoder {
             bits += (int) entry;
             Memory.putLong(to, pending >>> -bits);
             to += bits >>> 3 & 7;
-            bits &= 15 * NO_CODE + 7;
+            bits &= NO_CODES | 7;
 
             four = (int) (word >>> Integer.SIZE);
             entry = table[four & 0xff];
@@ -134,7 +137,7 @@ final class HuffmanEncoder {
             bits += (int) entry;
             Memory.putLong(to, pending >>> -bits);
             to += bits >>> 3 & 7;
-            if ((bits & 15 * NO_CODE) != 0) {
+            if ((bits & NO_CODES) != 0) {
                 missed[missedCount++] = i;
             }
             bits &= 7;
@@ -145,7 +148,7 @@ final class HuffmanEncoder {
     private void addPatches(long[] words, int first, Patches patches) {
         for (int i = 0; i < missedCount; i++) {
             for (int at = 0; at < Long.BYTES; at++) {
-                int symbol = (int) (words[missed[i]] >>> at * Byte.SIZE) & 0xff;
+                int symbol = (int) (words[missed[i]] >>> (at * Byte.SIZE)) & 0xff;
                 if ((entries[symbol] & NO_CODE) != 0) {
                     patches.add((missed[i] - first) * Long.BYTES + at, symbol);
                 }

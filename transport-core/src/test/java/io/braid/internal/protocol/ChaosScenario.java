@@ -10,11 +10,13 @@ import io.braid.internal.protocol.Simulation.Reach;
 import io.braid.internal.protocol.Simulation.SimulatedConnection;
 import io.braid.internal.wire.FrameHeader;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 
 /** One seed's story: random messages through random faults, which then end, after which all must arrive. */
 public final class ChaosScenario {
     private static final long HEALED_WITHIN_NS = 60 * SECOND;
+    private static final List<CodingPolicy.Mode> MODES = List.of(CodingPolicy.Mode.values());
     private static final Reach[] FAULTY_REACHES = {
         Reach.OPEN, Reach.OPEN, Reach.OPEN, Reach.SILENT, Reach.SILENT, Reach.MTU_HOLE, Reach.LOSSY
     };
@@ -38,7 +40,7 @@ public final class ChaosScenario {
                 16 << 10,
                 random.nextBoolean(),
                 true,
-                CodingPolicy.Mode.values()[random.nextInt(CodingPolicy.Mode.values().length)]);
+                MODES.get(random.nextInt(MODES.size())));
         simulation = new Simulation(seed, options, pick(0, 0, 1, 2, 5), random.nextInt(4) > 0, pathRates);
         simulation.zeroCopy = true;
         simulation.oneWay = random.nextInt(4) == 0;

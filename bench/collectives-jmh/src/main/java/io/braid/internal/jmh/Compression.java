@@ -25,7 +25,9 @@ import org.openjdk.jmh.annotations.Warmup;
 @OperationsPerInvocation(Compression.MESSAGE_BYTES)
 @Warmup(iterations = 2, time = 300, timeUnit = TimeUnit.MILLISECONDS)
 @Measurement(iterations = 5, time = 300, timeUnit = TimeUnit.MILLISECONDS)
-@Fork(value = 1, jvmArgsAppend = {"-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-ImplicitNullChecks"})
+@Fork(
+        value = 1,
+        jvmArgsAppend = {"-XX:TieredStopAtLevel=1", "-XX:+UnlockDiagnosticVMOptions", "-XX:-ImplicitNullChecks"})
 public class Compression {
     static final int MESSAGE_BYTES = 4 << 20;
 
