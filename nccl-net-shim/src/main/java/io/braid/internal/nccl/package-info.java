@@ -3,7 +3,7 @@
  * JniEntryPoints}.
  *
  * <p>May use {@code collective.algorithm}, {@code collective.group}, {@code collective.progress},
- * {@code collective.reduce}, {@code config}, {@code internal}, {@code os}, {@code reduction}, {@code spi}
+ * {@code collective.reduce}, {@code codec}, {@code config}, {@code internal}, {@code os}, {@code reduction}, {@code spi}
  * and {@code util}.
  */
 package io.braid.internal.nccl;

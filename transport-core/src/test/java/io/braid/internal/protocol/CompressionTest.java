@@ -96,8 +96,8 @@ class CompressionTest {
     @Test
     void shouldNotCodeForAWireThatIsFasterThanTheCodec() {
         start(Mode.IN_SPARE_TIME, true, 1, 4 * GBIT);
-        network.near.codingNsPerByte = 4;
-        traffic.stream(30 * MS);
+        network.near.codingNsPerByte = 10;
+        traffic.stream(400 * MS);
 
         assertThat(wireShare(20 * MS)).isEqualTo(1);
     }

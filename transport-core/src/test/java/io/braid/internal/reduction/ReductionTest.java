@@ -371,7 +371,7 @@ class ReductionTest {
         "4, 4, 1, 3, ''",
         "8, 8, 1, 6, ''",
         "8, 8, 1, 5, need 6",
-        "2, 2, 1, 8, two ranks",
+        "2, 2, 1, 8, two nodes",
         "8, 4, 1, 8, share a network interface",
         "4, 1, 1, 8, share a network interface",
         "4, 4, 2, 8, several network cards"

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
+import io.braid.testing.Await;
 import io.braid.testing.Payloads;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -49,6 +50,28 @@ class CompressedLinkTest {
             CheckedTraffic.pass(out, in, 140);
 
             assertThat(wireShare(far)).isBetween(shrinks ? 0.6 : 1, shrinks ? 0.75 : 1);
+        }
+    }
+
+    /** A process that ends by _exit right after a barrier relies on this. */
+    @Test
+    void shouldWriteASmallMessageInsideItsPostWhileAWorkerDoesTheCoding() {
+        try (Engine near = TcpFixture.engine("BRAID_COMPRESSION=on BRAID_STREAMS=1 BRAID_THREADS=2");
+                Engine far = TcpFixture.engine("BRAID_COMPRESSION=on")) {
+            Acceptor acceptor = far.listen(0);
+            connect(near, acceptor.address(), acceptor);
+            int writtenAtOnce = 0;
+
+            // Every seventh message has 8 bytes. It is left to the worker only if that is at the socket just then.
+            for (int sent = 7; sent <= 20 * 7; sent += 7) {
+                int goal = sent;
+                Await.until("all have finished", () -> Boolean.logicalAnd(out.advanceTo(goal), in.advanceTo(goal)));
+                long before = TcpFixture.report(near).totals.wireBytesSent;
+                out.advanceTo(sent + 1);
+                writtenAtOnce += TcpFixture.report(near).totals.wireBytesSent > before ? 1 : 0;
+            }
+
+            assertThat(writtenAtOnce).isGreaterThan(10);
         }
     }
 

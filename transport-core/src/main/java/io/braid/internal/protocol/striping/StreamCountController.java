@@ -31,6 +31,9 @@ public final class StreamCountController {
 
     private static final long MAX_REST_NS = 64_000_000_000L;
 
+    /** Two of TCP's largest bursts, which wait for each other on a link that is nearly empty too. */
+    private static final int PASSING_QUEUE_BYTES = 128 << 10;
+
     private enum Phase {
         /** The count is new, and may have to change again at once. */
         STARTING,
@@ -152,7 +155,7 @@ public final class StreamCountController {
     }
 
     /**
-     * A new connection waits only in a queue that all flows share. If there is one, and no stream waits far longer in one
+     * A new connection waits only in a queue that all flows share. If our own traffic keeps one, and no stream waits far longer in one
      * of its own, the lone streams have filled the link, and the trial would only upset them.
      */
     private synchronized void onHandshake(long queuedNs, long othersQueuedNs) {
@@ -160,7 +163,7 @@ public final class StreamCountController {
         longestQueueNs = Math.max(longestQueueNs, othersQueuedNs);
         if (phase == Phase.WIDE
                 && --awaitedHandshakes == 0
-                && sharedQueueNs > 0
+                && sharedQueueNs * latest.bytesPerNs > PASSING_QUEUE_BYTES
                 && longestQueueNs < StreamMonitor.SLOW_FACTOR * sharedQueueNs) {
             calledOff = true;
             wide.set(latest);

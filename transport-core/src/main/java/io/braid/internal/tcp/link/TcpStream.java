@@ -113,7 +113,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     void runDeferred() {
         if (!isOpen()) {
             close();
-        } else if (outputDue && isOffloaded() && !assignment.loop().isCurrent()) {
+        } else if (outputDue && isAwayFromItsWorker() && !link.lendsToWorker(stream)) {
             schedule();
         } else if (outputDue && !blocked) {
             transfer(false);
@@ -132,6 +132,14 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             link.runDeferred();
         }
         updateInterest();
+    }
+
+    /**
+     * Only the coding of a primary stream is left to its worker. Its small messages are still written inside the call that
+     * posts them, as their sends have completed by then and the process may end at once.
+     */
+    private boolean isAwayFromItsWorker() {
+        return isOffloaded() && !assignment.loop().isCurrent();
     }
 
     private void schedule() {
@@ -276,7 +284,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 long written = io.write(output);
                 output.consume(written);
                 full = written == 0;
-            } else if (stream.isCodingDue() && blocks < MAX_BLOCKS_PER_TRANSFER) {
+            } else if (stream.isCodingDue() && blocks < MAX_BLOCKS_PER_TRANSFER && !isAwayFromItsWorker()) {
                 blocks += code() ? 1 : 0;
             } else if (outputDue) {
                 fill();
@@ -323,7 +331,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     /** A caller has both directions to code, and a worker mostly one. */
     private double spareTime() {
-        return mayMoveToWorker()
+        return mayMoveToWorker() || isAwayFromItsWorker()
                 ? CodingPolicy.PLENTY
                 : SpareTime.current().share() * (isOffloaded() ? CodingPolicy.PLENTY : 1);
     }
