@@ -110,11 +110,6 @@ public final class Sender extends LinkEnd<OutStream> {
         return stream;
     }
 
-    /** Comes before {@link #onWelcomed}; see {@link StreamPool#onHandshake}. */
-    public void onHandshake(int path, long newNs, long othersNs) {
-        pool.onHandshake(path, newNs, othersNs);
-    }
-
     /** The receiver has lost all its streams and asks whether this end lives. Using them shows that they are gone. */
     public void onChecked(long nowNs) {
         pinger.pingIdleStreams(nowNs);

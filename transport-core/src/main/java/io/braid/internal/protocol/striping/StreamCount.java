@@ -45,9 +45,6 @@ public interface StreamCount {
      */
     default void onTick(boolean settled, long roundTripNs, long nowNs) {}
 
-    /** A new stream's handshake has waited this long in queues, and the path's other streams wait for up to that long. */
-    default void onHandshake(long queuedNs, long othersQueuedNs) {}
-
     /** See {@link #fixed}. */
     record Fixed(int streams) implements StreamCount {}
 }

@@ -31,9 +31,6 @@ public final class StreamCountController {
 
     private static final long MAX_REST_NS = 64_000_000_000L;
 
-    /** Two of TCP's largest bursts, which wait for each other on a link that is nearly empty too. */
-    private static final int PASSING_QUEUE_BYTES = 128 << 10;
-
     private enum Phase {
         /** The count is new, and may have to change again at once. */
         STARTING,
@@ -57,12 +54,6 @@ public final class StreamCountController {
     /** The highest that two measurements in a row have reached since the trial. */
     private double usualBytesPerNs;
 
-    // What the trial's new streams have met in their handshakes, and how many have yet to report.
-    private long sharedQueueNs;
-    private long longestQueueNs;
-    private int awaitedHandshakes;
-
-    private boolean calledOff;
     private long restNs;
     private long trialDueNs;
 
@@ -142,33 +133,11 @@ public final class StreamCountController {
 
     /** Many busy links share the streams, so that a large job opens a bounded number. */
     private int limit() {
-        return Math.max(TRIAL_RATIO, StreamCount.MAX_STREAMS / Math.max(1, meter.links()));
+        return Math.max(TRIAL_RATIO, StreamCount.MAX_STREAMS / meter.links());
     }
 
     private void startTrial() {
-        // Never twice in a row, as others may keep the queue full while a lossy route holds this stream back.
-        awaitedHandshakes = streams == 1 && !calledOff ? (TRIAL_RATIO - 1) * meter.links() : Integer.MAX_VALUE;
-        sharedQueueNs = 0;
-        longestQueueNs = 0;
-        calledOff = false;
         enter(Phase.WIDE, Math.max(TRIAL_RATIO, streams));
-    }
-
-    /**
-     * A new connection waits only in a queue that all flows share. If our own traffic keeps one, and no stream waits far longer in one
-     * of its own, the lone streams have filled the link, and the trial would only upset them.
-     */
-    private synchronized void onHandshake(long queuedNs, long othersQueuedNs) {
-        sharedQueueNs = Math.max(sharedQueueNs, queuedNs);
-        longestQueueNs = Math.max(longestQueueNs, othersQueuedNs);
-        if (phase == Phase.WIDE
-                && --awaitedHandshakes == 0
-                && sharedQueueNs * latest.bytesPerNs > PASSING_QUEUE_BYTES
-                && longestQueueNs < StreamMonitor.SLOW_FACTOR * sharedQueueNs) {
-            calledOff = true;
-            wide.set(latest);
-            rest(Double.POSITIVE_INFINITY, REST_EPOCHS);
-        }
     }
 
     private void enter(Phase next, int count) {
@@ -205,11 +174,6 @@ public final class StreamCountController {
         @Override
         public void onAcknowledged(long bytes, long peerTotalBytes) {
             tally.add(bytes, peerTotalBytes);
-        }
-
-        @Override
-        public void onHandshake(long queuedNs, long othersQueuedNs) {
-            StreamCountController.this.onHandshake(queuedNs, othersQueuedNs);
         }
 
         @Override

@@ -29,15 +29,11 @@ public final class StreamPool {
     /** A path that has not settled by then never will, and must not keep the others from being measured. */
     private static final long MAX_SETTLING_NS = 1_000_000_000;
 
-    /** A round trip can be this much longer with no queue on the way. */
-    private static final long MIN_QUEUE_NS = 500_000;
-
     private static final int ANY_PATH = -1;
 
     private static final class Path {
         final StreamCount count;
         final RoundTripEstimator roundTrip = new RoundTripEstimator();
-        long leastHandshakeNs = Long.MAX_VALUE;
         int wanted;
         long wantedSinceNs;
         boolean usedSinceTick;
@@ -71,15 +67,6 @@ public final class StreamPool {
 
     public RoundTripEstimator roundTrip(int path) {
         return paths[path].roundTrip;
-    }
-
-    /** Takes TCP's own round trips: that of a new connection, and the longest among the path's streams. */
-    public void onHandshake(int index, long newNs, long othersNs) {
-        Path path = paths[index];
-        path.leastHandshakeNs = Math.min(path.leastHandshakeNs, newNs);
-        long queuedNs = newNs - path.leastHandshakeNs;
-        boolean queued = queuedNs > Math.max(MIN_QUEUE_NS, path.leastHandshakeNs);
-        path.count.onHandshake(queued ? queuedNs : 0, othersNs - path.leastHandshakeNs);
     }
 
     /** Comes after every event. Returns whether any stream has a backlog. */

@@ -6,7 +6,6 @@ import io.braid.internal.protocol.OutStream;
 import io.braid.internal.protocol.Sender;
 import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.spi.NegotiatingEngine;
-import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.connect.Connection;
 import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.io.StreamIo;
@@ -77,10 +76,6 @@ public final class SendingLink implements LinkSide {
             channel.setAnswer(reply.attachment());
             link.label.setPlace(reply.host(), connection.route());
         }
-        StatsSink.StreamStats fresh = new StatsSink.StreamStats();
-        connection.socket().describe(fresh);
-        long othersNs = link.longestRoundTripNs(dial.path());
-        link.locked(end -> sender.onHandshake(dial.path(), fresh.roundTripNs, othersNs));
         return context.streams().start(link, connection, dial.primary(), new StreamStarter.Steps<>() {
             @Override
             public @Nullable OutStream admit(long nowNs) {

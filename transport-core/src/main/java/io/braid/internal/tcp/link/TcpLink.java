@@ -352,19 +352,6 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         }
     }
 
-    /** As TCP measures it, among the streams on this path; 0 if that is not known. */
-    long longestRoundTripNs(int path) {
-        StatsSink.StreamStats stats = new StatsSink.StreamStats();
-        long longestNs = 0;
-        for (TcpStream<S> each : streams) {
-            if (each.stream.path() == path) {
-                each.describe(stats);
-                longestNs = Math.max(longestNs, stats.roundTripNs);
-            }
-        }
-        return longestNs;
-    }
-
     public void report(StatsSink sink, StatsSink.LinkStats link, StatsSink.StreamStats stream) {
         TcpStream<S>[] current;
         lock.lock();

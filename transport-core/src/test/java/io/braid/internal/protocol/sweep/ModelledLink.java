@@ -112,11 +112,6 @@ final class ModelledLink {
             ends[1] = far.new Socket(joined, new TcpModel(network, to, from, route + 1, at -> ends[0].onArrived(at)));
         });
         events.at(events.nowNs + 2 * (thereNs + backNs), () -> {
-            long othersNs = near.sockets.stream()
-                    .mapToLong(socket -> socket.out.roundTripNs)
-                    .max()
-                    .orElse(0);
-            sender.onHandshake(dial.path(), thereNs + backNs, othersNs);
             OutStream welcomed = sender.onWelcomed(dial, thereNs + backNs, OPTIONS.heartbeatNs(), events.nowNs);
             ends[0] = near.new Socket(welcomed, new TcpModel(network, from, to, route, at -> ends[1].onArrived(at)));
             ends[0].peer = ends[1];

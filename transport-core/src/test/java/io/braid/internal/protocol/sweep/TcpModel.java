@@ -17,7 +17,7 @@ final class TcpModel {
     private static final long TAIL_PROBE_NS = 2_000_000;
     private static final long POLICER_BUCKET_NS = 20_000_000;
 
-    private record Burst(long start, int bytes, long firstSentNs) {}
+    private record Burst(long start, int bytes) {}
 
     private final SwitchedNetwork network;
     private final Events events;
@@ -38,9 +38,6 @@ final class TcpModel {
     private long bucketEmptyNs = Long.MIN_VALUE;
     private long sentNs;
     private boolean closed;
-
-    /** Smoothed, from when a burst is handed to the host's queues. */
-    long roundTripNs;
 
     /** @param onArrived told each new position up to which all bytes have come */
     TcpModel(
@@ -94,8 +91,7 @@ final class TcpModel {
         // Larger ones than it has keep the simulation of a fast network short.
         double maxBytes = Math.max(MAX_BURST_BYTES, network.lineRate * 100e3);
         double fitting = Math.max(PACKET_BYTES, Math.min(rate * 1e6, windowBytes / 3));
-        Burst burst =
-                new Burst(sent, (int) Math.min((double) (written - sent), Math.min(fitting, maxBytes)), events.nowNs);
+        Burst burst = new Burst(sent, (int) Math.min((double) (written - sent), Math.min(fitting, maxBytes)));
         sent += burst.bytes;
         return burst;
     }
@@ -124,7 +120,6 @@ final class TcpModel {
     }
 
     private void onAcknowledged(Burst burst) {
-        roundTripNs += (events.nowNs - burst.firstSentNs - roundTripNs) / (roundTripNs == 0 ? 1 : 8);
         // A window that is not used does not grow.
         if (2 * inFlightBytes >= windowBytes) {
             windowBytes += windowBytes < thresholdBytes ? burst.bytes : PACKET_BYTES * burst.bytes / windowBytes;
