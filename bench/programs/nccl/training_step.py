@@ -87,8 +87,10 @@ def main(kind: str, file: str, rank: int, ranks: int, seconds: float) -> None:
         loss = learn(shared, optimizer, text, kind)
         times.append(time.monotonic() - started)
         last = store.check([f"last-{len(times) - 1}"])
-    dist.barrier()
     print(f"\nloss {loss:.6f}\noperations", *(f"{each:.6f}" for each in times), flush=True)
+    # A rank's last sends may still be on their way, and _exit would not wait for them.
+    store.set(f"done-{rank}", "")
+    store.wait([f"done-{other}" for other in range(ranks)])
     os._exit(0)
 
 

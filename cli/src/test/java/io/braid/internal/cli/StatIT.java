@@ -88,7 +88,7 @@ class StatIT {
                                                 .noneMatch(link ->
                                                         objects(link, "streams").isEmpty()));
             });
-            assertThat(braid(variables(), "stat").out()).hasLineCount(1);
+            assertThat(braid(variables(), "stat").out()).hasLineCount(2).contains(" on the wire).");
             JsonObject link = objects(processes().get(0), "links").get(0);
             assertThat(objects(link, "streams").get(0).get("interface").getAsString())
                     .isEqualTo("lo");

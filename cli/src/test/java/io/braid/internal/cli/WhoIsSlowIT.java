@@ -105,7 +105,7 @@ class WhoIsSlowIT {
         }
 
         assertThat(alerts()).isEmpty();
-        assertThat(verdict()).hasLineCount(1).contains("no straggler among 3 ranks, and no slow link among 3.");
+        assertThat(verdict()).hasLineCount(2).contains("no straggler among 3 ranks, and no slow link among 3.");
         assertThat(query("resets(braid_peer_bytes_total[1h]) > 0")).isEmpty();
         String served = ask("{job='" + job + "'}").out();
         Pattern.compile("braid_[a-z_]+")
@@ -132,7 +132,7 @@ class WhoIsSlowIT {
         run(kind, "straggler", "0.5");
 
         assertSingledOut(0, "BraidStraggler", "1");
-        assertThat(verdict()).hasLineCount(1).containsPattern("rank 1 at 10.213.0.2 \\(pid \\d+\\) is the straggler");
+        assertThat(verdict()).hasLineCount(2).containsPattern("rank 1 at 10.213.0.2 \\(pid \\d+\\) is the straggler");
     }
 
     @ParameterizedTest
@@ -143,7 +143,7 @@ class WhoIsSlowIT {
 
         assertSingledOut(1, "BraidLinkSlow", "2");
         assertThat(verdict())
-                .hasLineCount(1)
+                .hasLineCount(2)
                 .containsPattern("the link from (rank 1 at )?b to rank 2 at 10.213.0.3 \\(pid \\d+\\) is slow");
     }
 
