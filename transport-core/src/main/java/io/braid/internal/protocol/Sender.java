@@ -218,6 +218,9 @@ public final class Sender extends LinkEnd<OutStream> {
     @Override
     public void onCoded(OutStream stream, boolean success, long elapsedNs, long nowNs) {
         stream.finishCoding(elapsedNs);
+        if (success) {
+            pool.onCompressed(stream.path());
+        }
         io.outputReady(stream);
     }
 

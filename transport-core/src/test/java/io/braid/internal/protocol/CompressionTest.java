@@ -61,6 +61,20 @@ class CompressionTest {
     }
 
     @Test
+    void shouldNotTakeAStartOnAColdCodecForACappedFlow() {
+        start(Mode.IN_SPARE_TIME, true, 0, GBIT);
+        network.pathRates[0] = GBIT / 4;
+        while (network.connectionCount < 2) {
+            traffic.stream(MS);
+        }
+        network.pathRates[0] = GBIT;
+
+        traffic.stream(500 * MS);
+
+        assertThat(network.near.sockets).hasSize(1);
+    }
+
+    @Test
     void shouldSendNoiseAsItIsAndTakeUpCodingAfterIt() {
         start(Mode.IN_SPARE_TIME, true, 1, GBIT);
         traffic.compressibleFrom = Long.MAX_VALUE;

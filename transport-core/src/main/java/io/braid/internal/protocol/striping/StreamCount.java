@@ -45,6 +45,9 @@ public interface StreamCount {
      */
     default void onTick(boolean settled, long roundTripNs, long nowNs) {}
 
+    /** The path has compressed a block. */
+    default void onCompressed() {}
+
     /** See {@link #fixed}. */
     record Fixed(int streams) implements StreamCount {}
 }

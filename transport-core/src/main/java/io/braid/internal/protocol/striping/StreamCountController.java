@@ -43,6 +43,7 @@ public final class StreamCountController {
     private Phase phase = Phase.STARTING;
     private volatile int streams = 1;
     private volatile int openStreams = 1;
+    private volatile boolean compresses;
 
     /** What one stream carries; infinite while one on each link fills the interface. */
     private double flowBytesPerNs = Double.POSITIVE_INFINITY;
@@ -74,7 +75,8 @@ public final class StreamCountController {
             case WIDE -> {
                 wide.set(now);
                 // A gain in proportion is no chance, so the rest before the trial can stand for its narrow half.
-                if (latest.streams == 1 && wide.gainOver(latest) * SIGNIFICANT >= TRIAL_RATIO) {
+                // But a codec that the JIT has not compiled yet can have held that rest back just as much.
+                if (latest.streams == 1 && !compresses && wide.gainOver(latest) * SIGNIFICANT >= TRIAL_RATIO) {
                     rest(Math.max(latest.flowBytesPerNs, wide.flowBytesPerNs), TRIAL_RATIO * REST_EPOCHS);
                 } else {
                     enter(Phase.NARROW, Math.max(1, streams / TRIAL_RATIO));
@@ -174,6 +176,11 @@ public final class StreamCountController {
         @Override
         public void onAcknowledged(long bytes, long peerTotalBytes) {
             tally.add(bytes, peerTotalBytes);
+        }
+
+        @Override
+        public void onCompressed() {
+            compresses = true;
         }
 
         @Override

@@ -104,6 +104,10 @@ public final class StreamPool {
         }
     }
 
+    public void onCompressed(int path) {
+        paths[path].count.onCompressed();
+    }
+
     /** Comes before {@link #maintain} in each tick. */
     public void tick(long nowNs) {
         for (Path path : paths) {
