@@ -37,8 +37,8 @@ record SpeedChecks(List<RankReport> reports, List<PairResult> pairs, long minRat
     private static final double CAPPED_GAIN = 1.5;
     private static final double LEAST_GAIN = 1.1;
 
-    /** What a rank with spare cores can code and decode in a second, which is 16 Gbit. */
-    private static final double CODED_BYTES_PER_SECOND = 2e9;
+    /** What a rank with spare cores can code and decode in a second, under NCCL on a Xeon. */
+    private static final double CODED_BYTES_PER_SECOND = 1e9;
 
     private static final String BAD_LINK = "look for a bad cable, a busy node, a rate limit or a congested path";
 

@@ -46,7 +46,7 @@ class SpeedChecksTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"950, up to 2.1 times", "9400, up to 1.7 times", "24000, gains little or nothing"})
+    @CsvSource({"950, up to 2.1 times", "4700, up to 1.7 times", "9400, gains little or nothing"})
     void shouldSayWhatCompressionCanGainOnALinkOfThatSpeed(long mbit, String words) {
         assertThat(check("ab", (from, to) -> FlowRates.only(mbit * MBIT)).toString())
                 .contains(words);
