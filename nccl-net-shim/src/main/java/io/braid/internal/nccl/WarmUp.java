@@ -2,7 +2,7 @@ package io.braid.internal.nccl;
 
 import io.braid.BraidException;
 import io.braid.internal.Engines;
-import io.braid.internal.codec.BlockCodec;
+import io.braid.internal.codec.CodecWarmUp;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
 import io.braid.internal.config.TlsOptions;
@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.SplittableRandom;
 
 /**
  * Sends messages over a private loopback link while NCCL is still setting itself up, so that the JVM has loaded and
@@ -29,8 +28,6 @@ final class WarmUp {
     private static final long[] SIZES = {8, 4 << 10, 36 << 10, 36 << 10, 36 << 10, 8};
 
     private static final long BUFFER_BYTES = 36 << 10;
-    private static final int BLOCKS = 12;
-    private static final int BLOCK_BYTES = 1 << 10;
     private static final Duration LIMIT = Duration.ofSeconds(3);
 
     private final Deadline deadline = Deadline.after(LIMIT);
@@ -63,7 +60,7 @@ final class WarmUp {
     private void run() {
         long memory = Memory.allocate(2 * BUFFER_BYTES);
         Memory.fill(memory, 2 * BUFFER_BYTES, (byte) 0);
-        code(memory);
+        CodecWarmUp.start();
         try (Engine engine = Engines.openOnLoopback(Config.of(variables))) {
             PluginContext context = ResourceTable.add(new PluginContext(engine));
             try {
@@ -99,19 +96,6 @@ final class WarmUp {
                     receives[i] = test(receives[i]);
                 }
             }
-        }
-    }
-
-    /** A link within a host does not compress. These words have a plane of each kind. */
-    private static void code(long memory) {
-        SplittableRandom random = new SplittableRandom(0);
-        for (int at = 0; at < BLOCK_BYTES; at += Integer.BYTES) {
-            Memory.putInt(memory + at, random.nextInt() & (at % 512 == 0 ? -1 : 0x07ff_0f00));
-        }
-        BlockCodec codec = new BlockCodec();
-        long coded = memory + BUFFER_BYTES;
-        for (int round = 0; round < BLOCKS; round++) {
-            codec.decode(coded, codec.encode(memory, BLOCK_BYTES, coded), memory, BLOCK_BYTES);
         }
     }
 

@@ -2,12 +2,12 @@ package io.braid.internal.protocol;
 
 import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.codec.WireRate;
+import io.braid.internal.protocol.count.StreamCount;
 import io.braid.internal.protocol.striping.ChunkScheduler;
 import io.braid.internal.protocol.striping.InlineBudget;
 import io.braid.internal.protocol.striping.PathProbation;
 import io.braid.internal.protocol.striping.RateMeter;
 import io.braid.internal.protocol.striping.RoundTripEstimator;
-import io.braid.internal.protocol.striping.StreamCount;
 import io.braid.internal.protocol.striping.StreamMonitor;
 import io.braid.internal.protocol.striping.StreamPool;
 import io.braid.internal.spi.StatsSink;

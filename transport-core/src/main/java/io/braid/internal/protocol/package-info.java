@@ -6,6 +6,7 @@
  * <em>chunks</em>. It is <em>inline</em> if it was copied and needs no grant, and <em>bulk</em> otherwise. A
  * <em>path</em> is a pair of interfaces.
  *
- * <p>May use {@code util}, {@code spi}, {@code wire}, {@code codec} and {@code protocol.striping}.
+ * <p>May use {@code util}, {@code spi}, {@code wire}, {@code codec}, {@code protocol.count} and {@code
+ * protocol.striping}.
  */
 package io.braid.internal.protocol;

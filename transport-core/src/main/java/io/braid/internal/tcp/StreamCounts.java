@@ -1,9 +1,14 @@
 package io.braid.internal.tcp;
 
+import io.braid.internal.config.Config;
 import io.braid.internal.config.OptionTypes;
-import io.braid.internal.protocol.striping.StreamCount;
-import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.config.TcpOptions;
+import io.braid.internal.os.SystemRandom;
+import io.braid.internal.protocol.count.SharedInterface;
+import io.braid.internal.protocol.count.StreamCount;
+import io.braid.internal.protocol.count.StreamCountController;
 import io.braid.internal.spi.Device;
+import io.braid.internal.stats.InterfaceMemory;
 import io.braid.internal.tcp.connect.Route;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -12,13 +17,14 @@ import java.util.Map;
 
 /** Chooses what decides each link's number of streams: the user, the spare cores, or trials. Thread-safe. */
 final class StreamCounts {
+    private final Config config;
     private final int configured;
     private final int workerCount;
     private final Map<Device, StreamCountController> controllers = new HashMap<>();
 
-    /** @param configured BRAID_STREAMS, which is for all of a link's paths together */
-    StreamCounts(int configured, int workerCount) {
-        this.configured = configured;
+    StreamCounts(Config config, int workerCount) {
+        this.config = config;
+        this.configured = config.get(TcpOptions.STREAMS);
         this.workerCount = workerCount;
     }
 
@@ -42,7 +48,9 @@ final class StreamCounts {
             } else {
                 StreamCountController controller = controllers.get(route.device());
                 if (controller == null) {
-                    controller = new StreamCountController();
+                    controller = new StreamCountController(new SharedInterface(
+                            InterfaceMemory.open(config, route.device(), SharedInterface.MEMORY_BYTES),
+                            SystemRandom.nextLong()));
                     controllers.put(route.device(), controller);
                 }
                 counts.add(controller.join(peerId));

@@ -15,7 +15,7 @@ import io.braid.internal.os.LocalPortBudget;
 import io.braid.internal.os.ProcFiles;
 import io.braid.internal.os.SystemRandom;
 import io.braid.internal.protocol.LinkOptions;
-import io.braid.internal.protocol.striping.StreamCount;
+import io.braid.internal.protocol.count.StreamCount;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.CloseBudget;
@@ -99,7 +99,7 @@ public final class TcpEngine implements NegotiatingEngine {
         io = new StreamIoFactory(config, sockets);
         tls = TlsOptions.isOn(config) ? new TlsContext(config) : null;
         workers = new EventLoopPool(config, sockets);
-        streamCounts = new StreamCounts(config.get(TcpOptions.STREAMS), workers.size());
+        streamCounts = new StreamCounts(config, workers.size());
         mainLoop = new EventLoop("braid-main", sockets, EventLoop.Spin.NEVER);
         outbound = new OutboundHandshakes(mainLoop, sockets, socketOptions, tls);
 

@@ -2,14 +2,17 @@ package io.braid.internal.protocol;
 
 import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.codec.WireRate;
-import io.braid.internal.protocol.striping.StreamCount;
-import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.protocol.count.SharedInterface;
+import io.braid.internal.protocol.count.StreamCount;
+import io.braid.internal.protocol.count.StreamCountController;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntToDoubleFunction;
+import org.agrona.concurrent.UnsafeBuffer;
 
 /** The real sender and receiver, joined by connections with rates, delay and faults, in virtual time. */
 final class Simulation {
@@ -103,7 +106,10 @@ final class Simulation {
         for (int path = 0; path < pathRates.length; path++) {
             counts.add(
                     fixedStreams == 0
-                            ? new StreamCountController().join(1)
+                            ? new StreamCountController(new SharedInterface(
+                                            new UnsafeBuffer(ByteBuffer.allocateDirect(SharedInterface.MEMORY_BYTES)),
+                                            1))
+                                    .join(1)
                             : StreamCount.share(fixedStreams, path, pathRates.length));
         }
         sender = new Sender(seed, near, options, counts, new WireRate(), nowNs);

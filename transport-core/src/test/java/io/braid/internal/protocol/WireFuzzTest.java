@@ -3,7 +3,7 @@ package io.braid.internal.protocol;
 import io.braid.BraidException;
 import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.codec.WireRate;
-import io.braid.internal.protocol.striping.StreamCount;
+import io.braid.internal.protocol.count.StreamCount;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
 import io.braid.internal.wire.CloseFrame;

@@ -1,5 +1,6 @@
 package io.braid.internal.protocol.striping;
 
+import io.braid.internal.protocol.count.StreamCount;
 import java.util.Arrays;
 import java.util.List;
 

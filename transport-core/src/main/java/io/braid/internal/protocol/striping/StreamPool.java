@@ -1,5 +1,6 @@
 package io.braid.internal.protocol.striping;
 
+import io.braid.internal.protocol.count.StreamCount;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -215,18 +216,18 @@ public final class StreamPool {
         return have < wanted;
     }
 
+    /** The primary comes back first, and then the fastest. */
     private boolean resumeOne(int path) {
+        StripedStream best = null;
         for (int i = 0; i < streams.size(); i++) {
             StripedStream stream = streams.get(i);
-            if (isOn(stream, path)
-                    && stream.isStandingBy()
-                    && !stream.health().isSuspect()
-                    && !stream.health().expiring) {
-                stream.setStandingBy(false);
-                return true;
-            }
+            boolean fit = stream.isStandingBy() && !stream.health().isSuspect() && !stream.health().expiring;
+            best = isOn(stream, path) && fit && (best == null || isWorse(best, stream)) ? stream : best;
         }
-        return false;
+        if (best != null) {
+            best.setStandingBy(false);
+        }
+        return best != null;
     }
 
     /** The slowest go first, and the primary last. */

@@ -4,7 +4,7 @@ import io.braid.internal.os.SystemRandom;
 import io.braid.internal.protocol.LinkIo.Dial;
 import io.braid.internal.protocol.OutStream;
 import io.braid.internal.protocol.Sender;
-import io.braid.internal.protocol.striping.StreamCount;
+import io.braid.internal.protocol.count.StreamCount;
 import io.braid.internal.spi.NegotiatingEngine;
 import io.braid.internal.tcp.connect.Connection;
 import io.braid.internal.tcp.connect.Route;

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp.link;
 
 import io.braid.BraidException;
+import io.braid.internal.codec.CodecWarmUp;
 import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.LinkEnd;
 import io.braid.internal.protocol.LinkIo;
@@ -68,6 +69,9 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     TcpLink(BiFunction<LinkIo, LinkOptions, LinkEnd<S>> protocol, Route route, LinkSide side, LinkContext context) {
         LinkOptions options = route.isSameHost() ? context.options().withinHost() : context.options();
         this.mayCode = options.compression() != CodingPolicy.Mode.NEVER;
+        if (mayCode) {
+            CodecWarmUp.start();
+        }
         this.side = side;
         this.context = context;
         this.timer = new LinkTimer(this, context.mainLoop());

@@ -1,6 +1,7 @@
 package io.braid.internal.tcp.link;
 
 import io.braid.internal.codec.BlockCodec;
+import io.braid.internal.codec.CodecWarmUp;
 import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.Stream;
 import io.braid.internal.spi.StatsSink;
@@ -302,7 +303,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     }
 
     private void fill() {
-        double spareTime = link.mayCode ? spareTime() : 0;
+        double spareTime = link.mayCode && CodecWarmUp.isDone() ? spareTime() : 0;
         link.lock.lock();
         try {
             outputDue = false;

@@ -5,6 +5,6 @@
  * link's lock, and no thread waits for a stream while it owns another.
  *
  * <p>May use {@code util}, {@code spi}, {@code os}, {@code wire}, {@code codec}, {@code protocol}, {@code
- * protocol.striping}, {@code tcp.socket}, {@code tcp.connect} and {@code tcp.io}.
+ * protocol.count}, {@code tcp.socket}, {@code tcp.connect} and {@code tcp.io}.
  */
 package io.braid.internal.tcp.link;

@@ -8,7 +8,7 @@ import io.braid.internal.protocol.LinkOptions;
 import io.braid.internal.protocol.OutStream;
 import io.braid.internal.protocol.Receiver;
 import io.braid.internal.protocol.Sender;
-import io.braid.internal.protocol.striping.StreamCount;
+import io.braid.internal.protocol.count.StreamCount;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.util.Memory;
 import java.util.List;

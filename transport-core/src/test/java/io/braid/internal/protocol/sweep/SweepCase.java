@@ -2,6 +2,7 @@ package io.braid.internal.protocol.sweep;
 
 import java.util.List;
 import java.util.Locale;
+import java.util.LongSummaryStatistics;
 import java.util.SplittableRandom;
 
 /**
@@ -42,10 +43,11 @@ record SweepCase(
      *
      * @param overall from the first message on
      * @param last in the last third of the second phase
+     * @param evenness what the slowest link has received, as a share of the average
      * @param streams the most that any link has at the end
      * @param dials the most that any link has made
      */
-    record Result(double overall, double last, int streams, int dials) {}
+    record Result(double overall, double last, double evenness, int streams, int dials) {}
 
     static SweepCase draw(long seed) {
         SplittableRandom random = new SplittableRandom(seed);
@@ -93,8 +95,15 @@ record SweepCase(
         int streams =
                 links.stream().mapToInt(link -> link.near.sockets.size()).max().orElseThrow();
         int dials = links.stream().mapToInt(link -> link.dials).max().orElseThrow();
+        LongSummaryStatistics received =
+                links.stream().mapToLong(link -> link.received).summaryStatistics();
         links.forEach(ModelledLink::close);
-        return new Result(all / (2 * phaseNs), (all - before) / lastNs, streams, dials);
+        return new Result(
+                all / (2 * phaseNs),
+                (all - before) / lastNs,
+                received.getMin() / received.getAverage(),
+                streams,
+                dials);
     }
 
     /** How long the bottlenecks need for all that has been received. */

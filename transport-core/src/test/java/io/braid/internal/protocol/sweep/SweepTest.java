@@ -8,6 +8,7 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The real striping code on seeded networks, from the first byte on. */
@@ -29,8 +30,8 @@ class SweepTest {
         "RING,   NONE,    1,   false, 0.97, 0.98",
         "RING,   NONE,    1,   true,  0.90, 0.93",
         "BURSTS, UNEVEN,  2,   true,  0.88, 0.93",
-        "FAN_IN, NONE,    1,   true,  0.65, 0.77",
-        "FAN_IN, STEADY,  1,   true,  0.38, 0.60"
+        "FAN_IN, NONE,    1,   true,  0.73, 0.79",
+        "FAN_IN, STEADY,  1,   true,  0.55, 0.66"
     })
     void shouldFillTheLinkOnEveryStart(
             Workload workload, Caps caps, double gbit, boolean crowded, double worst, double median) {
@@ -43,6 +44,19 @@ class SweepTest {
 
         assertThat(shares[0]).as("the worst start's share of the line").isGreaterThan(worst);
         assertThat(shares[shares.length / 2]).as("the median start's").isGreaterThan(median);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"NONE", "STEADY", "UNEVEN"})
+    void shouldNotLetProcessesOnOneInterfaceOutbidEachOther(Caps caps) {
+        for (long seed = FIRST_SEED; seed < FIRST_SEED + Repeats.of(STARTS / 4); seed++) {
+            SweepCase.Result found =
+                    SweepCase.start(seed, Workload.NEIGHBOURS, caps, 2, false).run(0);
+
+            assertThat(found.overall()).as("share of the line, seed %d", seed).isGreaterThan(0.93);
+            assertThat(found.evenness()).as("the slowest link, seed %d", seed).isGreaterThan(0.6);
+            assertThat(found.streams()).as("streams, seed %d", seed).isLessThanOrEqualTo(4);
+        }
     }
 
     static Stream<SweepCase> cases() {

@@ -1,10 +1,14 @@
 package io.braid.internal.protocol.sweep;
 
-import io.braid.internal.protocol.striping.StreamCountController;
+import io.braid.internal.protocol.count.SharedInterface;
+import io.braid.internal.protocol.count.StreamCountController;
+import java.nio.ByteBuffer;
 import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntToDoubleFunction;
+import org.agrona.concurrent.AtomicBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
 
 /** Hosts on one switch. Each has a queue on its way out, and a port with a bounded queue on its way in. */
 final class SwitchedNetwork {
@@ -32,7 +36,8 @@ final class SwitchedNetwork {
         final long id = ++hostCount;
         final Queue egress;
         final Queue port;
-        final StreamCountController controller = new StreamCountController();
+        final StreamCountController controller;
+        private final AtomicBuffer shared;
         final AtomicLong receivedBytes = new AtomicLong();
         private long pausedFromNs;
         private long pausedUntilNs;
@@ -40,12 +45,16 @@ final class SwitchedNetwork {
         Host() {
             egress = new Queue();
             port = new Queue();
+            shared = new UnsafeBuffer(ByteBuffer.allocateDirect(SharedInterface.MEMORY_BYTES));
+            controller = new StreamCountController(new SharedInterface(shared, id));
         }
 
         /** Another process on the same machine. */
         Host(Host neighbour) {
             egress = neighbour.egress;
             port = neighbour.port;
+            shared = neighbour.shared;
+            controller = new StreamCountController(new SharedInterface(shared, id));
         }
 
         /** Now, or the end of the time for which the process has lost its core. */

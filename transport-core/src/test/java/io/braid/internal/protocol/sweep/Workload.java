@@ -15,7 +15,7 @@ enum Workload {
     FAN_IN,
     /** Four processes stream to one, so that each could gain only at the others' cost. */
     INCAST,
-    /** The same between eight pairs of processes on two machines, where no process sees what the others lose. */
+    /** The same between eight pairs of processes on two machines. */
     NEIGHBOURS;
 
     private static final int RING_OPERATION_MESSAGES = 24;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.braid.internal.codec.CodingPolicy;
 import io.braid.internal.protocol.LinkOptions;
-import io.braid.internal.protocol.striping.StreamCount;
+import io.braid.internal.protocol.count.StreamCount;
 import io.braid.internal.tcp.connect.OutboundHandshakes;
 import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.socket.EventLoop;

@@ -1,4 +1,4 @@
-package io.braid.internal.protocol.striping;
+package io.braid.internal.protocol.count;
 
 /**
  * How many streams one path of one link should have while it carries bulk data, and what the link reports so that this

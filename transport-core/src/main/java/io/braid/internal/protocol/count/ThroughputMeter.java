@@ -1,9 +1,9 @@
-package io.braid.internal.protocol.striping;
+package io.braid.internal.protocol.count;
 
 import org.agrona.collections.Long2LongHashMap;
 
 /**
- * The throughput of all links on one interface. Its clock runs only while one of them is loaded, so neither the gaps
+ * The throughput of all links on one interface. Its clock runs only while one of this process's is loaded, so neither the gaps
  * between transfers nor links that gain at each other's cost show in it. One thread at a time.
  */
 final class ThroughputMeter {
@@ -39,7 +39,11 @@ final class ThroughputMeter {
     /** What each peer had received from anyone at its latest acknowledgement, since the clock last stopped. */
     private final Long2LongHashMap peerTotals = new Long2LongHashMap(0);
 
-    private final Throughput reading = new Throughput();
+    private final SharedInterface shared;
+
+    /** What all processes had sent at the latest acknowledgement since the clock stopped, or 0. */
+    private long interfaceTotal;
+
     private int loadedLinks;
     private long updatedNs;
     private long clockNs;
@@ -56,6 +60,7 @@ final class ThroughputMeter {
     private long longestGapNs;
     private long bytes;
     private long othersBytes;
+    private long siblingsBytes;
     private int chunks;
     private int links;
 
@@ -63,6 +68,10 @@ final class ThroughputMeter {
     private boolean warmingUp = true;
 
     private boolean repeated;
+
+    ThroughputMeter(SharedInterface shared) {
+        this.shared = shared;
+    }
 
     void onLoadChanged(Tally link, boolean loaded, long nowNs) {
         add(link, nowNs);
@@ -73,6 +82,7 @@ final class ThroughputMeter {
         loadedLinks += loaded ? 1 : -1;
         if (loadedLinks == 0) {
             peerTotals.clear();
+            interfaceTotal = 0;
         }
     }
 
@@ -105,6 +115,9 @@ final class ThroughputMeter {
         if (peerTotalBefore > 0) {
             othersBytes += Math.max(0, link.peerTotalBytes - peerTotalBefore) - link.bytes;
         }
+        long interfaceBefore = interfaceTotal;
+        interfaceTotal = shared.addBytes(link.bytes);
+        siblingsBytes += interfaceBefore == 0 ? 0 : Math.max(0, interfaceTotal - interfaceBefore - link.bytes);
         link.bytes = 0;
         link.chunks = 0;
     }
@@ -134,6 +147,10 @@ final class ThroughputMeter {
         return epochs;
     }
 
+    boolean isWarmingUp() {
+        return warmingUp;
+    }
+
     long epochNs() {
         return Math.max(MIN_EPOCH_NS, EPOCH_ROUND_TRIPS * roundTripNs);
     }
@@ -160,6 +177,7 @@ final class ThroughputMeter {
         roundTripNs = 0;
         bytes = 0;
         othersBytes = 0;
+        siblingsBytes = 0;
         chunks = 0;
         links = 0;
     }
@@ -169,13 +187,15 @@ final class ThroughputMeter {
         return clockNs;
     }
 
-    /** The measurement so far, which is valid until the next call. */
+    /** The measurement so far. */
     Throughput read(int streams) {
-        reading.streams = streams;
-        reading.bytesPerNs = (double) bytes / (toNs - fromNs);
-        reading.flowBytesPerNs = (double) bytes / Math.max(linkNs, toNs - fromNs) / streams;
-        reading.othersBytesPerNs = (double) Math.max(0, othersBytes) / (toNs - fromNs);
-        return reading;
+        double spanNs = (double) (toNs - fromNs);
+        return new Throughput(
+                streams,
+                (bytes + siblingsBytes) / spanNs,
+                bytes / Math.max((double) linkNs, spanNs) / streams,
+                Math.max(0, othersBytes) / spanNs,
+                2 * siblingsBytes > bytes);
     }
 
     /** How many have moved data. */

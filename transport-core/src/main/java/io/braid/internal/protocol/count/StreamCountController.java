@@ -1,0 +1,198 @@
+package io.braid.internal.protocol.count;
+
+import static io.braid.internal.protocol.count.Trial.SIGNIFICANT;
+import static io.braid.internal.protocol.count.Trial.THOROUGH_EPOCHS;
+
+import io.braid.internal.util.Log;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds how many streams the links on one interface need. They all get the same count, since they would otherwise gain
+ * at each other's cost. Thread-safe.
+ *
+ * <p>A {@link Trial} that finds a gain has measured what one flow carries. The count is then what the throughput takes,
+ * with headroom, and grows with it. The next trial follows a rest, or a fall of the throughput.
+ */
+public final class StreamCountController {
+    /** It covers for slow streams, and takes up more throughput as soon as there is any. */
+    private static final int HEADROOM = 2;
+
+    /** A trial that finds no gain can lose about four. One that finds a gain loses several times as much. */
+    private static final int REST_EPOCHS = 160;
+
+    /** Rests grow while trials agree, up to the time for which a job may miss a change that lowers no throughput. */
+    private static final long MAX_REST_NS = 64_000_000_000L;
+
+    private final SharedInterface shared;
+    private final ThroughputMeter meter;
+    private @Nullable Trial trial;
+    private int restingStreams = 1;
+
+    /** The count may have to change again at once. */
+    private boolean countIsNew = true;
+
+    /** What one stream carries; infinite while one on each link fills the interface. */
+    private double flowBytesPerNs = Double.POSITIVE_INFINITY;
+
+    /** Processes that share an interface keep the headroom, as one's slow stream hardly shows in the sum of all. */
+    private int leastStreams = 1;
+
+    // The latest measurement, and the highest that two in a row have reached since the trial.
+    private Throughput latest = Throughput.NONE;
+    private double usualBytesPerNs;
+
+    private long restNs;
+    private long trialDueNs;
+    private volatile boolean compresses;
+    private volatile int streams = 1;
+    private volatile int openStreams = 1;
+
+    public StreamCountController(SharedInterface shared) {
+        this.shared = shared;
+        meter = new ThroughputMeter(shared);
+    }
+
+    /** The count for one more link, to the process with this id. */
+    public StreamCount join(long peerId) {
+        return new Member(peerId);
+    }
+
+    private void advance(boolean settled) {
+        boolean leads = shared.lead(ownStreams(), ownOpenStreams(), meter.clockNs(), meter.epochNs());
+        if (shared.isFollowing()) {
+            restAt(restingStreams);
+        } else if (!settled && (ownStreams() == ownOpenStreams() || meter.isWarmingUp())) {
+            // A narrow half goes on while its streams are replaced, as a policer can stall every one of them.
+            meter.restart();
+        } else if (leads) {
+            measure();
+        }
+        streams = shared.isFollowing() ? shared.leadersStreams() : ownStreams();
+        openStreams = shared.isFollowing() ? shared.leadersOpenStreams() : ownOpenStreams();
+    }
+
+    private int ownStreams() {
+        return trial == null ? restingStreams : trial.streams();
+    }
+
+    private int ownOpenStreams() {
+        return trial == null ? restingStreams : trial.openStreams();
+    }
+
+    private void measure() {
+        // The slower the first stream, the more a trial is needed, so the first one waits for no number of chunks.
+        double epochs = meter.epochs(ownStreams(), restNs == 0 && trial == null);
+        if (epochs < (trial != null ? trial.leastEpochs() : countIsNew ? 1 : THOROUGH_EPOCHS)) {
+            return;
+        }
+        Throughput now = meter.read(ownStreams());
+        if (trial == null) {
+            follow(now);
+            return;
+        }
+        switch (trial.onMeasured(now, epochs, compresses)) {
+            case MEASURE_ON -> {}
+            case NEXT_HALF -> meter.restart();
+            case NO_GAIN -> end(trial, Double.POSITIVE_INFINITY, REST_EPOCHS);
+            case DOUBT -> end(trial, Double.POSITIVE_INFINITY, THOROUGH_EPOCHS);
+            // The narrow half's flow may have been a slow one.
+            case GAIN ->
+                end(
+                        trial,
+                        Math.max(trial.narrow().flowBytesPerNs(), trial.wide().flowBytesPerNs()),
+                        Trial.RATIO * REST_EPOCHS);
+        }
+    }
+
+    private void end(Trial ended, double measuredFlowBytesPerNs, int restEpochs) {
+        flowBytesPerNs = measuredFlowBytesPerNs;
+        leastStreams = ended.narrow().isShared() ? HEADROOM : 1;
+        latest = ended.wide();
+        int count = needed();
+        Log.debug("a trial measured " + latest + " and " + ended.narrow() + ", and keeps " + count + " streams");
+        boolean agrees = count < 2 * restingStreams && restingStreams < 2 * count;
+        restNs = Math.max(meter.epochNs() * restEpochs, agrees ? Math.min(Trial.RATIO * restNs, MAX_REST_NS) : 0);
+        trialDueNs = meter.clockNs() + restNs;
+        usualBytesPerNs = 0;
+        restAt(count);
+    }
+
+    private void follow(Throughput now) {
+        usualBytesPerNs = Math.max(usualBytesPerNs, Math.min(now.bytesPerNs(), latest.bytesPerNs()));
+        boolean fallen = Math.max(now.bytesPerNs(), latest.bytesPerNs()) * SIGNIFICANT * SIGNIFICANT < usualBytesPerNs;
+        latest = now;
+        // A trial that has underrated a flow would otherwise have the count grow without end.
+        flowBytesPerNs = Math.max(flowBytesPerNs, now.flowBytesPerNs());
+        int needed = needed();
+        boolean grows = needed > restingStreams && needed >= Math.min(limit(), SIGNIFICANT * restingStreams);
+        if (grows || restingStreams > limit()) {
+            restAt(needed);
+        } else if (fallen || meter.clockNs() >= trialDueNs) {
+            trial = new Trial(now, !countIsNew);
+            meter.restart();
+        } else {
+            countIsNew = false;
+            meter.next();
+        }
+    }
+
+    private int needed() {
+        long count = Math.round(HEADROOM * latest.linkBytesPerNs() / flowBytesPerNs);
+        return (int) Math.max(leastStreams, Math.min(limit(), count));
+    }
+
+    /** Many busy links share the streams, so that a large job opens a bounded number. */
+    private int limit() {
+        return Math.max(Trial.RATIO, StreamCount.MAX_STREAMS / meter.links());
+    }
+
+    private void restAt(int count) {
+        trial = null;
+        restingStreams = count;
+        countIsNew = true;
+        meter.restart();
+    }
+
+    private final class Member implements StreamCount {
+        private final ThroughputMeter.Tally tally;
+
+        Member(long peerId) {
+            tally = new ThroughputMeter.Tally(peerId);
+        }
+
+        @Override
+        public int streams() {
+            return streams;
+        }
+
+        @Override
+        public int openStreams() {
+            return openStreams;
+        }
+
+        @Override
+        public void onLoadChanged(boolean loaded, long nowNs) {
+            synchronized (StreamCountController.this) {
+                meter.onLoadChanged(tally, loaded, nowNs);
+            }
+        }
+
+        @Override
+        public void onAcknowledged(long bytes, long peerTotalBytes) {
+            tally.add(bytes, peerTotalBytes);
+        }
+
+        @Override
+        public void onCompressed() {
+            compresses = true;
+        }
+
+        @Override
+        public void onTick(boolean settled, long roundTripNs, long nowNs) {
+            synchronized (StreamCountController.this) {
+                meter.onTick(tally, roundTripNs, nowNs);
+                advance(settled);
+            }
+        }
+    }
+}
