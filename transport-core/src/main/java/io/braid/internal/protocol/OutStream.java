@@ -363,6 +363,13 @@ public final class OutStream extends Stream implements StripedStream {
         return false;
     }
 
+    /** An inline send has completed by now, and its process may end at once. A bulk one waits for its acknowledgement. */
+    @Override
+    public boolean isOutputUrgent() {
+        Outbox.Message newest = filled < queued ? entries.at(queued - 1).message : null;
+        return filled < queued && (newest == null || newest.inline);
+    }
+
     /** Whether it has an unacknowledged chunk that lies in the caller's memory. */
     boolean borrowsMemory() {
         for (long index = acknowledged; index < queued; index++) {

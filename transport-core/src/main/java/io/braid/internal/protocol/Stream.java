@@ -204,4 +204,9 @@ public abstract class Stream {
         Memory.free(staging);
         Memory.free(codedAddress);
     }
+
+    /** Whether the frame that has just become due should be written by the thread that is here, and not handed over. */
+    public boolean isOutputUrgent() {
+        return true;
+    }
 }

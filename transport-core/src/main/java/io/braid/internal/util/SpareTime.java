@@ -20,6 +20,7 @@ public final class SpareTime {
     private long turnNs;
     private boolean sleeping;
     private double idleShare;
+    private double busyShare;
 
     SpareTime(long nowNs) {
         turnNs = nowNs;
@@ -40,6 +41,7 @@ public final class SpareTime {
         long lengthNs = Math.min(nowNs - turnNs, MAX_TURN_NS);
         long idleNs = sleeping ? lengthNs : Math.min(lengthNs, IDLE_TURN_NS);
         idleShare += (idleNs - idleShare * lengthNs) / MEMORY_NS;
+        busyShare += (lengthNs - idleNs - busyShare * lengthNs) / MEMORY_NS;
         turnNs = nowNs;
         sleeping = false;
     }
@@ -53,5 +55,10 @@ public final class SpareTime {
     /** The share of the recent time in which it was idle. */
     public double share() {
         return idleShare;
+    }
+
+    /** The share in which it was busy. Both start at 0, so that a new thread is taken for neither. */
+    public double busyShare() {
+        return busyShare;
     }
 }

@@ -27,6 +27,16 @@ class SpareTimeTest {
     }
 
     @Test
+    void shouldTakeANewThreadForNeitherBusyNorIdle() {
+        time.onTurn(nowNs += 1_000_000);
+        assertThat(time.busyShare() + time.share()).isLessThan(0.1);
+
+        alternate(40, 60);
+
+        assertThat(time.busyShare()).isCloseTo(0.6, within(0.04));
+    }
+
+    @Test
     void shouldHaveNoneWhileOtherThreadsTakeTheCoreBetweenItsPolls() {
         alternate(100, 0);
 

@@ -43,7 +43,8 @@ public final class StreamStarter {
     /** Returns whether the connection became a stream. */
     <S extends Stream> boolean start(TcpLink<S> link, Connection connection, boolean primary, Steps<S> steps) {
         TcpSocket socket = connection.socket();
-        LoopAssignment assignment = new LoopAssignment(socket, link.end instanceof Sender, mainLoop, workers);
+        LoopAssignment assignment =
+                new LoopAssignment(socket, link.end instanceof Sender, primary && link.lendsPrimary, mainLoop, workers);
         TcpStream<S> added = null;
         try {
             int localPort = socket.localPort();

@@ -91,7 +91,7 @@ final class TcpChannel implements NegotiatingEngine.Offered {
         }
         long nowNs = System.nanoTime();
         link.caller.onCall(nowNs, pollingPromised);
-        if (link.mayCode) {
+        if (link.timesCaller()) {
             SpareTime.current().onTurn(nowNs);
         }
         if (nowNs - end.dueNs() >= 0) {

@@ -43,8 +43,10 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     final CallerPollTracker caller = new CallerPollTracker(System.nanoTime());
     final PeerLabel label;
 
-    /** Otherwise nobody needs to know whether its threads have time to spare. */
     final boolean mayCode;
+
+    /** Whether a busy caller hands the primary stream to a worker. Within a host, workers have streams of their own. */
+    final boolean lendsPrimary;
 
     /** That of the latest stream; empty without TLS. */
     volatile String cipher = "";
@@ -69,6 +71,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
     TcpLink(BiFunction<LinkIo, LinkOptions, LinkEnd<S>> protocol, Route route, LinkSide side, LinkContext context) {
         LinkOptions options = route.isSameHost() ? context.options().withinHost() : context.options();
         this.mayCode = options.compression() != CodingPolicy.Mode.NEVER;
+        this.lendsPrimary = options.hasWorkers() && (mayCode || !route.isSameHost());
         if (mayCode) {
             CodecWarmUp.start();
         }
@@ -88,13 +91,13 @@ public final class TcpLink<S extends Stream> implements LinkIo {
         return Objects.requireNonNull(end.closeFrame());
     }
 
-    void keepReachable(Object owner) {
-        bufferOwner = owner;
+    /** Otherwise nobody needs to know whether its caller has time to spare. */
+    boolean timesCaller() {
+        return mayCode || lendsPrimary;
     }
 
-    /** Whether the stream is the caller's, and goes to a worker only while that has to compress or restore for it. */
-    boolean lendsToWorker(S stream) {
-        return stream.isPrimary() && context.options().hasWorkers();
+    void keepReachable(Object owner) {
+        bufferOwner = owner;
     }
 
     /** Tries the caller's streams: all, or those that are likely to have work and one of the others in turn. */
@@ -106,7 +109,7 @@ public final class TcpLink<S extends Stream> implements LinkIo {
             if (!stream.isOffloaded()
                     && (all || i == turn || stream.needsPolling() || end.expectsInput(stream.stream, nowNs))) {
                 stream.transfer(true);
-                if (mayCode && current.length > 1) {
+                if (timesCaller() && current.length > 1) {
                     // Trying many streams in vain takes long too.
                     SpareTime.current().onTurn(System.nanoTime());
                 }

@@ -25,11 +25,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     private static final int MAX_BLOCKS_PER_TRANSFER = 8;
 
-    /** A primary stream that has blocks to code moves to a worker when its caller is idle for less of the time. */
-    private static final double LEAST_CALLER_IDLE = 0.3;
-
-    /** It goes back after this long without a block. */
-    private static final long CODING_OVER_NS = 100_000_000;
+    /** A read or write of more than this is of bulk data. */
+    private static final int BULK_BYTES = 48 << 10;
 
     private enum State {
         OPEN,
@@ -63,10 +60,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     /** It has a block to compress, which had to wait for its next turn. */
     private volatile boolean codingLeft;
 
-    /** It is a primary stream, and its caller has too little time for its blocks. */
-    private volatile boolean wantsWorker;
-
-    private volatile long codedNs;
+    /** Some of the output that is due must not wait for a worker. */
+    private volatile boolean urgent;
 
     /** Its maker owns it until {@link #start}. */
     TcpStream(TcpLink<S> link, S stream, Connection connection, StreamIo io, int localPort, LoopAssignment assignment) {
@@ -102,6 +97,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
 
     /** Under the link's lock. */
     void onOutputReady() {
+        urgent |= stream.isOutputUrgent();
         outputDue = true;
     }
 
@@ -114,7 +110,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
     void runDeferred() {
         if (!isOpen()) {
             close();
-        } else if (outputDue && isAwayFromItsWorker() && !link.lendsToWorker(stream)) {
+        } else if (outputDue && assignment.isAwayFromWorker() && !(urgent && assignment.isOnLoan())) {
             schedule();
         } else if (outputDue && !blocked) {
             transfer(false);
@@ -135,34 +131,17 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         updateInterest();
     }
 
-    /**
-     * Only the coding of a primary stream is left to its worker. Its small messages are still written inside the call that
-     * posts them, as their sends have completed by then and the process may end at once.
-     */
-    private boolean isAwayFromItsWorker() {
-        return isOffloaded() && !assignment.loop().isCurrent();
-    }
-
     private void schedule() {
         assignment.loop().schedule(this);
     }
 
     /** Returns whether it now belongs to another loop. */
     private boolean move() {
-        boolean wantsCaller =
-                isOffloaded() && link.lendsToWorker(stream) && System.nanoTime() - codedNs > CODING_OVER_NS;
-        if (!(wantsWorker || wantsCaller || assignment.isOnSaturatedWorker()) || !owner.tryLock()) {
+        if (!assignment.wantsToMove() || !owner.tryLock()) {
             return false;
         }
         try {
-            if (wantsWorker) {
-                wantsWorker = false;
-                assignment.offload();
-            } else if (wantsCaller) {
-                assignment.returnToMainLoop();
-            } else {
-                assignment.rebalance();
-            }
+            assignment.move();
             return !assignment.loop().isCurrent();
         } finally {
             owner.unlock();
@@ -199,7 +178,8 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             } finally {
                 owner.unlock();
             }
-            if (wantsWorker || (((blocked && !wasBlocked) || inputBuffered || codingLeft) && isServedByLoop())) {
+            if (assignment.wantsLoan()
+                    || (((blocked && !wasBlocked) || inputBuffered || codingLeft) && isServedByLoop())) {
                 schedule();
             }
             reading = false;
@@ -246,6 +226,9 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 break;
             }
             reads++;
+            if (count > BULK_BYTES) {
+                assignment.onBulkWork();
+            }
             stream.checkRead(count);
             parse(count);
             while (stream.isDecodingDue()) {
@@ -285,7 +268,10 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
                 long written = io.write(output);
                 output.consume(written);
                 full = written == 0;
-            } else if (stream.isCodingDue() && blocks < MAX_BLOCKS_PER_TRANSFER && !isAwayFromItsWorker()) {
+                if (written > BULK_BYTES) {
+                    assignment.onBulkWork();
+                }
+            } else if (stream.isCodingDue() && blocks < MAX_BLOCKS_PER_TRANSFER && !assignment.isAwayFromWorker()) {
                 blocks += code() ? 1 : 0;
             } else if (outputDue) {
                 fill();
@@ -307,6 +293,7 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
         link.lock.lock();
         try {
             outputDue = false;
+            urgent = false;
             link.end.fill(stream, spareTime);
         } finally {
             link.lock.unlock();
@@ -324,21 +311,16 @@ final class TcpStream<S extends Stream> extends EventLoop.Handler {
             link.lock.unlock();
         }
         if (success) {
-            codedNs = nowNs;
-            wantsWorker = mayMoveToWorker() && SpareTime.current().share() < LEAST_CALLER_IDLE;
+            assignment.onBulkWork();
         }
         return success;
     }
 
     /** A caller has both directions to code, and a worker mostly one. */
     private double spareTime() {
-        return mayMoveToWorker() || isAwayFromItsWorker()
+        return assignment.mayGoOnLoan() || assignment.isAwayFromWorker()
                 ? CodingPolicy.PLENTY
                 : SpareTime.current().share() * (isOffloaded() ? CodingPolicy.PLENTY : 1);
-    }
-
-    private boolean mayMoveToWorker() {
-        return assignment.mayOffload() && link.lendsToWorker(stream);
     }
 
     private void onError(String cause) {

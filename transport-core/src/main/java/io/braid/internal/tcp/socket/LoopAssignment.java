@@ -1,26 +1,41 @@
 package io.braid.internal.tcp.socket;
 
+import io.braid.internal.util.SpareTime;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The event loop that watches one socket: a worker of the pool, or else the main loop. It changes only on that loop's
  * thread, and not while the socket is being closed.
+ *
+ * <p>A primary stream is the caller's, which spares its small messages a hand-over. But one thread cannot copy a fast
+ * link's data in both directions, so such a stream goes <em>on loan</em> to a worker while its caller is too busy.
  */
 public final class LoopAssignment {
+    /** A collective's transfers come in bursts, so on average even a caller that holds the link back is often idle. */
+    private static final double MOST_CALLER_BUSY = 0.4;
+
+    /** A loan ends after this long without bulk data. */
+    private static final long BULK_OVER_NS = 100_000_000;
+
     private final TcpSocket socket;
     private final boolean sending;
+    private final boolean lendable;
     private final EventLoop mainLoop;
     private final EventLoopPool workers;
     private volatile EventLoop loop;
     private volatile EventLoopPool.@Nullable Worker worker;
     private volatile boolean refused;
+    private volatile boolean wantsLoan;
+    private volatile long bulkNs;
     private Poller.@Nullable Registration registration;
 
     /** It starts on the main loop. */
-    public LoopAssignment(TcpSocket socket, boolean sending, EventLoop mainLoop, EventLoopPool workers) {
+    public LoopAssignment(
+            TcpSocket socket, boolean sending, boolean lendable, EventLoop mainLoop, EventLoopPool workers) {
         this.socket = socket;
         this.sending = sending;
+        this.lendable = lendable;
         this.mainLoop = mainLoop;
         this.workers = workers;
         this.loop = mainLoop;
@@ -34,15 +49,52 @@ public final class LoopAssignment {
         return worker != null;
     }
 
-    /** Whether it is on the main loop, and has not asked for a worker in vain. */
-    public boolean mayOffload() {
-        return worker == null && !refused;
+    /** Whether it has a worker, and this is another thread. */
+    public boolean isAwayFromWorker() {
+        return isOffloaded() && !loop.isCurrent();
     }
 
-    /** Whether its worker has so much to do that it should be offered to {@link #rebalance}. */
-    public boolean isOnSaturatedWorker() {
+    public boolean isOnLoan() {
+        return lendable && isOffloaded();
+    }
+
+    public boolean mayGoOnLoan() {
+        return lendable && worker == null && !refused;
+    }
+
+    /** The calling thread has read, written or coded bulk data for it. */
+    public void onBulkWork() {
+        if (lendable) {
+            bulkNs = System.nanoTime();
+            wantsLoan = mayGoOnLoan() && SpareTime.current().busyShare() > MOST_CALLER_BUSY;
+        }
+    }
+
+    public boolean wantsLoan() {
+        return wantsLoan;
+    }
+
+    public boolean wantsToMove() {
         EventLoopPool.Worker present = worker;
-        return present != null && present.isSaturated();
+        return wantsLoan || isLoanOver() || (present != null && present.isSaturated());
+    }
+
+    private boolean isLoanOver() {
+        return isOnLoan() && System.nanoTime() - bulkNs > BULK_OVER_NS;
+    }
+
+    /** Begins or ends a loan, or leaves a saturated worker if that helps. */
+    public void move() {
+        EventLoopPool.Worker present = worker;
+        wantsLoan = false;
+        if (present == null) {
+            offload();
+        } else if (isLoanOver()) {
+            release();
+            moveTo(null);
+        } else if (present.isSaturated()) {
+            moveTo(workers.rebalance(present, socket, sending));
+        }
     }
 
     /** Moves from the main loop to a worker, if there is one. */
@@ -50,19 +102,6 @@ public final class LoopAssignment {
         EventLoopPool.Worker acquired = workers.acquire(socket, sending);
         refused = acquired == null;
         moveTo(acquired);
-    }
-
-    /** Moves to another worker, if that helps. */
-    public void rebalance() {
-        EventLoopPool.Worker present = worker;
-        if (present != null) {
-            moveTo(workers.rebalance(present, socket, sending));
-        }
-    }
-
-    public void returnToMainLoop() {
-        release();
-        moveTo(null);
     }
 
     private void moveTo(EventLoopPool.@Nullable Worker next) {
