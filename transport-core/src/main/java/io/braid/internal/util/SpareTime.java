@@ -10,7 +10,10 @@ public final class SpareTime {
     private static final long IDLE_TURN_NS = 3_000;
 
     /** Longer than a slow link takes for NCCL's buffers, whose coding comes in bursts. */
-    private static final long MEMORY_NS = 50_000_000;
+    private static final long MEMORY_NS = 200_000_000;
+
+    /** A new thread is judged sooner, though by no less than this share of that time. */
+    private static final double LEAST_SEEN = 0.15;
 
     /** One long turn, in which the program computed or slept, says little about the next. */
     private static final long MAX_TURN_NS = 2_000_000;
@@ -54,11 +57,15 @@ public final class SpareTime {
 
     /** The share of the recent time in which it was idle. */
     public double share() {
-        return idleShare;
+        return idleShare / seen();
     }
 
-    /** The share in which it was busy. Both start at 0, so that a new thread is taken for neither. */
+    /** The share in which it was busy. A thread that has only begun is taken for neither. */
     public double busyShare() {
-        return busyShare;
+        return busyShare / seen();
+    }
+
+    private double seen() {
+        return Math.max(LEAST_SEEN, idleShare + busyShare);
     }
 }

@@ -7,6 +7,8 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.StatsSink;
 import io.braid.testing.Await;
 import io.braid.testing.Payloads;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -73,6 +75,28 @@ class CompressedLinkTest {
 
             assertThat(writtenAtOnce).isGreaterThan(10);
         }
+    }
+
+    @Test
+    void shouldHandEvenNoiseToAWorkerWhileTheCallerIsBusy() {
+        try (Engine near = TcpFixture.engine("BRAID_COMPRESSION=on BRAID_STREAMS=1 BRAID_THREADS=2");
+                Engine far = TcpFixture.engine("BRAID_COMPRESSION=off BRAID_PROGRESS=caller")) {
+            Set<Thread> before = workers();
+            Acceptor acceptor = far.listen(0);
+            connect(near, acceptor.address(), acceptor);
+
+            // This thread also fills and checks every byte.
+            CheckedTraffic.pass(out, in, 700);
+
+            assertThat(wireShare(far)).isEqualTo(1);
+            assertThat(workers()).hasSizeGreaterThan(before.size());
+        }
+    }
+
+    private static Set<Thread> workers() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> thread.getName().startsWith("braid-io-"))
+                .collect(Collectors.toSet());
     }
 
     @Test

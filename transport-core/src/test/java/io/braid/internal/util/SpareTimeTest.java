@@ -9,9 +9,9 @@ class SpareTimeTest {
     private final SpareTime time = new SpareTime(0);
     private long nowNs;
 
-    /** For a fifth of a second, the thread polls in vain and then is away, in turn. */
+    /** For most of a second, the thread polls in vain and then is away, in turn. */
     private double alternate(long pollingUs, long awayUs) {
-        for (long untilNs = nowNs + 200_000_000; nowNs < untilNs; ) {
+        for (long untilNs = nowNs + 800_000_000; nowNs < untilNs; ) {
             for (int i = 0; i < pollingUs; i++) {
                 time.onTurn(nowNs += 1000);
             }
