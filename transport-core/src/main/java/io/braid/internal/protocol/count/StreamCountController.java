@@ -34,8 +34,7 @@ public final class StreamCountController {
     /** What one stream carries; infinite while one on each link fills the interface. */
     private double flowBytesPerNs = Double.POSITIVE_INFINITY;
 
-    /** Processes that share an interface keep the headroom, as one's slow stream hardly shows in the sum of all. */
-    private int leastStreams = 1;
+    private boolean sharedInTrial;
 
     // The latest measurement, and the highest that two in a row have reached since the trial.
     private Throughput latest = Throughput.NONE;
@@ -81,7 +80,7 @@ public final class StreamCountController {
 
     private void measure() {
         // The slower the first stream, the more a trial is needed, so the first one waits for no number of chunks.
-        double epochs = meter.epochs(ownStreams(), restNs == 0 && trial == null);
+        double epochs = meter.epochs(ownStreams(), latest.bytesPerNs() == 0);
         if (epochs < (trial != null ? trial.leastEpochs() : countIsNew ? 1 : THOROUGH_EPOCHS)) {
             return;
         }
@@ -106,7 +105,7 @@ public final class StreamCountController {
 
     private void end(Trial ended, double measuredFlowBytesPerNs, int restEpochs) {
         flowBytesPerNs = measuredFlowBytesPerNs;
-        leastStreams = ended.narrow().isShared() ? HEADROOM : 1;
+        sharedInTrial = ended.narrow().isShared();
         latest = ended.wide();
         int count = needed();
         Log.debug("a trial measured " + latest + " and " + ended.narrow() + ", and keeps " + count + " streams");
@@ -127,7 +126,7 @@ public final class StreamCountController {
         boolean grows = needed > restingStreams && needed >= Math.min(limit(), SIGNIFICANT * restingStreams);
         if (grows || restingStreams > limit()) {
             restAt(needed);
-        } else if (fallen || meter.clockNs() >= trialDueNs) {
+        } else if (limit() >= Trial.RATIO && (fallen || meter.clockNs() >= trialDueNs)) {
             trial = new Trial(now, !countIsNew);
             meter.restart();
         } else {
@@ -138,12 +137,14 @@ public final class StreamCountController {
 
     private int needed() {
         long count = Math.round(HEADROOM * latest.linkBytesPerNs() / flowBytesPerNs);
-        return (int) Math.max(leastStreams, Math.min(limit(), count));
+        // One slow stream hardly shows in the throughput of several processes or many links, so it needs a sibling.
+        int least = sharedInTrial || limit() < Trial.RATIO ? HEADROOM : 1;
+        return (int) Math.max(least, Math.min(limit(), count));
     }
 
-    /** Many busy links share the streams, so that a large job opens a bounded number. */
+    /** Many busy links share the streams, so that a large job opens a bounded number, and runs no trials. */
     private int limit() {
-        return Math.max(Trial.RATIO, StreamCount.MAX_STREAMS / meter.links());
+        return Math.max(HEADROOM, (int) (StreamCount.MAX_STREAMS / meter.links()));
     }
 
     private void restAt(int count) {

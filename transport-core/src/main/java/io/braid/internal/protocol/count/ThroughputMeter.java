@@ -198,8 +198,8 @@ final class ThroughputMeter {
                 2 * siblingsBytes > bytes);
     }
 
-    /** How many have moved data. */
-    int links() {
-        return links;
+    /** How many have moved data. Other processes' are taken to carry as much as this one's. */
+    double links() {
+        return links * (1 + (double) siblingsBytes / bytes);
     }
 }
