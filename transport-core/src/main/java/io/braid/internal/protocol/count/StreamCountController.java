@@ -60,8 +60,7 @@ public final class StreamCountController {
         boolean leads = shared.lead(ownStreams(), ownOpenStreams(), meter.clockNs(), meter.epochNs());
         if (shared.isFollowing()) {
             restAt(restingStreams);
-        } else if (!settled && (ownStreams() == ownOpenStreams() || meter.isWarmingUp())) {
-            // A narrow half goes on while its streams are replaced, as a policer can stall every one of them.
+        } else if (!settled) {
             meter.restart();
         } else if (leads) {
             measure();

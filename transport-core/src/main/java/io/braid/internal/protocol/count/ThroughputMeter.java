@@ -147,10 +147,6 @@ final class ThroughputMeter {
         return epochs;
     }
 
-    boolean isWarmingUp() {
-        return warmingUp;
-    }
-
     long epochNs() {
         return Math.max(MIN_EPOCH_NS, EPOCH_ROUND_TRIPS * roundTripNs);
     }
