@@ -15,7 +15,7 @@
     <dependency>
       <groupId>io.braid</groupId>
       <artifactId>transport-core</artifactId>
-      <version>0.2.0</version>
+      <version>0.3.0</version>
     </dependency>
   </dependencies>
 

@@ -4,7 +4,7 @@
   <parent>
     <groupId>io.braid</groupId>
     <artifactId>braid-integrations</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
 

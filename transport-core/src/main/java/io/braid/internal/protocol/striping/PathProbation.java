@@ -9,6 +9,7 @@ import java.util.function.IntConsumer;
  * only after it has carried padding. A link with one path has no choice, and is left alone.
  */
 public final class PathProbation<S extends StripedStream> implements StreamPool.Dialer {
+    // A path that recovers is soon used again, and one that does not costs a dial every few seconds.
     private static final long FIRST_PAUSE_NS = 500_000_000;
     private static final long MAX_PAUSE_NS = 8_000_000_000L;
 

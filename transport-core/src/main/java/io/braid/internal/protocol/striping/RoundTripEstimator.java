@@ -2,7 +2,9 @@ package io.braid.internal.protocol.striping;
 
 /** A path's round trip: the least time from queueing a frame to its acknowledgement. */
 public final class RoundTripEstimator {
+    /** Long enough for a queue to have been empty once, and short beside a second after a route has changed. */
     private static final long WINDOW_NS = 250_000_000;
+
     private static final long NONE = Long.MAX_VALUE;
 
     private long leastNs = NONE;
