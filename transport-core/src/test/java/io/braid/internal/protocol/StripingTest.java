@@ -190,7 +190,7 @@ class StripingTest {
         network.stepNs = MS;
         traffic.stream(20 * SECOND);
 
-        assertThat(traffic.stream(500 * MS)).isGreaterThan(0.9 * 1000 * MBIT);
+        assertThat(traffic.stream(2 * SECOND)).as("even with a trial").isGreaterThan(0.9 * 1000 * MBIT);
         assertThat(network.near.sockets).hasSizeLessThanOrEqualTo(streams);
     }
 

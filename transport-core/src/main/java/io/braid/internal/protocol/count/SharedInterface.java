@@ -10,7 +10,7 @@ import org.agrona.concurrent.AtomicBuffer;
  * counts only while its clock is seen to run.
  */
 public final class SharedInterface {
-    public static final int MEMORY_BYTES = 3 * Long.BYTES;
+    public static final int MEMORY_BYTES = 4 * Long.BYTES;
 
     /** What all processes have had acknowledged. */
     private static final int BYTES = 0;
@@ -20,6 +20,9 @@ public final class SharedInterface {
 
     /** The leader's id, and in the lowest two bytes its open and its working streams. */
     private static final int LEADER = 2 * Long.BYTES;
+
+    /** The time for which each link of any process was loaded, summed. */
+    private static final int LINK_TIME = 3 * Long.BYTES;
 
     private static final long ID_MASK = -1L << 16;
 
@@ -43,9 +46,13 @@ public final class SharedInterface {
         check();
     }
 
-    /** Returns what all processes have added. */
+    /** This and the next return what all processes have added. */
     long addBytes(long bytes) {
         return memory.getAndAddLong(BYTES, bytes) + bytes;
+    }
+
+    long addLinkTime(long ns) {
+        return memory.getAndAddLong(LINK_TIME, ns) + ns;
     }
 
     /** Publishes this process's counts if it leads or can take the lead, and tells whether it did. */

@@ -60,7 +60,7 @@ public final class StreamCountController {
         boolean leads = shared.lead(ownStreams(), ownOpenStreams(), meter.clockNs(), meter.epochNs());
         if (shared.isFollowing()) {
             restAt(restingStreams);
-        } else if (!settled) {
+        } else if (!settled && !(trial != null && trial.outlastsReplacements())) {
             meter.restart();
         } else if (leads) {
             measure();
@@ -78,6 +78,9 @@ public final class StreamCountController {
     }
 
     private void measure() {
+        if (trial != null) {
+            trial.onSettled();
+        }
         // The slower the first stream, the more a trial is needed, so the first one waits for no number of chunks.
         double epochs = meter.epochs(ownStreams(), latest.bytesPerNs() == 0);
         if (epochs < (trial != null ? trial.leastEpochs() : countIsNew ? 1 : THOROUGH_EPOCHS)) {

@@ -41,9 +41,11 @@ final class ThroughputMeter {
 
     private final SharedInterface shared;
 
-    /** What all processes had sent at the latest acknowledgement since the clock stopped, or 0. */
-    private long interfaceTotal;
+    // The sums of all processes at the latest acknowledgement. The first is 0 if the clock has stopped since.
+    private long sharedBytes;
+    private long sharedLinkNs;
 
+    private long unsharedLinkNs;
     private int loadedLinks;
     private long updatedNs;
     private long clockNs;
@@ -61,6 +63,7 @@ final class ThroughputMeter {
     private long bytes;
     private long othersBytes;
     private long siblingsBytes;
+    private long siblingsLinkNs;
     private int chunks;
     private int links;
 
@@ -82,7 +85,7 @@ final class ThroughputMeter {
         loadedLinks += loaded ? 1 : -1;
         if (loadedLinks == 0) {
             peerTotals.clear();
-            interfaceTotal = 0;
+            sharedBytes = 0;
         }
     }
 
@@ -97,6 +100,7 @@ final class ThroughputMeter {
         if (loadedLinks == 0 || nowNs - updatedNs > 0) {
             clockNs += loadedLinks == 0 ? 0 : nowNs - updatedNs;
             linkNs += loadedLinks * (nowNs - updatedNs);
+            unsharedLinkNs += loadedLinks * (nowNs - updatedNs);
             updatedNs = nowNs;
         }
         if (link.chunks == 0) {
@@ -115,11 +119,22 @@ final class ThroughputMeter {
         if (peerTotalBefore > 0) {
             othersBytes += Math.max(0, link.peerTotalBytes - peerTotalBefore) - link.bytes;
         }
-        long interfaceBefore = interfaceTotal;
-        interfaceTotal = shared.addBytes(link.bytes);
-        siblingsBytes += interfaceBefore == 0 ? 0 : Math.max(0, interfaceTotal - interfaceBefore - link.bytes);
+        share(link.bytes);
         link.bytes = 0;
         link.chunks = 0;
+    }
+
+    /** Tells the other processes on the interface what this one has done, and learns the same of them. */
+    private void share(long newBytes) {
+        long allBytes = shared.addBytes(newBytes);
+        long allLinkNs = shared.addLinkTime(unsharedLinkNs);
+        if (sharedBytes != 0) {
+            siblingsBytes += Math.max(0, allBytes - sharedBytes - newBytes);
+            siblingsLinkNs += Math.max(0, allLinkNs - sharedLinkNs - unsharedLinkNs);
+        }
+        sharedBytes = allBytes;
+        sharedLinkNs = allLinkNs;
+        unsharedLinkNs = 0;
     }
 
     /**
@@ -174,6 +189,7 @@ final class ThroughputMeter {
         bytes = 0;
         othersBytes = 0;
         siblingsBytes = 0;
+        siblingsLinkNs = 0;
         chunks = 0;
         links = 0;
     }
@@ -194,8 +210,8 @@ final class ThroughputMeter {
                 2 * siblingsBytes > bytes);
     }
 
-    /** How many have moved data. Other processes' are taken to carry as much as this one's. */
+    /** How many of this process's have moved data, and how many of the others' were loaded on average. */
     double links() {
-        return links * (1 + (double) siblingsBytes / bytes);
+        return links + (double) siblingsLinkNs / (toNs - fromNs);
     }
 }

@@ -33,6 +33,7 @@ final class Trial {
     private Throughput narrow;
     private int wideStreams;
     private boolean narrowing;
+    private boolean narrowUnderWay;
     private int halfEpochs;
 
     /** @param thorough whether {@code before} is, so that it can stand for the wide half */
@@ -56,6 +57,19 @@ final class Trial {
     /** How long the present half must be before it says anything. */
     int leastEpochs() {
         return narrowing ? 1 : halfEpochs;
+    }
+
+    /** A link has the streams of the present half. */
+    void onSettled() {
+        narrowUnderWay = narrowing;
+    }
+
+    /**
+     * Whether the present half goes on while streams are replaced. A policer can stall every stream of a narrow half, which
+     * would then never end. Among other senders, a full queue is the likelier cause.
+     */
+    boolean outlastsReplacements() {
+        return narrowUnderWay && narrowing && wide.isAlone();
     }
 
     Throughput wide() {

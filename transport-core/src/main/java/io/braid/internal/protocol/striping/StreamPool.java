@@ -39,7 +39,6 @@ public final class StreamPool {
         long wantedSinceNs;
         boolean usedSinceTick;
         boolean loaded;
-        boolean settled;
 
         Path(StreamCount count) {
             this.count = count;
@@ -118,7 +117,7 @@ public final class StreamPool {
         for (int index = 0; index < paths.length; index++) {
             Path path = paths[index];
             if (path.usedSinceTick) {
-                path.count.onTick(updateSettled(index, nowNs), path.roundTrip.leastEverNs(), nowNs);
+                path.count.onTick(isSettled(index, nowNs), path.roundTrip.leastEverNs(), nowNs);
             }
             path.usedSinceTick = false;
             // A link without data takes no part in a trial of more streams.
@@ -130,18 +129,14 @@ public final class StreamPool {
         }
     }
 
-    private boolean updateSettled(int index, long nowNs) {
+    private boolean isSettled(int index, long nowNs) {
         Path path = paths[index];
         boolean changing = dialer.pending(index) > 0 && usable(index) < path.wanted;
         for (int i = 0; i < streams.size(); i++) {
             StripedStream stream = streams.get(i);
             changing |= stream.path() == index && stream.isStandingBy() && stream.backlogBytes() > 0;
         }
-        // A trial's narrow half goes on while its streams are replaced, as a policer can stall every one of them.
-        boolean goesOn = path.settled && path.wanted < path.count.openStreams();
-        path.settled = path.wanted == path.count.streams()
-                && (!changing || goesOn || nowNs - path.wantedSinceNs > MAX_SETTLING_NS);
-        return path.settled;
+        return path.wanted == path.count.streams() && (!changing || nowNs - path.wantedSinceNs > MAX_SETTLING_NS);
     }
 
     /** Returns whether streams are still missing. */
