@@ -469,6 +469,7 @@ public final class Sender extends LinkEnd<OutStream> {
     private final class MonitorActions implements StreamMonitor.Actions<OutStream> {
         @Override
         public void abort(OutStream stream, String cause) {
+            pool.onReplaced(stream.path());
             onStreamError(stream, cause);
         }
 

@@ -48,6 +48,9 @@ public interface StreamCount {
     /** The path has compressed a block. */
     default void onCompressed() {}
 
+    /** One of its streams was given up as slow or silent. */
+    default void onReplaced() {}
+
     /** See {@link #fixed}. */
     record Fixed(int streams) implements StreamCount {}
 }

@@ -191,6 +191,15 @@ public final class StreamCountController {
         }
 
         @Override
+        public void onReplaced() {
+            synchronized (StreamCountController.this) {
+                if (trial != null) {
+                    trial.onReplaced();
+                }
+            }
+        }
+
+        @Override
         public void onTick(boolean settled, long roundTripNs, long nowNs) {
             synchronized (StreamCountController.this) {
                 meter.onTick(tally, roundTripNs, nowNs);

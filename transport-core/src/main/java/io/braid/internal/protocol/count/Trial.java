@@ -34,6 +34,7 @@ final class Trial {
     private int wideStreams;
     private boolean narrowing;
     private boolean narrowUnderWay;
+    private boolean replaced;
     private int halfEpochs;
 
     /** @param thorough whether {@code before} is, so that it can stand for the wide half */
@@ -70,6 +71,10 @@ final class Trial {
      */
     boolean outlastsReplacements() {
         return narrowUnderWay && narrowing && wide.isAlone();
+    }
+
+    void onReplaced() {
+        replaced = true;
     }
 
     Throughput wide() {
@@ -111,7 +116,8 @@ final class Trial {
             wideStreams = Math.max(RATIO, narrow.streams());
         } else {
             // On a full link the streams slow down in proportion, and one stream carries the same before and after.
-            boolean steady = !isInProportion(narrow, before);
+            // A slow stream can hold its siblings up so that it looks like that.
+            boolean steady = !isInProportion(narrow, before) && !(replaced && wide.isAlone());
             return steady && wide.linkBytesPerNs() < SIGNIFICANT * narrow.linkBytesPerNs() ? Step.NO_GAIN : Step.DOUBT;
         }
         narrowing = false;

@@ -109,6 +109,10 @@ public final class StreamPool {
         paths[path].count.onCompressed();
     }
 
+    public void onReplaced(int path) {
+        paths[path].count.onReplaced();
+    }
+
     /** Comes before {@link #maintain} in each tick. */
     public void tick(long nowNs) {
         for (Path path : paths) {

@@ -37,6 +37,15 @@ class TrialTest {
     }
 
     @Test
+    void shouldTryAgainIfASlowStreamMayHaveHeldTheWideHalfUp() {
+        Trial trial = after(184, 0);
+        trial.onReplaced();
+        trial.onMeasured(measured(4, 193, 0), 1, true);
+
+        assertThat(trial.onMeasured(measured(1, 198, 0), 4, true)).isEqualTo(Step.DOUBT);
+    }
+
+    @Test
     void shouldNotTakeAPoorNarrowHalfForAGain() {
         Trial trial = after(972, 0);
         trial.onMeasured(measured(4, 899, 0), 1, false);
