@@ -36,7 +36,7 @@ public final class Engines {
     }
 
     /** As {@link #openForFixedAddresses}, with statistics, for a server that runs for long. */
-    public static Engine openForServing(Config config) {
+    public static ObservedEngine openForServing(Config config) {
         SettingsLog.write(config);
         return ObservedEngine.around(openForFixedAddresses(config), config);
     }

@@ -9,7 +9,6 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.List;
 import org.agrona.concurrent.AtomicBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -22,14 +21,14 @@ public final class InterfaceMemory {
 
     /** A process that publishes no counters gets memory of its own. */
     public static AtomicBuffer open(Config config, Device device, int sizeBytes) {
-        boolean published = config.get(StatsOptions.STATS);
-        for (StatsFolder folder : published ? StatsFolder.candidates(config) : List.<StatsFolder>of()) {
-            try {
-                folder.prepare();
-                return map(folder.path().resolve(device.address().getHostAddress() + ".interface"), sizeBytes);
-            } catch (IOException | RuntimeException e) {
-                Log.debug("cannot share memory in " + folder.path() + ": " + e);
+        String name = device.address().getHostAddress() + ".interface";
+        try {
+            if (config.get(StatsOptions.STATS)) {
+                return StatsFolder.inFirstUsable(
+                        config, folder -> map(folder.path().resolve(name), sizeBytes));
             }
+        } catch (IOException | RuntimeException e) {
+            Log.debug("cannot share memory: " + e.getMessage());
         }
         return new UnsafeBuffer(ByteBuffer.allocateDirect(sizeBytes));
     }

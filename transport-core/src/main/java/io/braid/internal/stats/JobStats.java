@@ -3,11 +3,8 @@ package io.braid.internal.stats;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
 import io.braid.internal.config.launcher.Launcher;
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.ServerLoad;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +54,7 @@ final class JobStats {
         for (Launcher launcher : Launcher.values()) {
             String rank =
                     System.getenv().getOrDefault(launcher.rankVariable, "").strip();
-            if (!rank.isEmpty() && rank.matches("[0-9]{1,9}")) {
+            if (rank.matches("[0-9]{1,9}")) {
                 return Long.parseLong(rank);
             }
         }
@@ -66,11 +63,7 @@ final class JobStats {
 
     /** For example "python3". The arguments are left out, as they may hold secrets. */
     static String program() {
-        try {
-            return Files.readString(Path.of("/proc/self/comm"), StandardCharsets.ISO_8859_1)
-                    .strip();
-        } catch (IOException e) {
-            return "java";
-        }
+        String name = ProcFiles.read("/proc/self/comm").strip();
+        return name.isEmpty() ? "java" : name;
     }
 }

@@ -9,11 +9,8 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.spi.StatsSink;
-import io.braid.internal.util.AdaptiveIdleStrategy;
-import io.braid.internal.util.AgentThread;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.ShutdownHook;
-import io.braid.internal.util.Wakeup;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -25,7 +22,7 @@ import java.util.function.Supplier;
  */
 public final class ObservedEngine implements Engine {
     private final Engine engine;
-    private final AgentThread publisher;
+    private final PublisherThread publisher;
     private final JobStats job;
     private boolean ended;
 
@@ -39,18 +36,10 @@ public final class ObservedEngine implements Engine {
     private ObservedEngine(Engine engine, Config config) {
         this.engine = engine;
         job = new JobStats(config);
-        Wakeup stop = new Wakeup();
-        PublisherAgent agent = new PublisherAgent(engine, job, config);
-        Runnable sleep = new Runnable() {
-            @Override
-            public void run() {
-                stop.awaitNanos(agent.pauseNs());
-            }
-        };
-        publisher = new AgentThread(agent, new AdaptiveIdleStrategy(0, 0, sleep), stop);
+        publisher = new PublisherThread(engine, job, config);
     }
 
-    public static Engine around(Engine engine, Config config) {
+    public static ObservedEngine around(Engine engine, Config config) {
         ObservedEngine observed = new ObservedEngine(engine, config);
         // A JVM that is on its way out would leave the file behind.
         if (observed.shutdownHook.register() && config.get(StatsOptions.STATS)) {

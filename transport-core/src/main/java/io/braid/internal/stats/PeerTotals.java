@@ -2,7 +2,6 @@ package io.braid.internal.stats;
 
 import io.braid.internal.spi.StatsSink.LinkStats;
 import io.braid.internal.spi.StatsSink.Waiting;
-import io.braid.internal.stats.CounterFileLayout.PeerField;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -38,8 +37,6 @@ public final class PeerTotals {
 
     /** The latest rows that were dropped, so that a peer that comes back goes on from its counts. */
     private final Map<String, Row> departed = new LinkedHashMap<>();
-
-    private long snapshotNs;
 
     @SuppressWarnings("EnumOrdinal") // The arrays are indexed by state.
     static final class Row {
@@ -89,21 +86,20 @@ public final class PeerTotals {
             recentBusy.update(waitedNs[Waiting.NETWORK.ordinal()], elapsedNs);
         }
 
-        private void write(CounterFile file, int id) {
-            file.describe(id, CounterFileLayout.PEER_TYPE, name);
-            file.setBytes(id, bytes);
-            file.set(id, PeerField.SENDING, sends ? 1 : 0);
-            file.set(id, PeerField.REDIALS, redials);
-            file.set(id, PeerField.RETRANSMITS, retransmits);
-            file.set(id, PeerField.DAMAGED_FRAMES, damagedFrames);
-            file.set(id, PeerField.CONNECTION_NS, waitedNs[Waiting.CONNECTION.ordinal()]);
-            file.set(id, PeerField.NETWORK_NS, waitedNs[Waiting.NETWORK.ordinal()]);
-            file.set(id, PeerField.PEER_NS, waitedNs[Waiting.PEER.ordinal()]);
-            file.set(id, PeerField.CALLER_NS, waitedNs[Waiting.CALLER.ordinal()]);
+        private void putInto(CounterFile file) {
+            file.put(name);
+            file.put(sends);
+            file.put(bytes);
+            file.put(redials);
+            file.put(retransmits);
+            file.put(damagedFrames);
+            for (int i = 0; i < CounterSnapshot.WAITS.size(); i++) {
+                file.put(waitedNs[CounterSnapshot.WAITS.get(i).ordinal()]);
+            }
             boolean measured = compared && recentBytes.isSettled() && recentBytes.perSecond() >= MIN_THROUGHPUT;
             long busyShare = Math.max(MIN_BUSY_SHARE, recentBusy.perSecond());
-            file.set(id, PeerField.BUSY_SHARE, measured ? busyShare : 0);
-            file.set(id, PeerField.SPEED, measured ? (long) (recentBytes.perSecond() * 1e9 / busyShare) : 0);
+            file.put(measured ? busyShare : 0);
+            file.put(measured ? (long) (recentBytes.perSecond() * 1e9 / busyShare) : 0);
         }
     }
 
@@ -141,12 +137,7 @@ public final class PeerTotals {
         return row;
     }
 
-    /** A second call for the same time does nothing. */
     void onSnapshot(long nowNs, long elapsedNs) {
-        if (nowNs == snapshotNs) {
-            return;
-        }
-        snapshotNs = nowNs;
         for (int i = rows.size() - 1; i >= 0; i--) {
             Row row = rows.get(i);
             row.updateAverages(elapsedNs);
@@ -165,14 +156,10 @@ public final class PeerTotals {
         return (sends ? "to " : "from ").concat(name);
     }
 
-    int size() {
-        return rows.size();
-    }
-
-    /** Fills {@link #size} counters. */
-    void write(CounterFile file, int firstId) {
+    void putInto(CounterFile file) {
+        file.put(rows.size());
         for (int i = 0; i < rows.size(); i++) {
-            rows.get(i).write(file, firstId + i);
+            rows.get(i).putInto(file);
         }
     }
 }

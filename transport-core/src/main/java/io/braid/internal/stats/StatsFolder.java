@@ -4,11 +4,11 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.braid.internal.config.Config;
 import io.braid.internal.config.StatsOptions;
+import io.braid.internal.os.ProcFiles;
 import io.braid.internal.util.Log;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.DirectoryStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -47,6 +47,25 @@ public record StatsFolder(Path path) {
             folders.add(new StatsFolder(Path.of(parent, "braid-" + USER_ID)));
         }
         return folders;
+    }
+
+    /** What a process does in its folder. */
+    public interface Use<T> {
+        T in(StatsFolder folder) throws IOException;
+    }
+
+    /** Prepares and uses each of the {@link #candidates} until that works. */
+    public static <T> T inFirstUsable(Config config, Use<T> use) throws IOException {
+        List<String> failures = new ArrayList<>();
+        for (StatsFolder folder : candidates(config)) {
+            try {
+                folder.prepare();
+                return use.in(folder);
+            } catch (IOException e) {
+                failures.add(folder.path + " (" + e + ")");
+            }
+        }
+        throw new IOException("cannot make a file in " + String.join(" or ", failures));
     }
 
     /** Makes the folder if it is missing, and removes the files of dead processes. */
@@ -128,15 +147,10 @@ public record StatsFolder(Path path) {
     /** The user's name will not do: in a container there often is none. */
     private static int userId() {
         try {
-            Path status = Path.of("/proc/self/status");
-            if (Files.exists(status)) {
-                for (String line : Files.readAllLines(status, StandardCharsets.ISO_8859_1)) {
-                    if (line.startsWith("Uid:")) {
-                        return Integer.parseUnsignedInt(line.split("\t", -1)[2]);
-                    }
-                }
-            }
-            return (Integer) Files.getAttribute(Path.of(System.getProperty("user.home")), "unix:uid");
+            String ids = ProcFiles.field("/proc/self/status", "Uid:");
+            return ids.isEmpty()
+                    ? (Integer) Files.getAttribute(Path.of(System.getProperty("user.home")), "unix:uid")
+                    : Integer.parseUnsignedInt(ids.split("\t", -1)[1]);
         } catch (IOException | RuntimeException e) {
             return -1; // No folder belongs to this id, so none is trusted.
         }

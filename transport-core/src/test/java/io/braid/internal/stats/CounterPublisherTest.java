@@ -8,15 +8,17 @@ import com.sun.management.ThreadMXBean;
 import io.braid.internal.config.Config;
 import io.braid.internal.os.ProcFiles;
 import io.braid.internal.spi.LinkRole;
+import io.braid.internal.spi.ServerLoad;
 import io.braid.internal.spi.StatsSink.Waiting;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
+import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -36,7 +38,9 @@ class CounterPublisherTest {
     @BeforeEach
     void open(@TempDir Path parent) throws IOException {
         folder = parent.resolve("own");
-        publisher = new CounterPublisher(engine, job, new StatsFolder(folder), 0);
+        StatsFolder own = new StatsFolder(folder);
+        own.prepare();
+        publisher = new CounterPublisher(engine, job, own, 0);
     }
 
     @AfterEach
@@ -180,7 +184,7 @@ class CounterPublisherTest {
         for (int peer = 1; peer <= 300; peer++) {
             engine.link.peer = "host" + peer / 2;
             engine.link.sending = peer % 2 == 0;
-            engine.linkCount = peer < 300 ? 1 : CounterFileLayout.MAX_COUNTERS;
+            engine.linkCount = peer < 300 ? 1 : CounterPublisher.MAX_ENTRIES;
             publisher.publish(peer * SECOND / 2);
         }
 
@@ -277,27 +281,49 @@ class CounterPublisherTest {
     }
 
     @Test
-    void shouldReadADamagedFileOrRefuseItInGoodOrder(@TempDir Path other) throws IOException {
-        engine.link.streamCount = 2;
+    void shouldRefuseAFileThatIsDamagedOrCutShort(@TempDir Path other) throws IOException {
+        engine.linkCount = 100;
         publisher.publish(SECOND);
         byte[] sound = Files.readAllBytes(file());
+        byte[] changed = sound.clone();
+        changed[sound.length / 2] ^= 1;
         Path copy = other.resolve("copy");
-        Random random = new Random(1);
-        int refused = 0;
-        for (int round = 0; round < 200; round++) {
-            byte[] bytes = sound.clone();
-            for (int i = 0; i < 200; i++) {
-                bytes[CounterFileLayout.PID_OFFSET + random.nextInt(11_000)] = (byte) random.nextInt();
-            }
-            try {
-                assertThat(CounterSnapshot.read(Files.write(copy, bytes)).totals())
-                        .hasSize(ProcessCounter.values().length);
-            } catch (IOException e) {
-                refused++;
-            }
+
+        assertThat(CounterSnapshot.read(Files.write(copy, sound)).links()).hasSize(100);
+        for (byte[] bytes : List.of(changed, Arrays.copyOf(sound, sound.length - 1), new byte[10])) {
+            Files.write(copy, bytes);
+            assertThatIOException().isThrownBy(() -> CounterSnapshot.read(copy));
         }
-        assertThat(refused).isPositive();
-        assertThatIOException().isThrownBy(() -> CounterSnapshot.read(Files.write(copy, new byte[10])));
+    }
+
+    @Test
+    void shouldShowAReaderOnlyWholeSnapshotsWhileTheFileIsRewritten() throws Exception {
+        publisher.publish(SECOND);
+        Path file = file();
+        FutureTask<Void> writer = new FutureTask<>(() -> {
+            for (int round = 2; round < 300; round++) {
+                engine.linkCount = 1 + round % 3 * 200;
+                engine.link.messages = round;
+                engine.totals.messagesSent = round;
+                publisher.publish(round * SECOND);
+            }
+            return null;
+        });
+        new Thread(writer).start();
+        do {
+            CounterSnapshot snapshot = CounterSnapshot.read(file);
+            long round = snapshot.totals().get(ProcessCounter.MESSAGES_SENT);
+            assertThat(snapshot.links()).hasSize(1 + (int) round % 3 * 200).allMatch(link -> link.messages() == round);
+        } while (!writer.isDone());
+        writer.get();
+    }
+
+    @Test
+    void shouldCarryAServersLoad() throws IOException {
+        job.server = () -> new ServerLoad(1, 2, 3, 4, 5);
+        publisher.publish(SECOND);
+
+        assertThat(CounterSnapshot.read(file()).server()).isEqualTo(new ServerLoad(1, 2, 3, 4, 5));
     }
 
     private Path file() throws IOException {

@@ -121,18 +121,12 @@ record LimitChecks(Config config, Path proc) {
     }
 
     private Finding counters() {
-        List<String> failures = new ArrayList<>();
-        for (StatsFolder folder : StatsFolder.candidates(config)) {
-            try {
-                folder.prepare();
-                return LIMITS.ok("counters for braid stat go to " + folder.path());
-            } catch (IOException e) {
-                failures.add(e.toString());
-            }
+        try {
+            return LIMITS.ok("counters for braid stat go to " + StatsFolder.inFirstUsable(config, StatsFolder::path));
+        } catch (IOException e) {
+            return LIMITS.warn(
+                    "braid stat will see nothing: " + e.getMessage(), "set BRAID_STATS_DIR to a writable folder");
         }
-        return LIMITS.warn(
-                "braid stat will see nothing: " + String.join("; ", failures),
-                "set BRAID_STATS_DIR to a writable folder");
     }
 
     private long number(String file, String pattern) {

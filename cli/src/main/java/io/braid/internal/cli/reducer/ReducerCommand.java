@@ -9,7 +9,6 @@ import io.braid.internal.dial.Hosts;
 import io.braid.internal.os.Cgroups;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.reduction.ReductionServer;
-import io.braid.internal.spi.Engine;
 import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
@@ -76,9 +75,9 @@ public final class ReducerCommand implements Runnable {
         Config config = ReductionServer.engineConfig(Config.of(System.getenv()));
         InetSocketAddress local = toListenOn(address);
         Log.redirect(ReducerCommand::log);
-        try (Engine engine = Engines.openForServing(config);
+        try (ObservedEngine engine = Engines.openForServing(config);
                 ReductionServer server = ReductionServer.start(engine.fixedAddresses(), local, config, limits)) {
-            ((ObservedEngine) engine).observeServer(server::load);
+            engine.observeServer(server::load);
             new ShutdownHook(ShutdownHook.Phase.GROUPS, server::close).register();
             spec.commandLine().getOut().println("listening at " + address);
             Wakeup timer = new Wakeup();
