@@ -31,20 +31,15 @@ public final class BackendNegotiator implements NegotiatingEngine.Responder {
         return new BackendNegotiator(setting, null);
     }
 
+    /** For an end that has only TCP. It keeps nothing, so all listeners can share it. */
     static BackendNegotiator declining(Kind setting, String reason) {
         return new BackendNegotiator(setting, reason);
     }
 
     @Override
     public synchronized byte[] answer(byte[] bytes, Channel link) {
-        Offer offer;
-        try {
-            offer = Offer.decode(bytes);
-            checkAgreement(offer.kind(), link);
-        } catch (BraidException e) {
-            refuse(e);
-            throw e;
-        }
+        Offer offer = Offer.decode(bytes);
+        checkAgreement(offer.kind(), link);
         if (offer.kind() == Kind.TCP) {
             return new byte[0];
         }

@@ -75,7 +75,8 @@ public final class Backends {
 
     private static Engine tcpOnly(NegotiatingEngine tcp, Kind kind, String reason) {
         Log.info("backend tcp because " + reason);
-        return new TcpOnlyEngine(tcp, kind, reason);
+        tcp.setDefaultResponder(BackendNegotiator.declining(kind, reason));
+        return tcp;
     }
 
     private static Backend start(Kind kind, Config config, List<Device> devices, List<RdmaPort> usable) {

@@ -14,7 +14,7 @@ public interface Acceptor extends AutoCloseable {
     /**
      * The receiving end of the next link, or null if none is waiting.
      *
-     * @throws io.braid.BraidException if peers are waiting and cannot be admitted, as when descriptors have run out
+     * @throws io.braid.BraidException if peers cannot be admitted, as when descriptors have run out or settings disagree
      */
     @Nullable
     Channel accept();

@@ -17,7 +17,9 @@ public interface NegotiatingEngine extends FixedAddressEngine {
          * Returns the answer to {@code offer}, which is empty if the peer made none. {@code link} comes out of {@link
          * Acceptor#accept} afterwards.
          *
-         * @throws io.braid.BraidException to refuse the link; the peer fails with this message
+         * @throws io.braid.BraidException to refuse the link; the peer fails with this message. A {@link
+         *     io.braid.UsageException} is also thrown by {@link Acceptor#accept}, once, whose caller would otherwise
+         *     wait for a peer that will not come
          */
         byte[] answer(byte[] offer, Channel link);
     }
@@ -27,6 +29,9 @@ public interface NegotiatingEngine extends FixedAddressEngine {
         /** The peer's answer, once {@link #isConnected}; empty if it had no responder. */
         byte[] answer();
     }
+
+    /** Chooses the responder of {@link #listen(int)}, which otherwise answers every offer with nothing. */
+    void setDefaultResponder(Responder responder);
 
     /** As {@link #listen(int)}, with {@code responder} answering each link's offer. */
     Acceptor listen(int deviceIndex, Responder responder);

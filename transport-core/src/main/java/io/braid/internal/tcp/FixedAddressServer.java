@@ -1,5 +1,7 @@
 package io.braid.internal.tcp;
 
+import io.braid.BraidException;
+import io.braid.UsageException;
 import io.braid.internal.os.SystemRandom;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
@@ -41,7 +43,12 @@ final class FixedAddressServer implements FixedAddressEngine.PairListener, Inbou
         this.port = port;
         this.secret = secret;
         acceptor = context.admission().listen(port, List.of(port.endpoint()), (offer, link) -> {
-            clientAddresses.put(link, ListenerAddress.decode(offer));
+            try {
+                clientAddresses.put(link, ListenerAddress.decode(offer));
+            } catch (UsageException e) {
+                // That kind would fail the server's poll too, and one client's fault must not.
+                throw new BraidException(String.valueOf(e.getMessage()), e);
+            }
             return Greeting.NO_ATTACHMENT;
         });
     }

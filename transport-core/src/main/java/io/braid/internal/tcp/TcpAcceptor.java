@@ -25,6 +25,7 @@ final class TcpAcceptor implements Acceptor {
     private final Runnable onClose;
     private final ArrayDeque<Channel> admitted = new ArrayDeque<>(1);
     private final WaitList waiters = new WaitList();
+    private @Nullable UsageException refusal;
     private boolean closed;
 
     TcpAcceptor(
@@ -45,7 +46,12 @@ final class TcpAcceptor implements Acceptor {
     /** Takes a link that has shown the right token, or throws the reason not to. */
     void admit(ReceivingLink link, byte[] offer) {
         if (responder != null) {
-            link.setAnswer(responder.answer(offer, link.channel()));
+            try {
+                link.setAnswer(responder.answer(offer, link.channel()));
+            } catch (UsageException e) {
+                keepRefusal(e);
+                throw e;
+            }
         }
         String reason;
         synchronized (this) {
@@ -63,6 +69,11 @@ final class TcpAcceptor implements Acceptor {
         throw new BraidException(reason);
     }
 
+    private synchronized void keepRefusal(UsageException latest) {
+        refusal = latest;
+        waiters.signalAll();
+    }
+
     void signalWaiters() {
         waiters.signalAll();
     }
@@ -77,6 +88,11 @@ final class TcpAcceptor implements Acceptor {
         if (closed) {
             throw new UsageException("cannot accept: the listener or its transport was closed");
         }
+        if (admitted.isEmpty() && refusal != null) {
+            UsageException refused = refusal;
+            refusal = null;
+            throw refused;
+        }
         if (admitted.isEmpty() && port.isStarved()) {
             throw DescriptorBudget.exhausted("accept a link on " + port.device().name());
         }
@@ -86,7 +102,7 @@ final class TcpAcceptor implements Acceptor {
     @Override
     public synchronized void signalOnProgress(Wakeup wakeup) {
         waiters.add(wakeup);
-        if (closed || !admitted.isEmpty() || port.isStarved()) {
+        if (closed || !admitted.isEmpty() || refusal != null || port.isStarved()) {
             waiters.signalAll();
         }
     }

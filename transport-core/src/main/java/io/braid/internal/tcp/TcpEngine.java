@@ -85,6 +85,7 @@ public final class TcpEngine implements NegotiatingEngine {
     private final OutboundHandshakes outbound;
     private final FixedAddresses fixedAddresses;
     private final AtomicBoolean closed = new AtomicBoolean();
+    private volatile @Nullable Responder defaultResponder;
 
     // Reused by each report.
     private final StatsSink.Totals totals = new StatsSink.Totals();
@@ -196,16 +197,17 @@ public final class TcpEngine implements NegotiatingEngine {
     }
 
     @Override
-    public Acceptor listen(int deviceIndex) {
-        return newAcceptor(deviceIndex, null);
+    public void setDefaultResponder(Responder responder) {
+        defaultResponder = responder;
     }
 
     @Override
-    public Acceptor listen(int deviceIndex, Responder responder) {
-        return newAcceptor(deviceIndex, responder);
+    public Acceptor listen(int deviceIndex) {
+        return listen(deviceIndex, defaultResponder);
     }
 
-    private Acceptor newAcceptor(int deviceIndex, @Nullable Responder responder) {
+    @Override
+    public Acceptor listen(int deviceIndex, @Nullable Responder responder) {
         ListeningPort own = port(deviceIndex);
         List<Endpoint> endpoints = new ArrayList<>(List.of(own.endpoint()));
         for (ListeningPort port : ports.all()) {
