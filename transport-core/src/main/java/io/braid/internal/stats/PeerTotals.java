@@ -2,9 +2,9 @@ package io.braid.internal.stats;
 
 import io.braid.internal.spi.StatsSink.LinkStats;
 import io.braid.internal.spi.StatsSink.Waiting;
+import io.braid.internal.util.BoundedMap;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -33,10 +33,10 @@ public final class PeerTotals {
     private final List<Row> rows = new ArrayList<>();
     private final Map<String, Row> sending = new HashMap<>();
     private final Map<String, Row> receiving = new HashMap<>();
-    private final Map<String, String> names = new HashMap<>();
+    private final Map<String, String> names = new BoundedMap<>(MAX_DESCRIPTIONS);
 
     /** The latest rows that were dropped, so that a peer that comes back goes on from its counts. */
-    private final Map<String, Row> departed = new LinkedHashMap<>();
+    private final Map<String, Row> departed = new BoundedMap<>(MAX_DESCRIPTIONS);
 
     @SuppressWarnings("EnumOrdinal") // The arrays are indexed by state.
     static final class Row {
@@ -114,14 +114,7 @@ public final class PeerTotals {
     }
 
     Row rowOf(LinkStats link) {
-        String name = names.get(link.peer);
-        if (name == null) {
-            if (names.size() == MAX_DESCRIPTIONS) {
-                names.clear();
-            }
-            name = nameOf(link.peer);
-            names.put(link.peer, name);
-        }
+        String name = names.computeIfAbsent(link.peer, PeerTotals::nameOf);
         Map<String, Row> byName = link.sending ? sending : receiving;
         name = byName.size() < MAX_PEERS || byName.containsKey(name) ? name : OTHER;
         Row row = byName.get(name);
@@ -145,9 +138,6 @@ public final class PeerTotals {
                 rows.remove(i);
                 (row.sends ? sending : receiving).remove(row.name);
                 departed.put(key(row.name, row.sends), row);
-                if (departed.size() > MAX_DESCRIPTIONS) {
-                    departed.remove(departed.keySet().iterator().next());
-                }
             }
         }
     }

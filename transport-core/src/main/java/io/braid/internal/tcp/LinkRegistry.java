@@ -7,12 +7,12 @@ import io.braid.internal.tcp.link.LinkSide;
 import io.braid.internal.tcp.link.ReceivingLink;
 import io.braid.internal.tcp.link.SendingLink;
 import io.braid.internal.tcp.link.TcpLink;
+import io.braid.internal.util.BoundedMap;
 import io.braid.internal.wire.CloseFrame;
 import io.braid.internal.wire.Greeting;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +26,7 @@ final class LinkRegistry {
     /** A link within one engine has the same id at both ends, so each side has a table. */
     final class Table<L extends LinkSide> {
         private final Map<Long, L> live = new HashMap<>();
-        private final Map<Long, ClosedLink> closedLinks = new LinkedHashMap<>();
+        private final Map<Long, ClosedLink> closedLinks = new BoundedMap<>(MAX_CLOSED_LINKS);
 
         /** @throws BraidException if the engine was closed */
         void add(L side) {
@@ -71,9 +71,6 @@ final class LinkRegistry {
         private boolean remove(LinkSide side) {
             if (!live.remove(side.key().id(), side)) {
                 return false;
-            }
-            if (closedLinks.size() == MAX_CLOSED_LINKS) {
-                closedLinks.remove(closedLinks.keySet().iterator().next());
             }
             closedLinks.put(
                     side.key().id(), new ClosedLink(side.key(), side.link().closeFrame()));

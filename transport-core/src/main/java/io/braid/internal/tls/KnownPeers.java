@@ -1,7 +1,8 @@
 package io.braid.internal.tls;
 
+import io.braid.internal.util.BoundedMap;
 import java.nio.ByteBuffer;
-import java.util.LinkedHashSet;
+import java.util.Collections;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -13,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class KnownPeers {
     private static final int MAX_CERTIFICATES = 16_384;
 
-    /** The one that was seen longest ago comes first. */
-    private final Set<ByteBuffer> certificates = new LinkedHashSet<>();
+    private final Set<ByteBuffer> certificates =
+            Collections.synchronizedSet(Collections.newSetFromMap(new BoundedMap<>(MAX_CERTIFICATES)));
 
     /** The verdict on the peer of one handshake. */
     final class Check {
@@ -30,29 +31,17 @@ final class KnownPeers {
             try {
                 verifier.verify(presented);
             } catch (TlsException e) {
-                if (presented.length == 0 || !knows(presented[0])) {
+                if (presented.length == 0 || !certificates.contains(ByteBuffer.wrap(presented[0]))) {
                     throw e;
                 }
                 lapse = e;
             }
-            remember(presented[0]);
+            certificates.add(ByteBuffer.wrap(presented[0]));
         }
 
         @Nullable
         TlsException lapse() {
             return lapse;
         }
-    }
-
-    private synchronized boolean knows(byte[] certificate) {
-        return certificates.contains(ByteBuffer.wrap(certificate));
-    }
-
-    private synchronized void remember(byte[] certificate) {
-        ByteBuffer key = ByteBuffer.wrap(certificate);
-        if (!certificates.remove(key) && certificates.size() == MAX_CERTIFICATES) {
-            certificates.remove(certificates.iterator().next());
-        }
-        certificates.add(key);
     }
 }

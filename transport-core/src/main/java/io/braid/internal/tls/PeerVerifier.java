@@ -4,6 +4,7 @@ import static io.braid.internal.tls.TlsCredentials.describe;
 import static io.braid.internal.tls.TlsCredentials.whyNotValid;
 
 import io.braid.internal.config.syntax.Text;
+import io.braid.internal.util.BoundedMap;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertPathBuilder;
@@ -21,6 +22,7 @@ import java.security.cert.X509CertSelector;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -28,7 +30,6 @@ import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
 /** Admits the certificates from which the JDK's PKIX builder finds a path to a trusted one. Thread-safe. */
@@ -38,7 +39,7 @@ final class PeerVerifier {
     private final List<X509Certificate> trusted;
 
     /** Until when each certificate is admitted. A link dials many streams, and a validation makes much garbage. */
-    private final Map<ByteBuffer, Instant> admitted = new ConcurrentHashMap<>();
+    private final Map<ByteBuffer, Instant> admitted = Collections.synchronizedMap(new BoundedMap<>(MAX_REMEMBERED));
 
     PeerVerifier(List<X509Certificate> trusted) {
         this.trusted = List.copyOf(trusted);
@@ -62,11 +63,7 @@ final class PeerVerifier {
         } catch (CertificateException e) {
             throw new TlsException("the peer's certificate cannot be read");
         }
-        Instant until = validate(chain, "the peer's");
-        if (admitted.size() >= MAX_REMEMBERED) {
-            admitted.clear();
-        }
-        admitted.put(leaf, until);
+        admitted.put(leaf, validate(chain, "the peer's"));
     }
 
     /** Returns until when the first certificate is admitted, or throws why it is not. */

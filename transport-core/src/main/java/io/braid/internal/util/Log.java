@@ -1,8 +1,7 @@
 package io.braid.internal.util;
 
 import java.lang.System.Logger.Level;
-import java.util.LinkedHashSet;
-import java.util.Set;
+import java.util.Map;
 
 /** Where Braid's log lines go: {@link System.Logger} "io.braid", unless the NCCL plugin has put its own sink here. */
 public final class Log {
@@ -13,7 +12,7 @@ public final class Log {
     }
 
     private static final int MAX_REMEMBERED_LINES = 1024;
-    private static final Set<String> said = new LinkedHashSet<>();
+    private static final Map<String, Level> said = new BoundedMap<>(MAX_REMEMBERED_LINES);
     private static volatile Sink sink = new SystemSink();
 
     private Log() {}
@@ -41,11 +40,7 @@ public final class Log {
     public static void once(Level level, String line) {
         boolean known;
         synchronized (said) {
-            known = said.remove(line);
-            said.add(line);
-            if (said.size() > MAX_REMEMBERED_LINES) {
-                said.remove(said.iterator().next());
-            }
+            known = said.put(line, level) != null;
         }
         if (!known) {
             write(level, line);

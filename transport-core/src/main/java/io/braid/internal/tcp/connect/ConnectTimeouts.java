@@ -1,7 +1,7 @@
 package io.braid.internal.tcp.connect;
 
+import io.braid.internal.util.BoundedMap;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.Map;
 
 /**
@@ -18,7 +18,7 @@ final class ConnectTimeouts {
     private static final int MAX_PORTS = 65_536;
 
     /** Only those above the least. */
-    private final Map<InetSocketAddress, Long> timeoutsNs = new HashMap<>();
+    private final Map<InetSocketAddress, Long> timeoutsNs = new BoundedMap<>(MAX_PORTS);
 
     long timeoutNs(InetSocketAddress remote) {
         return timeoutsNs.getOrDefault(remote, LEAST_NS);
@@ -28,11 +28,8 @@ final class ConnectTimeouts {
     void onWaited(InetSocketAddress remote, long waitedNs) {
         if (2 * waitedNs <= LEAST_NS) {
             timeoutsNs.remove(remote);
-            return;
+        } else {
+            timeoutsNs.put(remote, Math.min(2 * waitedNs, MOST_NS));
         }
-        if (timeoutsNs.size() == MAX_PORTS) {
-            timeoutsNs.clear();
-        }
-        timeoutsNs.put(remote, Math.min(2 * waitedNs, MOST_NS));
     }
 }

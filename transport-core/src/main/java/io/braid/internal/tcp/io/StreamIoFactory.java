@@ -12,8 +12,8 @@ import io.braid.internal.spi.StatsSink;
 import io.braid.internal.tcp.socket.EpollSocket;
 import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.tcp.socket.TcpSocket;
+import io.braid.internal.util.BoundedMap;
 import java.net.InetAddress;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +36,7 @@ public final class StreamIoFactory {
     private final SendCounters counters = new SendCounters();
 
     /** By local and remote address. For the main loop's thread only. */
-    private final Map<List<InetAddress>, SendMethod> methods = new HashMap<>();
+    private final Map<List<InetAddress>, SendMethod> methods = new BoundedMap<>(MAX_REMEMBERED_ROUTES);
 
     /** @throws UsageException if the settings ask for a way of sending that this process lacks */
     public StreamIoFactory(Config config, SocketProvider sockets) {
@@ -64,9 +64,6 @@ public final class StreamIoFactory {
             TcpSocket socket, OutStream stream, InetAddress local, InetAddress remote, boolean sameHost) {
         if (zeroCopy == null || !(socket instanceof EpollSocket linux)) {
             return new PlainIo(socket);
-        }
-        if (methods.size() == MAX_REMEMBERED_ROUTES) {
-            methods.clear();
         }
         boolean splices = wanted == ZeroCopy.SPLICE || (wanted == ZeroCopy.AUTO && sameHost);
         SendMethod method = methods.computeIfAbsent(List.of(local, remote), route -> new SendMethod(splices, counters));

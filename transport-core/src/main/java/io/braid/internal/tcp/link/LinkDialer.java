@@ -8,10 +8,10 @@ import io.braid.internal.tcp.connect.OutboundHandshakes.DialFailure;
 import io.braid.internal.tcp.connect.OutboundHandshakes.DialListener;
 import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.socket.EventLoop;
+import io.braid.internal.util.BoundedMap;
 import io.braid.internal.util.Log;
 import io.braid.internal.wire.Greeting;
 import java.net.InetSocketAddress;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
@@ -25,7 +25,7 @@ public final class LinkDialer {
     private record PeerPort(long processId, InetSocketAddress address) {}
 
     /** Whether each has answered, so that further links from the same process need not ask again. */
-    private final Map<PeerPort, Boolean> answered = new HashMap<>();
+    private final Map<PeerPort, Boolean> answered = new BoundedMap<>(MAX_REMEMBERED_PORTS);
 
     private final EventLoop mainLoop;
     private final OutboundHandshakes handshakes;
@@ -74,9 +74,6 @@ public final class LinkDialer {
     }
 
     private void remember(PeerPort port, boolean hasAnswered) {
-        if (answered.size() == MAX_REMEMBERED_PORTS) {
-            answered.clear();
-        }
         answered.merge(port, hasAnswered, Boolean::logicalOr);
     }
 
