@@ -1,36 +1,46 @@
 package io.braid.internal.tls;
 
-import java.net.Socket;
+import java.io.IOException;
 import java.security.GeneralSecurityException;
-import java.security.Principal;
-import java.security.PrivateKey;
+import java.security.KeyStore;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.List;
 import javax.net.ssl.KeyManager;
+import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.X509ExtendedKeyManager;
 import javax.net.ssl.X509TrustManager;
-import org.jspecify.annotations.Nullable;
 
-/** Credentials as the JDK's TLS takes them. A key store would do, but costs a key derivation for each handshake. */
-final class JdkTls extends X509ExtendedKeyManager implements SessionFactory {
-    private static final String ALIAS = "braid";
-
+/** Credentials as the JDK's TLS takes them. */
+final class JdkTls implements SessionFactory {
     /** BoringSSL's order, so that both libraries choose the same. */
     private static final String[] CIPHERS = {
         "TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256"
     };
 
     private final TlsCredentials credentials;
+    private final KeyManager[] keys;
 
-    JdkTls(TlsCredentials credentials) {
+    JdkTls(TlsCredentials credentials) throws TlsException {
         this.credentials = credentials;
+        char[] noPassword = {};
+        try {
+            // Unlike PKCS12, this store takes a chain in any order. Unlike PKIX, this manager reads it only once, and
+            // not for each handshake.
+            KeyStore store = KeyStore.getInstance("JKS");
+            store.load(null, null);
+            store.setKeyEntry("braid", credentials.key, noPassword, credentials.chain.toArray(new X509Certificate[0]));
+            KeyManagerFactory factory = KeyManagerFactory.getInstance("SunX509");
+            factory.init(store, noPassword);
+            keys = factory.getKeyManagers();
+        } catch (GeneralSecurityException | IOException e) {
+            throw new TlsException("this Java refuses the certificate or its key (" + e.getMessage() + ")");
+        }
     }
 
     /** A context of its own keeps a session from being resumed, which would skip the check of the certificate. */
@@ -39,7 +49,7 @@ final class JdkTls extends X509ExtendedKeyManager implements SessionFactory {
         KnownPeers.Check check = peers.new Check(credentials.verifier);
         try {
             SSLContext context = SSLContext.getInstance("TLSv1.3");
-            context.init(new KeyManager[] {this}, new TrustManager[] {new Trust(check)}, null);
+            context.init(keys, new TrustManager[] {new Trust(check)}, null);
             SSLEngine engine = context.createSSLEngine();
             engine.setUseClientMode(!server);
             engine.setNeedClientAuth(true);
@@ -75,47 +85,5 @@ final class JdkTls extends X509ExtendedKeyManager implements SessionFactory {
         public X509Certificate[] getAcceptedIssuers() {
             return new X509Certificate[0];
         }
-    }
-
-    @Override
-    public @Nullable String chooseEngineClientAlias(String[] keyTypes, Principal[] issuers, SSLEngine engine) {
-        return Arrays.asList(keyTypes).contains(credentials.key.getAlgorithm()) ? ALIAS : null;
-    }
-
-    @Override
-    public @Nullable String chooseEngineServerAlias(String keyType, Principal[] issuers, SSLEngine engine) {
-        return chooseEngineClientAlias(new String[] {keyType}, issuers, engine);
-    }
-
-    @Override
-    public X509Certificate[] getCertificateChain(String alias) {
-        return credentials.chain.toArray(new X509Certificate[0]);
-    }
-
-    @Override
-    public PrivateKey getPrivateKey(String alias) {
-        return credentials.key;
-    }
-
-    // An engine calls none of the rest.
-
-    @Override
-    public String[] getClientAliases(String keyType, Principal[] issuers) {
-        return new String[] {ALIAS};
-    }
-
-    @Override
-    public String[] getServerAliases(String keyType, Principal[] issuers) {
-        return new String[] {ALIAS};
-    }
-
-    @Override
-    public String chooseClientAlias(String[] keyTypes, Principal[] issuers, Socket socket) {
-        return ALIAS;
-    }
-
-    @Override
-    public String chooseServerAlias(String keyType, Principal[] issuers, Socket socket) {
-        return ALIAS;
     }
 }
