@@ -2,7 +2,6 @@ package io.braid.internal;
 
 import io.braid.internal.backend.Backends;
 import io.braid.internal.config.Config;
-import io.braid.internal.config.SettingsLog;
 import io.braid.internal.os.InterfaceSelector;
 import io.braid.internal.os.RdmaPorts;
 import io.braid.internal.spi.Device;
@@ -10,7 +9,9 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.stats.ObservedEngine;
 import io.braid.internal.tcp.TcpEngine;
+import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
+import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.util.List;
 
@@ -26,7 +27,7 @@ public final class Engines {
     /** Opens an engine on the given interfaces. */
     public static Engine open(Config config, List<Device> devices) {
         Memory.checkUsable();
-        SettingsLog.write(config);
+        logSettings(config);
         return ObservedEngine.around(Backends.open(config, TcpEngine.open(config, devices), RdmaPorts.ports()), config);
     }
 
@@ -37,7 +38,7 @@ public final class Engines {
 
     /** As {@link #openForFixedAddresses}, with statistics, for a server that runs for long. */
     public static ObservedEngine openForServing(Config config) {
-        SettingsLog.write(config);
+        logSettings(config);
         return ObservedEngine.around(openForFixedAddresses(config), config);
     }
 
@@ -45,5 +46,15 @@ public final class Engines {
     public static FixedAddressEngine openForFixedAddresses(Config config) {
         Memory.checkUsable();
         return TcpEngine.open(config, List.of());
+    }
+
+    /** Tells what became of the variables that were not simply obeyed, once however many engines a process opens. */
+    private static void logSettings(Config config) {
+        for (String warning : config.warnings()) {
+            Log.once(Level.WARNING, warning);
+        }
+        for (String remark : config.remarks()) {
+            Log.once(Level.INFO, remark);
+        }
     }
 }

@@ -9,7 +9,13 @@ public final class OptionCatalog {
     /** Settings under one heading of the settings page. */
     public record Section(String title, List<Option<?>> options) {}
 
-    public static final List<Section> SECTIONS = sections();
+    public static final List<Section> SECTIONS = List.of(
+            new Section("Transport", TcpOptions.ALL),
+            new Section("Encryption", TlsOptions.ALL),
+            new Section("Backends", BackendOptions.ALL),
+            new Section("Jobs and collectives", GroupOptions.ALL),
+            new Section("Counters", StatsOptions.ALL),
+            new Section("Java runtime", PluginOptions.ALL));
 
     public static final List<Option<?>> ALL = flatten();
 
@@ -23,17 +29,6 @@ public final class OptionCatalog {
             }
         }
         return null;
-    }
-
-    private static List<Section> sections() {
-        List<Section> sections = new ArrayList<>();
-        sections.add(new Section("Transport", TcpOptions.ALL));
-        sections.add(new Section("Encryption", TlsOptions.ALL));
-        sections.add(new Section("Backends", BackendOptions.ALL));
-        sections.add(new Section("Jobs and collectives", GroupOptions.ALL));
-        sections.add(new Section("Counters", StatsOptions.ALL));
-        sections.add(new Section("Java runtime", PluginOptions.ALL));
-        return List.copyOf(sections);
     }
 
     private static List<Option<?>> flatten() {

@@ -3,13 +3,13 @@ package io.braid.internal.spi;
 /** Receives an engine's figures. The objects are reused: copy what is wanted before returning, and do not block. */
 public interface StatsSink {
     /** The engine's counts since it was opened, closed links included. Comes last. */
-    void totals(Totals totals);
+    default void totals(Totals totals) {}
 
     /** One live link; its streams follow. */
-    void link(LinkStats link);
+    default void link(LinkStats link) {}
 
     /** One stream of the link reported last. */
-    void stream(StreamStats stream);
+    default void stream(StreamStats stream) {}
 
     /** If not, an engine may leave the streams out, and save a system call for each. */
     default boolean wantsStreams() {

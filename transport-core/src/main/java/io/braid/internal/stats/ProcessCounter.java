@@ -40,12 +40,6 @@ public enum ProcessCounter {
                     counts.put(counter.key(), counter.of(totals));
                 }
             }
-
-            @Override
-            public void link(LinkStats link) {}
-
-            @Override
-            public void stream(StreamStats stream) {}
         });
         return counts;
     }

@@ -70,9 +70,6 @@ final class WaitSampler implements StatsSink {
     }
 
     @Override
-    public void stream(StreamStats stream) {}
-
-    @Override
     public void totals(Totals totals) {
         quietNs = totals.messagesSent + totals.messagesReceived == messages ? quietNs : 0;
         messages = totals.messagesSent + totals.messagesReceived;

@@ -8,6 +8,7 @@ import static io.braid.internal.spi.FixedAddressEngine.WrongServerException.Kind
 import io.braid.BraidException;
 import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.SystemRandom;
+import io.braid.internal.protocol.LinkIo.Dial;
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.Channel;
 import io.braid.internal.spi.FixedAddressEngine;
@@ -19,7 +20,6 @@ import io.braid.internal.tcp.connect.OutboundHandshakes;
 import io.braid.internal.tcp.connect.OutboundHandshakes.DialFailure;
 import io.braid.internal.tcp.connect.Route;
 import io.braid.internal.tcp.link.LinkKey;
-import io.braid.internal.tcp.link.LocalIdentity;
 import io.braid.internal.tcp.link.SendingLink;
 import io.braid.internal.tcp.socket.EventLoop;
 import io.braid.internal.util.Log;
@@ -42,6 +42,7 @@ final class FixedAddressClient extends EventLoop.Handler
     private static final long FIRST_PAUSE_NS = 5_000_000;
     private static final int MAX_DOUBLINGS = 6;
     private static final Secret NO_PROOF = new Secret(0, 0);
+    private static final Dial STANDBY_DIAL = new Dial(0, 0, false, true, 0);
 
     private final FixedAddressContext context;
     private final Route route;
@@ -100,21 +101,9 @@ final class FixedAddressClient extends EventLoop.Handler
     }
 
     private Greeting.Hello standbyHello(LinkKey key) {
-        LocalIdentity own = context.links().identity();
-        return new Greeting.Hello(
-                Greeting.Kind.STANDBY,
-                false,
-                true,
-                0,
-                own.heartbeatNs(),
-                serverProcessId,
-                own.processId(),
-                key.id(),
-                nonce,
-                key.secret(),
-                route.port().endpoint(),
-                own.hostName(),
-                Greeting.NO_ATTACHMENT);
+        return context.links()
+                .identity()
+                .hello(Greeting.Kind.STANDBY, key, STANDBY_DIAL, route, serverProcessId, nonce, Greeting.NO_ATTACHMENT);
     }
 
     @Override
@@ -158,7 +147,7 @@ final class FixedAddressClient extends EventLoop.Handler
             if (!closed) {
                 ListenerAddress server = secret.addressIn(invitation, nonce, serverNonce);
                 serverProcessId = server.processId();
-                out = context.opener().open(server, List.of(route), acceptor.address());
+                out = context.open(server, route, acceptor.address());
                 waiters.signalAll();
             }
         } catch (MalformedException e) {

@@ -15,10 +15,14 @@ record FixedAddressContext(
         LinkAdmission admission,
         InboundHandshakes inbound,
         OutboundHandshakes outbound,
-        LinkOpener opener) {
+        StreamCounts counts) {
 
-    /** Starts a link on the given routes, whatever endpoints the address lists. */
-    interface LinkOpener {
-        SendingLink open(ListenerAddress address, List<Route> routes, byte[] offer);
+    /** Starts a link on this route, whatever endpoints the address lists. */
+    SendingLink open(ListenerAddress address, Route route, byte[] offer) {
+        List<Route> routes = List.of(route);
+        SendingLink link =
+                new SendingLink(links, address, routes, offer, counts.forFixedAddress(routes, address.processId()));
+        registry.sending.add(link);
+        return link;
     }
 }

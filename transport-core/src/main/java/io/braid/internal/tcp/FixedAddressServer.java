@@ -94,11 +94,7 @@ final class FixedAddressServer implements FixedAddressEngine.PairListener, Inbou
         }
         ListenerAddress client = Objects.requireNonNull(clientAddresses.remove(in));
         Route back = Route.of(port, client.endpoints().get(0));
-        return new LinkPair(
-                context.opener()
-                        .open(client, List.of(back), Greeting.NO_ATTACHMENT)
-                        .channel(),
-                in);
+        return new LinkPair(context.open(client, back, Greeting.NO_ATTACHMENT).channel(), in);
     }
 
     @Override

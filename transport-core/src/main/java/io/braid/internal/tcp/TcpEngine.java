@@ -133,14 +133,7 @@ public final class TcpEngine implements NegotiatingEngine {
         PortRange range = config.get(TcpOptions.PORT_RANGE);
         ports = new DevicePorts(this.devices, device -> openPort(device, range));
         fixedAddresses = new FixedAddresses(
-                new FixedAddressContext(
-                        linkContext,
-                        links,
-                        admission,
-                        inbound,
-                        outbound,
-                        (address, routes, offer) -> open(
-                                address, routes, offer, streamCounts.forFixedAddress(routes, address.processId()))),
+                new FixedAddressContext(linkContext, links, admission, inbound, outbound, streamCounts),
                 sockets,
                 socketOptions);
     }
@@ -234,8 +227,10 @@ public final class TcpEngine implements NegotiatingEngine {
         List<Endpoint> endpoints =
                 multiInterface ? listener.endpoints() : listener.endpoints().subList(0, 1);
         List<Route> routes = RoutePlanner.plan(ports.all(), chosen, endpoints);
-        return open(listener, routes, offer, streamCounts.forLink(routes, listener.processId()))
-                .channel();
+        List<StreamCount> counts = streamCounts.forLink(routes, listener.processId());
+        SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), counts);
+        links.sending.add(link);
+        return link.channel();
     }
 
     @Override
@@ -246,12 +241,6 @@ public final class TcpEngine implements NegotiatingEngine {
     @Override
     public PairSource connectTo(InetSocketAddress remote, String secret) {
         return fixedAddresses.connectTo(remote, secret, ports.all());
-    }
-
-    private SendingLink open(ListenerAddress listener, List<Route> routes, byte[] offer, List<StreamCount> counts) {
-        SendingLink link = new SendingLink(linkContext, listener, routes, offer.clone(), counts);
-        links.sending.add(link);
-        return link;
     }
 
     private ListeningPort port(int deviceIndex) {

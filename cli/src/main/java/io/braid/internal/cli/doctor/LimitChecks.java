@@ -9,8 +9,8 @@ import io.braid.internal.config.Option;
 import io.braid.internal.config.StatsOptions;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.stats.StatsFolder;
+import io.braid.internal.tcp.socket.EpollSocket;
 import io.netty.channel.epoll.Epoll;
-import io.netty.channel.unix.Socket;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,8 +26,6 @@ record LimitChecks(Config config, Path proc) {
     private static final long LEAST_LOCKED_BYTES = 8 << 20;
     private static final long LEAST_BUFFER_BYTES = 4 << 20;
     private static final int CAP_IPC_LOCK = 14;
-    private static final int SOL_SOCKET = 1;
-    private static final int SO_ZEROCOPY = 60;
 
     List<Finding> run() {
         List<Finding> findings = new ArrayList<>();
@@ -103,17 +101,14 @@ record LimitChecks(Config config, Path proc) {
                     "use a build of Braid for this machine, on a file system that is not noexec");
         }
         try {
-            Socket socket = Socket.newSocketStream();
-            try {
-                socket.setIntOpt(SOL_SOCKET, SO_ZEROCOPY, 1);
-                if (socket.getIntOpt(SOL_SOCKET, SO_ZEROCOPY) != 1) {
-                    throw new IOException("it ignores SO_ZEROCOPY");
-                }
-            } finally {
-                socket.close();
+            EpollSocket socket = EpollSocket.open(false);
+            boolean offered = socket.enableZeroCopy();
+            socket.close(false);
+            if (!offered) {
+                throw new IOException("SO_ZEROCOPY has no effect");
             }
             return LIMITS.ok("the kernel offers zero-copy sends (MSG_ZEROCOPY)");
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException e) {
             return LIMITS.warn(
                     "the kernel refuses zero-copy sends (" + e.getMessage() + "), which costs CPU time",
                     "use Linux 4.14 or later, outside a sandbox that filters socket options");

@@ -23,15 +23,7 @@ class PlainIo implements StreamIo {
     }
 
     @Override
-    public boolean flush() throws IOException {
-        return true;
-    }
-
-    @Override
     public void writeLast(IoVector output) throws IOException {
         socket.write(output, 1);
     }
-
-    @Override
-    public void release() {}
 }

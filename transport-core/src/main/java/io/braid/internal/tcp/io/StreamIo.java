@@ -24,11 +24,13 @@ public interface StreamIo {
     long write(IoVector output) throws IOException;
 
     /** Hands the socket what {@link #write} took and still holds, and tells whether that is all gone. */
-    boolean flush() throws IOException;
+    default boolean flush() throws IOException {
+        return true;
+    }
 
     /** Makes one attempt to write the CLOSE frame, which is all of the output, so that the socket can close in order. */
     void writeLast(IoVector output) throws IOException;
 
-    /** Frees all but the socket. */
-    void release();
+    /** Frees all but the socket and its TLS session, which belong to the connection. */
+    default void release() {}
 }

@@ -337,10 +337,6 @@ public final class TlsIo implements StreamIo {
         }
     }
 
-    /** The session belongs to the connection, which ends it with {@link #close}. */
-    @Override
-    public void release() {}
-
     public void close() {
         if (!closed) {
             closed = true;

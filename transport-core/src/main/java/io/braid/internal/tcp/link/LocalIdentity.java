@@ -11,7 +11,7 @@ import io.braid.internal.wire.Secret;
  * @param heartbeatNs how often it needs to hear from a peer
  */
 public record LocalIdentity(long processId, String hostName, long heartbeatNs) {
-    Greeting.Hello hello(
+    public Greeting.Hello hello(
             Greeting.Kind kind,
             LinkKey link,
             LinkIo.Dial dial,

@@ -62,9 +62,6 @@ final class FlowProbe {
         public void stream(StreamStats stream) {
             retransmits += sending ? stream.retransmits : 0;
         }
-
-        @Override
-        public void totals(Totals totals) {}
     }
 
     FlowProbe(Engine engine, long memory, Duration timeout, long roundTripNs) {
