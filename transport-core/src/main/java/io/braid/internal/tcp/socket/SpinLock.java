@@ -1,4 +1,4 @@
-package io.braid.internal.util;
+package io.braid.internal.tcp.socket;
 
 import java.util.concurrent.atomic.AtomicInteger;
 import org.agrona.concurrent.BackoffIdleStrategy;
