@@ -11,8 +11,6 @@ import io.braid.internal.spi.Device;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.tcp.connect.ListeningPort;
 import io.braid.internal.tcp.connect.Route;
-import io.braid.internal.tcp.socket.SocketOptions;
-import io.braid.internal.tcp.socket.SocketProvider;
 import io.braid.internal.util.Exceptions;
 import io.braid.internal.wire.SharedSecret;
 import java.io.IOException;
@@ -26,16 +24,14 @@ import java.util.stream.Stream;
 /** Starts the servers and clients of {@link FixedAddressEngine}, and owns the ports that they need. Thread-safe. */
 final class FixedAddresses {
     private final FixedAddressContext context;
-    private final SocketProvider sockets;
-    private final SocketOptions socketOptions;
+    private final ListeningPort.Shared shared;
     private final List<ListeningPort> serverPorts = new ArrayList<>();
     private final List<ListeningPort> clientPorts = new ArrayList<>();
     private boolean closed;
 
-    FixedAddresses(FixedAddressContext context, SocketProvider sockets, SocketOptions socketOptions) {
+    FixedAddresses(FixedAddressContext context, ListeningPort.Shared shared) {
         this.context = context;
-        this.sockets = sockets;
-        this.socketOptions = socketOptions;
+        this.shared = shared;
     }
 
     synchronized FixedAddressEngine.PairListener listenAt(InetSocketAddress local, String secret) throws BindException {
@@ -52,8 +48,8 @@ final class FixedAddresses {
             throw failure("listen at " + new HostPort(local.getAddress().getHostAddress(), local.getPort()), e);
         }
         FixedAddressServer server = new FixedAddressServer(context, port, new SharedSecret(secret));
-        port.setFixedHandler(server);
-        start(port, serverPorts);
+        serverPorts.add(port);
+        port.startAccepting(server);
         return server;
     }
 
@@ -70,7 +66,8 @@ final class FixedAddresses {
                     .orElse(null);
             if (port == null) {
                 port = open(source, 0);
-                start(port, clientPorts);
+                clientPorts.add(port);
+                port.startAccepting(null);
             }
         } catch (IOException e) {
             throw failure("reach " + remote.getAddress().getHostAddress(), e);
@@ -103,12 +100,7 @@ final class FixedAddresses {
     private ListeningPort open(InetAddress address, int number) throws IOException {
         Device known = InterfaceSelector.withAddress(address);
         Device device = known != null ? known : new Device("any", address, 0, 0, null);
-        return ListeningPort.open(device, number, sockets, socketOptions);
-    }
-
-    private void start(ListeningPort port, List<ListeningPort> owned) {
-        owned.add(port);
-        port.startAccepting(context.links().mainLoop(), context.inbound(), context.admission()::signalAcceptors);
+        return ListeningPort.open(device, number, shared);
     }
 
     private void checkOpen() {

@@ -8,7 +8,6 @@ import io.braid.internal.codec.WireRate;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
-import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.os.DescriptorBudget;
 import io.braid.internal.os.Errno;
 import io.braid.internal.os.LocalPortBudget;
@@ -70,8 +69,6 @@ public final class TcpEngine implements NegotiatingEngine {
 
     private final List<Device> devices;
     private final boolean multiInterface;
-    private final SocketProvider sockets;
-    private final SocketOptions socketOptions;
     private final @Nullable TlsContext tls;
     private final StreamIoFactory io;
     private final EventLoop mainLoop;
@@ -95,8 +92,8 @@ public final class TcpEngine implements NegotiatingEngine {
     private TcpEngine(Config config, List<Device> devices) throws IOException {
         this.devices = List.copyOf(devices);
         multiInterface = config.get(TcpOptions.MULTI_INTERFACE);
-        sockets = SocketProvider.choose(config.get(TcpOptions.SOCKETS));
-        socketOptions = new SocketOptions(config);
+        SocketProvider sockets = SocketProvider.choose(config.get(TcpOptions.SOCKETS));
+        SocketOptions socketOptions = new SocketOptions(config);
         io = new StreamIoFactory(config, sockets);
         tls = TlsOptions.isOn(config) ? new TlsContext(config) : null;
         workers = new EventLoopPool(config, sockets);
@@ -130,12 +127,11 @@ public final class TcpEngine implements NegotiatingEngine {
                 links::remove);
         admission = new LinkAdmission(linkContext, links);
         inbound = new InboundHandshakes(mainLoop, identity.processId(), admission, tls);
-        PortRange range = config.get(TcpOptions.PORT_RANGE);
-        ports = new DevicePorts(this.devices, device -> openPort(device, range));
+        ListeningPort.Shared listening =
+                new ListeningPort.Shared(sockets, socketOptions, mainLoop, inbound, admission::signalAcceptors);
+        ports = new DevicePorts(this.devices, config.get(TcpOptions.PORT_RANGE), listening);
         fixedAddresses = new FixedAddresses(
-                new FixedAddressContext(linkContext, links, admission, inbound, outbound, streamCounts),
-                sockets,
-                socketOptions);
+                new FixedAddressContext(linkContext, links, admission, inbound, outbound, streamCounts), listening);
     }
 
     private static CodingPolicy.Mode compression(Config config) {
@@ -176,12 +172,6 @@ public final class TcpEngine implements NegotiatingEngine {
             close();
             throw e;
         }
-    }
-
-    private ListeningPort openPort(Device device, PortRange range) {
-        ListeningPort port = ListeningPort.open(device, range, sockets, socketOptions);
-        port.startAccepting(mainLoop, inbound, admission::signalAcceptors);
-        return port;
     }
 
     @Override

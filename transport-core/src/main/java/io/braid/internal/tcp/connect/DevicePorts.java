@@ -2,11 +2,11 @@ package io.braid.internal.tcp.connect;
 
 import io.braid.BraidException;
 import io.braid.UsageException;
+import io.braid.internal.config.syntax.PortRange;
 import io.braid.internal.spi.Device;
 import io.braid.internal.util.Log;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
 
 /**
  * An engine's listening port on each of its devices. A device that cannot listen, such as one whose IPv6 address is
@@ -14,13 +14,15 @@ import java.util.function.Function;
  */
 public final class DevicePorts {
     private final List<Device> devices;
-    private final Function<Device, ListeningPort> opener;
+    private final PortRange range;
+    private final ListeningPort.Shared shared;
     private final List<ListeningPort> open = new ArrayList<>();
     private boolean closed;
 
-    public DevicePorts(List<Device> devices, Function<Device, ListeningPort> opener) {
+    public DevicePorts(List<Device> devices, PortRange range, ListeningPort.Shared shared) {
         this.devices = devices;
-        this.opener = opener;
+        this.range = range;
+        this.shared = shared;
     }
 
     /** Throws only if there are devices and none can listen. */
@@ -53,7 +55,8 @@ public final class DevicePorts {
                 return port;
             }
         }
-        ListeningPort port = opener.apply(devices.get(deviceIndex));
+        ListeningPort port = ListeningPort.open(devices.get(deviceIndex), range, shared);
+        port.startAccepting(null);
         open.add(port);
         return port;
     }

@@ -18,12 +18,24 @@ import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /** The engine's one listening socket on an interface. It outlives every listener, so a refusal means a dead peer. */
-public final class ListeningPort {
+public final class ListeningPort extends EventLoop.Handler {
     private static final int MAX_ACCEPTS_PER_RUN = 64;
     private static final long PAUSE_NS = 20_000_000;
 
     /** A burst of unknown clients or of closing streams frees its descriptors sooner than this. */
     private static final long STARVED_AFTER_NS = 1_000_000_000;
+
+    /**
+     * What all of an engine's ports share.
+     *
+     * @param onStarved the loop runs it when a port's {@link #isStarved} has become true
+     */
+    public record Shared(
+            SocketProvider sockets,
+            SocketOptions options,
+            EventLoop loop,
+            InboundHandshakes handshakes,
+            Runnable onStarved) {}
 
     private enum State {
         ACCEPTING,
@@ -37,23 +49,26 @@ public final class ListeningPort {
     private final Device device;
     private final Endpoint endpoint;
     private final TcpSocket socket;
+    private final Shared shared;
     private volatile State state = State.ACCEPTING;
-    private @Nullable AcceptHandler handler;
+    private Poller.@Nullable Registration registration;
+    private long outOfDescriptorsNs;
     private InboundHandshakes.@Nullable HelloHandler fixedHandler;
 
-    private ListeningPort(Device device, TcpSocket socket) {
+    private ListeningPort(Device device, TcpSocket socket, Shared shared) {
+        this.shared = shared;
         this.device = device;
         this.socket = socket;
         this.endpoint = new Endpoint(device.address().getAddress(), socket.localPort());
     }
 
     /** Listens on the first free port of the range. */
-    public static ListeningPort open(Device device, PortRange range, SocketProvider sockets, SocketOptions options) {
+    public static ListeningPort open(Device device, PortRange range, Shared shared) {
         String place = device.name() + " (" + device.address().getHostAddress() + ")";
         String error = "";
         for (int number = range.first(); number <= range.last(); number++) {
             try {
-                return open(device, number, sockets, options);
+                return open(device, number, shared);
             } catch (IOException e) {
                 if (Errno.isOutOfDescriptors(e)) {
                     throw DescriptorBudget.exhausted("listen on " + place);
@@ -69,22 +84,22 @@ public final class ListeningPort {
     }
 
     /** Listens on that port, or on any for 0. */
-    public static ListeningPort open(Device device, int number, SocketProvider sockets, SocketOptions options)
-            throws IOException {
-        TcpSocket socket = sockets.open(device.address());
+    public static ListeningPort open(Device device, int number, Shared shared) throws IOException {
+        TcpSocket socket = shared.sockets.open(device.address());
         try {
             socket.listen(new InetSocketAddress(device.address(), number));
-            options.beforeAccepting(socket);
-            return new ListeningPort(device, socket);
+            shared.options.beforeAccepting(socket);
+            return new ListeningPort(device, socket, shared);
         } catch (IOException e) {
             socket.close(false);
             throw e;
         }
     }
 
-    /** Makes this a fixed address, whose hellos go to that handler. Comes before {@link #startAccepting}. */
-    public void setFixedHandler(InboundHandshakes.HelloHandler server) {
+    /** With a {@code server} this is a fixed address, whose hellos go to that. */
+    public void startAccepting(InboundHandshakes.@Nullable HelloHandler server) {
         fixedHandler = server;
+        shared.loop.schedule(this);
     }
 
     InboundHandshakes.@Nullable HelloHandler fixedHandler() {
@@ -104,78 +119,58 @@ public final class ListeningPort {
         return state == State.STARVED;
     }
 
-    /** The loop runs {@code onStarved} when {@link #isStarved} has become true. */
-    public void startAccepting(EventLoop loop, InboundHandshakes handshakes, Runnable onStarved) {
-        handler = new AcceptHandler(loop, handshakes, onStarved);
-        loop.schedule(handler);
-    }
-
     /** On the loop's thread. */
     public void close() {
         if (state == State.CLOSED) {
             return;
         }
         state = State.CLOSED;
-        if (handler != null && handler.registration != null) {
-            handler.registration.cancel();
+        if (registration != null) {
+            registration.cancel();
         }
         socket.close(false);
     }
 
-    private final class AcceptHandler extends EventLoop.Handler {
-        private final EventLoop loop;
-        private final InboundHandshakes handshakes;
-        private final Runnable onStarved;
-        private Poller.@Nullable Registration registration;
-        private long outOfDescriptorsNs;
-
-        AcceptHandler(EventLoop loop, InboundHandshakes handshakes, Runnable onStarved) {
-            this.loop = loop;
-            this.handshakes = handshakes;
-            this.onStarved = onStarved;
+    @Override
+    protected void run() {
+        if (state == State.CLOSED) {
+            return;
         }
-
-        @Override
-        protected void run() {
-            if (state == State.CLOSED) {
-                return;
+        try {
+            if (registration == null) {
+                registration = shared.loop.register(socket, this);
             }
-            try {
-                if (registration == null) {
-                    registration = loop.register(socket, this);
+            registration.interest(true, false);
+            for (int i = 0; i < MAX_ACCEPTS_PER_RUN; i++) {
+                TcpSocket accepted = socket.accept();
+                state = State.ACCEPTING;
+                if (accepted == null) {
+                    return;
                 }
-                registration.interest(true, false);
-                for (int i = 0; i < MAX_ACCEPTS_PER_RUN; i++) {
-                    TcpSocket accepted = socket.accept();
-                    state = State.ACCEPTING;
-                    if (accepted == null) {
-                        return;
-                    }
-                    handshakes.start(ListeningPort.this, accepted);
-                }
-            } catch (IOException e) {
-                pause(e);
+                shared.handshakes.start(this, accepted);
             }
+        } catch (IOException e) {
+            pause(e);
         }
+    }
 
-        /** A socket that cannot accept stays readable, and would keep the loop spinning. */
-        private void pause(IOException cause) {
-            long nowNs = System.nanoTime();
-            if (!Errno.isOutOfDescriptors(cause)) {
-                Log.debug("accepting on " + device.name() + " failed: " + Exceptions.reason(cause));
-            } else if (handshakes.evictOldest()) {
-                return;
-            } else if (state == State.ACCEPTING) {
-                state = State.OUT_OF_DESCRIPTORS;
-                outOfDescriptorsNs = nowNs;
-            } else if (state == State.OUT_OF_DESCRIPTORS && nowNs - outOfDescriptorsNs > STARVED_AFTER_NS) {
-                state = State.STARVED;
-                onStarved.run();
-            }
-            if (registration != null) {
-                registration.interest(false, false);
-            }
-            loop.scheduleAt(this, nowNs + PAUSE_NS);
+    /** A socket that cannot accept stays readable, and would keep the loop spinning. */
+    private void pause(IOException cause) {
+        long nowNs = System.nanoTime();
+        if (!Errno.isOutOfDescriptors(cause)) {
+            Log.debug("accepting on " + device.name() + " failed: " + Exceptions.reason(cause));
+        } else if (shared.handshakes.evictOldest()) {
+            return;
+        } else if (state == State.ACCEPTING) {
+            state = State.OUT_OF_DESCRIPTORS;
+            outOfDescriptorsNs = nowNs;
+        } else if (state == State.OUT_OF_DESCRIPTORS && nowNs - outOfDescriptorsNs > STARVED_AFTER_NS) {
+            state = State.STARVED;
+            shared.onStarved.run();
         }
+        if (registration != null) {
+            registration.interest(false, false);
+        }
+        shared.loop.scheduleAt(this, nowNs + PAUSE_NS);
     }
 }
