@@ -13,7 +13,7 @@ enum { MEMORY_SLACK_BYTES = 32 << 20 };
 /* Twice, since NCCL may try again, and neither attempt may harm the host. */
 void try_init(const char *plugin) {
     for (int attempt = 0; attempt < 2; attempt++) {
-        struct net net = net_load(plugin, 0, 0);
+        struct net net = net_load(plugin, 0);
         net_result result = net_init(&net);
         printf("init gave %d, %s a warning\n", result, net_warned("Braid", "") ? "with" : "without");
         net_unload(&net);
@@ -145,7 +145,7 @@ void misuse(const char *plugin) {
     bool done;
     struct handle handle;
     net_hide_warnings(true);
-    traffic_net = net_load(plugin, 0, 0);
+    traffic_net = net_load(plugin, 0);
     REFUSED(net_listen(net, &handle, &output), NET_INVALID_USAGE);
     traffic_load(plugin);
     traffic_open();

@@ -14,7 +14,7 @@ static atomic_bool running;
 static atomic_long passed;
 
 void traffic_load(const char *plugin) {
-    traffic_net = net_load(plugin, 0, 0);
+    traffic_net = net_load(plugin, 0);
     MUST(net_init(&traffic_net));
 }
 

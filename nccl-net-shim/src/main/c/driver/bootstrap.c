@@ -40,8 +40,12 @@ static void on_timeout(int number) {
     _exit(1);
 }
 
-void bootstrap_restart_timeout(void) {
-    alarm(timeout_seconds);
+void bootstrap_note_progress(double now) {
+    static double noted_at;
+    if (now - noted_at > 0.25) {
+        noted_at = now;
+        alarm(timeout_seconds);
+    }
 }
 
 static _Noreturn void supervise(pid_t *children) {
@@ -111,7 +115,7 @@ void *bootstrap_all_gather(const void *mine, size_t size_bytes) {
     EXPECT(pwrite(shared_file, mine, size_bytes, own) == stride - 1
                && pwrite(shared_file, "+", 1, own + stride - 1) == 1,
            "cannot write to --dir: %s", strerror(errno));
-    bootstrap_restart_timeout();
+    alarm(timeout_seconds);
     char *all = allocate((size_t)ranks, size_bytes + 1);
     for (int other = 0; other < ranks; other++, file_end += stride) {
         while (!is_marked(file_end + stride - 1)) {
@@ -121,7 +125,7 @@ void *bootstrap_all_gather(const void *mine, size_t size_bytes) {
         EXPECT(pread(shared_file, all + (size_t)other * size_bytes, size_bytes, file_end) == stride - 1,
                "cannot read from --dir: %s", strerror(errno));
     }
-    bootstrap_restart_timeout();
+    alarm(timeout_seconds);
     return all;
 }
 
@@ -135,4 +139,24 @@ int bootstrap_rank_count(void) {
 
 void bootstrap_barrier(void) {
     free(bootstrap_all_gather("", 0));
+}
+
+void bootstrap_all_reduce(double *values, size_t count, enum reduction reduction) {
+    double *all = bootstrap_all_gather(values, count * sizeof *values);
+    memcpy(values, all, count * sizeof *values);
+    for (size_t i = count; i < (size_t)ranks * count; i++) {
+        double *value = &values[i % count];
+        *value = reduction == REDUCE_SUM ? *value + all[i] : all[i] > *value ? all[i] : *value;
+    }
+    free(all);
+}
+
+double bootstrap_sum(double own) {
+    bootstrap_all_reduce(&own, 1, REDUCE_SUM);
+    return own;
+}
+
+double bootstrap_largest(double own) {
+    bootstrap_all_reduce(&own, 1, REDUCE_LARGEST);
+    return own;
 }

@@ -59,12 +59,7 @@ struct collnet collnet_open(const struct net *net, int node_count) {
         EXPECT(strcmp(*(char **)ours, *(char **)theirs) == 0, "CollNet's device %d is not the net's", net->device);
         connect_heads(&coll, net->device, node_count);
     }
-    bool connected = coll.comm != NULL, *all = bootstrap_all_gather(&connected, sizeof connected);
-    int count = 0;
-    for (int rank = 0; rank < bootstrap_rank_count(); rank++) {
-        count += all[rank];
-    }
-    free(all);
+    int count = (int)bootstrap_sum(coll.comm != NULL);
     EXPECT(count == 0 || count == node_count, "connect failed on only some nodes, which would hang NCCL");
     coll.connected = count > 0;
     return coll;

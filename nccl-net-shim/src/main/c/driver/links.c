@@ -8,14 +8,13 @@
 #include "bootstrap.h"
 
 /* Whether `from` sends to the rank that lies `distance` further round the ring. */
-static bool sends(enum pattern pattern, int first_group, int from, int distance) {
+static bool sends(enum pattern pattern, int from, int distance) {
     int ranks = bootstrap_rank_count();
     switch (pattern) {
     case PATTERN_ONEWAY: return distance == ranks / 2 && from < ranks / 2;
     case PATTERN_BOTH: return distance == ranks / 2;
-    case PATTERN_ACROSS: return (from < first_group) != ((from + distance) % ranks < first_group);
-    case PATTERN_RING: return distance == 1;
-    default: return true;
+    case PATTERN_ACROSS: return (from < ranks / 2) != ((from + distance) % ranks < ranks / 2);
+    default: return distance == 1;
     }
 }
 
@@ -23,27 +22,26 @@ static uint64_t seed_of(int source, int target, int index) {
     return (uint64_t)source << 56 | (uint64_t)target << 48 | (uint64_t)index << 32;
 }
 
-static struct links plan(const struct net *net, enum pattern pattern, int first_group, int per_pair) {
+struct links links_plan(const struct net *net, enum pattern pattern, int per_pair) {
     int rank = bootstrap_rank(), ranks = bootstrap_rank_count();
     size_t pair_count = (size_t)per_pair;
-    size_t most_per_side =
-        pair_count * (size_t)(pattern == PATTERN_ALLTOALL || pattern == PATTERN_ACROSS ? ranks - 1 : 1);
+    size_t most_per_side = pair_count * (size_t)(pattern == PATTERN_ACROSS ? ranks / 2 : 1);
     struct link *senders = allocate(2 * most_per_side, sizeof *senders);
     struct link *receivers = allocate(most_per_side, sizeof *receivers);
     struct handle *handles = allocate(pair_count, sizeof *handles);
     int sender_count = 0, receiver_count = 0;
     for (int distance = 1; distance < ranks; distance++) {
-        if (pattern != PATTERN_ACROSS && !sends(pattern, first_group, 0, distance)) {
+        if (pattern != PATTERN_ACROSS && !sends(pattern, 0, distance)) {
             continue;
         }
         int source = (rank - distance + ranks) % ranks, target = (rank + distance) % ranks;
-        for (int i = 0; i < per_pair && sends(pattern, first_group, source, distance); i++) {
+        for (int i = 0; i < per_pair && sends(pattern, source, distance); i++) {
             struct link *link = &receivers[receiver_count++];
             *link = (struct link){.net = net, .peer = source, .channel = i, .seed = seed_of(source, rank, i)};
             MUST(net_listen(net, &handles[i], &link->listener));
         }
         struct handle *all = bootstrap_all_gather(handles, pair_count * sizeof *handles);
-        for (int i = 0; i < per_pair && sends(pattern, first_group, rank, distance); i++) {
+        for (int i = 0; i < per_pair && sends(pattern, rank, distance); i++) {
             senders[sender_count++] = (struct link){.net = net,
                                                     .sending = true,
                                                     .peer = target,
@@ -57,14 +55,6 @@ static struct links plan(const struct net *net, enum pattern pattern, int first_
     free(receivers);
     free(handles);
     return (struct links){senders, sender_count + receiver_count};
-}
-
-struct links links_plan(const struct net *net, enum pattern pattern, int per_pair) {
-    return plan(net, pattern, bootstrap_rank_count() / 2, per_pair);
-}
-
-struct links links_plan_across(const struct net *net, int first_group, int per_pair) {
-    return plan(net, PATTERN_ACROSS, first_group, per_pair);
 }
 
 struct link *links_find(struct links links, bool sending, int peer, int channel) {

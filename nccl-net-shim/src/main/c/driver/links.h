@@ -14,9 +14,6 @@ struct links {
 /* Listens and exchanges handles for `per_pair` links from each rank to each of its targets. */
 struct links links_plan(const struct net *net, enum pattern pattern, int per_pair);
 
-/* Likewise, both ways between each of the first `first_group` ranks and each of the others. */
-struct links links_plan_across(const struct net *net, int first_group, int per_pair);
-
 /* The end of the link to or from `peer` that is number `channel` of that pair. */
 struct link *links_find(struct links links, bool sending, int peer, int channel);
 

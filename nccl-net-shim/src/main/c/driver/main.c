@@ -12,15 +12,13 @@ int main(int argc, char **argv) {
     run.rank = bootstrap_join(&run.options);
 
     run.loading_at = now_seconds();
-    run.net = net_load(run.options.plugin, run.options.abi, run.options.device);
-    run.net.lenient = run.options.mode != MODE_CHECK || run.options.portable;
+    run.net = net_load(run.options.plugin, run.options.abi);
+    run.net.lenient = run.options.mode != MODE_CHECK;
     MUST(net_init(&run.net));
     int device_count = 0;
     MUST(run.net.v6->devices(&device_count));
-    EXPECT(run.options.device < device_count, "--device %d is not among the plugin's %d", run.options.device,
-           device_count);
-    net_device_name(&run.net, run.options.device);
-    run.initialised_at = now_seconds();
+    EXPECT(device_count > 0, "the plugin has no device");
+    net_device_name(&run.net, run.net.device);
 
     MODES[run.options.mode](&run);
     bootstrap_barrier();

@@ -86,7 +86,7 @@ static bool finish_next(struct transfer *transfer, struct meter *meter) {
 
 /* Returns the CPU seconds used inside the window. */
 static double poll_links(struct transfer *transfers, int count, struct meter *meter, bool announcing) {
-    double cpu_at_open = -1, cpu_at_close = -1, progress_noted_at = 0;
+    double cpu_at_open = -1, cpu_at_close = -1;
     for (bool running = true; running || cpu_at_close < 0;) {
         double now = now_seconds();
         if (cpu_at_open < 0 && now >= meter->opens_at) {
@@ -105,9 +105,8 @@ static double poll_links(struct transfer *transfers, int count, struct meter *me
         }
         if (!moved) {
             sched_yield();
-        } else if (now - progress_noted_at > 0.25) {
-            progress_noted_at = now;
-            bootstrap_restart_timeout();
+        } else {
+            bootstrap_note_progress(now);
         }
     }
     return cpu_at_close - cpu_at_open;
@@ -123,32 +122,22 @@ static void report(const struct run *run, const struct transfer *transfers, int 
             least_bytes = transfers[i].measured_bytes;
         }
     }
-    least_bytes = -report_largest(run, -least_bytes);
-    double bytes = report_sum(run, own_bytes), cpu = report_sum(run, own_cpu);
-    double *series = bootstrap_all_gather(meter->interval_bytes, meter->interval_count * sizeof *series);
-    if (report_begin(run, own_cpu)) {
-        printf(",\"pattern\":\"%s\",\"links\":%d,\"size_bytes\":%zu,\"inflight\":%d,\"seconds\":%g,\"bytes\":%.0f,"
-               "\"gb_per_s\":%.6f,\"verified\":%s,\"cpu_seconds_per_gb\":",
-               PATTERN_NAMES[options->pattern], options->links, options->size_bytes, options->inflight,
-               options->seconds, bytes, bytes / options->seconds / 1e9, options->verify ? "true" : "false");
+    least_bytes = -bootstrap_largest(-least_bytes);
+    double bytes = bootstrap_sum(own_bytes), cpu = bootstrap_sum(own_cpu), *series = meter->interval_bytes;
+    for (size_t i = 0; i < meter->interval_count; i++) {
+        series[i] /= options->interval_seconds * 1e9;
+    }
+    bootstrap_all_reduce(series, meter->interval_count, REDUCE_SUM);
+    if (report_begin(run)) {
+        printf(",\"size_bytes\":%zu,\"bytes\":%.0f,\"gb_per_s\":%.6f,\"slowest_link_gb_per_s\":%.6f,\"verified\":%s",
+               options->size_bytes, bytes, bytes / options->seconds / 1e9, least_bytes / options->seconds / 1e9,
+               options->verify ? "true" : "false");
         if (bytes > 0) {
-            printf("%.4f", cpu / bytes * 1e9);
-        } else {
-            printf("null");
+            printf(",\"cpu_seconds_per_gb\":%.4f", cpu / bytes * 1e9);
         }
-        printf(",\"slowest_link_gb_per_s\":%.6f", least_bytes / options->seconds / 1e9);
-        printf(",\"series_gb_per_s\":[");
-        for (size_t i = 0; i < meter->interval_count; i++) {
-            double sum = 0;
-            for (int rank = 0; rank < options->ranks; rank++) {
-                sum += series[(size_t)rank * meter->interval_count + i];
-            }
-            printf("%s%.6f", i == 0 ? "" : ",", sum / options->interval_seconds / 1e9);
-        }
-        putchar(']');
+        report_list("series_gb_per_s", series, meter->interval_count);
         report_end();
     }
-    free(series);
 }
 
 void run_bandwidth(struct run *run) {

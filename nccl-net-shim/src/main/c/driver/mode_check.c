@@ -101,7 +101,7 @@ static void bootstrap_habits(struct run *run) {
             pattern_fill(data, sizeof data, step);
         }
         MUST(net_register(link->net, link->comm, data, sizeof data, &region));
-        EXPECT(region != NULL || run->options.portable, "regMr gave a NULL handle, for which NCCL skips deregMr");
+        EXPECT(region != NULL, "regMr gave a NULL handle, for which NCCL skips deregMr");
         while (request == NULL) {
             MUST(net_post(link->net, link->sending, link->comm, data, sizeof data, region, &request));
         }
@@ -259,7 +259,7 @@ static void unload_and_load_again(struct run *run) {
     for (int round = 0; round < 2; round++) {
         MUST(net_finalize(&run->net));
         net_unload(&run->net);
-        run->net = net_load(run->options.plugin, run->options.abi, run->options.device);
+        run->net = net_load(run->options.plugin, run->options.abi);
         if (round > 0 || run->net.abi > 8) {
             MUST(net_init(&run->net));
         }
@@ -269,41 +269,30 @@ static void unload_and_load_again(struct run *run) {
     }
 }
 
-#define STEP(function, is_portable) {#function, function, is_portable}
+#define STEP(function) {#function, function}
 
 static const struct {
     const char *name;
     void (*run)(struct run *);
-    bool portable;
 } STEPS[] = {
-    STEP(uninitialised_properties, true),     STEP(sizes_on_a_progress_thread, true),
-    STEP(links_opened_amid_traffic, true),    STEP(bootstrap_habits, true),
-    STEP(close_right_after_last_send, true),  STEP(many_pending_on_one_thread, false),
-    STEP(all_requests_open, false),           STEP(closing_null, false),
-    STEP(message_larger_than_receive, false), STEP(foreign_handles, false),
-    STEP(teardown_with_open_requests, false), STEP(overlapping_communicators, false),
-    STEP(unload_and_load_again, false),
+    STEP(uninitialised_properties),    STEP(sizes_on_a_progress_thread),  STEP(links_opened_amid_traffic),
+    STEP(bootstrap_habits),            STEP(close_right_after_last_send), STEP(many_pending_on_one_thread),
+    STEP(all_requests_open),           STEP(closing_null),                STEP(message_larger_than_receive),
+    STEP(foreign_handles),             STEP(teardown_with_open_requests), STEP(overlapping_communicators),
+    STEP(unload_and_load_again),
 };
 
 void run_check(struct run *run) {
     net_hide_warnings(true);
     for (int i = 0; i < COUNT(STEPS); i++) {
-        if (STEPS[i].portable || !run->options.portable) {
-            if (run->rank == 0) {
-                fprintf(stderr, "checking %s\n", STEPS[i].name);
-            }
-            STEPS[i].run(run);
-            bootstrap_barrier();
+        if (run->rank == 0) {
+            fprintf(stderr, "checking %s\n", STEPS[i].name);
         }
+        STEPS[i].run(run);
+        bootstrap_barrier();
     }
-    if (report_begin(run, cpu_seconds())) {
-        printf(",\"passed\":[");
-        for (int i = 0; i < COUNT(STEPS); i++) {
-            if (STEPS[i].portable || !run->options.portable) {
-                printf("%s\"%s\"", i == 0 ? "" : ",", STEPS[i].name);
-            }
-        }
-        putchar(']');
+    if (report_begin(run)) {
+        printf(",\"passed\":%d", COUNT(STEPS));
         report_end();
     }
 }

@@ -61,7 +61,7 @@ static bool try_finish(struct proxy *proxy) {
                (unsigned long long)proxy->finished, output[i], sum);
     }
     proxy->finished++;
-    bootstrap_restart_timeout();
+    bootstrap_note_progress(now_seconds());
     return true;
 }
 
@@ -112,33 +112,29 @@ static void tear_down(struct proxy *proxy, size_t memory_bytes) {
     MUST(proxy->coll.v6->deregister_region(proxy->coll.comm, second_region));
 }
 
-/* Returns the CPU time. */
-static double run_head(struct proxy *proxy, double *seconds) {
+static void run_head(struct proxy *proxy, double *seconds) {
     const struct options *options = &proxy->run->options;
     size_t memory_bytes = 2 * (size_t)options->inflight * options->size_bytes;
     proxy->memory = allocate_pages(memory_bytes);
     pattern_fill(proxy->memory, memory_bytes, (uint64_t)proxy->run->rank);
     proxy->region = collnet_register(&proxy->coll, proxy->memory, memory_bytes);
-    double cpu = -cpu_seconds();
     for (int i = 0; i < options->operations; i++) {
         double started = now_seconds();
         run_operation(proxy);
         /* This also leaves the ranks that finish first outside the plugin. */
-        seconds[i] = report_largest(proxy->run, now_seconds() - started);
+        seconds[i] = bootstrap_largest(now_seconds() - started);
     }
-    cpu += cpu_seconds();
     if (options->verify && options->size_bytes % sizeof(uint64_t) == 0) {
         check_integers(proxy);
     }
     bootstrap_barrier();
     tear_down(proxy, memory_bytes);
-    return cpu;
 }
 
 /* A node's other ranks only keep in step with the heads. */
 static void follow_heads(const struct run *run, double *seconds) {
     for (int i = 0; i < run->options.operations; i++) {
-        seconds[i] = report_largest(run, 0);
+        seconds[i] = bootstrap_largest(0);
     }
     bootstrap_barrier();
     bootstrap_barrier();
@@ -149,22 +145,18 @@ void run_collnet(struct run *run) {
     struct proxy proxy = {.run = run, .coll = collnet_open(&run->net, options->nodes)};
     struct layout layout = {options->ranks, options->nodes, proxy.coll.connected};
     size_t from_bytes = run->rank == 0 ? tuner_least_collnet_bytes(&run->net, layout) : 0;
-    from_bytes = (size_t)report_largest(run, (double)from_bytes);
+    from_bytes = (size_t)bootstrap_largest((double)from_bytes);
     int operations = from_bytes < TUNER_NEVER ? options->operations : 0;
-    double *seconds = allocate((size_t)options->operations, sizeof *seconds), cpu = 0;
+    double *seconds = allocate((size_t)options->operations, sizeof *seconds);
     if (operations > 0 && proxy.coll.comm != NULL) {
-        cpu = run_head(&proxy, seconds);
+        run_head(&proxy, seconds);
     } else if (operations > 0) {
         follow_heads(run, seconds);
     }
     collnet_close(&proxy.coll);
-    if (report_begin(run, cpu)) {
-        printf(",\"connected\":%s,\"tuner_from_bytes\":%zu,\"operation_seconds\":[",
-               proxy.coll.connected ? "true" : "false", from_bytes);
-        for (int i = 0; i < operations; i++) {
-            printf("%s%.6f", i == 0 ? "" : ",", seconds[i]);
-        }
-        putchar(']');
+    if (report_begin(run)) {
+        printf(",\"connected\":%s,\"tuner_from_bytes\":%zu", proxy.coll.connected ? "true" : "false", from_bytes);
+        report_list("operation_seconds", seconds, (size_t)operations);
         report_end();
     }
     free(seconds);

@@ -18,12 +18,12 @@ struct connection {
 
 struct fanin {
     const struct run *run;
+    /* The first half of the ranks. The others are as many servers. */
     int workers;
     size_t shard_bytes;
     uint64_t parts;
     /* By channel, and then by peer. */
     struct connection *connections;
-    int peer_count;
 };
 
 static size_t part_bytes(const struct fanin *fanin, uint64_t message) {
@@ -92,11 +92,11 @@ static enum progress poll_shards(struct lockstep *lockstep) {
     const struct fanin *fanin = lockstep->state;
     uint64_t end = fanin->parts * (uint64_t)(lockstep->operation + 1);
     bool moved = false, done = true;
-    for (int i = 0; i < fanin->run->options.links * fanin->peer_count; i++) {
+    for (int i = 0; i < fanin->run->options.links * fanin->workers; i++) {
         struct connection *connection = &fanin->connections[i];
         if (fanin->run->rank < fanin->workers) {
             moved |= poll_shard_as_worker(lockstep, connection, end);
-        } else if (i % fanin->peer_count == 0) {
+        } else if (i % fanin->workers == 0) {
             moved |= poll_shard_as_server(lockstep, connection, end);
         }
         done &= connection->in->finished == end && connection->out->finished == end;
@@ -106,20 +106,19 @@ static enum progress poll_shards(struct lockstep *lockstep) {
 
 void run_fanin(struct run *run) {
     const struct options *options = &run->options;
-    int workers = options->ranks - options->servers;
-    struct links links = links_plan_across(&run->net, workers, options->links);
+    int workers = options->ranks / 2;
+    struct links links = links_plan(&run->net, PATTERN_ACROSS, options->links);
     links_open(links, options->inflight, options->size_bytes);
-    size_t shards = (size_t)options->servers * (size_t)options->links;
+    size_t shards = (size_t)workers * (size_t)options->links;
     struct fanin fanin = {.run = run,
                           .workers = workers,
                           .shard_bytes = divide_up(options->buffer_bytes, shards),
-                          .connections = allocate((size_t)links.count / 2, sizeof *fanin.connections),
-                          .peer_count = run->rank < workers ? options->servers : workers};
+                          .connections = allocate((size_t)links.count / 2, sizeof *fanin.connections)};
     fanin.parts = divide_up(fanin.shard_bytes, options->size_bytes);
     for (int i = 0; i < links.count / 2; i++) {
-        int peer = (run->rank < workers ? workers : 0) + i % fanin.peer_count;
-        fanin.connections[i].out = links_find(links, true, peer, i / fanin.peer_count);
-        fanin.connections[i].in = links_find(links, false, peer, i / fanin.peer_count);
+        int peer = (run->rank < workers ? workers : 0) + i % workers;
+        fanin.connections[i].out = links_find(links, true, peer, i / workers);
+        fanin.connections[i].in = links_find(links, false, peer, i / workers);
     }
     lockstep_run(run, &(struct lockstep){.links = links, .state = &fanin, .poll = poll_shards});
     free(fanin.connections);

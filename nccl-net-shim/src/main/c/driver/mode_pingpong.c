@@ -30,15 +30,14 @@ void run_pingpong(struct run *run) {
     out->slots[0] = 0;
     bootstrap_barrier();
 
-    double now = now_seconds(), opens_at = now + options->warmup_seconds, noted_at = now, cpu_at_open = -1;
+    double now = now_seconds(), opens_at = now + options->warmup_seconds;
     if (run->rank == 1) {
         link_post(in, options->size_bytes);
         link_finish(in);
     }
     for (bool going = true; going;) {
-        if (cpu_at_open < 0 && now >= opens_at) {
-            cpu_at_open = cpu_seconds();
-            fputs(run->rank == 0 ? "measuring\n" : "", stderr);
+        if (run->rank == 0 && trips == 0 && now >= opens_at) {
+            fputs("measuring\n", stderr);
         }
         double sent_at = now;
         exchange(out, in, options->size_bytes);
@@ -46,10 +45,7 @@ void run_pingpong(struct run *run) {
         if (sent_at >= opens_at) {
             samples_us[trips++ % MAX_SAMPLES] = (float)((now - sent_at) * 1e6);
         }
-        if (now - noted_at > 0.25) {
-            noted_at = now;
-            bootstrap_restart_timeout();
-        }
+        bootstrap_note_progress(now);
         going = run->rank == 0 ? trips == 0 || now < opens_at + options->seconds : in->slots[0] == 0;
     }
     if (run->rank == 0) {
@@ -58,11 +54,10 @@ void run_pingpong(struct run *run) {
         link_finish(out);
     }
 
-    if (report_begin(run, cpu_at_open < 0 ? 0 : cpu_seconds() - cpu_at_open)) {
+    if (report_begin(run)) {
         size_t kept = trips < MAX_SAMPLES ? trips : MAX_SAMPLES;
         qsort(samples_us, kept, sizeof *samples_us, ascending);
-        printf(",\"size_bytes\":%zu,\"seconds\":%g,\"round_trips\":%zu,\"median_us\":%.2f,\"p99_us\":%.2f",
-               options->size_bytes, options->seconds, trips, samples_us[kept / 2], samples_us[kept * 99 / 100]);
+        printf(",\"median_us\":%.2f,\"p99_us\":%.2f", samples_us[kept / 2], samples_us[kept * 99 / 100]);
         report_end();
     }
     links_close(links);

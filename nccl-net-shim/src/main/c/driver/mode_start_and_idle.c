@@ -18,37 +18,24 @@ static struct links open_and_exchange(const struct run *run) {
 
 void run_start(struct run *run) {
     struct links links = open_and_exchange(run);
-    double cpu = cpu_seconds();
-    double first_message_seconds = report_largest(run, now_seconds() - run->loading_at);
-    double init_seconds = report_largest(run, run->initialised_at - run->loading_at);
-    if (report_begin(run, cpu)) {
-        printf(",\"init_seconds\":%.4f,\"first_message_seconds\":%.4f,\"devices\":[", init_seconds,
-               first_message_seconds);
-        int device_count;
-        MUST(run->net.v6->devices(&device_count));
-        for (int device = 0; device < device_count; device++) {
-            fputs(device == 0 ? "" : ",", stdout);
-            report_text(net_device_name(&run->net, device));
-        }
-        putchar(']');
+    double first_message_seconds = bootstrap_largest(now_seconds() - run->loading_at);
+    if (report_begin(run)) {
+        printf(",\"first_message_seconds\":%.4f", first_message_seconds);
         report_end();
     }
     links_close(links);
 }
 
 void run_idle(struct run *run) {
-    double descriptors_before = report_largest(run, (double)footprint_now().descriptors);
     struct links links = open_and_exchange(run);
     bootstrap_barrier();
     alarm(0);
     sleep_seconds(run->options.warmup_seconds);
     double cpu_before = cpu_seconds();
     sleep_seconds(run->options.seconds);
-    double cpu = cpu_seconds() - cpu_before;
-    double busiest = report_largest(run, cpu);
-    if (report_begin(run, cpu)) {
-        printf(",\"links\":%d,\"seconds\":%g,\"cpu_percent\":%.3f,\"descriptors_before\":%.0f", run->options.links,
-               run->options.seconds, 100 * busiest / run->options.seconds, descriptors_before);
+    double busiest = bootstrap_largest(cpu_seconds() - cpu_before);
+    if (report_begin(run)) {
+        printf(",\"cpu_percent\":%.3f", 100 * busiest / run->options.seconds);
         report_end();
     }
     links_close(links);

@@ -10,7 +10,6 @@ struct run {
     int rank;
     struct net net;
     double loading_at;
-    double initialised_at;
 };
 
 void run_check(struct run *run);
@@ -24,12 +23,8 @@ void run_idle(struct run *run);
 void run_start(struct run *run);
 
 /* Collective. On rank 0, prints the fields that every result has and returns true: the mode adds its own. */
-bool report_begin(const struct run *run, double own_cpu_seconds);
-void report_text(const char *text);
+bool report_begin(const struct run *run);
+void report_list(const char *name, const double *values, size_t count);
 void report_end(void);
-
-/* Collective: over all ranks. */
-double report_largest(const struct run *run, double own);
-double report_sum(const struct run *run, double own);
 
 #endif

@@ -59,10 +59,10 @@ void net_require(net_result result, const char *call) {
            warnings_hidden ? " after: " : "", warnings_hidden ? warnings : "");
 }
 
-struct net net_load(const char *path, int abi, int device) {
+struct net net_load(const char *path, int abi) {
     const char *debug = getenv("NCCL_DEBUG");
     verbose = debug != NULL && (strcasecmp(debug, "INFO") == 0 || strcasecmp(debug, "TRACE") == 0);
-    struct net net = {.library = dlopen(path, RTLD_NOW | RTLD_LOCAL), .device = device};
+    struct net net = {.library = dlopen(path, RTLD_NOW | RTLD_LOCAL)};
     EXPECT(net.library != NULL, "cannot load the plugin: %s", dlerror());
     int newest = abi != 0 ? abi : NET_NEWEST_ABI, oldest = abi != 0 ? abi : NET_OLDEST_ABI;
     for (net.abi = newest; net.abi >= oldest; net.abi--) {

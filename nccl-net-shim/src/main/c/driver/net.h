@@ -32,7 +32,7 @@ struct handle {
 void net_require(net_result result, const char *call);
 
 /* ABI 0 is the newest that the plugin exports. */
-struct net net_load(const char *path, int abi, int device);
+struct net net_load(const char *path, int abi);
 void net_unload(struct net *net);
 
 /* Another copy of `net` can be given a context of its own, as each communicator is. */

@@ -17,25 +17,20 @@ enum mode {
     MODE_START,
     MODE_COUNT
 };
-enum pattern { PATTERN_ONEWAY, PATTERN_BOTH, PATTERN_ACROSS, PATTERN_RING, PATTERN_ALLTOALL, PATTERN_COUNT };
+enum pattern { PATTERN_ONEWAY, PATTERN_BOTH, PATTERN_ACROSS, PATTERN_RING, PATTERN_COUNT };
 
 /* As in NCCL, a rank of a ring sends a whole chunk before it takes the first slice that it receives. */
 enum { RING_SLICES_PER_CHUNK = 2 };
-
-extern const char *const MODE_NAMES[MODE_COUNT];
-extern const char *const PATTERN_NAMES[PATTERN_COUNT];
 
 struct options {
     enum mode mode;
     const char *plugin;
     int abi;
-    int device;
     int timeout_seconds;
     int ranks;
     /* -1 if this process starts all ranks. */
     int rank;
     const char *folder;
-    bool portable;
     enum pattern pattern;
     int links;
     size_t size_bytes;
@@ -43,7 +38,6 @@ struct options {
     size_t buffer_bytes;
     int operations;
     double pause_seconds;
-    int servers;
     const char *payload;
     int nodes;
     double warmup_seconds;

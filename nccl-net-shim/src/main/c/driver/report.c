@@ -1,53 +1,25 @@
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "modes.h"
 
-double report_largest(const struct run *run, double own) {
-    double *all = bootstrap_all_gather(&own, sizeof own);
-    for (int rank = 0; rank < run->options.ranks; rank++) {
-        own = all[rank] > own ? all[rank] : own;
-    }
-    free(all);
-    return own;
-}
-
-bool report_begin(const struct run *run, double own_cpu_seconds) {
+bool report_begin(const struct run *run) {
     struct footprint own = footprint_now();
-    double threads = report_largest(run, (double)own.threads);
-    double descriptors = report_largest(run, (double)own.descriptors);
-    double rss_bytes = report_largest(run, (double)own.rss_bytes);
-    double cpu = report_sum(run, own_cpu_seconds);
-    if (run->rank != 0) {
-        return false;
+    double threads = bootstrap_largest((double)own.threads);
+    double descriptors = bootstrap_largest((double)own.descriptors);
+    double rss_bytes = bootstrap_largest((double)own.rss_bytes);
+    if (run->rank == 0) {
+        printf("{\"plugin\":\"%s\",\"abi\":%d,\"threads\":%.0f,\"descriptors\":%.0f,\"rss_bytes\":%.0f",
+               run->net.v6->name, run->net.abi, threads, descriptors, rss_bytes);
     }
-    printf("{\"mode\":\"%s\",\"plugin\":", MODE_NAMES[run->options.mode]);
-    report_text(run->net.v6->name);
-    printf(",\"abi\":%d,\"ranks\":%d,\"cpu_seconds\":%.4f,\"threads\":%.0f,\"descriptors\":%.0f,\"rss_bytes\":%.0f",
-           run->net.abi, run->options.ranks, cpu, threads, descriptors, rss_bytes);
-    return true;
+    return run->rank == 0;
 }
 
-double report_sum(const struct run *run, double own) {
-    double *all = bootstrap_all_gather(&own, sizeof own);
-    double sum = 0;
-    for (int rank = 0; rank < run->options.ranks; rank++) {
-        sum += all[rank];
+void report_list(const char *name, const double *values, size_t count) {
+    printf(",\"%s\":[", name);
+    for (size_t i = 0; i < count; i++) {
+        printf("%s%.6f", i == 0 ? "" : ",", values[i]);
     }
-    free(all);
-    return sum;
-}
-
-void report_text(const char *text) {
-    putchar('"');
-    for (const unsigned char *c = (const unsigned char *)text; *c != '\0'; c++) {
-        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\') {
-            printf("\\u%04x", *c);
-        } else {
-            putchar(*c);
-        }
-    }
-    putchar('"');
+    putchar(']');
 }
 
 void report_end(void) {

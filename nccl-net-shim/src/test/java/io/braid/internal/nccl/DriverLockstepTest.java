@@ -3,6 +3,7 @@ package io.braid.internal.nccl;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.testing.Slow;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -14,7 +15,7 @@ class DriverLockstepTest extends PluginFixture {
         "ring --ranks 2, 2",
         "ring --ranks 3 --links 2 --inflight 2, 4",
         "fanin --ranks 2, 2",
-        "fanin --ranks 5 --servers 2 --links 2 --inflight 1, 6",
+        "fanin --ranks 6 --links 2 --inflight 1, 6",
     })
     @Slow
     void shouldPassOnEveryByteOfEveryOperation(String mode, int buffers) throws Exception {
@@ -22,7 +23,12 @@ class DriverLockstepTest extends PluginFixture {
 
         assertThat(output)
                 .contains("\"bytes\":" + 3 * buffers * 1_200_000 + ",\"verified\":true")
-                .containsPattern("\"operation_seconds\":\\[[0-9.]+,[0-9.]+,[0-9.]+]")
-                .containsPattern("\"slowest_operation_seconds\":[0-9.]*[1-9]");
+                .containsPattern("\"operation_seconds\":\\[[0-9.]+,[0-9.]+,[0-9.]*[1-9]0*]");
+    }
+
+    @Test
+    void shouldSendTheWholeBufferInEveryBurst() throws Exception {
+        assertThat(tree.drive(DEFAULTS, "bursts --links 2 --size 64K --buffer 1M --operations 3 --pause 0.01"))
+                .contains("\"bytes\":" + (3 << 20));
     }
 }

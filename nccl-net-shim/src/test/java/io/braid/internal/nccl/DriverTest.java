@@ -18,11 +18,11 @@ class DriverTest extends PluginFixture {
     @ValueSource(ints = {6, 7, 8, 9, 10, 11, 12})
     void shouldKeepNcclsContract(int abi) throws Exception {
         assertThat(tree.drive(DEFAULTS, "check --abi " + abi))
-                .contains("\"plugin\":\"Braid\",\"abi\":" + abi, "\"unload_and_load_again\"]");
+                .contains("\"plugin\":\"Braid\",\"abi\":" + abi, "checking unload_and_load_again", "\"passed\":13");
     }
 
     @ParameterizedTest
-    @CsvSource({"oneway,2", "across,4", "ring,3", "alltoall,3"})
+    @CsvSource({"oneway,2", "across,4", "ring,3"})
     void shouldCarryEveryByte(String pattern, int ranks) throws Exception {
         String output = tree.drive(
                 DEFAULTS,
@@ -72,7 +72,8 @@ class DriverTest extends PluginFixture {
                 "start --plugin x --rank 0                 | --rank and --dir go together",
                 "ring --plugin x --inflight 1              | --inflight 1 would stall a ring: use 2 or more",
                 "ring --plugin x --buffer 2G               | --buffer 2G is not allowed",
-                "fanin --plugin x --servers 2              | --servers 2 leaves no worker among 2 ranks",
+                "fanin --plugin x --ranks 3                | cannot pair 3 ranks",
+                "bursts --plugin x --verify                | bursts has no --verify",
                 "fanin --plugin x --operations 0           | --operations 0 is not allowed",
             })
     void shouldRefuseABadCommandLine(String arguments, String complaint) throws Exception {
