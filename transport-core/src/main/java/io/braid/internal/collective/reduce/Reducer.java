@@ -130,41 +130,42 @@ public final class Reducer {
                 ReductionKernels.divide(floats, divisor, count);
             } else if (x instanceof double[] doubles) {
                 ReductionKernels.divide(doubles, divisor, count);
-            } else if (type == DataType.FLOAT16) {
-                Float16.widenFloat16((short[]) x, float16Scale, wideX, count);
-                ReductionKernels.divide(wideX, divisor, count);
-                Float16.narrowToFloat16(wideX, (short[]) x, count);
             } else {
-                Float16.widenBfloat16((short[]) x, wideX, count);
-                ReductionKernels.divide(wideX, divisor, count);
-                Float16.narrowToBfloat16(wideX, (short[]) x, count);
+                widen(x, float16Scale, wideX, count);
+                narrow(divisor, count);
             }
             Memory.copy(x, base, null, address + done, step);
         }
     }
 
     private void reduceWide(long[] inputs, long position, int count) {
-        widen(inputs[0] + position, wideX, count);
-        for (int rank = 1; rank < groupSize; rank++) {
-            widen(inputs[rank] + position, wideY, count);
-            ReductionKernels.combine(op, wideX, wideY, count);
+        for (int rank = 0; rank < groupSize; rank++) {
+            Memory.copy(null, inputs[rank] + position, y, base, (long) count * Short.BYTES);
+            widen(y, 1, rank == 0 ? wideX : wideY, count);
+            if (rank > 0) {
+                ReductionKernels.combine(op, wideX, wideY, count);
+            }
         }
-        if (op == ReduceOp.AVERAGE) {
-            ReductionKernels.divide(wideX, groupSize, count);
+        narrow(op == ReduceOp.AVERAGE ? groupSize : 1, count);
+    }
+
+    private void widen(Object tile, int float16Scale, float[] wide, int count) {
+        if (type == DataType.FLOAT16) {
+            Float16.widenFloat16((short[]) tile, float16Scale, wide, count);
+        } else {
+            Float16.widenBfloat16((short[]) tile, wide, count);
+        }
+    }
+
+    /** Divides the wide result, and rounds it into the first tile. */
+    private void narrow(int divisor, int count) {
+        if (divisor != 1) {
+            ReductionKernels.divide(wideX, divisor, count);
         }
         if (type == DataType.FLOAT16) {
             Float16.narrowToFloat16(wideX, (short[]) x, count);
         } else {
             Float16.narrowToBfloat16(wideX, (short[]) x, count);
-        }
-    }
-
-    private void widen(long address, float[] wide, int count) {
-        Memory.copy(null, address, y, base, (long) count * Short.BYTES);
-        if (type == DataType.FLOAT16) {
-            Float16.widenFloat16((short[]) y, 1, wide, count);
-        } else {
-            Float16.widenBfloat16((short[]) y, wide, count);
         }
     }
 
@@ -177,8 +178,12 @@ public final class Reducer {
             case INT64 -> ReductionKernels.combine(op, (long[]) x, (long[]) y, count);
             case INT8 -> ReductionKernels.combine(op, (byte[]) x, (byte[]) y, count);
             case UINT8 -> ReductionKernels.combineUnsigned(op, (byte[]) x, (byte[]) y, count);
-            case FLOAT16 -> combineFloat16(xRanks, yRanks, divide, count);
-            case BFLOAT16 -> combineBfloat16(divide, count);
+            case FLOAT16, BFLOAT16 -> {
+                widen(x, float16Scale(xRanks), wideX, count);
+                widen(y, float16Scale(yRanks), wideY, count);
+                ReductionKernels.combine(op, wideX, wideY, count);
+                narrow(divide ? groupSize : float16Scale(xRanks + yRanks), count);
+            }
         }
         // The 16-bit types were divided while they were wide.
         if (divide && x instanceof float[] floats) {
@@ -188,29 +193,9 @@ public final class Reducer {
         }
     }
 
-    private void combineFloat16(int xRanks, int yRanks, boolean divide, int count) {
-        Float16.widenFloat16((short[]) x, float16Scale(xRanks), wideX, count);
-        Float16.widenFloat16((short[]) y, float16Scale(yRanks), wideY, count);
-        ReductionKernels.combine(op, wideX, wideY, count);
-        if (op == ReduceOp.AVERAGE) {
-            ReductionKernels.divide(wideX, divide ? groupSize : float16Scale(xRanks + yRanks), count);
-        }
-        Float16.narrowToFloat16(wideX, (short[]) x, count);
-    }
-
     /** Float16 ends at 65,504, so the partial sum of an average travels divided by this power of two, which is exact. */
     private int float16Scale(int ranks) {
-        return op == ReduceOp.AVERAGE ? Integer.highestOneBit(2 * ranks - 1) : 1;
-    }
-
-    private void combineBfloat16(boolean divide, int count) {
-        Float16.widenBfloat16((short[]) x, wideX, count);
-        Float16.widenBfloat16((short[]) y, wideY, count);
-        ReductionKernels.combine(op, wideX, wideY, count);
-        if (divide) {
-            ReductionKernels.divide(wideX, groupSize, count);
-        }
-        Float16.narrowToBfloat16(wideX, (short[]) x, count);
+        return type == DataType.FLOAT16 && op == ReduceOp.AVERAGE ? Integer.highestOneBit(2 * ranks - 1) : 1;
     }
 
     /** Which NaN comes out of two depends on the processor and on how the loop was compiled. */
