@@ -81,7 +81,7 @@ public final class BridgingAcceptor implements Acceptor, ProgressTask {
             context.progress().add(handshake);
         } catch (BraidException e) {
             context.closer().execute(link::close);
-            admit(new FailedChannel(link.peer(), e));
+            admitFailed(link, e);
         }
     }
 
@@ -92,6 +92,13 @@ public final class BridgingAcceptor implements Acceptor, ProgressTask {
             ready.add(link);
             waiters.signalAll();
         }
+    }
+
+    /** As on TCP, a link that failed while it was set up is accepted, and then fails on use. */
+    void admitFailed(Channel link, BraidException cause) {
+        DeferredChannel failed = new DeferredChannel(link, new Wakeup());
+        failed.fail(cause);
+        admit(failed);
     }
 
     /** Its unfinished handshakes are signalled when this becomes true. */

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The sending end of a link that made an offer. It keeps the caller's requests until the backend is chosen. */
+/** An end of a link that has no backend yet, or never got one. It keeps the caller's requests until one is chosen. */
 final class DeferredChannel implements Channel {
     private record Range(long address, long sizeBytes) {}
 

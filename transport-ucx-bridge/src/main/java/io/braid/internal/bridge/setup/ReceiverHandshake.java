@@ -67,6 +67,6 @@ final class ReceiverHandshake extends BackendHandshake {
 
     @Override
     void onFailure(BraidException cause) {
-        acceptor.admit(new FailedChannel(tcp.peer(), cause));
+        acceptor.admitFailed(tcp, cause);
     }
 }
