@@ -2,10 +2,7 @@ package io.braid.internal.collective.membership;
 
 import io.braid.internal.collective.membership.Exclusion.Reason;
 import io.braid.internal.collective.membership.MemberStatus.Phase;
-import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,9 +53,7 @@ public final class Agreement {
     private final int minRanks;
     private final Outlet outlet;
     private final Contacts contacts;
-    private final List<View> votes = new ArrayList<>();
     private final BitSet invited = new BitSet();
-    private final BitSet evicted = new BitSet();
 
     /** Members to which a link has broken since their last status. Reporting them saves a second peer timeout. */
     private final BitSet cutOff = new BitSet();
@@ -67,6 +62,7 @@ public final class Agreement {
 
     private View view;
     private Beats beats;
+    private Ballot ballot;
     private Phase phase = Phase.WORKING;
     private BitSet reachable;
     private int blamed;
@@ -92,6 +88,7 @@ public final class Agreement {
         this.view = view;
         this.reachable = view.members();
         this.beats = newBeats(nowNs);
+        this.ballot = new Ballot(self, view, contacts);
         this.beatNs = nowNs;
         this.dueNs = nowNs;
         view.members().stream().forEach(id -> contacts.onTouch(id, nowNs, Contacts.NEVER_NS));
@@ -131,7 +128,7 @@ public final class Agreement {
     /** The members that can be reached, and whose programs have not asked for a successor. */
     public BitSet late() {
         BitSet late = new BitSet();
-        for (int id : others(reachable)) {
+        for (int id : IdSets.except(reachable, self)) {
             MemberStatus status = contacts.status(id);
             late.set(id, status == null || status.phase() != Phase.SHRINKING);
         }
@@ -176,7 +173,7 @@ public final class Agreement {
 
     /** Begins to call these newcomers, which have ids above any so far. It commits this member to nothing. */
     public void invite(BitSet newcomers, long nowNs) {
-        if (votes.isEmpty()) {
+        if (ballot.lastVote() == null) {
             invited.clear();
             invited.or(newcomers);
             newcomers.stream().forEach(id -> contacts.onTouch(id, nowNs, Contacts.NEVER_NS));
@@ -186,7 +183,7 @@ public final class Agreement {
 
     /** Votes to take in these invited newcomers, or none. Every member is given the same. */
     public void admit(BitSet newcomers) {
-        if (votes.isEmpty()) {
+        if (ballot.lastVote() == null) {
             invited.and(hasFailed() ? new BitSet() : newcomers);
             if (!invited.isEmpty()) {
                 BitSet members = IdSets.copy(invited);
@@ -227,7 +224,7 @@ public final class Agreement {
             changedNs = nowNs;
         }
         boolean chosen = view.has(self)
-                ? status.view().equals(lastVote())
+                ? status.view().equals(ballot.lastVote())
                 : status.view().has(self);
         if (chosen) {
             install(status.view(), nowNs);
@@ -291,7 +288,7 @@ public final class Agreement {
         contacts.dead.or(IdSets.common(contacts.ended, status.dead()));
         if (status.view().equals(view)) {
             beats.onBeat(id, status.beat());
-            evicted.or(status.evicted());
+            ballot.evicted.or(status.evicted());
         }
         // A member that is behind may have given up its vote for this view before it saw all the others.
         boolean passesOver =
@@ -304,7 +301,7 @@ public final class Agreement {
 
     /** Once a view is ending, only direct statuses count: a successor's members must all reach each other. */
     private long nextBeatNs() {
-        return hasFailed() || !votes.isEmpty() ? Long.MAX_VALUE : beats.dueNs();
+        return hasFailed() || ballot.lastVote() != null ? Long.MAX_VALUE : beats.dueNs();
     }
 
     private void beat(long nowNs) {
@@ -337,7 +334,7 @@ public final class Agreement {
     private void decide(long nowNs) {
         BitSet answering = IdSets.without(peers(), contacts.ended);
         if (nowNs - callingSinceNs >= ANSWER_NS) {
-            for (int id : others(answering)) {
+            for (int id : IdSets.except(answering, self)) {
                 answering.set(id, nowNs - contacts.heardNs(id) < silenceNs);
             }
         }
@@ -362,77 +359,32 @@ public final class Agreement {
         if (phase == Phase.SHRINKING && members.equals(answering)) {
             seekSuccessor(nowNs);
         }
-        View vote = lastVote();
-        if (exclusion == null && vote != null && allVotedFor(vote)) {
+        View vote = ballot.lastVote();
+        if (exclusion == null && vote != null && ballot.allVotedFor(vote)) {
             install(vote, nowNs);
         }
     }
 
     private void seekSuccessor(long nowNs) {
         boolean settled = nowNs - changedNs >= SETTLE_NS && nowNs - callingSinceNs >= ANSWER_NS;
-        if (!mayGoOn()) {
+        if (!ballot.hasQuorum(reachable) && (minRanks <= 0 || reachable.cardinality() < minRanks)) {
             if (settled) {
                 exclude(Reason.NO_QUORUM);
             }
             return;
         }
-        int epoch = Math.max(view.epoch() + 1, latest().epoch());
-        boolean unanimous = !cutOff.intersects(reachable);
-        for (int id : others(reachable)) {
-            MemberStatus status = contacts.status(id);
-            if (status == null) {
-                unanimous = false;
-                continue;
-            }
-            unanimous &= status.phase() == Phase.SHRINKING && status.reachable().equals(reachable);
-            epoch = Math.max(
-                    epoch, Math.max(status.view().epoch() + 1, status.latest().epoch()));
-            if (settled) {
-                arbitrate(id, status);
-            }
+        if (settled && ballot.arbitrate(reachable, changedNs + TICK_NS)) {
+            announce();
         }
-        View successor = new View(epoch, reachable);
-        if (unanimous && !successor.equals(lastVote())) {
+        View successor = cutOff.intersects(reachable) ? null : ballot.successorOf(reachable);
+        if (successor != null && !successor.equals(ballot.lastVote())) {
             invited.clear();
             vote(successor);
         }
     }
 
-    private boolean mayGoOn() {
-        return (minRanks > 0 && reachable.cardinality() >= minRanks)
-                || (view.hasQuorum(reachable, contacts.dead)
-                        && votes.stream().allMatch(vote -> vote.hasQuorum(reachable, contacts.dead)));
-    }
-
-    /** Of two members that this one hears and that cannot reach each other, the one with fewer routes must leave. */
-    private void arbitrate(int id, MemberStatus status) {
-        for (int other : others(IdSets.without(reachable, status.reachable()))) {
-            boolean heard = Math.min(contacts.heardNs(id), contacts.heardNs(other)) > changedNs + TICK_NS;
-            if (heard && !evicted.get(id) && !evicted.get(other)) {
-                MemberStatus theirs = contacts.status(other);
-                int lead = status.routes() - (theirs == null ? 0 : theirs.routes());
-                boolean wins = !status.latest().has(other)
-                        || ((theirs == null || theirs.latest().has(id)) && (lead > 0 || (lead == 0 && id < other)));
-                int loser = wins ? other : id;
-                evicted.set(loser);
-                announce();
-            }
-        }
-    }
-
-    /** Newcomers have no vote. */
-    private boolean allVotedFor(View vote) {
-        for (int id : others(IdSets.common(vote.members(), view.members()))) {
-            MemberStatus status = contacts.status(id);
-            if (status == null || !vote.equals(status.vote())) {
-                return false;
-            }
-        }
-        return true;
-    }
-
     private void vote(View successor) {
-        votes.add(successor);
+        ballot.vote(successor);
         announce();
     }
 
@@ -440,13 +392,12 @@ public final class Agreement {
         view = successor;
         reachable = successor.members();
         phase = Phase.WORKING;
-        votes.clear();
+        ballot = new Ballot(self, successor, contacts);
         invited.clear();
-        evicted.clear();
         cutOff.clear();
         contacts.retain(successor.members());
         beats = newBeats(nowNs);
-        for (int id : others(successor.members())) {
+        for (int id : IdSets.except(successor.members(), self)) {
             addressees.set(id);
             if (contacts.heardNs(id) == Contacts.NEVER_NS) {
                 contacts.onTouch(id, nowNs, Contacts.NEVER_NS);
@@ -496,8 +447,8 @@ public final class Agreement {
         BitSet reached = IdSets.without(reachable, cutOff);
         BitSet ended = IdSets.copy(contacts.ended);
         BitSet dead = IdSets.copy(contacts.dead);
-        BitSet mustLeave = IdSets.copy(evicted);
-        for (int id : others(addressees)) {
+        BitSet mustLeave = IdSets.copy(ballot.evicted);
+        for (int id : IdSets.except(addressees, self)) {
             boolean calls = isCalling() && exclusion == null && peers.get(id);
             long echoNs = peers.get(id) ? contacts.echoNs(id) : Contacts.NEVER_NS;
             outlet.send(
@@ -506,7 +457,7 @@ public final class Agreement {
                             phase,
                             calls,
                             view,
-                            lastVote(),
+                            ballot.lastVote(),
                             beats.beat(),
                             nowNs,
                             echoNs,
@@ -521,25 +472,13 @@ public final class Agreement {
 
     /** Those that may still be in a group with this process. */
     private BitSet peers() {
-        BitSet peers = IdSets.copy(latest().members());
+        BitSet peers = IdSets.copy(ballot.latest().members());
         peers.or(invited);
         peers.clear(self);
         return peers;
     }
 
-    private int[] others(BitSet ids) {
-        return ids.stream().filter(id -> id != self).toArray();
-    }
-
     private boolean isCalling() {
         return callingSinceNs != NOT_CALLING;
-    }
-
-    private @Nullable View lastVote() {
-        return votes.isEmpty() ? null : votes.get(votes.size() - 1);
-    }
-
-    private View latest() {
-        return Objects.requireNonNullElse(lastVote(), view);
     }
 }

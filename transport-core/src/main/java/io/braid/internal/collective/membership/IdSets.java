@@ -16,6 +16,10 @@ final class IdSets {
         return rest;
     }
 
+    static int[] except(BitSet ids, int unwanted) {
+        return ids.stream().filter(id -> id != unwanted).toArray();
+    }
+
     static BitSet common(BitSet some, BitSet others) {
         BitSet both = copy(some);
         both.and(others);

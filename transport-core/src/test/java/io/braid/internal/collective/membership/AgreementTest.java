@@ -35,9 +35,9 @@ class AgreementTest {
     @CsvSource(delimiter = '|', textBlock = """
             taking any refusal for a death  | Contacts  | if (isInTouch(id, nowNs))               | if (true)              | has split
             letting either half go on       | View      | group.get(living.nextSetBit(0))         | true                   | has split
-            forgetting an earlier vote      | Agreement | vote.hasQuorum(reachable, contacts.dead) | true                   | has split
+            forgetting an earlier vote      | Ballot    | vote.hasQuorum(reachable, contacts.dead) | true                   | has split
             counting the dead               | Contacts  | dead.set(id)                            | dead.clear(id)         | had the right
-            leaving a cut route in the group | Agreement | evicted.set(loser)                      | evicted.clear(loser)   | still waits
+            leaving a cut route in the group | Ballot    | evicted.set(wins                        | evicted.clear(wins     | still waits
             waiting a second peer timeout   | Agreement | callingSinceNs >= ANSWER_NS) {          | callingSinceNs >= 2 * silenceNs) { | still waits
             """)
     @Slow
