@@ -6,12 +6,10 @@ import io.braid.collective.ReduceOp;
 import io.braid.internal.config.syntax.HostPort;
 import io.braid.internal.os.SystemRandom;
 import io.braid.internal.spi.FixedAddressEngine;
-import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import io.braid.internal.util.Wakeup;
 import java.lang.System.Logger.Level;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -38,9 +36,6 @@ public final class ReductionClient {
     private static final int NEGATED_SUBMITTED = 2;
     private static final int GROUP_ID = 3;
 
-    /** In a vote on the servers, in place of the rank that failed to join one. */
-    private static final long JOINED = Long.MAX_VALUE;
-
     private enum State {
         RUNNING,
         VOTING_ON_POSITION,
@@ -64,10 +59,8 @@ public final class ReductionClient {
 
     private final int[] keptBytes;
     private final long[] positionVote = new long[GROUP_ID + 1];
-    private final long[] serverVote;
-    private final List<ServerJoin> joins = new ArrayList<>();
     private List<HostPort> serversInUse = List.of();
-    private Deadline joinDeadline = Deadline.NEVER;
+    private @Nullable JoinRound round;
     private @Nullable PieceStream stream;
     private State state = State.RUNNING;
     private long keptMemory;
@@ -92,7 +85,6 @@ public final class ReductionClient {
         this.pieceBytes = Math.max(
                 PieceHeader.MIN_PIECE_BYTES, Math.min(PieceHeader.MAX_PIECE_BYTES, WINDOW_BYTES / window & -4096));
         this.keptBytes = new int[2 * window];
-        this.serverVote = new long[settings.servers.size()];
         // The first vote makes the least of these the id on all ranks, and later ones leave it.
         positionVote[GROUP_ID] = SystemRandom.nextLong();
         callVote();
@@ -119,7 +111,7 @@ public final class ReductionClient {
 
     /** The size of the pieces for data that should go round the servers this many times; the same on all ranks. */
     public int pieceBytes(long dataBytes, int rounds, int minBytes) {
-        long parts = (long) rounds * serverVote.length;
+        long parts = (long) rounds * settings.servers.size();
         return (int) Math.min(pieceBytes, Math.max(minBytes, ((dataBytes + parts - 1) / parts + 63) & -64));
     }
 
@@ -167,7 +159,7 @@ public final class ReductionClient {
     public boolean advance() {
         return switch (state) {
             case RUNNING -> advanceStream(Objects.requireNonNull(stream));
-            case JOINING -> advanceJoins();
+            case JOINING -> advanceJoins(Objects.requireNonNull(round));
             default -> false;
         };
     }
@@ -192,12 +184,16 @@ public final class ReductionClient {
 
     /** If not null, the caller must replace each number with its minimum over all ranks, and call {@link #onVoted}. */
     public long @Nullable [] vote() {
-        return state == State.VOTING_ON_POSITION ? positionVote : state == State.VOTING_ON_SERVERS ? serverVote : null;
+        return switch (state) {
+            case VOTING_ON_POSITION -> positionVote;
+            case VOTING_ON_SERVERS -> Objects.requireNonNull(round).vote;
+            default -> null;
+        };
     }
 
     public void onVoted() {
         if (state == State.VOTING_ON_SERVERS) {
-            resume();
+            resume(Objects.requireNonNull(round));
         } else if (positionVote[INTACT] == 1) {
             state = State.RUNNING;
         } else {
@@ -230,8 +226,7 @@ public final class ReductionClient {
         if (state == State.RUNNING) {
             Objects.requireNonNull(stream).signalOnProgress(wakeup);
         } else if (state == State.JOINING) {
-            joins.forEach(join -> join.signalOnProgress(wakeup));
-            return Math.max(0, joinDeadline.remainingNs());
+            return Objects.requireNonNull(round).signalOnProgress(wakeup);
         }
         return Wakeup.NO_TIMER_NS;
     }
@@ -277,33 +272,13 @@ public final class ReductionClient {
         }
         PieceHeader.Join join =
                 new PieceHeader.Join(PieceHeader.VERSION, positionVote[GROUP_ID], rank, size, pieceBytes, attempts++);
-        List<String> secrets = settings.secrets();
-        for (HostPort server : settings.servers) {
-            joins.add(new ServerJoin(engine, server, secrets, join));
-        }
-        joinDeadline = Deadline.after(settings.joinTimeout);
+        round = new JoinRound(engine, settings, join);
         state = State.JOINING;
     }
 
-    private boolean advanceJoins() {
-        boolean settled = true;
-        int welcomed = 0;
-        for (ServerJoin join : joins) {
-            settled &= join.advance(joinDeadline);
-            welcomed += join.isWelcomed() ? 1 : 0;
-        }
+    private boolean advanceJoins(JoinRound current) {
         // In mid-run the job stands still, so it waits for a server that is not there only if it cannot do without.
-        if (!settled && !serversInUse.isEmpty() && welcomed >= neededServers()) {
-            settled = true;
-            for (ServerJoin join : joins) {
-                settled &= join.stopRetrying();
-            }
-        }
-        for (int i = 0; i < joins.size(); i++) {
-            ServerJoin join = joins.get(i);
-            // The least value names the rank that knows most about the cause.
-            serverVote[i] = join.failure() == null ? JOINED : join.wasReached() ? size + rank : rank;
-        }
+        boolean settled = current.advance(serversInUse.isEmpty() ? Integer.MAX_VALUE : neededServers());
         if (settled) {
             state = State.VOTING_ON_SERVERS;
         }
@@ -315,35 +290,20 @@ public final class ReductionClient {
         return hasRing || serversInUse.isEmpty() ? settings.minServers(size) : 1;
     }
 
-    private void resume() {
+    private void resume(JoinRound voted) {
         boolean starting = serversInUse.isEmpty();
-        List<ServerJoin> joined = new ArrayList<>();
-        List<String> losses = new ArrayList<>();
-        long witness = JOINED;
-        for (int i = 0; i < joins.size(); i++) {
-            ServerJoin join = joins.get(i);
-            if (serverVote[i] == JOINED) {
-                joined.add(join);
-            } else if (starting || serversInUse.contains(join.server)) {
-                witness = Math.min(witness, serverVote[i]);
-                losses.add(join.server + " ("
-                        + Objects.requireNonNullElse(join.failure(), "node " + serverVote[i] % size + " cannot join it")
-                        + ")");
-            }
-        }
-        boolean reports = witness % size == rank;
-        String lost = (starting ? "cannot use" : "lost") + " the reduction server" + (losses.size() > 1 ? "s " : " ")
-                + String.join(", ", losses.subList(0, Math.min(3, losses.size())))
-                + (losses.size() > 3 ? " and " + (losses.size() - 3) + " more" : "");
+        List<ServerJoin> joined = voted.joined();
+        JoinRound.Losses losses = voted.losses(starting ? settings.servers : serversInUse);
+        String lost = (starting ? "cannot use " : "lost ") + losses.text();
         if (joined.isEmpty()) {
-            giveUp(reports, lost + (starting ? "" : ", and none is left"));
+            giveUp(losses.reports(), lost + (starting ? "" : ", and none is left"));
         } else if (joined.size() < neededServers()) {
-            giveUp(reports, lost + "; " + settings.tooFew(size, joined.size() + " are left"));
+            giveUp(losses.reports(), lost + "; " + settings.tooFew(size, joined.size() + " are left"));
         } else {
-            if (!losses.isEmpty()) {
+            if (losses.count() > 0) {
                 fruitlessJoins = 0;
                 String outcome = submitted > 0 ? "the allreduces go on through" : "the group keeps";
-                log(reports, lost + "; " + outcome + " the other " + joined.size());
+                log(losses.reports(), lost + "; " + outcome + " the other " + joined.size());
             }
             start(joined);
         }
@@ -391,8 +351,10 @@ public final class ReductionClient {
     }
 
     private void closeJoins() {
-        joins.forEach(ServerJoin::close);
-        joins.clear();
+        if (round != null) {
+            round.close();
+            round = null;
+        }
     }
 
     private int slot(long index) {
