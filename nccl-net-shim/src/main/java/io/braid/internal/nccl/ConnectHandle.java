@@ -2,6 +2,7 @@ package io.braid.internal.nccl;
 
 import io.braid.internal.spi.Acceptor;
 import io.braid.internal.util.Memory;
+import org.agrona.BufferUtil;
 
 /**
  * The 128 bytes that NCCL carries from a listener to its peer.
@@ -25,9 +26,7 @@ final class ConnectHandle {
 
     static void write(long handle, byte[] address) {
         Memory.fill(handle, BYTES, (byte) 0);
-        for (int i = 0; i < address.length; i++) {
-            Memory.putByte(handle + i, address[i]);
-        }
+        Memory.copy(address, BufferUtil.ARRAY_BASE_OFFSET, null, handle, address.length);
     }
 
     static byte[] address(long handle) {

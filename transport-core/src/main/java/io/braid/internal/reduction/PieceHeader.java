@@ -5,6 +5,7 @@ import io.braid.collective.ReduceOp;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
 import java.nio.charset.StandardCharsets;
+import org.agrona.BufferUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -101,17 +102,12 @@ final class PieceHeader {
         byte[] text = reason.getBytes(StandardCharsets.UTF_8);
         int length = Math.min(text.length, MAX_REASON_BYTES);
         write(header, END, 0);
-        for (int i = 0; i < length; i++) {
-            Memory.putByte(header + BYTES + i, text[i]);
-        }
+        Memory.copy(text, BufferUtil.ARRAY_BASE_OFFSET, null, header + BYTES, length);
         return BYTES + length;
     }
 
     static String readEnd(long header, int messageBytes) {
-        byte[] text = new byte[Math.min(messageBytes - BYTES, MAX_REASON_BYTES)];
-        for (int i = 0; i < text.length; i++) {
-            text[i] = Memory.getByte(header + BYTES + i);
-        }
+        byte[] text = Memory.getBytes(header + BYTES, Math.min(messageBytes - BYTES, MAX_REASON_BYTES));
         return Log.printable(new String(text, StandardCharsets.UTF_8));
     }
 }

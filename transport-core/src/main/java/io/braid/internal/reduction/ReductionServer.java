@@ -75,7 +75,7 @@ public final class ReductionServer implements AutoCloseable {
         this.config = config;
         this.jobSecret = jobSecret;
         this.limits = limits;
-        this.helpers = new SumHelpers(cores(config) - 1);
+        this.helpers = new SumHelpers(cores(config) - 1, work -> Threads.daemon("braid-sum", work));
     }
 
     /**

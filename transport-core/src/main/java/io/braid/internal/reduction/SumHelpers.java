@@ -2,7 +2,6 @@ package io.braid.internal.reduction;
 
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.Log;
-import io.braid.internal.util.Threads;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.concurrent.SynchronousQueue;
@@ -24,10 +23,6 @@ final class SumHelpers {
 
     private final ThreadPoolExecutor pool;
     private volatile Deadline pauseEnd = Deadline.after(Duration.ZERO);
-
-    SumHelpers(int maxCount) {
-        this(maxCount, work -> Threads.daemon("braid-sum", work));
-    }
 
     SumHelpers(int maxCount, ThreadFactory threads) {
         this.maxCount = maxCount;
