@@ -1,7 +1,6 @@
 package io.braid.collective;
 
 import static io.braid.internal.util.Exceptions.notNull;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.braid.Settings;
 import io.braid.internal.collective.algorithm.BytesPlanner;
@@ -23,7 +22,6 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,7 +63,7 @@ public final class Communicator implements AutoCloseable {
         this.group = group;
         this.plan = group.planner();
         this.direct = plan.direct();
-        this.bytes = new BytesPlanner(plan, group.rank(), group.size());
+        this.bytes = plan.bytes();
         if (group.engine() instanceof ObservedEngine observed) {
             observed.observe(group.rank(), group.driver().times());
         }
@@ -417,12 +415,7 @@ public final class Communicator implements AutoCloseable {
      * @throws io.braid.UsageException unless {@code BRAID_RENDEZVOUS} is set, and either the job's secret or TLS
      */
     public Optional<Communicator> grow(Duration wait) {
-        Group grown = lateJoin.grow(
-                group,
-                Deadline.after(wait),
-                text -> Stream.of(allGatherBytes(text.getBytes(UTF_8)))
-                        .map(each -> new String(each, UTF_8))
-                        .toList());
+        Group grown = lateJoin.grow(group, Deadline.after(wait));
         return grown == null ? Optional.empty() : Optional.of(successor(grown));
     }
 

@@ -37,7 +37,6 @@ final class CollComm extends Resource {
 
     private static final ReduceOp[] OPS = {ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MAX, ReduceOp.MIN};
 
-    private final long contextId;
     private final Group group;
     private final ReductionClient client;
     private final CollRequests requests;
@@ -51,7 +50,7 @@ final class CollComm extends Resource {
     private long failureResult;
 
     private CollComm(long contextId, Group group, ReductionClient client) {
-        this.contextId = contextId;
+        super(contextId);
         this.group = group;
         this.client = client;
         this.requests = new CollRequests(client);
@@ -118,11 +117,6 @@ final class CollComm extends Resource {
         if (requests.isAnyUnfinished()) {
             fail(new UsageException("memory was deregistered while a request still used it"));
         }
-    }
-
-    @Override
-    long contextId() {
-        return contextId;
     }
 
     @Override

@@ -1,7 +1,6 @@
 package io.braid.internal.nccl;
 
 import io.braid.UsageException;
-import io.braid.internal.collective.algorithm.BytesPlanner;
 import io.braid.internal.collective.group.Group;
 import io.braid.internal.collective.group.GroupConfig;
 import io.braid.internal.collective.group.Member;
@@ -13,7 +12,6 @@ import io.braid.internal.spi.Acceptor;
 import io.braid.internal.spi.FixedAddressEngine;
 import io.braid.internal.util.Log;
 import io.braid.internal.util.Memory;
-import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -33,14 +31,13 @@ final class CollListener extends Resource {
     private static final GroupConfig VOTERS = new GroupConfig(
             64 << 10, 2, 0, true, JOIN_TIMEOUT, ChronoUnit.FOREVER.getDuration(), Duration.ZERO, 0, null);
 
-    private final long contextId;
     private final FixedAddressEngine engine;
     private final Config config;
     private final Acceptor acceptor;
     private volatile boolean used;
 
     CollListener(long contextId, FixedAddressEngine engine, Config config, int deviceIndex, long handleAddress) {
-        this.contextId = contextId;
+        super(contextId);
         this.engine = engine;
         this.config = config;
         acceptor = engine.listen(deviceIndex);
@@ -72,18 +69,13 @@ final class CollListener extends Resource {
             ReductionSettings settings = agreedSettings(group);
             ReductionClient client =
                     settings == null ? null : ReductionClient.create(engine, settings, rank, addresses, false);
-            comm = client == null ? null : CollComm.open(contextId, group, client);
+            comm = client == null ? null : CollComm.open(contextId(), group, client);
             return comm == null ? null : ResourceTable.add(comm);
         } finally {
             if (comm == null) {
                 group.close();
             }
         }
-    }
-
-    @Override
-    long contextId() {
-        return contextId;
     }
 
     @Override
@@ -112,11 +104,9 @@ final class CollListener extends Resource {
             Log.warn("allreduces use the ring, not reduction servers: " + e.getMessage());
             own = "unusable settings";
         }
-        BytesPlanner.Plan<byte[][]> all = new BytesPlanner(group.planner(), group.rank(), group.size())
-                .allGather(own.getBytes(StandardCharsets.UTF_8));
-        group.run(all.operation());
+        List<String> all = group.allGather(own);
         for (int other = 0; other < group.size(); other++) {
-            String theirs = new String(all.result().get()[other], StandardCharsets.UTF_8);
+            String theirs = all.get(other);
             if (!theirs.equals(own)) {
                 throw new UsageException("the nodes disagree: node " + group.rank() + " has " + own + ", and node "
                         + other + " has " + theirs + "; give all the same. Allreduces use the ring");

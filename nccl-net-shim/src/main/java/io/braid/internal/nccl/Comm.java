@@ -20,7 +20,6 @@ final class Comm extends Resource {
     private record Region(long address, long sizeBytes) {}
 
     final boolean sending;
-    private final PluginContext owner;
     private final Channel channel;
 
     /** Per request: FREE, Channel.PENDING, or the size of a message that test has yet to report. */
@@ -35,8 +34,8 @@ final class Comm extends Resource {
     private final Map<Long, Region> regions = new HashMap<>();
     private long nextRegionId = ResultCodes.FIRST_VALUE;
 
-    Comm(PluginContext owner, Channel channel, boolean sending) {
-        this.owner = owner;
+    Comm(long contextId, Channel channel, boolean sending) {
+        super(contextId);
         this.channel = channel;
         this.sending = sending;
         Arrays.fill(slots, FREE);
@@ -111,11 +110,6 @@ final class Comm extends Resource {
         if (region != null) {
             channel.deregister(region.address(), region.sizeBytes());
         }
-    }
-
-    @Override
-    long contextId() {
-        return owner.id();
     }
 
     @Override

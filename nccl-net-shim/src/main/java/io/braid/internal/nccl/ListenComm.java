@@ -6,23 +6,17 @@ import org.jspecify.annotations.Nullable;
 
 /** NCCL's listener. */
 final class ListenComm extends Resource {
-    private final PluginContext owner;
     private final Acceptor acceptor;
 
-    ListenComm(PluginContext owner, Acceptor acceptor) {
-        this.owner = owner;
+    ListenComm(long contextId, Acceptor acceptor) {
+        super(contextId);
         this.acceptor = acceptor;
     }
 
     @Nullable
     Comm accept() {
         Channel channel = acceptor.accept();
-        return channel == null ? null : ResourceTable.add(new Comm(owner, channel, false));
-    }
-
-    @Override
-    long contextId() {
-        return owner.id();
+        return channel == null ? null : ResourceTable.add(new Comm(contextId(), channel, false));
     }
 
     @Override

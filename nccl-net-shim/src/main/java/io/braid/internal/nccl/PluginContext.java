@@ -18,13 +18,14 @@ final class PluginContext extends Resource {
     private final Engine engine;
 
     PluginContext(Engine engine) {
+        super(0);
         this.engine = engine;
     }
 
     ListenComm listen(int deviceIndex, long handleAddress) {
         Acceptor acceptor = engine.listen(checked(deviceIndex));
         ConnectHandle.write(handleAddress, acceptor.address());
-        return ResourceTable.add(new ListenComm(this, acceptor));
+        return ResourceTable.add(new ListenComm(id(), acceptor));
     }
 
     CollListener listenForCollNet(Config config, int deviceIndex, long handleAddress) {
@@ -52,11 +53,6 @@ final class PluginContext extends Resource {
     }
 
     @Override
-    long contextId() {
-        return id();
-    }
-
-    @Override
     void release() {
         List<Resource> abandoned = ResourceTable.abandoned();
         for (Resource resource : abandoned) {
@@ -69,7 +65,7 @@ final class PluginContext extends Resource {
 
     private Comm dial(int deviceIndex, long handleAddress) {
         Channel channel = engine.connect(checked(deviceIndex), ConnectHandle.address(handleAddress));
-        Comm comm = ResourceTable.add(new Comm(this, channel, true));
+        Comm comm = ResourceTable.add(new Comm(id(), channel, true));
         ConnectHandle.setPendingId(handleAddress, comm.id());
         return comm;
     }

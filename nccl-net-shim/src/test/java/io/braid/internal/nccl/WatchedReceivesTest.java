@@ -34,7 +34,7 @@ class WatchedReceivesTest extends PluginFixture {
                     calls.add(method.getName());
                     return null;
                 });
-        Comm comm = ResourceTable.add(new Comm(new PluginContext(null), link, false));
+        Comm comm = ResourceTable.add(new Comm(1, link, false));
 
         JniEntryPoints.receive(comm.id(), 1, 4096, 8, true);
         JniEntryPoints.receive(comm.id(), 1, 4096, 8, false);

@@ -70,12 +70,16 @@ public final class Formation {
     }
 
     static GroupConfig groupConfig(List<Member> members, int rank, Config config) {
-        List<Integer> onHost = IntStream.range(0, members.size())
-                .filter(other ->
-                        members.get(other).host().equals(members.get(rank).host()))
+        List<Integer> onHost = ranksOnSameHost(members, rank);
+        return GroupConfig.of(config, onHost.size(), onHost.indexOf(rank));
+    }
+
+    static List<Integer> ranksOnSameHost(List<Member> members, int rank) {
+        String host = members.get(rank).host();
+        return IntStream.range(0, members.size())
+                .filter(other -> members.get(other).host().equals(host))
                 .boxed()
                 .toList();
-        return GroupConfig.of(config, onHost.size(), onHost.indexOf(rank));
     }
 
     static String sharedSettings(Config config) {

@@ -4,6 +4,7 @@ import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.internal.Engines;
 import io.braid.internal.collective.group.Group;
+import io.braid.internal.collective.group.GroupConfig;
 import io.braid.internal.collective.group.Invitation;
 import io.braid.internal.collective.group.Member;
 import io.braid.internal.config.Config;
@@ -28,7 +29,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -59,14 +59,12 @@ public final class LateJoin {
     /**
      * On every rank of a group: forms one with the newcomers that rank 0 has heard from by the deadline.
      *
-     * @param allGather among the present ranks
      * @return null if there are none, or if none could be reached
      */
-    public @Nullable Group grow(Group group, Deadline deadline, Function<String, List<String>> allGather) {
+    public @Nullable Group grow(Group group, Deadline deadline) {
         RendezvousAddress address = address(config);
         Map<MessageLink, String> heard = group.rank() == 0 ? awaitNewcomers(group, address, deadline) : Map.of();
-        List<String> newcomers = allGather
-                .apply(String.join("\n", heard.values()))
+        List<String> newcomers = group.allGather(String.join("\n", heard.values()))
                 .get(0)
                 .lines()
                 .toList();
@@ -74,7 +72,7 @@ public final class LateJoin {
             return null;
         }
         SortedMap<Integer, Member> invited = new TreeMap<>();
-        int firstId = allGather.apply(Integer.toString(group.nextId())).stream()
+        int firstId = group.allGather(Integer.toString(group.nextId())).stream()
                 .mapToInt(Integer::parseInt)
                 .max()
                 .orElseThrow();
@@ -89,7 +87,7 @@ public final class LateJoin {
         BitSet ids = new BitSet();
         invited.keySet().forEach(ids::set);
         BitSet answered = group.awaitAnswers(ids, Deadline.after(ANSWER_TIMEOUT));
-        List<String> answers = allGather.apply(
+        List<String> answers = group.allGather(
                 HexFormat.of().formatHex(answered.get(firstId, ids.length()).toByteArray()));
         List<Member> members = new ArrayList<>(group.members());
         invited.forEach((id, newcomer) -> {
@@ -103,7 +101,8 @@ public final class LateJoin {
                 refuse(links.get(id - firstId), newcomer, unanswered, group);
             }
         });
-        Group grown = group.admit(ids, Formation.groupConfig(members, group.rank(), config));
+        int ranksOnThisHost = Formation.ranksOnSameHost(members, group.rank()).size();
+        Group grown = group.admit(ids, GroupConfig.of(config, ranksOnThisHost, group.localRank()));
         if (grown != null) {
             close();
         }

@@ -18,22 +18,33 @@ public final class BytesPlanner {
     /** An operation and its result, which is valid once it has completed. */
     public record Plan<T>(QueuedOperation operation, Supplier<T> result) {}
 
+    private static final CallSignature LENGTH = CallSignature.of(Kind.POINT_TO_POINT_BYTES);
+
     private final Planner planner;
     private final int rank;
     private final int size;
 
-    public BytesPlanner(Planner planner, int rank, int size) {
+    BytesPlanner(Planner planner, int rank, int size) {
         this.planner = planner;
         this.rank = rank;
         this.size = size;
     }
 
     public Plan<byte[][]> allGather(byte[] own) {
+        return allGather(Kind.ALL_GATHER_BYTES, own);
+    }
+
+    /** The allGather of a split, which does not match a caller's own allGather. */
+    public Plan<byte[][]> split(byte[] own) {
+        return allGather(Kind.SPLIT, own);
+    }
+
+    private Plan<byte[][]> allGather(Kind kind, byte[] own) {
         TensorView input = view(notNull(own, "the array"));
         long[] lengths = new long[size];
         byte[][] all = new byte[size][];
         QueuedOperation operation = planner.allGather(
-                        CallSignature.of(Kind.ALL_GATHER_BYTES), view(new long[] {own.length}), view(lengths))
+                        CallSignature.of(kind), view(new long[] {own.length}), view(lengths))
                 .then(() -> {
                     Arrays.setAll(all, each -> new byte[Math.toIntExact(lengths[each])]);
                     return planner.allGather(
@@ -56,14 +67,14 @@ public final class BytesPlanner {
 
     public QueuedOperation send(byte[] data, int destination) {
         TensorView bytes = view(notNull(data, "the array"));
-        return planner.send(CallSignature.of(Kind.POINT_TO_POINT_BYTES), view(new long[] {data.length}), destination)
+        return planner.transfer(LENGTH, view(new long[] {data.length}), destination, true)
                 .then(() -> planner.send(bytes, destination));
     }
 
     public Plan<byte[]> receive(int source) {
         byte[][] data = new byte[1][];
         long[] length = {0};
-        QueuedOperation operation = planner.receive(CallSignature.of(Kind.POINT_TO_POINT_BYTES), view(length), source)
+        QueuedOperation operation = planner.transfer(LENGTH, view(length), source, false)
                 .then(() -> planner.receive(allocate(data, length), source));
         return new Plan<>(operation, () -> data[0]);
     }

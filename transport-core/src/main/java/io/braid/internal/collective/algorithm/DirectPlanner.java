@@ -9,13 +9,14 @@ import static io.braid.internal.collective.algorithm.Arguments.checkRank;
 import static io.braid.internal.collective.algorithm.Arguments.checkWritable;
 import static io.braid.internal.collective.algorithm.CallSignature.MAX_PAYLOAD_BYTES;
 import static io.braid.internal.collective.algorithm.CallSignature.NO_ROOT;
-import static io.braid.internal.collective.algorithm.RecursiveDoubling.Concatenating.into;
+import static io.braid.internal.collective.algorithm.RecursiveDoubling.signatureCheck;
 import static io.braid.internal.util.Exceptions.notNull;
 
 import io.braid.UsageException;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.collective.algorithm.CallSignature.Kind;
+import io.braid.internal.collective.algorithm.RecursiveDoubling.Concatenating;
 import io.braid.internal.collective.pipeline.BlockLayout;
 import io.braid.internal.collective.pipeline.PipelinePlanner;
 import io.braid.internal.collective.pipeline.RankContext;
@@ -53,21 +54,22 @@ public final class DirectPlanner {
         if (inputBytes <= MAX_PAYLOAD_BYTES / size) {
             long blockBytes = inputBytes / size;
             return QueuedOperation.collective(
-                    signature,
-                    new RecursiveDoubling.Concatenating(
-                            context, signature, each -> each * inputBytes, input, payload -> {
-                                for (int from = 0; from < size; from++) {
-                                    output.write(
-                                            from * blockBytes,
-                                            null,
-                                            payload + from * inputBytes + rank * blockBytes,
-                                            blockBytes);
-                                }
-                            }));
+                    signature, new Concatenating(context, signature, each -> each * inputBytes, input, null, 0) {
+                        @Override
+                        void unload(long payload) {
+                            for (int from = 0; from < size; from++) {
+                                output.write(
+                                        from * blockBytes,
+                                        null,
+                                        payload + from * inputBytes + rank * blockBytes,
+                                        blockBytes);
+                            }
+                        }
+                    });
         }
         BlockLayout blocks = BlockLayout.even(input, size);
         return QueuedOperation.collective(
-                signature, signatureCheck(signature).then(pairwise(input, blocks, output, blocks)));
+                signature, signatureCheck(context, signature).then(pairwise(input, blocks, output, blocks)));
     }
 
     public QueuedOperation allToAll(TensorView input, long[] sendCounts, TensorView output, long[] receiveCounts) {
@@ -81,7 +83,7 @@ public final class DirectPlanner {
         }
         CountCheck counts = new CountCheck(rank, sendCounts, receiveCounts);
         TensorView sums = counts.checksums();
-        OperationPhase agreed = new RecursiveDoubling.Reducing(context, signature, checksumReducer, sums, sums, 0)
+        OperationPhase agreed = new RecursiveDoubling.Reducing(context, signature, checksumReducer, sums, sums)
                 .then(OperationPhase.local(counts::verify));
         return QueuedOperation.collective(signature, agreed.then(pairwise(input, sent, output, received)));
     }
@@ -96,17 +98,7 @@ public final class DirectPlanner {
         } else if (given != null) {
             checkDistinctPieces(signature, given);
         }
-        long blockBytes = input.sizeBytes();
-        return QueuedOperation.collective(
-                signature,
-                blockBytes <= MAX_PAYLOAD_BYTES / size
-                        ? new RecursiveDoubling.Concatenating(
-                                context,
-                                signature,
-                                each -> each * blockBytes,
-                                input,
-                                output == null ? payload -> {} : into(output))
-                        : signatureCheck(signature).then(withRoot(input, output, root, true)));
+        return QueuedOperation.collective(signature, withRoot(signature, input, output, root, true));
     }
 
     public QueuedOperation scatter(@Nullable TensorView given, TensorView output, int root) {
@@ -119,17 +111,7 @@ public final class DirectPlanner {
             checkOutput(signature, input, output, input.count() / size);
             checkInPlaceBlock(signature, input, block(input, rank), output);
         }
-        long blockBytes = output.sizeBytes();
-        return QueuedOperation.collective(
-                signature,
-                blockBytes <= MAX_PAYLOAD_BYTES / size
-                        ? new RecursiveDoubling.Concatenating(
-                                context,
-                                signature,
-                                each -> each > root ? size * blockBytes : 0,
-                                input,
-                                payload -> output.write(0, null, payload + rank * blockBytes, blockBytes))
-                        : signatureCheck(signature).then(withRoot(output, input, root, false)));
+        return QueuedOperation.collective(signature, withRoot(signature, output, input, root, false));
     }
 
     /** Ranks whose numbers add up to the step's are partners, so a block is replaced in the step that sends it. */
@@ -146,28 +128,32 @@ public final class DirectPlanner {
     }
 
     /**
-     * The root takes or gives each rank's block in turn; its own link is the limit either way.
+     * A gather, or else a scatter. The root takes or gives large blocks in turn; its own link is the limit either way.
      *
      * @param all the blocks of all ranks; null except on the root
      */
-    private OperationPhase withRoot(TensorView own, @Nullable TensorView all, int root, boolean towardsRoot) {
-        if (all == null) {
-            return pipelines.direct(own, root, towardsRoot);
+    private OperationPhase withRoot(
+            CallSignature signature, TensorView own, @Nullable TensorView all, int root, boolean gathers) {
+        long blockBytes = own.sizeBytes();
+        if (blockBytes <= MAX_PAYLOAD_BYTES / size) {
+            BlockLayout fromRoot = each -> each > root ? size * blockBytes : 0;
+            return gathers
+                    ? new Concatenating(context, signature, each -> each * blockBytes, own, all, 0)
+                    : new Concatenating(context, signature, fromRoot, all, own, rank * blockBytes);
         }
-        return OperationPhase.sequence(size, other -> {
-            TensorView block = block(all, other);
-            return other != root
-                    ? pipelines.direct(block, other, !towardsRoot)
-                    : OperationPhase.local(towardsRoot ? () -> own.copyTo(block) : () -> block.copyTo(own));
-        });
+        OperationPhase blocks = all == null
+                ? pipelines.direct(own, root, gathers)
+                : OperationPhase.sequence(size, other -> {
+                    TensorView block = block(all, other);
+                    return other != root
+                            ? pipelines.direct(block, other, !gathers)
+                            : OperationPhase.local(gathers ? () -> own.copyTo(block) : () -> block.copyTo(own));
+                });
+        return signatureCheck(context, signature).then(blocks);
     }
 
     private TensorView block(TensorView data, int owner) {
         long count = data.count() / size;
         return data.slice(owner * count, count);
-    }
-
-    private RecursiveDoubling signatureCheck(CallSignature signature) {
-        return new RecursiveDoubling.Concatenating(context, signature);
     }
 }

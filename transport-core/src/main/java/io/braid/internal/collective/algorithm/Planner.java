@@ -9,19 +9,20 @@ import static io.braid.internal.collective.algorithm.Arguments.checkRank;
 import static io.braid.internal.collective.algorithm.Arguments.checkWritable;
 import static io.braid.internal.collective.algorithm.CallSignature.MAX_PAYLOAD_BYTES;
 import static io.braid.internal.collective.algorithm.CallSignature.NO_ROOT;
-import static io.braid.internal.collective.algorithm.RecursiveDoubling.Concatenating.into;
+import static io.braid.internal.collective.algorithm.RecursiveDoubling.signatureCheck;
 import static io.braid.internal.util.Exceptions.notNull;
 
 import io.braid.UsageException;
 import io.braid.collective.DataType;
 import io.braid.collective.ReduceOp;
 import io.braid.internal.collective.algorithm.CallSignature.Kind;
+import io.braid.internal.collective.algorithm.RecursiveDoubling.Concatenating;
+import io.braid.internal.collective.algorithm.RecursiveDoubling.Reducing;
 import io.braid.internal.collective.pipeline.BlockLayout;
 import io.braid.internal.collective.pipeline.PipelinePlanner;
 import io.braid.internal.collective.pipeline.Placement;
 import io.braid.internal.collective.pipeline.RankContext;
 import io.braid.internal.collective.progress.OperationPhase;
-import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.QueuedOperation;
 import io.braid.internal.collective.reduce.IntegerAverage;
 import io.braid.internal.collective.reduce.Reducer;
@@ -63,9 +64,13 @@ public final class Planner {
         return new DirectPlanner(context, pipelines);
     }
 
+    public BytesPlanner bytes() {
+        return new BytesPlanner(this, rank, size);
+    }
+
     public QueuedOperation barrier() {
         CallSignature signature = CallSignature.of(Kind.BARRIER);
-        return QueuedOperation.collective(signature, signatureCheck(signature));
+        return QueuedOperation.collective(signature, signatureCheck(context, signature));
     }
 
     public QueuedOperation allReduce(TensorView input, TensorView output, ReduceOp op) {
@@ -82,7 +87,7 @@ public final class Planner {
     private OperationPhase allReduce(CallSignature signature, TensorView input, TensorView output, ReduceOp op) {
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
-            return new RecursiveDoubling.Reducing(context, signature, reducer, input, output, 0);
+            return new Reducing(context, signature, reducer, input, output);
         }
         if (size == 1) {
             return OperationPhase.local(() -> input.copyTo(output));
@@ -90,16 +95,14 @@ public final class Planner {
         if (servers != null && input.sizeBytes() >= ReductionSettings.MIN_ALLREDUCE_BYTES) {
             // Whether they still serve is known only when the operation's turn comes.
             return OperationPhase.whenDue(() -> servers.isAbandoned()
-                    ? signatureCheck(signature).before(pipelines.allReduce(reducer, input, output))
+                    ? signatureCheck(context, signature).before(pipelines.allReduce(reducer, input, output))
                     : servers.allReduce(signature, reducer, input, output));
         }
         if (prefersDoubling(input, 2 * (placement.hosts() - 1 + placement.mostRanksOnAHost() - 1))) {
             return inPieces(
-                    input,
-                    cut -> new RecursiveDoubling.Reducing(
-                            context, signature, reducer, cut.apply(input), cut.apply(output), 0));
+                    input, cut -> new Reducing(context, signature, reducer, cut.apply(input), cut.apply(output)));
         }
-        return signatureCheck(signature).before(pipelines.allReduce(reducer, input, output));
+        return signatureCheck(context, signature).before(pipelines.allReduce(reducer, input, output));
     }
 
     /**
@@ -149,13 +152,12 @@ public final class Planner {
                     signature,
                     inPieces(
                             input,
-                            cut -> new RecursiveDoubling.Reducing(
+                            cut -> new Reducing(
                                     context,
                                     signature,
                                     reducer,
                                     cut.apply(input),
-                                    output == null ? null : cut.apply(output),
-                                    0)));
+                                    output == null ? null : cut.apply(output))));
         }
         if (size == 1 && output != null) {
             return singleRank(signature, input, output);
@@ -179,11 +181,11 @@ public final class Planner {
                 TensorView piece = cut.apply(data);
                 BlockLayout blocks = each -> each > root ? piece.sizeBytes() : 0;
                 return rank == root
-                        ? new RecursiveDoubling.Concatenating(context, signature, blocks, piece, payload -> {})
-                        : new RecursiveDoubling.Concatenating(context, signature, blocks, null, into(piece));
+                        ? new Concatenating(context, signature, blocks, piece, null, 0)
+                        : new Concatenating(context, signature, blocks, null, piece, 0);
             }));
         }
-        return size == 1 ? singleRank(signature, data, data) : pipelined(signature, pipelines.broadcast(data, root));
+        return pipelined(signature, pipelines.broadcast(data, root));
     }
 
     public QueuedOperation allGather(TensorView input, TensorView output) {
@@ -235,52 +237,39 @@ public final class Planner {
         Reducer reducer = reducer(input, op);
         if (input.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
-                    signature, new RecursiveDoubling.Reducing(context, signature, reducer, input, output, startBytes));
+                    signature,
+                    new Reducing(context, context.everyone(), signature, reducer, input, output, startBytes));
         }
         // Only the driving thread may take the slots in which a leader holds its host's sums.
         return size == 1
                 ? singleRank(signature, input, output)
                 : QueuedOperation.collective(
                         signature,
-                        OperationPhase.whenDue(() -> signatureCheck(signature)
+                        OperationPhase.whenDue(() -> signatureCheck(context, signature)
                                 .before(pipelines.reduceScatter(reducer, input, blocks, output))));
     }
 
     public QueuedOperation send(TensorView data, int destination) {
-        return send(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, destination);
-    }
-
-    QueuedOperation send(CallSignature signature, TensorView data, int destination) {
-        checkRank("the destination of send", destination, size);
-        Peer peer = context.member(destination);
-        PointToPoint send = new PointToPoint(context, pipelines, signature, data, peer, true);
-        return QueuedOperation.send(peer, send.description(), send);
+        return transfer(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, destination, true);
     }
 
     public QueuedOperation receive(TensorView data, int source) {
-        return receive(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, source);
+        return transfer(CallSignature.of(Kind.POINT_TO_POINT, data, null, NO_ROOT), data, source, false);
     }
 
-    QueuedOperation receive(CallSignature signature, TensorView data, int source) {
-        checkRank("the source of receive", source, size);
-        Peer peer = context.member(source);
-        PointToPoint receive = new PointToPoint(context, pipelines, signature, data, peer, false);
-        checkWritable(receive.description(), data);
-        return QueuedOperation.receive(peer, receive.description(), receive);
+    QueuedOperation transfer(CallSignature signature, TensorView data, int other, boolean sending) {
+        checkRank(sending ? "the destination of send" : "the source of receive", other, size);
+        PointToPoint.Call call = new PointToPoint.Call(signature, context.member(other), sending);
+        if (!sending) {
+            checkWritable(call, data);
+        }
+        return QueuedOperation.transfer(call.peer(), sending, call, new PointToPoint(context, pipelines, call, data));
     }
 
     /** A barrier that begins only after {@code first}. */
     public QueuedOperation barrierAfter(OperationPhase first, String description) {
-        return QueuedOperation.collective(description, first.then(signatureCheck(CallSignature.of(Kind.BARRIER))));
-    }
-
-    /** The allGather of a split, which does not match a caller's own allGather. */
-    public QueuedOperation split(TensorView input, TensorView output) {
-        return allGather(CallSignature.of(Kind.SPLIT), input, output);
-    }
-
-    private RecursiveDoubling signatureCheck(CallSignature signature) {
-        return new RecursiveDoubling.Concatenating(context, signature);
+        return QueuedOperation.collective(
+                description, first.then(signatureCheck(context, CallSignature.of(Kind.BARRIER))));
     }
 
     private QueuedOperation allGather(
@@ -289,19 +278,24 @@ public final class Planner {
         checkOverlap(signature, input, output, input, own);
         if (output.sizeBytes() <= MAX_PAYLOAD_BYTES) {
             return QueuedOperation.collective(
-                    signature, new RecursiveDoubling.Concatenating(context, signature, blocks, input, into(output)));
+                    signature, new Concatenating(context, signature, blocks, input, output, 0));
         }
         if (size == 1) {
             return singleRank(signature, input, output);
         }
         // The own block is written only once the ranks agree, and before the ring's first send.
-        RecursiveDoubling agreed =
-                new RecursiveDoubling.Concatenating(context, signature, each -> 0, null, payload -> input.copyTo(own));
+        RecursiveDoubling agreed = new Concatenating(context, signature, each -> 0, null, null, 0) {
+            @Override
+            void unload(long payload) {
+                input.copyTo(own);
+            }
+        };
         return QueuedOperation.collective(signature, agreed.before(pipelines.allGather(blocks, output)));
     }
 
     private QueuedOperation pipelined(CallSignature signature, OperationPhase pipeline) {
-        return QueuedOperation.collective(signature, signatureCheck(signature).before(pipeline));
+        return QueuedOperation.collective(
+                signature, signatureCheck(context, signature).before(pipeline));
     }
 
     private static QueuedOperation singleRank(CallSignature signature, TensorView input, TensorView output) {

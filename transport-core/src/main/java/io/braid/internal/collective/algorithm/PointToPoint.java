@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One end of a send and its receive: a signature, with small data in the same message or large data following. */
 final class PointToPoint implements OperationPhase {
-    private record Description(CallSignature signature, Peer peer, boolean sending) implements OperationTimes.Named {
+    /** Names the operation without holding its tensor. */
+    record Call(CallSignature signature, Peer peer, boolean sending) implements OperationTimes.Named {
         @Override
         public String method() {
             return sending ? "send" : "receive";
@@ -29,26 +30,16 @@ final class PointToPoint implements OperationPhase {
     private final RankContext context;
     private final PipelinePlanner pipelines;
     private final TensorView data;
-    private final Peer peer;
-    private final boolean sending;
-    private final CallSignature signature;
+    private final Call call;
     private final long inlineBytes;
     private long memory;
     private @Nullable OperationPhase bulk;
 
-    PointToPoint(
-            RankContext context,
-            PipelinePlanner pipelines,
-            CallSignature signature,
-            TensorView data,
-            Peer peer,
-            boolean sending) {
+    PointToPoint(RankContext context, PipelinePlanner pipelines, Call call, TensorView data) {
         this.context = context;
         this.pipelines = pipelines;
         this.data = data;
-        this.peer = peer;
-        this.sending = sending;
-        this.signature = signature;
+        this.call = call;
         this.inlineBytes = data.sizeBytes() <= CallSignature.MAX_PAYLOAD_BYTES ? data.sizeBytes() : 0;
     }
 
@@ -62,30 +53,30 @@ final class PointToPoint implements OperationPhase {
     }
 
     private Progress advanceFirstMessage() {
-        PeerLink link = sending
-                ? context.links.to(LinkPurpose.POINT_TO_POINT, peer)
-                : context.links.from(LinkPurpose.POINT_TO_POINT, peer);
+        PeerLink link = call.sending
+                ? context.links.to(LinkPurpose.POINT_TO_POINT, call.peer)
+                : context.links.from(LinkPurpose.POINT_TO_POINT, call.peer);
         if (memory == 0) {
             if (!link.isReady()) {
                 return Progress.IDLE;
             }
             memory = context.scratch()
                     .allocate(Math.max(CallSignature.MAX_MESSAGE_BYTES, pipelines.pointToPointBytes(data)));
-            if (sending) {
-                signature.write(memory);
+            if (call.sending) {
+                call.signature.write(memory);
                 data.read(0, null, memory + CallSignature.BYTES, inlineBytes);
             }
-            link.post(memory, sending ? CallSignature.BYTES + inlineBytes : CallSignature.MAX_MESSAGE_BYTES);
+            link.post(memory, call.sending ? CallSignature.BYTES + inlineBytes : CallSignature.MAX_MESSAGE_BYTES);
         }
         long messageBytes = link.poll();
         if (messageBytes == Channel.PENDING) {
             return Progress.IDLE;
         }
-        if (!sending) {
-            if (messageBytes != CallSignature.BYTES + inlineBytes || !signature.isAt(memory)) {
-                throw new RankMismatchException("the ranks disagree: " + peer + " sent "
+        if (!call.sending) {
+            if (messageBytes != CallSignature.BYTES + inlineBytes || !call.signature.isAt(memory)) {
+                throw new RankMismatchException("the ranks disagree: " + call.peer + " sent "
                         + CallSignature.read(memory).tensor() + ", and rank " + context.rank + " receives "
-                        + signature.tensor()
+                        + call.signature.tensor()
                         + "; a receive must have the type and count of its send");
             }
             data.write(0, null, memory + CallSignature.BYTES, inlineBytes);
@@ -93,12 +84,7 @@ final class PointToPoint implements OperationPhase {
         if (inlineBytes == data.sizeBytes()) {
             return Progress.DONE;
         }
-        bulk = pipelines.pointToPoint(data, peer, sending, memory);
+        bulk = pipelines.pointToPoint(data, call.peer, call.sending, memory);
         return Progress.MOVED;
-    }
-
-    /** Names the operation without holding its tensor. */
-    Object description() {
-        return new Description(signature, peer, sending);
     }
 }

@@ -33,6 +33,9 @@ abstract class RecursiveDoubling implements OperationPhase {
     private final int size;
 
     private final CallSignature signature;
+    private final @Nullable TensorView input;
+    private final @Nullable TensorView output;
+    private final long outputFromBytes;
     private final int rounds;
     private final int extraRanks;
     private final boolean paired;
@@ -51,12 +54,22 @@ abstract class RecursiveDoubling implements OperationPhase {
     private int theirFirst;
     private int theirEnd;
 
-    RecursiveDoubling(RankContext context, RankContext.Roster roster, CallSignature signature) {
+    /** @param output gets what lies from {@code fromBytes} on in the data of all ranks */
+    RecursiveDoubling(
+            RankContext context,
+            RankContext.Roster roster,
+            CallSignature signature,
+            @Nullable TensorView input,
+            @Nullable TensorView output,
+            long fromBytes) {
         this.context = context;
         this.peers = roster.peers();
         this.rank = roster.own();
         this.size = peers.size();
         this.signature = signature;
+        this.input = input;
+        this.output = output;
+        this.outputFromBytes = fromBytes;
         this.rounds = 31 - Integer.numberOfLeadingZeros(size);
         this.extraRanks = size - (1 << rounds);
         this.paired = rank < 2 * extraRanks;
@@ -70,17 +83,23 @@ abstract class RecursiveDoubling implements OperationPhase {
         return 31 - Integer.numberOfLeadingZeros(size) + (Integer.bitCount(size) == 1 ? 0 : 2);
     }
 
-    /** Writes this rank's own data. */
-    abstract void load(long payload);
+    /** Only compares the ranks' calls, as before a pipeline. It is also a barrier. */
+    static RecursiveDoubling signatureCheck(RankContext context, CallSignature signature) {
+        return new Concatenating(context, signature, rank -> 0, null, null, 0);
+    }
+
+    /** Takes the data of all ranks. */
+    void unload(long payload) {
+        if (output != null) {
+            output.write(0, null, payload + outputFromBytes, output.sizeBytes());
+        }
+    }
 
     /** The size of what is known of the ranks from {@code first} up to {@code end}. */
     abstract long sizeBytes(int first, int end);
 
     /** Joins the data of the runs on both sides of {@code middle}, and leaves it at {@code ours}. */
     abstract void merge(long ours, long theirs, boolean oursIsLower, int first, int middle, int end);
-
-    /** Takes the data of all ranks. */
-    abstract void unload(long payload);
 
     /** This, and then pipelines whose receives are posted early, so that their grants travel meanwhile. */
     final OperationPhase before(OperationPhase pipelines) {
@@ -95,7 +114,9 @@ abstract class RecursiveDoubling implements OperationPhase {
         if (!begun) {
             begun = true;
             signature.write(ours);
-            load(ours + CallSignature.BYTES);
+            if (input != null) {
+                input.read(0, null, ours + CallSignature.BYTES, input.sizeBytes());
+            }
             if (size == 1) {
                 unload(ours + CallSignature.BYTES);
                 return Progress.DONE;
@@ -203,18 +224,16 @@ abstract class RecursiveDoubling implements OperationPhase {
     /** Reduces every rank's input, and hands out all or a part of the result. */
     static final class Reducing extends RecursiveDoubling {
         private final Reducer reducer;
-        private final TensorView input;
-        private final @Nullable TensorView output;
-        private final long outputFromBytes;
+        private final long inputBytes;
 
+        /** Among all ranks, each of which takes the whole result. */
         Reducing(
                 RankContext context,
                 CallSignature signature,
                 Reducer reducer,
                 TensorView input,
-                @Nullable TensorView output,
-                long fromBytes) {
-            this(context, context.everyone(), signature, reducer, input, output, fromBytes);
+                @Nullable TensorView output) {
+            this(context, context.everyone(), signature, reducer, input, output, 0);
         }
 
         Reducing(
@@ -225,74 +244,37 @@ abstract class RecursiveDoubling implements OperationPhase {
                 TensorView input,
                 @Nullable TensorView output,
                 long fromBytes) {
-            super(context, roster, signature);
+            super(context, roster, signature, input, output, fromBytes);
             this.reducer = reducer;
-            this.input = input;
-            this.output = output;
-            this.outputFromBytes = fromBytes;
-        }
-
-        @Override
-        void load(long payload) {
-            input.read(0, null, payload, input.sizeBytes());
+            this.inputBytes = input.sizeBytes();
         }
 
         @Override
         long sizeBytes(int first, int end) {
-            return input.sizeBytes();
+            return inputBytes;
         }
 
         @Override
         void merge(long ours, long theirs, boolean oursIsLower, int first, int middle, int end) {
             long lower = oursIsLower ? ours : theirs;
             long upper = oursIsLower ? theirs : ours;
-            reducer.merge(lower, middle - first, upper, end - middle, ours, input.sizeBytes());
-        }
-
-        @Override
-        void unload(long payload) {
-            if (output != null) {
-                output.write(0, null, payload + outputFromBytes, output.sizeBytes());
-            }
+            reducer.merge(lower, middle - first, upper, end - middle, ours, inputBytes);
         }
     }
 
     /** Lays the ranks' inputs end to end. A broadcast is the case where one has any, and a barrier where none has. */
-    static final class Concatenating extends RecursiveDoubling {
-        /** Takes what was gathered. */
-        interface Sink {
-            void accept(long payload);
-        }
-
+    static class Concatenating extends RecursiveDoubling {
         private final BlockLayout blocks;
-        private final @Nullable TensorView input;
-        private final Sink sink;
-
-        Concatenating(RankContext context, CallSignature signature) {
-            this(context, signature, rank -> 0, null, payload -> {});
-        }
 
         Concatenating(
                 RankContext context,
                 CallSignature signature,
                 BlockLayout blocks,
                 @Nullable TensorView input,
-                Sink sink) {
-            super(context, context.everyone(), signature);
+                @Nullable TensorView output,
+                long fromBytes) {
+            super(context, context.everyone(), signature, input, output, fromBytes);
             this.blocks = blocks;
-            this.input = input;
-            this.sink = sink;
-        }
-
-        static Sink into(TensorView output) {
-            return payload -> output.write(0, null, payload, output.sizeBytes());
-        }
-
-        @Override
-        void load(long payload) {
-            if (input != null) {
-                input.read(0, null, payload, input.sizeBytes());
-            }
         }
 
         @Override
@@ -307,11 +289,6 @@ abstract class RecursiveDoubling implements OperationPhase {
             if (!oursIsLower) {
                 Memory.copy(theirs, ours, lowerBytes);
             }
-        }
-
-        @Override
-        void unload(long payload) {
-            sink.accept(payload);
         }
     }
 }

@@ -1,9 +1,11 @@
 package io.braid.internal.collective.group;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.braid.BraidException;
 import io.braid.UsageException;
 import io.braid.WaitTimeoutException;
-import io.braid.collective.DataType;
+import io.braid.internal.collective.algorithm.BytesPlanner;
 import io.braid.internal.collective.algorithm.Planner;
 import io.braid.internal.collective.group.FailureDetector.Standing;
 import io.braid.internal.collective.membership.View;
@@ -16,7 +18,6 @@ import io.braid.internal.collective.progress.Peer;
 import io.braid.internal.collective.progress.PeerLinks;
 import io.braid.internal.collective.progress.ProgressDriver;
 import io.braid.internal.collective.progress.QueuedOperation;
-import io.braid.internal.collective.reduce.TensorView;
 import io.braid.internal.reduction.ReductionClient;
 import io.braid.internal.reduction.ReductionSettings;
 import io.braid.internal.spi.Acceptor;
@@ -24,17 +25,15 @@ import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
 import io.braid.internal.util.ShutdownHook;
 import io.braid.internal.util.Wakeup;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's side of a group, from its forming to its close. Thread-safe. */
@@ -205,23 +204,31 @@ public final class Group {
         run(planner.barrier());
     }
 
+    /** Every rank's text, by rank. */
+    public List<String> allGather(String text) {
+        return texts(planner.bytes().allGather(text.getBytes(UTF_8)));
+    }
+
+    /** Forms another group on the same engine. */
     public Group split(int color, int key) {
-        return derive(address -> {
-            ByteBuffer own = new MemberInfo(rank, color, key, address).write(ByteBuffer.allocate(MemberInfo.BYTES));
-            ByteBuffer all = ByteBuffer.allocate(MemberInfo.BYTES * size());
-            run(planner.split(TensorView.ofBuffer(own.flip(), DataType.INT8), TensorView.ofBuffer(all, DataType.INT8)));
-            List<MemberInfo> chosen = new ArrayList<>();
-            while (all.hasRemaining()) {
-                chosen.add(MemberInfo.read(all));
+        synchronized (this) {
+            checkOpen("split");
+            shared.retain();
+        }
+        Acceptor acceptor = null;
+        Group part = null;
+        try {
+            acceptor = shared.engine.listen(0);
+            SplitChoice own =
+                    new SplitChoice(color, key, new Member(members.get(rank).host(), acceptor.address()));
+            List<String> all = texts(planner.bytes().split(own.toText().getBytes(UTF_8)));
+            part = first(shared, acceptor, SplitChoice.membership(all, rank, config));
+        } finally {
+            if (part == null) {
+                shared.release(acceptor == null ? () -> {} : acceptor::close);
             }
-            chosen.removeIf(member -> member.color() != color);
-            chosen.sort(Comparator.comparingInt(MemberInfo::key));
-            List<Integer> ranks = chosen.stream().map(MemberInfo::rank).toList();
-            List<Member> found = chosen.stream()
-                    .map(info -> new Member(members.get(info.rank()).host(), info.address()))
-                    .toList();
-            return new Membership(ranks.indexOf(rank), found, ranks, config);
-        });
+        }
+        return part.join();
     }
 
     /** Ends the group on all ranks, unless it has ended already. */
@@ -286,7 +293,7 @@ public final class Group {
         if (end.kind() != GroupFailure.Kind.CLOSED) {
             throw end.toException("grow");
         }
-        return handOver("grow", detector.standing().health(), grown.withLocalRank(localRank()));
+        return handOver("grow", detector.standing().health(), grown);
     }
 
     public synchronized void close() {
@@ -314,6 +321,13 @@ public final class Group {
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
+    }
+
+    private List<String> texts(BytesPlanner.Plan<byte[][]> gathering) {
+        run(gathering.operation());
+        return Stream.of(gathering.result().get())
+                .map(each -> new String(each, UTF_8))
+                .toList();
     }
 
     private void announceExit() {
@@ -352,29 +366,6 @@ public final class Group {
                             ? "the communicator is closed"
                             : "shrink or grow was called before, so use the communicator that it returned"));
         }
-    }
-
-    /**
-     * Forms another group on the same engine.
-     *
-     * @param findMembers turns this rank's new address into the new group's members
-     */
-    private Group derive(Function<byte[], Membership> findMembers) {
-        synchronized (this) {
-            checkOpen("split");
-            shared.retain();
-        }
-        Acceptor acceptor = null;
-        Group derived = null;
-        try {
-            acceptor = shared.engine.listen(0);
-            derived = first(shared, acceptor, findMembers.apply(acceptor.address()));
-        } finally {
-            if (derived == null) {
-                shared.release(acceptor == null ? () -> {} : acceptor::close);
-            }
-        }
-        return derived.join();
     }
 
     /** No rank gets past this before every rank's failure would be detected. */

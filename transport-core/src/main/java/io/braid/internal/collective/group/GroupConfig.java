@@ -59,19 +59,6 @@ public record GroupConfig(
                 : SEGMENTS_BETWEEN_HOSTS;
     }
 
-    GroupConfig withLocalRank(int rank) {
-        return new GroupConfig(
-                segmentBytes,
-                segments,
-                rank,
-                oversubscribed,
-                joinTimeout,
-                operationTimeout,
-                peerTimeout,
-                minRanks,
-                servers);
-    }
-
     public static Duration joinTimeout(Config config) {
         return orForever(config.get(GroupOptions.JOIN_TIMEOUT));
     }

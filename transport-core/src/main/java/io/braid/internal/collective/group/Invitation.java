@@ -3,7 +3,6 @@ package io.braid.internal.collective.group;
 import io.braid.BraidException;
 import io.braid.internal.collective.membership.View;
 import java.util.ArrayList;
-import java.util.Base64;
 import java.util.BitSet;
 import java.util.List;
 import java.util.SortedMap;
@@ -21,10 +20,8 @@ public record Invitation(int id, View view, SortedMap<Integer, Member> members) 
             String[] head = texts.get(0).split(" ", -1);
             SortedMap<Integer, Member> members = new TreeMap<>();
             for (String text : texts.subList(1, texts.size())) {
-                String[] words = text.split(" ", -1);
-                members.put(
-                        Integer.parseInt(words[0]),
-                        new Member(words[1], Base64.getDecoder().decode(words[2])));
+                String[] words = text.split(" ", 2);
+                members.put(Integer.parseInt(words[0]), Member.parse(words[1]));
             }
             BitSet present = new BitSet();
             members.headMap(Integer.parseInt(head[2])).keySet().forEach(present::set);
@@ -37,8 +34,7 @@ public record Invitation(int id, View view, SortedMap<Integer, Member> members) 
     public List<String> toTexts() {
         List<String> texts = new ArrayList<>();
         texts.add(view.epoch() + " " + id + " " + view.members().length());
-        members.forEach((each, member) ->
-                texts.add(each + " " + member.host() + " " + Base64.getEncoder().encodeToString(member.address())));
+        members.forEach((each, member) -> texts.add(each + " " + member.toText()));
         return texts;
     }
 }

@@ -85,7 +85,7 @@ final class ViewHealth implements GroupHealth {
     public void reportIfBroken(PeerLink link) {
         BraidException fault = link.fault();
         if (fault != null) {
-            onBroken(link.peer().id(), fault, false);
+            onBroken(link.peer().rank(), fault, false);
         }
     }
 

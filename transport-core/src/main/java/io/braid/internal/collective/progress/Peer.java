@@ -16,24 +16,20 @@ public final class Peer {
     final OperationList sends = new OperationList();
     final OperationList receives = new OperationList();
 
-    private final int id;
-    private final String label;
+    private final int rank;
 
-    Peer(int id, String label, byte[] address, LinkRouter.Inlet inlet) {
+    Peer(int rank, byte[] address, LinkRouter.Inlet inlet) {
         this.inlet = inlet;
-        this.id = id;
-        this.label = label;
+        this.rank = rank;
         this.address = address;
     }
 
-    /** Its rank. */
-    public int id() {
-        return id;
+    public int rank() {
+        return rank;
     }
 
-    /** Such as {@code rank 3}. */
     @Override
     public String toString() {
-        return label;
+        return "rank " + rank;
     }
 }

@@ -44,7 +44,7 @@ public final class PeerLinks {
      * @param id by which it names itself to the router
      */
     public Peer addPeer(int rank, int id, byte[] address) {
-        return new Peer(rank, "rank " + rank, address, router.inlet(epoch, id));
+        return new Peer(rank, address, router.inlet(epoch, id));
     }
 
     public PeerLink to(LinkPurpose purpose, Peer peer) {

@@ -34,12 +34,8 @@ public final class QueuedOperation {
         return new QueuedOperation(null, description, phase);
     }
 
-    public static QueuedOperation send(Peer destination, Object description, OperationPhase phase) {
-        return new QueuedOperation(destination.sends, description, phase);
-    }
-
-    public static QueuedOperation receive(Peer source, Object description, OperationPhase phase) {
-        return new QueuedOperation(source.receives, description, phase);
+    public static QueuedOperation transfer(Peer peer, boolean sending, Object description, OperationPhase phase) {
+        return new QueuedOperation(sending ? peer.sends : peer.receives, description, phase);
     }
 
     /** One operation of two that are not started: this one, and one of the same list that is made when it is due. */

@@ -315,7 +315,7 @@ class ProgressDriverTest {
             this.rank = rank;
             this.operation = queue == 0
                     ? QueuedOperation.collective("gate", this)
-                    : QueuedOperation.send(rank.links.addPeer(queue, queue, new byte[0]), "gate", this);
+                    : QueuedOperation.transfer(rank.links.addPeer(queue, queue, new byte[0]), true, "gate", this);
         }
 
         @Override
