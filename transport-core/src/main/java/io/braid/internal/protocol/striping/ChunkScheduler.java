@@ -37,7 +37,10 @@ public final class ChunkScheduler<S extends StripedStream> {
     /** A gap between acknowledgements is forgotten after this many times its length. */
     private static final int GAP_MEMORY = 16;
 
-    /** A chunk grows by no more than this share of the time for which its stream has been measured. */
+    /**
+     * Chunks of a few milliseconds cost a host with many slow streams a tenth of its speed. So they may grow, by this
+     * share of the time for which their stream has been measured.
+     */
     private static final int MEASURED_PER_CHUNK = 128;
 
     /** A stream this fast is limited by its thread, not by the network: 300 MB/s. */
@@ -153,8 +156,9 @@ public final class ChunkScheduler<S extends StripedStream> {
     }
 
     /**
-     * Payload was acknowledged, after none was on any of several busy streams for this long. Such a gap is mostly a process that has lost
-     * its core. The streams must hold enough to last through the next one, and finer chunks would only cost CPU time.
+     * Payload was acknowledged, after none was on any of several busy streams for this long. Such a gap is mostly a
+     * process that has lost its core. The streams must hold enough to last through the next one, and finer chunks would
+     * only cost CPU time.
      */
     public void onAcknowledged(long gapNs) {
         longestGapNs = Math.min(LONE_AHEAD_NS, Math.max(gapNs, longestGapNs - gapNs / GAP_MEMORY));
