@@ -175,9 +175,10 @@ public final class ChunkScheduler<S extends StripedStream> {
                 continue;
             }
             anyCandidate = true;
-            double rate = offeredRate(stream, stream.expectedRate(nowNs));
-            double deliveryNs = (stream.backlogBytes() + Math.min(leftBytes, MIN_CHUNK_BYTES)) / rate;
-            if (deliveryNs < bestNs && stream.backlogBytes() < rate * allowanceNs(stream)) {
+            double rate = stream.expectedRate(nowNs);
+            double offered = offeredRate(stream, rate);
+            double deliveryNs = (stream.backlogBytes() + Math.min(leftBytes, MIN_CHUNK_BYTES)) / offered;
+            if (deliveryNs < bestNs && stream.backlogBytes() < Math.max(rate, offered) * allowanceNs(stream)) {
                 best = stream;
                 bestNs = deliveryNs;
             }
@@ -190,11 +191,11 @@ public final class ChunkScheduler<S extends StripedStream> {
     }
 
     /**
-     * Behind a queue that all flows share, a stream carries whatever it is given, and so would measure low for ever. So
-     * one below its path's average is offered up to twice as much: it catches up, or falls behind and shows that it is slow.
+     * Behind a queue that all flows share, and within a policer's burst, a stream carries whatever it is given. Its rate
+     * would then only confirm its share. So each is offered its path's average, unless it is far below that.
      */
     private double offeredRate(S stream, double rate) {
-        return Math.max(rate, Math.min(2 * rate, pathRates[stream.path()] / pathStreams[stream.path()]));
+        return Math.min(2 * rate, pathRates[stream.path()] / pathStreams[stream.path()]);
     }
 
     /**
