@@ -5,6 +5,7 @@ import io.braid.internal.Engines;
 import io.braid.internal.codec.CodecWarmUp;
 import io.braid.internal.config.Config;
 import io.braid.internal.config.Option;
+import io.braid.internal.config.TcpOptions;
 import io.braid.internal.config.TlsOptions;
 import io.braid.internal.spi.Engine;
 import io.braid.internal.util.Deadline;
@@ -37,8 +38,11 @@ final class WarmUp {
     private final Map<String, String> variables =
             new HashMap<>(Map.of("BRAID_PROGRESS", "caller", "BRAID_ZERO_COPY", "off", "BRAID_STREAMS", "4"));
 
-    /** Of the user's settings it takes only those of TLS. */
+    private final boolean compresses;
+
+    /** Of the user's settings its link takes only those of TLS. */
     WarmUp(Config settings) {
+        compresses = TcpOptions.compression(settings) != TcpOptions.Compression.OFF;
         for (Option<?> option : TlsOptions.ALL) {
             variables.put(option.name(), Objects.requireNonNullElse(settings.variable(option.name()), ""));
         }
@@ -60,7 +64,9 @@ final class WarmUp {
     private void run() {
         long memory = Memory.allocate(2 * BUFFER_BYTES);
         Memory.fill(memory, 2 * BUFFER_BYTES, (byte) 0);
-        CodecWarmUp.start();
+        if (compresses) {
+            CodecWarmUp.start();
+        }
         try (Engine engine = Engines.openOnLoopback(Config.of(variables))) {
             PluginContext context = ResourceTable.add(new PluginContext(engine));
             try {
