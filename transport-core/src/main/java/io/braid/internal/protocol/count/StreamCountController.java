@@ -17,8 +17,8 @@ public final class StreamCountController {
     /** It covers for slow streams, and takes up more throughput as soon as there is any. */
     private static final int HEADROOM = 2;
 
-    /** A trial that finds no gain can lose about four. One that finds a gain loses several times as much. */
-    private static final int REST_EPOCHS = 160;
+    /** The first rest after no gain. A trial costs a full link under one epoch, and a missed gain half of the rest. */
+    private static final int REST_EPOCHS = 40;
 
     /** Rests grow while trials agree, up to the time for which a job may miss a change that lowers no throughput. */
     private static final long MAX_REST_NS = 64_000_000_000L;
@@ -34,7 +34,7 @@ public final class StreamCountController {
     /** What one stream carries; infinite while one on each link fills the interface. */
     private double flowBytesPerNs = Double.POSITIVE_INFINITY;
 
-    private boolean sharedInTrial;
+    private int leastStreams = 1;
 
     // The latest measurement, and the highest that two in a row have reached since the trial.
     private Throughput latest = Throughput.NONE;
@@ -91,23 +91,24 @@ public final class StreamCountController {
             follow(now);
             return;
         }
-        switch (trial.onMeasured(now, epochs, compresses)) {
+        Trial.Step step = trial.onMeasured(now, epochs, compresses);
+        switch (step) {
             case MEASURE_ON -> {}
             case NEXT_HALF -> meter.restart();
-            case NO_GAIN -> end(trial, Double.POSITIVE_INFINITY, REST_EPOCHS);
-            case DOUBT -> end(trial, Double.POSITIVE_INFINITY, THOROUGH_EPOCHS);
-            // The narrow half's flow may have been a slow one.
-            case GAIN ->
-                end(
-                        trial,
-                        Math.max(trial.narrow().flowBytesPerNs(), trial.wide().flowBytesPerNs()),
-                        Trial.RATIO * REST_EPOCHS);
+            case NO_GAIN -> end(trial, step, REST_EPOCHS);
+            case DOUBT -> end(trial, step, THOROUGH_EPOCHS);
+            // The next trial's narrow half will lose half of the link.
+            case GAIN -> end(trial, step, Trial.RATIO * Trial.RATIO * REST_EPOCHS);
         }
     }
 
-    private void end(Trial ended, double measuredFlowBytesPerNs, int restEpochs) {
-        flowBytesPerNs = measuredFlowBytesPerNs;
-        sharedInTrial = ended.narrow().isShared();
+    private void end(Trial ended, Trial.Step result, int restEpochs) {
+        // The narrow half's flow may have been a slow one.
+        flowBytesPerNs = result == Trial.Step.GAIN
+                ? Math.max(ended.narrow().flowBytesPerNs(), ended.wide().flowBytesPerNs())
+                : Double.POSITIVE_INFINITY;
+        // In lock step a host gains little until its neighbours widen too, so doubt must not keep each on one stream.
+        leastStreams = result == Trial.Step.DOUBT || ended.narrow().isShared() ? HEADROOM : 1;
         latest = ended.wide();
         int count = needed();
         Log.debug("a trial measured " + latest + " and " + ended.narrow() + ", and keeps " + count + " streams");
@@ -140,7 +141,7 @@ public final class StreamCountController {
     private int needed() {
         long count = Math.round(HEADROOM * latest.linkBytesPerNs() / flowBytesPerNs);
         // One slow stream hardly shows in the throughput of several processes or many links, so it needs a sibling.
-        int least = sharedInTrial || limit() < Trial.RATIO ? HEADROOM : 1;
+        int least = limit() < Trial.RATIO ? HEADROOM : leastStreams;
         return (int) Math.max(least, Math.min(limit(), count));
     }
 

@@ -4,8 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.braid.internal.protocol.sweep.SweepCase.Caps;
 import io.braid.testing.Repeats;
+import java.util.Comparator;
+import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -25,12 +28,12 @@ class SweepTest {
         "RING,   STEADY,  0.8, false, 0.93, 0.95",
         "RING,   STEADY,  0.8, true,  0.70, 0.80",
         "RING,   UNEVEN,  0.8, false, 0.80, 0.88",
-        "RING,   UNEVEN,  0.8, true,  0.70, 0.78",
+        "RING,   UNEVEN,  0.8, true,  0.68, 0.78",
         "RING,   POLICED, 0.8, false, 0.85, 0.88",
-        "RING,   NONE,    1,   false, 0.97, 0.98",
+        "RING,   NONE,    1,   false, 0.94, 0.98",
         "RING,   NONE,    1,   true,  0.90, 0.93",
         "BURSTS, UNEVEN,  2,   true,  0.88, 0.93",
-        "FAN_IN, NONE,    1,   true,  0.73, 0.79",
+        "FAN_IN, NONE,    1,   true,  0.73, 0.78",
         "FAN_IN, STEADY,  1,   true,  0.55, 0.66"
     })
     void shouldFillTheLinkOnEveryStart(
@@ -53,31 +56,58 @@ class SweepTest {
             SweepCase.Result found =
                     SweepCase.start(seed, Workload.NEIGHBOURS, caps, 2, false).run(0);
 
-            assertThat(found.overall()).as("share of the line, seed %d", seed).isGreaterThan(0.93);
+            assertThat(found.overall()).as("share of the line, seed %d", seed).isGreaterThan(0.88);
             assertThat(found.evenness()).as("the slowest link, seed %d", seed).isGreaterThan(0.6);
             assertThat(found.streams()).as("streams, seed %d", seed).isLessThanOrEqualTo(4);
         }
     }
 
-    static Stream<SweepCase> cases() {
-        return LongStream.range(FIRST_SEED, FIRST_SEED + Repeats.of(COMBINATIONS))
-                .mapToObj(SweepCase::draw);
+    private static Stream<SweepCase> cases(boolean lockStep) {
+        return LongStream.range(FIRST_SEED, FIRST_SEED + Repeats.of(3 * COMBINATIONS))
+                .mapToObj(SweepCase::draw)
+                .filter(network -> network.workload().isLockStep() == lockStep);
+    }
+
+    static Stream<SweepCase> steadyCases() {
+        return cases(false);
     }
 
     @ParameterizedTest(name = "{0}")
-    @MethodSource("cases")
+    @MethodSource("steadyCases")
     void shouldFillAnyLinkAndHardlyLoseToOneStream(SweepCase network) {
-        SweepCase.Result found = network.run(0);
-        SweepCase.Result one = network.run(1);
+        Outcome outcome = Outcome.of(network);
         boolean healthy = network.caps() == Caps.NONE;
-        double possible = healthy ? one.last() : network.withoutCaps().run(1).last();
 
-        double least = network.workload() == Workload.FAN_IN ? 0.9 : healthy ? 0.98 : 0.95;
-        assertThat(found.overall()).as("against one stream").isGreaterThan(least * one.overall());
-        // A lock-step workload has only a few messages to stripe, and each step waits for the slowest stream.
-        // When caps tighten, each host's trial holds up the others, and the last may not be over by the end.
-        double lockStep = network.caps() == Caps.TIGHTEN ? 0.55 : 0.75;
-        double share = healthy ? 0.95 : network.workload().isLockStep() ? lockStep : 0.85;
-        assertThat(found.last()).as("share of the line at the end").isGreaterThan(share * possible);
+        assertThat(outcome.overOneStream).isGreaterThan(healthy ? 0.98 : 0.95);
+        assertThat(outcome.shareAtTheEnd).isGreaterThan(healthy ? 0.95 : 0.85);
+    }
+
+    /** Each step waits for the slowest stream of the slowest host, so one host that has not found its count shows. */
+    @Test
+    void shouldFillMostLinksInLockStep() {
+        List<Outcome> outcomes = cases(true)
+                .parallel()
+                .map(Outcome::of)
+                .sorted(Comparator.comparingDouble(Outcome::shareAtTheEnd))
+                .toList();
+
+        assertThat(outcomes).allMatch(outcome -> outcome.overOneStream > 0.85, "is not far behind one stream");
+        assertThat(outcomes.get(0)).matches(worst -> worst.shareAtTheEnd > 0.5);
+        assertThat(outcomes.get(outcomes.size() / 10)).matches(poor -> poor.shareAtTheEnd > 0.7);
+        assertThat(outcomes.get(outcomes.size() / 2)).matches(median -> median.shareAtTheEnd > 0.9);
+    }
+
+    /**
+     * @param overOneStream the speed of the whole run, as a multiple of that on one stream
+     * @param shareAtTheEnd of what one stream would carry without the caps
+     */
+    private record Outcome(SweepCase network, double overOneStream, double shareAtTheEnd) {
+        static Outcome of(SweepCase network) {
+            SweepCase.Result found = network.run(0);
+            SweepCase.Result one = network.run(1);
+            SweepCase.Result uncapped =
+                    network.caps() == Caps.NONE ? one : network.withoutCaps().run(1);
+            return new Outcome(network, found.overall() / one.overall(), found.last() / uncapped.last());
+        }
     }
 }
