@@ -105,6 +105,17 @@ def first_seconds() -> Iterator[Scenario]:
             caption="the first 200 MB",
         )
     yield Scenario(
+        "first-fanin",
+        "3 workers to 3 servers at 800 Mbit/s, flows capped at 150",
+        Lockstep("fanin", 6, "800mbit", "capped", {"LAB_FLOW": "150mbit"}),
+        [worst_start_against(0.9, "2x8")],
+        socket_as_in_clouds,
+        rounds=STARTS,
+        seconds=3,
+        repeats_peers=False,
+        caption="the first 3 s",
+    )
+    yield Scenario(
         "first-bursts",
         "Two links that stop and go, one flow in four slow, from 1 s to 4 s",
         plugin_workloads.bursts,
